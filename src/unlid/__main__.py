@@ -1,0 +1,3 @@
+from unlid.cli import main
+
+main()

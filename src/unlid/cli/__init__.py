@@ -1,0 +1,30 @@
+"""The `unlid` command. Each sub-command parses, calls its Python twin, and shows the result."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from unlid import __version__
+from unlid.cli.explain import explain
+from unlid.cli.output import complain
+from unlid.cli.render import render
+from unlid.errors import InputError
+
+app = App(
+    name="unlid",
+    help="Take the lid off a trained model. Start with: unlid explain photo.jpg",
+    version=__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=()),
+)
+app.command(explain)
+app.command(render)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, exit_on_error=False, print_error=False, result_action="return_value")
+    except (InputError, CycloptsError) as error:
+        complain(str(error))
+        sys.exit(2)

@@ -1,0 +1,74 @@
+"""What commands print, and where."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    from unlid.report.result import Result
+
+Out = Annotated[
+    list[Path] | None,
+    Parameter(
+        alias="-o",
+        help="Where to save: a report (.html), a slide (.png) or the result (.json). May be "
+        "repeated. Unless --json is given, the default is NAME.unlid.html in the current folder.",
+    ),
+]
+Json = Annotated[bool, Parameter(help="Print the result alone, as JSON.", show_default=False)]
+
+# Messages name arguments as Python does, `like_this`.
+_ARGUMENT = re.compile(r"`(?!preprocess)([a-z]+)`")
+
+
+def destinations(out: list[Path] | None, json: bool, source: Path) -> list[Path]:
+    """The files to write, refused now rather than after the work if one cannot be."""
+    from unlid.report.result import check_report_path
+
+    default = [] if json else [Path(f"{source.stem.removesuffix('.unlid')}.unlid.html")]
+    paths = [each.expanduser() for each in out or default]
+    for path in paths:
+        check_report_path(path, (source,))
+    return paths
+
+
+@contextmanager
+def working(message: str) -> Iterator[None]:
+    """Show progress on a terminal only, and keep whatever a model prints off stdout."""
+    from rich.console import Console
+
+    with redirect_stdout(sys.stderr), Console(stderr=True).status(message):
+        yield
+
+
+def show(result: "Result", paths: Sequence[Path], json: bool) -> None:
+    from rich.console import Console
+
+    from unlid.files.saved import to_json
+    from unlid.report.terminal import plain
+
+    with working("Writing the report"):
+        for path in paths:
+            result.save(path)
+    if json:
+        sys.stdout.buffer.write(to_json(result.to_dict()))
+        return
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    console = Console()
+    console.print(result, "")
+    for path in paths:
+        console.print(plain(f"Saved {path.resolve()}"), soft_wrap=True)
+
+
+def complain(message: str) -> None:
+    from rich.console import Console
+
+    from unlid.report.terminal import plain
+
+    message = _ARGUMENT.sub(r"--\1", " ".join(message.splitlines()))
+    Console(stderr=True).print(plain("Error: ", "bold red") + plain(message), soft_wrap=True)

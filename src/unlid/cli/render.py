@@ -1,0 +1,20 @@
+"""`unlid render`."""
+
+from pathlib import Path
+
+import unlid
+from unlid.cli.output import Json, Out, destinations, show
+
+
+def render(result: Path, /, *, out: Out = None, json: Json = False) -> None:
+    """Rebuild a report from a saved result, without the model.
+
+    Example: unlid render result.json --out report.html
+
+    Parameters
+    ----------
+    result
+        A JSON file that unlid saved.
+    """
+    paths = destinations(out, json, result)
+    show(unlid.load(result), paths, json)

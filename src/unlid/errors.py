@@ -1,0 +1,31 @@
+"""The one error that a user's mistake raises."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A mistake in what was passed in. The message names the cause and the fix."""
+
+
+@contextmanager
+def blamed_on(problem: str, fix: str = "") -> Iterator[None]:
+    """Report a failure in the user's own code or files as an `InputError` that keeps its cause."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        reason = next(iter(str(error).strip().splitlines()), "").rstrip(".")
+        raise InputError(f"{problem} ({type(error).__name__}: {reason}). {fix}".strip()) from error
+
+
+def close_names(name: str, known: Iterable[str]) -> list[str]:
+    """The known names that someone who typed `name` may have meant, best first."""
+    by_folded = {each.casefold(): each for each in known}
+    typed = name.casefold()
+    whole_word = [each for each in by_folded if typed in each.split()]
+    spelt_alike = get_close_matches(typed, by_folded, n=5, cutoff=0.7)
+    containing = [each for each in by_folded if typed in each]
+    return [by_folded[each] for each in dict.fromkeys(whole_word + spelt_alike + containing)][:8]

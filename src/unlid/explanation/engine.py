@@ -1,0 +1,51 @@
+"""Runs a model on variants of one input, where a variant is a choice of features to keep."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.int64]
+
+
+class Engine:
+    """Variants are built a batch at a time, and none is run twice."""
+
+    def __init__(
+        self, run: Callable[[Flags], Floats], features: int, batch_size: int, original: Floats
+    ) -> None:
+        """`run` turns variants × features into variants × classes; `original` keeps them all."""
+        self.features = features
+        self.original = original
+        self.passes = 0
+        self._run = run
+        self._batch_size = batch_size
+        self._known = {np.ones(features, dtype=bool).tobytes(): original}
+
+    def __call__(self, kept: Flags) -> Floats:
+        """The log-probabilities, variants × classes."""
+        keys = [row.tobytes() for row in kept]
+        rows = {key: index for index, key in enumerate(keys) if key not in self._known}
+        new = np.fromiter(rows.values(), dtype=int)
+        if len(new):
+            for batch in np.array_split(new, -(-len(new) // self._batch_size)):
+                answers = self._run(kept[batch])
+                self._known.update(zip((keys[index] for index in batch), answers, strict=True))
+        self.passes += len(new)
+        return np.array([self._known[key] for key in keys]).reshape(-1, len(self.original))
+
+    def reordered(self, order: Indices) -> "Engine":
+        """The same features in another order. Its passes are run and counted by this engine."""
+        places = np.argsort(order)
+        return Engine(lambda kept: self(kept[:, places]), self.features, 2**30, self.original)
+
+    def without_each(self) -> Floats:
+        return self(~np.eye(self.features, dtype=bool))
+
+    def each_alone(self) -> Floats:
+        return self(np.eye(self.features, dtype=bool))
+
+    def with_none(self) -> Floats:
+        return self(np.zeros((1, self.features), dtype=bool))

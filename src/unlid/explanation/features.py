@@ -1,0 +1,72 @@
+"""From an engine's measurements to each feature's figures and their meaning."""
+
+from typing import Any
+
+import numpy as np
+
+from unlid.explanation import indices
+from unlid.explanation.engine import Engine, Floats
+from unlid.explanation.question import Question
+from unlid.explanation.result import NOTICEABLE_RATIO, Meaning
+
+_NOTICEABLE = np.log(NOTICEABLE_RATIO)
+_FAINT = 0.15  # An influence below this share of the strongest counts as none.
+
+
+def describe(
+    engine: Engine, question: Question, influence: Floats, *, alone: bool
+) -> list[dict[str, Any]]:
+    """The measured fields of `Feature`, for each of the engine's features."""
+    before, after, target = engine.original, engine.without_each(), question.target
+    rival = _rival(engine, question)
+    ir, irp = indices.ir(before, after, target), indices.irp(before, after, target)
+    effect = np.log(ir)
+    if question.against is not None:
+        effect = question.log_odds(before) - question.log_odds(after)
+    columns = {
+        "influence": influence,
+        "meaning": _meanings(effect, np.log(irp), influence if alone else effect),
+        "probability": np.exp(after[:, target]),
+        "probability_alone": np.exp(engine.each_alone()[:, target]) if alone else None,
+        "rival_probability": None if rival is None else np.exp(after[:, rival]),
+        "ir": ir,
+        "irp": irp,
+        "npir": indices.npir(before, after)[:, target],
+        "npirp": indices.npirp(before, after, target) if len(before) > 2 else None,
+    }
+    return [
+        {name: None if column is None else column[row].item() for name, column in columns.items()}
+        for row in range(engine.features)
+    ]
+
+
+def misleading(engine: Engine, question: Question) -> tuple[int, ...]:
+    """The features whose removal most narrows the lead of the model's answer over the target."""
+    if question.multi_label or question.is_said(engine.original):
+        return ()
+    contest = Question(question.target, _rival(engine, question))
+    gains = contest.log_odds(engine.without_each()) - contest.log_odds(engine.original)
+    clear = gains > max(_NOTICEABLE, gains.max() / 3)
+    return tuple(int(index) for index in np.argsort(-gains, kind="stable")[:3] if clear[index])
+
+
+def _rival(engine: Engine, question: Question) -> int | None:
+    if question.against is not None or question.multi_label or question.is_said(engine.original):
+        return question.against
+    return int(engine.original.argmax())
+
+
+def _meanings(effect: Floats, log_irp: Floats, influence: Floats) -> Any:
+    def sign(values: Floats, threshold: float) -> Floats:
+        return np.where(np.abs(values) > threshold, np.sign(values), 0)
+
+    removal = sign(effect, _NOTICEABLE)
+    overall = sign(influence, max(_NOTICEABLE, _FAINT * np.abs(influence).max()))
+    rules: dict[Meaning, Any] = {  # The first that holds applies.
+        "mixed": removal * overall < 0,
+        "against": (removal < 0) | (overall < 0),
+        "shared": (removal > 0) & (log_irp < -_NOTICEABLE),
+        "specific": removal > 0,
+        "repeated": overall > 0,
+    }
+    return np.select(list(rules.values()), list(rules), "neutral")

@@ -1,0 +1,1 @@
+"""Explanations of pictures, whose features are regions."""

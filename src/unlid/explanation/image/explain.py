@@ -1,0 +1,238 @@
+"""`unlid.explain` for pictures."""
+
+import os
+from collections.abc import Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+from torch import Tensor
+
+from unlid.errors import InputError
+from unlid.explanation import features
+from unlid.explanation.checks import CURVE_SHARES, curves, statements
+from unlid.explanation.engine import Indices
+from unlid.explanation.image.grids import resize, scaled_grid, smooth
+from unlid.explanation.image.layers import LayerChoice, region_maps
+from unlid.explanation.image.perturbation import Perturber
+from unlid.explanation.image.pictures import blur_radius
+from unlid.explanation.image.ranking import rank_as_the_paper
+from unlid.explanation.image.regions import WORKING_SIDE, shares
+from unlid.explanation.image.result import ImageExplanation, Region, Settings
+from unlid.explanation.image.search import PLANS, Effort, rank_by_search
+from unlid.explanation.question import Question
+from unlid.explanation.result import Checks, ClassScore, Curves, ModelIdentity
+from unlid.files.images import ImageSource, read_image
+from unlid.models.classifier import Sitting
+from unlid.models.heads import HeadKind, OutputKind
+from unlid.models.labels import LabelSource
+from unlid.models.loading import Model, load_image_classifier
+from unlid.models.options import ModelOptions, check_choice
+from unlid.models.preprocessing import Transform
+
+DEFAULT_MODEL = "timm/resnet50.a1_in1k"
+MAX_REGIONS = 50
+
+_PHOTO_SIDE = 760
+
+
+@torch.inference_mode(False)
+def explain(
+    image: ImageSource,
+    model: Model | None = None,
+    *,
+    target: str | int | None = None,
+    against: str | int | None = None,
+    effort: Effort = "normal",
+    method: Literal["default", "paper"] = "default",
+    regions: int | Literal["auto"] | None = None,
+    layers: int | str | Sequence[str] | None = None,
+    checks: bool = True,
+    seed: int = 0,
+    device: str | torch.device | None = None,
+    labels: LabelSource | None = None,
+    preprocess: Transform | None = None,
+    size: int | Sequence[int] | None = None,
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
+    head: HeadKind | None = None,
+    outputs: OutputKind | None = None,
+) -> ImageExplanation:
+    """Show which parts of a picture made a classifier decide as it did.
+
+    Args:
+        image: A path, a PIL image, or an array of height × width × channels.
+        model: A Hugging Face or torchvision name, a local folder, an ONNX file, "file.py:function",
+            a torch module, or a function from a uint8 array of pictures × height × width × 3 to
+            scores. The default is timm/resnet50.a1_in1k.
+        target: The class to explain, by name or index. The default is the predicted class.
+        against: Explain why the target and not this class.
+        effort: At most 24, 64 or 500 model passes.
+        method: "paper" is EBANO as published: it ranks regions by IR alone.
+        regions: How many regions, or "auto".
+        layers: The layers that regions are drawn from: their names, or how many of the last ones.
+        checks: Test the explanation on the model, with two statements and two curves.
+        seed: The same seed gives the same result.
+        device: The default is a GPU where there is one.
+        labels: Class names in the model's order, a mapping of them, or a file of them.
+        preprocess: The model's transform from a PIL image to a tensor, in place of the next three.
+        size: The input's side, or its height and width. The whole photo is resized to it.
+        mean: What is subtracted from pixels between 0 and 1.
+        std: What they are then divided by.
+        head: Whether classes exclude each other. The default is "softmax".
+        outputs: What the model returns. The default is to tell from the values.
+
+    Raises:
+        InputError: The picture, the model or an argument cannot be used.
+    """
+    check_choice("effort", effort, list(PLANS))
+    check_choice("method", method, ["default", "paper"])
+    count = None if regions in (None, "auto") else _whole_number("regions", regions, 2, MAX_REGIONS)
+    seed = _whole_number("seed", seed, 0, 2**53)
+    generator = torch.Generator().manual_seed(seed)
+    options = ModelOptions(labels, preprocess, size, mean, std, head, outputs, device)
+    photo = read_image(image)
+    classifier = load_image_classifier(DEFAULT_MODEL if model is None else model, options)
+    if classifier.labels and len(classifier.labels) > 1:  # Refuse a wrong name before any pass.
+        for name in filter(None, (target, against)):
+            classifier.labels.find(name)
+
+    choice = LayerChoice(layers, paper=method == "paper")
+    sitting = Sitting(classifier, photo, choice)
+    question = Question.asked(
+        sitting.labels, sitting.original, target, against, sitting.head.kind == "multi-label"
+    )
+    maps, stand_in = region_maps(sitting, choice)
+    perturber = Perturber(sitting)
+    if choice.paper:
+        counts = range(2, 11) if regions == "auto" else [count or 10]
+        ranking = rank_as_the_paper(perturber, question, [*maps.values()], counts, generator)
+    else:
+        probed = choice.for_search(sitting.survey) if sitting.survey else []
+        ranking = rank_by_search(
+            perturber, question, [*maps.values()], probed, effort, count, generator
+        )
+
+    order = np.argsort(-ranking.influence, kind="stable")
+    engine, influence = ranking.engine.reordered(order), ranking.influence[order]
+    sizes, label_map = shares(ranking.labels).numpy()[order], ranking.labels.numpy()
+    measured = features.describe(engine, question, influence, alone=not choice.paper)
+    checked = None
+    if checks:
+        spent = ranking.engine.passes
+        enough, decisive = statements(engine, question, sitting.labels, influence, sizes)
+        tested, passes = _curves(perturber, question, ranking.heatmap, generator)
+        checked = Checks(enough, decisive, tested, passes + ranking.engine.passes - spent)
+
+    path = Path(image).expanduser() if isinstance(image, str | os.PathLike) else None
+    result = ImageExplanation(
+        source=_printable(path.name) if path else "A picture",
+        model=_identity(sitting),
+        seed=seed,
+        target=sitting.labels[question.target],
+        target_index=question.target,
+        probability=_score(sitting, question.target).probability,
+        predicted=bool(question.is_said(sitting.original)),
+        against=None if question.against is None else _score(sitting, question.against),
+        top_classes=_top_classes(sitting, question),
+        misleading=features.misleading(engine, question),
+        checks=checked,
+        passes=sitting.passes + ranking.passes,
+        notes=_notes(sitting, photo, stand_in),
+        settings=Settings(
+            method=method,
+            effort=None if choice.paper else effort,
+            layers=tuple(maps),
+            stand_in=stand_in,
+            search=ranking.search,
+            search_precision=ranking.search and sitting.search_precision,
+            device=sitting.device.type,
+            blur_radius=blur_radius(sitting.frame.picture),
+        ),
+        features=tuple(
+            Region(
+                f"region {place + 1}",
+                float(sizes[place]),
+                mask=label_map == label,
+                **measured[place],
+            )
+            for place, label in enumerate(order)
+        ),
+        box=sitting.frame.box,
+        image=sitting.frame.picture,
+        photo=_scaled_down(photo),
+        heatmap=ranking.heatmap.numpy(),
+    )
+    if path:
+        result.protect(path)
+    return result
+
+
+def _whole_number(name: str, value: object, low: int, high: int) -> int:
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"`{name}` must be a whole number from {low} to {high}, not {value!r}.")
+    return int(value)
+
+
+def _curves(
+    perturber: Perturber, question: Question, heatmap: Tensor, generator: torch.Generator
+) -> tuple[Curves, int]:
+    """The curves and their passes. The random order is smooth, as the heatmap is."""
+    noise = torch.randn(scaled_grid(perturber.grid, WORKING_SIDE), generator=generator)
+    random = resize(smooth(noise, 0.04), perturber.grid).numpy().ravel()
+
+    def bands(*keys: NDArray[np.float32]) -> Indices:
+        places = np.lexsort(keys)[::-1].argsort() / len(random)
+        return np.searchsorted(CURVE_SHARES, places, side="right")
+
+    steps = len(CURVE_SHARES)
+    pairs = bands(random, heatmap.numpy().ravel()) * steps + bands(random)
+    present, labels = np.unique(pairs, return_inverse=True)
+    engine = perturber.engine(torch.from_numpy(labels).view(perturber.grid), "mean")
+    return curves(engine, question, *np.divmod(present, steps)), engine.passes
+
+
+def _identity(sitting: Sitting) -> ModelIdentity:
+    source, head = sitting.classifier.source, sitting.head
+    name = _printable(source.name)
+    return ModelIdentity(name, source.revision, head.kind, head.outputs, len(sitting.labels))
+
+
+def _printable(name: str) -> str:
+    """A file's name may hold bytes that are not text."""
+    return name.encode(errors="replace").decode()
+
+
+def _score(sitting: Sitting, index: int) -> ClassScore:
+    return ClassScore.of(index, sitting.labels[index], sitting.original)
+
+
+def _top_classes(sitting: Sitting, question: Question) -> tuple[ClassScore, ...]:
+    """The five likeliest, and those that were asked about."""
+    order = np.argsort(-sitting.original, kind="stable").tolist()
+    shown = {*order[:5], question.target, question.against}
+    return tuple(_score(sitting, index) for index in order if index in shown)
+
+
+def _notes(sitting: Sitting, photo: Image.Image, stand_in: str | None) -> tuple[str, ...]:
+    classifier, picture = sitting.classifier, sitting.frame.picture
+    notes = []
+    if stand_in:
+        notes.append(
+            f"The model gives no feature maps, so the regions come from a stand-in, {stand_in}. "
+            "Their effects were measured on the model itself."
+        )
+    if classifier.labels is None:
+        notes.append("The model came without class names, so its classes are numbered.")
+    if classifier.takes_pixels and classifier.options.size is None and picture.size != photo.size:
+        notes.append(f"The model was given the photo at {picture.width} × {picture.height} pixels.")
+    return tuple(notes)
+
+
+def _scaled_down(photo: Image.Image) -> Image.Image:
+    """By a whole factor, which is quick, to between one and two times the report's size."""
+    return photo.reduce(max(1, max(photo.size) // _PHOTO_SIDE))

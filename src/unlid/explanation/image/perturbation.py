@@ -1,0 +1,49 @@
+"""Variants of a picture, with some pixels replaced by a fill."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unlid.explanation.engine import Engine, Flags, Floats
+from unlid.explanation.image.pictures import blurred
+from unlid.models.classifier import Sitting
+
+Fill = Literal["blur", "mean"]
+
+
+class Perturber:
+    """Works on the model's input. Normalising is the same for every pixel, so it may come first."""
+
+    def __init__(self, sitting: Sitting) -> None:
+        self.sitting = sitting
+        preprocessing, frame = sitting.classifier.preprocessing, sitting.frame
+        self.grid = (frame.picture.height, frame.picture.width)
+        fills: dict[Fill, Tensor] = {
+            "blur": preprocessing.normalise(blurred(frame.picture)),
+            "mean": preprocessing.mean_colour[:, None, None].expand_as(frame.inputs),
+        }
+        self._photo = self._channels_last(frame.inputs)
+        self._fills = {name: self._channels_last(fill) for name, fill in fills.items()}
+
+    def variants(self, kept: Tensor, fills: Sequence[Fill]) -> Tensor:
+        """A batch from variants × height × width flags, and a fill for each variant."""
+        batch = self._photo.new_empty(len(kept), *self._photo.shape)
+        for variant, mask, fill in zip(batch, kept.to(batch.device), fills, strict=True):
+            torch.where(mask[..., None], self._photo, self._fills[fill], out=variant)
+        return batch.permute(0, 3, 1, 2)
+
+    def engine(self, labels: Tensor, fill: Fill = "blur", *, rough: bool = False) -> Engine:
+        """An engine whose features are the parts in a height × width map of labels 0, 1, 2, …"""
+        sitting, lookup = self.sitting, labels.numpy()
+
+        def run(kept: Flags) -> Floats:
+            masks = torch.from_numpy(np.take(kept, lookup, axis=1))
+            return sitting.log_probabilities(self.variants(masks, [fill] * len(kept)), rough=rough)
+
+        return Engine(run, int(lookup.max()) + 1, sitting.batch_size, sitting.original)
+
+    def _channels_last(self, inputs: Tensor) -> Tensor:
+        return inputs.permute(1, 2, 0).contiguous().to(self.sitting.device)

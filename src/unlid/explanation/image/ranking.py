@@ -1,0 +1,49 @@
+"""What a method hands back, and the paper's method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unlid.explanation import indices
+from unlid.explanation.engine import Engine, Floats
+from unlid.explanation.image.hypercolumns import Hypercolumns
+from unlid.explanation.image.perturbation import Perturber
+from unlid.explanation.image.regions import paper_regions
+from unlid.explanation.question import Question
+
+
+@dataclass(frozen=True)
+class Ranking:
+    labels: Tensor  # Height × width.
+    engine: Engine  # Over those regions, with the blur fill, at the model's own precision.
+    influence: Floats
+    heatmap: Tensor
+    passes: int
+    search: str | None = None
+
+
+def rank_as_the_paper(
+    perturber: Perturber,
+    question: Question,
+    maps: Sequence[Tensor],
+    counts: Sequence[int],
+    generator: torch.Generator,
+) -> Ranking:
+    """Of several counts of regions, the one whose nPIR spreads widest is kept."""
+    columns = Hypercolumns(maps)
+    partitions = [paper_regions(columns, count, perturber.grid, generator) for count in counts]
+    engines = [perturber.engine(labels) for labels in partitions]
+    npirs = [
+        indices.npir(each.original, each.without_each())[:, question.target] for each in engines
+    ]
+    best = int(np.argmax([np.ptp(each) for each in npirs]))
+    labels, engine = partitions[best], engines[best]
+    log_irs = engine.original - engine.without_each()
+    influence = log_irs[:, question.target]
+    if question.against is not None:
+        influence = influence - log_irs[:, question.against]
+    heatmap = torch.from_numpy(influence).float()[labels]
+    return Ranking(labels, engine, influence, heatmap, sum(each.passes for each in engines))

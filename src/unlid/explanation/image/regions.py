@@ -1,0 +1,53 @@
+"""From a network's feature maps to regions of the picture."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from unlid.explanation.image.grids import Grid, resize, scaled_grid, smooth
+from unlid.explanation.image.hypercolumns import Hypercolumns
+
+WORKING_SIDE = 56  # Regions and evidence need no finer grid than this.
+
+_SMALLEST_SHARE = 0.008
+_SMOOTHING = 0.015
+
+
+def paper_regions(
+    columns: Hypercolumns, count: int, grid: Grid, generator: torch.Generator
+) -> Tensor:
+    """Labels by k-means on every pixel. Most steps are taken first on coarser grids."""
+    centres = columns.start(count, scaled_grid(grid, 28), generator)
+    _, centres = columns.lloyd(centres, scaled_grid(grid, WORKING_SIDE))
+    return _renumbered(columns.lloyd(centres, grid)[0])
+
+
+def balanced(feature_map: Tensor) -> Tensor:
+    """Each pixel's direction from the layer's mean, so that no layer or bright spot dominates."""
+    centred = feature_map - feature_map.mean((1, 2), keepdim=True)
+    lengths = centred.square().sum(0).sqrt_()
+    return centred.div_(lengths.clamp(min=1e-5 * float(feature_map.max().abs()) + 1e-20))
+
+
+def smooth_regions(
+    maps: Sequence[Tensor], count: int, grid: Grid, generator: torch.Generator
+) -> Tensor:
+    """Labels of at most `count` regions with rounded borders, none of them a mere speck."""
+    columns, working = Hypercolumns(maps), scaled_grid(grid, WORKING_SIDE)
+    centres = columns.start(count, scaled_grid(grid, 16), generator)
+    _, centres = columns.lloyd(centres, working, tolerance=0.02)
+    closeness = smooth(columns.closeness(centres, working), _SMOOTHING)
+    sizes = closeness.max(0).indices.flatten().bincount(minlength=len(centres))
+    closeness = closeness[sizes >= _SMALLEST_SHARE * sizes.sum()]
+    return _renumbered(resize(closeness, grid).max(0).indices)
+
+
+def shares(labels: Tensor) -> Tensor:
+    """Each region's share of the picture."""
+    return labels.flatten().bincount().double() / labels.numel()
+
+
+def _renumbered(labels: Tensor) -> Tensor:
+    """Labels 0, 1, 2, … without gaps."""
+    return ((labels.flatten().bincount() > 0).cumsum(0) - 1)[labels]

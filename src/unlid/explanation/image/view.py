@@ -1,0 +1,150 @@
+"""An image explanation as report blocks."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+import numpy as np
+
+from unlid.explanation.engine import Flags
+from unlid.explanation.image import pictures
+from unlid.explanation.image.result import ImageExplanation
+from unlid.explanation.result import NOTICEABLE_RATIO, Checks, Statement
+from unlid.explanation.view import Narrator, Vocabulary, quoted
+from unlid.report.blocks import (
+    Claims,
+    Column,
+    Facts,
+    Figure,
+    Gallery,
+    Paragraph,
+    Report,
+    Scale,
+    Section,
+    Table,
+)
+from unlid.report.numbers import listing
+
+_PLACES = (
+    ("top left", "top", "top right"),
+    ("left", "centre", "right"),
+    ("bottom left", "bottom", "bottom right"),
+)
+
+
+def _name(indices: Sequence[int]) -> str:
+    return f"region{'s' * (len(indices) > 1)} {listing([index + 1 for index in sorted(indices)])}"
+
+
+_WORDS = Vocabulary("picture", "region", "blurring", "blurred", _name)
+
+
+def report(result: ImageExplanation) -> Report:
+    narrator, checks = Narrator(result, result.features, _WORDS), result.checks
+    sections = [
+        Section("", [_gallery(result)]),
+        checks and _statements(result, checks, narrator),
+        narrator.top_classes(),
+        _regions(result, narrator),
+        narrator.indices(),
+        checks and narrator.curves(checks),
+        _method(result, narrator),
+    ]
+    subject = f"{result.source}, as seen by {result.model.name}"
+    return Report(
+        subject, narrator.finding(), narrator.summary(), narrator.notes(), [*filter(None, sections)]
+    )
+
+
+def _gallery(result: ImageExplanation) -> Gallery:
+    backdrop = cache(lambda: pictures.Backdrop(result.photo, result.box))
+    masks = [each.mask for each in result.features]
+    influence = np.array([each.influence for each in result.features])
+    # Where nothing matters, the strongest of the nothings must not be painted in full colour.
+    full_colour = max(np.abs(influence).max(), 4 * np.log(NOTICEABLE_RATIO))
+    is_cropped = max(*result.box[:2], 1 - result.box[2], 1 - result.box[3]) > 0
+    figures = [
+        Figure(lambda: backdrop().photo, "The photo."),
+        Figure(
+            lambda: backdrop().regions(masks, (influence / full_colour).tolist()),
+            "Regions by influence.",
+            "The model never saw the hatched part." if is_cropped else "",
+        ),
+    ]
+    if result.settings.search:
+        figures.append(
+            Figure(lambda: backdrop().heatmap(result.heatmap), "The evidence in detail.")
+        )
+    target, against = quoted(result.target), result.against
+    low = f"For {quoted(against.name)}" if against else f"Against {target}"
+    return Gallery(figures, Scale(low, f"For {target}"))
+
+
+def _statements(result: ImageExplanation, checks: Checks, narrator: Narrator) -> Section:
+    def figure(statement: Statement | None, words: tuple[str, str], *, removed: bool) -> Figure:
+        if statement is None:
+            return Figure(None, *words)
+        chosen = np.zeros_like(result.features[0].mask)
+        for index in statement.features:
+            chosen |= result.features[index].mask
+        return Figure(
+            partial(pictures.with_only, result.image, chosen ^ removed, outline=True), *words
+        )
+
+    claims = [
+        figure(checks.enough, narrator.enough(checks.enough), removed=False),
+        figure(checks.decisive, narrator.decisive(checks.decisive), removed=True),
+    ]
+    return Section("Checked on the model", [Claims(claims)])
+
+
+def _regions(result: ImageExplanation, narrator: Narrator) -> Section:
+    image, regions = result.image, result.features
+    cut_outs = [Figure(partial(pictures.cut_out, image, each.mask), each.name) for each in regions]
+    blurs = [
+        Figure(partial(pictures.with_only, image, ~each.mask), f"{each.name} blurred")
+        for each in regions
+    ]
+    columns = [
+        Column("Region", [f"{place} {_where(each.mask)}" for place, each in enumerate(regions, 1)]),
+        Column("Cut-out", cut_outs, detail=True),
+        Column("Blurred", blurs, detail=True),
+        *narrator.columns(),
+    ]
+    return Section(
+        f"What each region does to the probability of {quoted(result.target)}", [Table(columns)]
+    )
+
+
+def _where(mask: Flags) -> str:
+    places = np.argwhere(mask) / mask.shape
+    if np.linalg.norm(places.std(0)) > 0.36:
+        return "spread out"
+    row, column = np.digitize(places.mean(0), (0.37, 0.63))
+    return _PLACES[row][column]
+
+
+def _method(result: ImageExplanation, narrator: Narrator) -> Section:
+    settings = result.settings
+    influence = "Influence is the natural logarithm of IR, as the EBANO paper ranks regions."
+    if settings.search:
+        influence = (
+            "Influence is the mean of two changes in the log-odds: what is lost when the region "
+            "alone is blurred, and what is gained when it alone is left sharp. The detailed map "
+            f"comes from a search by {settings.search} in {settings.search_precision}; the curves "
+            "test it with the model's mean colour as the fill."
+        )
+    method = (
+        "Regions are groups of pixels that a network represents alike (k-means over hypercolumns). "
+        f"{influence} Every probability and index was measured at the model's own precision."
+    )
+    effort = f", {settings.effort} effort" if settings.effort else ""
+    facts = [
+        *narrator.model_facts(),
+        ("Method", f"{settings.method}{effort}, on {settings.device}"),
+        ("Layers", f"{', '.join(settings.layers)} of {settings.stand_in or 'the model'}"),
+        (
+            "Picture",
+            f"{result.image.width} × {result.image.height} pixels, blurred with a radius of {settings.blur_radius:.3g}",
+        ),
+    ]
+    return Section("Method", [Paragraph(method), Facts(facts)], detail=True)

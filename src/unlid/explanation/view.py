@@ -1,0 +1,293 @@
+"""The sentences and blocks that explanations share, whatever their features are."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from unlid.explanation.result import (
+    NOTICEABLE_RATIO,
+    Checks,
+    Explanation,
+    Feature,
+    Meaning,
+    Statement,
+)
+from unlid.report.blocks import (
+    Bar,
+    Charts,
+    Column,
+    Line,
+    LineChart,
+    Paragraph,
+    RatioChart,
+    Section,
+    Shares,
+    Tag,
+)
+from unlid.report.colours import Tone
+from unlid.report.numbers import number, percent, signed, whole_percent
+
+_MEANINGS: dict[Meaning, Tag] = {
+    "specific": Tag("Evidence for this class alone", "for"),
+    "shared": Tag("Evidence shared with other classes", "for"),
+    "repeated": Tag("Evidence for it, repeated elsewhere", "for"),
+    "mixed": Tag("Mixed: it depends on the rest", "neutral"),
+    "against": Tag("Evidence against it", "against"),
+    "neutral": Tag("Neutral", "neutral"),
+}
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """How one kind of explanation speaks of its parts."""
+
+    whole: str  # "picture"
+    feature: str  # "region"
+    removing: str  # "blurring"
+    removed: str  # "blurred"
+    name: Callable[[Sequence[int]], str]  # (0, 2) becomes "regions 1 and 3".
+
+
+def quoted(name: str, probability: float | None = None) -> str:
+    return f"“{name}”" if probability is None else f"“{name}” ({percent(probability)})"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+class Narrator:
+    """Puts one explanation into words."""
+
+    def __init__(self, result: Explanation, features: Sequence[Feature], words: Vocabulary) -> None:
+        self.result, self.features, self.words = result, features, words
+        self.target = quoted(result.target)
+        strong = features[0].influence / 2
+        self.leading = [
+            index
+            for index, each in enumerate(features[:3])
+            if each.influence >= strong > 0 and each.meaning not in ("neutral", "against")
+        ]
+
+    def finding(self) -> str:
+        result, words = self.result, self.words
+        target, rival = quoted(result.target, result.probability), result.rival
+        reason = f", but no {words.feature} stands out as the reason."
+        if self.leading:
+            reason = f", mainly because of {words.name(self.leading)}."
+        if rival is None:
+            return (
+                f"The model says {target}{reason}"
+                if result.predicted
+                else f"The model does not say {target}."
+            )
+        other = quoted(rival.name, rival.probability)
+        if result.probability >= rival.probability:
+            return f"The model prefers {target} to {other}{reason}"
+        verdict = (
+            f"says {other}, not {target}"
+            if result.against is None
+            else f"prefers {other} to {target}"
+        )
+        blame = (
+            f"{capitalised(words.name(result.misleading))} misled it." if result.misleading else ""
+        )
+        return f"The model {verdict}. {blame}".strip()
+
+    def summary(self) -> list[str]:
+        result, words = self.result, self.words
+        sentences = []
+        if result.misleading and result.rival:
+            worst = self.features[result.misleading[0]]
+            sentences.append(
+                f"{capitalised(words.removing)} {words.name(result.misleading[:1])} takes "
+                f"{self.target} to {percent(worst.probability)} and {quoted(result.rival.name)} to "
+                f"{percent(worst.rival_probability or 0)}."
+            )
+        elif result.rival and result.rival.probability > result.probability:
+            sentences.append(f"No single {words.feature} accounts for the difference.")
+        if not self.leading:
+            return [*sentences, f"No {words.feature} is clear evidence for {self.target}."]
+        top = self.features[self.leading[0]]
+        alone = (
+            ""
+            if top.probability_alone is None
+            else f", and alone it gives {percent(top.probability_alone)}"
+        )
+        sentences.append(
+            f"The strongest evidence for {self.target} is {words.name(self.leading[:1])}, "
+            f"{whole_percent(top.share)} of the {words.whole}: {words.removing} it leaves "
+            f"{percent(top.probability)}{alone}."
+        )
+        return sentences
+
+    def notes(self) -> list[str]:
+        checks = self.result.checks
+        warning = "This explanation is no better than chance: do not rely on its ranking."
+        return [
+            *([warning] if checks and not checks.curves.beats_chance else []),
+            *self.result.notes,
+        ]
+
+    def enough(self, statement: Statement | None) -> tuple[str, str]:
+        """A title and a sentence."""
+        words = self.words
+        if statement is None or len(statement.features) == len(self.features):
+            return (
+                "No part is enough alone.",
+                f"No set of {words.feature}s short of the whole {words.whole} was found that makes "
+                f"the model say {self.target}.",
+            )
+        answer = f"the model says {quoted(self.result.target, statement.probability)}."
+        if not statement.features:
+            return (
+                f"It needs no {words.feature}.",
+                f"Even with everything {words.removed}, {answer}",
+            )
+        verb = "is" if len(statement.features) == 1 else "are"
+        return (
+            f"{capitalised(words.name(statement.features))} {verb} enough.",
+            f"That is {whole_percent(statement.share)} of the {words.whole}. With the rest "
+            f"{words.removed}, {answer}",
+        )
+
+    def decisive(self, statement: Statement | None) -> tuple[str, str]:
+        words, result = self.words, self.result
+        if statement is None:
+            change = "stop saying" if result.predicted else "say"
+            return (
+                f"No {words.removing} changes the answer."
+                if result.predicted
+                else f"No {words.removing} gives {self.target}.",
+                f"No set of {words.feature}s was found whose {words.removing} makes the model "
+                f"{change} {self.target}.",
+            )
+        outcome = f"it says {self.target}"
+        figures = f"{self.target} goes to {percent(statement.probability)}"
+        if result.predicted and result.model.head == "softmax":
+            outcome = f"it says {quoted(statement.says.name)}"
+            figures += (
+                f" and {quoted(statement.says.name)} to {percent(statement.says.probability)}"
+            )
+        elif result.predicted:
+            outcome = f"it no longer says {self.target}"
+        return (
+            f"Without {words.name(statement.features)} {outcome}.",
+            f"With that {whole_percent(statement.share)} of the {words.whole} {words.removed}, {figures}.",
+        )
+
+    def top_classes(self) -> Section:
+        result = self.result
+        tones: dict[int, Tone] = {result.target_index: "for"}
+        if result.rival:
+            tones[result.rival.index] = "against"
+        bars = [
+            Bar(
+                each.name,
+                each.probability,
+                percent(each.probability),
+                tones.get(each.index, "neutral"),
+            )
+            for each in result.top_classes
+        ]
+        return Section("", [Shares("Top classes", bars)])
+
+    def columns(self) -> list[Column]:
+        """What was measured, for a table with a row for each feature."""
+        rival, removed = self.result.rival, self.words.removed
+
+        def column(
+            title: str, field: str, show: Callable[[float], str], detail: bool
+        ) -> Column | None:
+            values = [getattr(each, field) for each in self.features]
+            return None if None in values else Column(title, [*map(show, values)], True, detail)
+
+        measured = [
+            column("Size", "share", whole_percent, False),
+            column("Influence", "influence", signed, False),
+            column(f"If {removed}", "probability", percent, False),
+            column("If alone", "probability_alone", percent, True),
+            rival
+            and column(f"{quoted(rival.name)} if {removed}", "rival_probability", percent, True),
+            column("IR", "ir", number, False),
+            column("IRP", "irp", number, False),
+            column("nPIR", "npir", signed, True),
+            column("nPIRP", "npirp", signed, True),
+        ]
+        meanings = Column("Meaning", [self._tag(each.meaning) for each in self.features])
+        return [*filter(None, measured), meanings]
+
+    def _tag(self, meaning: Meaning) -> Tag:
+        tag, against = _MEANINGS[meaning], self.result.against
+        if against is None or tag.tone == "neutral":
+            return tag
+        return Tag(
+            f"Favours {self.target if tag.tone == 'for' else quoted(against.name)}", tag.tone
+        )
+
+    def indices(self) -> Section:
+        words = self.words
+
+        def chart(title: str, field: str) -> RatioChart:
+            values = [getattr(each, field) for each in self.features]
+            bars = [
+                Bar(str(place), value, tone=_side_of_one(value))
+                for place, value in enumerate(values, 1)
+            ]
+            return RatioChart(title, capitalised(words.feature), bars)
+
+        meaning = (
+            f"IR is the probability of {self.target} before {words.removing} a {words.feature}, "
+            f"over its probability after: above 1, the {words.feature} supports the class. IRP is "
+            "that IR over the mean IR of all classes, weighted by their probabilities: below 1, "
+            f"the {words.feature} matters even more to other classes."
+        )
+        charts = [
+            chart("IR: influence on this class", "ir"),
+            chart("IRP: precision of that influence", "irp"),
+        ]
+        return Section("IR and IRP", [Paragraph(meaning), Charts(charts)], detail=True)
+
+    def curves(self, checks: Checks) -> Section:
+        curves, whole, against = checks.curves, self.words.whole, self.result.against
+
+        def chart(
+            title: str, verb: str, ours: Sequence[float], random: Sequence[float]
+        ) -> LineChart:
+            lines = [Line("This explanation", ours, "for"), Line("Random order", random, "neutral")]
+            return LineChart(
+                title, f"Share of the {whole} {verb}, strongest first", curves.shares, lines
+            )
+
+        measure = f"the probability of {self.target}"
+        if against:
+            measure = (
+                f"the chance of {self.target} in a choice between it and {quoted(against.name)}"
+            )
+        verdict = (
+            f"The ranking {'beats' if curves.beats_chance else 'is no better than'} chance. "
+            f"A faithful one makes {measure} rise early as the {whole} is put back, and fall early "
+            f"as it is taken away. The gap between the areas under the two curves is "
+            f"{signed(curves.gap)}; a random order gives {signed(curves.random_gap)}."
+        )
+        charts = [
+            chart("Insertion: higher is better", "kept", curves.insertion, curves.random_insertion),
+            chart("Deletion: lower is better", "removed", curves.deletion, curves.random_deletion),
+        ]
+        return Section("Can it be trusted?", [Paragraph(verdict), Charts(charts)])
+
+    def model_facts(self) -> list[tuple[str, str]]:
+        result, model = self.result, self.result.model
+        revision = f" ({model.revision[:16]})" if model.revision else ""
+        for_checks = f", and {result.checks.passes} for the checks" if result.checks else ""
+        return [
+            ("Model", f"{model.name}{revision}, with {model.classes:,} classes"),
+            ("Outputs", f"Read as {model.outputs} of a {model.head} head"),
+            ("Model passes", f"{result.passes} for the ranking{for_checks}"),
+            ("Seed", str(result.seed)),
+        ]
+
+
+def _side_of_one(ratio: float) -> Tone:
+    if 1 / NOTICEABLE_RATIO <= ratio <= NOTICEABLE_RATIO:
+        return "neutral"
+    return "for" if ratio > 1 else "against"

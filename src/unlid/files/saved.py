@@ -1,0 +1,63 @@
+"""Results as strict JSON, with their pictures and arrays inside."""
+
+import base64
+import io
+import json
+import math
+import zlib
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+from PIL import Image
+
+from unlid.errors import InputError, blamed_on
+from unlid.files.images import encode_image
+
+T = TypeVar("T")
+
+MAX_BYTES = 256 * 2**20
+_ARRAY_TYPES = ("|b1", "<f4")
+
+
+def to_plain(value: object) -> Any:
+    """Dataclasses as the lists, dictionaries, strings and numbers that JSON holds."""
+    return msgspec.json.decode(msgspec.json.encode(value, enc_hook=_encode))
+
+
+def to_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
+
+
+def from_plain(plain: object, kind: type[T]) -> T:
+    """The inverse of `to_plain`. Every field is checked against its annotation."""
+    return msgspec.convert(plain, kind, dec_hook=_decode)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    fix = "Give a file that unlid saved with --out FILE.json."
+    with blamed_on(f"Cannot read {path} as a saved result", fix):
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is over {MAX_BYTES // 2**20} MB. {fix}")
+        # This reads UTF-16 and byte order marks too, which is what PowerShell's `>` writes.
+        return dict(json.loads(path.read_bytes()))
+
+
+def _encode(value: object) -> object:
+    if isinstance(value, Image.Image):
+        return {"png": encode_image(value, compress_level=3)}
+    if isinstance(value, np.ndarray):
+        packed = zlib.compress(value.tobytes())
+        return {"shape": value.shape, "dtype": value.dtype.str, "zlib": packed}
+    raise NotImplementedError(type(value))
+
+
+def _decode(kind: type, plain: Any) -> object:
+    if kind is Image.Image:
+        return Image.open(io.BytesIO(base64.b64decode(plain["png"])), formats=["PNG"]).copy()
+    size = math.prod(plain["shape"]) * np.dtype(plain["dtype"]).itemsize
+    if plain["dtype"] not in _ARRAY_TYPES or not 0 < size <= MAX_BYTES:
+        raise ValueError("an array has a type or size that unlid does not write")
+    content = zlib.decompressobj().decompress(base64.b64decode(plain["zlib"]), size)
+    return np.frombuffer(content, plain["dtype"]).reshape(plain["shape"]).copy()

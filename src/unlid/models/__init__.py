@@ -1,0 +1,1 @@
+"""One classifier interface over timm, transformers, torch modules, ONNX files and callables."""

@@ -1,0 +1,129 @@
+"""Class names: reading them, and finding the class that a user means."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from unlid.errors import InputError, blamed_on, close_names
+
+LabelSource = str | os.PathLike[str] | Iterable[str] | Mapping[Any, Any]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """For each class, the name that reports show, followed by others that it answers to."""
+
+    synonyms: tuple[tuple[str, ...], ...]
+
+    @classmethod
+    def numbered(cls, count: int) -> "Labels":
+        return cls(tuple((f"class {index}",) for index in range(count)))
+
+    @classmethod
+    def published(cls, descriptions: Sequence[str]) -> "Labels":
+        """From a model's own labels, where ImageNet's read "tabby, tabby cat"."""
+        split = [description.split(", ") for description in descriptions]
+        shared = Counter(names[0] for names in split)
+        return cls(
+            tuple(
+                (*names, whole) if shared[names[0]] == 1 else (whole, *names)
+                for names, whole in zip(split, descriptions, strict=True)
+            )
+        )
+
+    @classmethod
+    def given(cls, source: LabelSource) -> "Labels":
+        """From a list, a mapping either way round, "cat,dog", or a text or JSON file."""
+        if isinstance(source, str | os.PathLike):
+            source = _read(source)
+        names = _in_index_order(source) if isinstance(source, Mapping) else source
+        return cls(tuple((str(name),) for name in names))
+
+    def fitted_to(self, scores: int) -> "Labels":
+        """These labels for a model with that many scores, where one score means two classes."""
+        if scores == len(self) == 1:
+            return Labels(((f"not {self[0]}",), *self.synonyms))
+        if len(self) != max(scores, 2):
+            raise InputError(
+                f"There are {len(self)} labels, but the model scores {max(scores, 2)} classes. "
+                "Give one label for each class, in the model's order."
+            )
+        return self
+
+    def __len__(self) -> int:
+        return len(self.synonyms)
+
+    def __getitem__(self, index: int) -> str:
+        return self.synonyms[index][0]
+
+    def find(self, wanted: str | int) -> int:
+        """The index of a class, given as an index or by any of its names in any letter case."""
+        if isinstance(wanted, Integral):
+            return self._checked(int(wanted))
+        matches = self._named(str(wanted))
+        if len(matches) > 1:
+            choices = ", ".join(f"{index} ({self[index]})" for index in matches)
+            raise InputError(f"Several classes are called {wanted!r}. Give its index: {choices}.")
+        if matches:
+            return matches[0]
+        if str(wanted).strip().removeprefix("-").isdecimal():
+            return self._checked(int(wanted))
+        raise InputError(f"The model has no class {wanted!r}. {self._suggestion(str(wanted))}")
+
+    def _named(self, name: str) -> list[int]:
+        """Exact shown names come first: ImageNet has a "Cardigan" dog and a "cardigan" garment."""
+        classes = list(enumerate(self.synonyms))
+        plain = _plain(name)
+        return (
+            [index for index, names in classes if names[0] == name]
+            or [index for index, names in classes if _plain(names[0]) == plain]
+            or [index for index, names in classes if plain in map(_plain, names)]
+        )
+
+    def _checked(self, index: int) -> int:
+        if not 0 <= index < len(self):
+            raise InputError(f"There is no class {index}. Give one from 0 to {len(self) - 1}.")
+        return index
+
+    def _suggestion(self, name: str) -> str:
+        shown = {each: names[0] for names in self.synonyms for each in names if ", " not in each}
+        close = dict.fromkeys(shown[each] for each in close_names(_plain(name), shown))
+        if close:
+            return f"Close names: {', '.join(close)}."
+        first = ", ".join(names[0] for names in self.synonyms[:10])
+        return f"Give a name ({first}{', …' * (len(self) > 10)}) or an index below {len(self)}."
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.replace("_", " ").replace("-", " ").casefold().split())
+
+
+def _read(source: str | os.PathLike[str]) -> Iterable[str] | Mapping[Any, Any]:
+    path = Path(source)
+    is_a_file_name = path.suffix.lower() in (".txt", ".json", ".csv", ".names")
+    if isinstance(source, str) and not is_a_file_name and not os.path.isfile(source):  # noqa: PTH113
+        return [name.strip() for name in source.split(",")]
+    fix = "Give a UTF-8 file with one name a line, or a JSON list."
+    with blamed_on(f"Cannot read the labels in {path}", fix):
+        text = path.read_text(encoding="utf-8-sig")
+        if path.suffix.lower() != ".json":
+            return [line.strip() for line in text.splitlines() if line.strip()]
+        content = json.loads(text)
+        return (
+            dict(content.get("id2label", content)) if isinstance(content, dict) else list(content)
+        )
+
+
+def _in_index_order(mapping: Mapping[Any, Any]) -> list[str]:
+    if all(isinstance(value, Integral) for value in mapping.values()):
+        mapping = {index: name for name, index in mapping.items()}  # ImageFolder's class_to_idx
+    with blamed_on("The labels do not cover the indices 0, 1, 2, …", "Give a list of names."):
+        by_index = {int(index): name for index, name in mapping.items()}
+        names = [by_index[index] for index in range(len(by_index))]
+    # Keras's class index pairs each name with its WordNet id: {"0": ["n01440764", "tench"]}.
+    return [name[-1] if isinstance(name, list) else name for name in names]

@@ -1,0 +1,176 @@
+"""Models of timm, transformers and torchvision, with the preprocessing and labels they carry."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from unlid.errors import InputError, blamed_on, close_names
+from unlid.models.hub import MODEL_FORMS, fetch
+from unlid.models.labels import Labels
+from unlid.models.preprocessing import Preprocessing
+from unlid.models.source import Source
+
+# timm and transformers take seconds to import, so each is imported only for its own models.
+
+
+def from_hub(name: str) -> Source:
+    _read_config(fetch(name, "config.json", ["config.json"]), name)  # Refuse before the weights.
+    folder = fetch(name, "model.safetensors", ["*.json", "model*.safetensors"])
+    if "architecture" not in _read_config(folder, name):
+        fetch(name, "preprocessor_config.json", ["*.json"])
+    return replace(from_folder(folder, name), revision=folder.name)
+
+
+def from_folder(folder: Path, name: str) -> Source:
+    config = _read_config(folder, name)
+    if not any(folder.glob("model*.safetensors")):
+        raise InputError(
+            f"{name} has no model.safetensors, and unlid opens no pickled weights. "
+            "Save it as safetensors, or load it yourself and pass the module."
+        )
+    with blamed_on(f"Cannot load {name}", "Check that its files are whole."):
+        module = _load_timm(folder) if "architecture" in config else _load_transformer(folder, name)
+    return replace(from_module(module.eval()), name=name, frozen=True)
+
+
+def from_torchvision(name: str) -> Source:
+    from torchvision import models
+
+    short = name.removeprefix("torchvision/").lower()
+    known = models.list_models(models)
+    if short not in known:
+        close = close_names(short, known)
+        hint = f"Close torchvision names: {', '.join(close)}. " if close else ""
+        raise InputError(f"There is no model called {name}. {hint}{MODEL_FORMS}")
+    weights = models.get_model_weights(short).DEFAULT
+    fix = f"On a connected machine, save {weights.url} in ~/.cache/torch/hub/checkpoints here."
+    with blamed_on(f"The weights of {name} could not be downloaded", fix):
+        weights.get_state_dict(weights_only=True, check_hash=True)  # Proves it holds only tensors.
+    return Source(
+        models.get_model(short, weights=weights).eval(),
+        f"torchvision/{short}",
+        revision=weights.name,
+        preprocessing=Preprocessing(weights.transforms()),
+        labels=Labels.published(weights.meta["categories"]),
+        outputs="logits",
+        frozen=True,
+    )
+
+
+def from_module(module: nn.Module) -> Source:
+    """Any module. One from timm or transformers brings what its library knows about it."""
+    first = next((each for each in module.modules() if isinstance(each, nn.Conv2d)), None)
+    source = Source(
+        module, type(module).__name__, grey=first is not None and first.in_channels == 1
+    )
+    if hasattr(module, "pretrained_cfg"):
+        return _describe_timm(source, module)
+    if hasattr(getattr(module, "config", None), "id2label"):
+        return _describe_transformer(source, module)
+    return source
+
+
+def saved_preprocessing(place: str | Path) -> Preprocessing | None:
+    """The image processor that transformers saved in a folder or under a name, if any."""
+    from transformers import AutoImageProcessor
+
+    with _quiet_transformers():
+        try:
+            processor = AutoImageProcessor.from_pretrained(place, trust_remote_code=False)
+        except (OSError, ValueError):
+            return None
+    return Preprocessing(processor)
+
+
+def configured_labels(config: Mapping[str, Any]) -> Labels | None:
+    """The labels of a transformers configuration, unless they are its LABEL_0 placeholders."""
+    by_index = {int(index): str(name) for index, name in (config.get("id2label") or {}).items()}
+    names = [by_index[index] for index in sorted(by_index)]
+    return Labels.published(names) if names and names[0] != "LABEL_0" else None
+
+
+def _read_config(folder: Path, name: str) -> dict[str, Any]:
+    fix = "Give a model that timm or transformers saved, or use file.py:function."
+    with blamed_on(f"{name} has no readable config.json", fix):
+        config = dict(json.loads((folder / "config.json").read_bytes()))
+    kinds = config.get("architectures") or []
+    if config.get("num_classes") == 0 or not all("ForImageClassif" in each for each in kinds):
+        what = " and ".join(kinds) or "backbone with no head"
+        raise InputError(f"{name} is a {what}, not an image classifier. Choose another model.")
+    return config
+
+
+def _load_timm(folder: Path) -> Any:
+    import timm
+
+    return timm.create_model(f"local-dir:{folder}", pretrained=True)
+
+
+def _load_transformer(folder: Path, name: str) -> Any:
+    from transformers import AutoModelForImageClassification
+
+    with _quiet_transformers():
+        module, report = AutoModelForImageClassification.from_pretrained(
+            folder, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+        )
+    if missing := sorted(report["missing_keys"]):
+        raise InputError(f"{name} has no weights for {missing[0]}. Choose a trained classifier.")
+    return module
+
+
+def _describe_timm(source: Source, module: Any) -> Source:
+    from timm import data
+
+    config, classes = module.pretrained_cfg, module.num_classes
+    settings = data.resolve_model_data_config(module)
+    # The configuration describes the published weights. The user may have changed the ends since.
+    fits = source.grey == (len(settings["mean"]) == 1)
+    names = config.get("label_names")
+    if descriptions := config.get("label_descriptions"):
+        names = [descriptions.get(each, each) for each in names] if names else None
+    elif not names and (subset := data.infer_imagenet_subset(module)):
+        info = data.ImageNetInfo(subset)
+        names = [info.index_to_description(index) for index in range(info.num_classes())]
+    return replace(
+        source,
+        name=".".join(filter(None, [config.get("architecture"), config.get("tag")])) or source.name,
+        preprocessing=Preprocessing(data.create_transform(**settings), grey=source.grey)
+        if fits
+        else None,
+        labels=Labels.published(names) if names and len(names) == classes else None,
+    )
+
+
+def _describe_transformer(source: Source, module: Any) -> Source:
+    if getattr(module, "main_input_name", "pixel_values") != "pixel_values":
+        raise InputError(f"{source.name} is not an image classifier. Choose another model.")
+    place = getattr(module, "name_or_path", "")
+    multi_label = module.config.problem_type == "multi_label_classification"
+    return replace(
+        source,
+        name=place or source.name,
+        preprocessing=saved_preprocessing(place) if place else None,
+        labels=configured_labels(module.config.to_dict()),
+        head="multi-label" if multi_label else None,
+        outputs="logits",
+    )
+
+
+@contextmanager
+def _quiet_transformers() -> Iterator[None]:
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,96 @@
+"""From whatever the user calls a model to an `ImageClassifier`."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from unlid.errors import InputError
+from unlid.models import libraries
+from unlid.models.classifier import ImageClassifier
+from unlid.models.hub import MODEL_FORMS
+from unlid.models.onnx import from_onnx
+from unlid.models.options import ModelOptions
+from unlid.models.preprocessing import Preprocessing
+from unlid.models.scripts import from_script
+from unlid.models.source import Source
+
+Model = str | os.PathLike[str] | nn.Module | Callable[[Any], Any]
+
+_WEIGHT_FILES = (".pt", ".pth", ".bin", ".ckpt", ".pkl", ".safetensors", ".h5", ".keras")
+
+
+def load_image_classifier(model: Model, options: ModelOptions) -> ImageClassifier:
+    if not isinstance(model, str | os.PathLike):
+        return ImageClassifier(_from_object(model), options)
+    text = os.fspath(model)
+    file, _, function = text.rpartition(":")
+    if not file.endswith(".py"):
+        path = Path(text).expanduser()
+        return ImageClassifier(_from_name(text, _stamp(path), options.torch_device), options)
+    found = from_script(Path(file).expanduser(), function)
+    if isinstance(found, Mapping):
+        found, options = found.get("model"), _merged(found, options, text)
+    return ImageClassifier(replace(_from_object(found), name=Path(text).name), options)
+
+
+def _from_object(model: Any) -> Source:
+    if isinstance(model, nn.Module):
+        return libraries.from_module(model)
+    if getattr(model, "image_processor", None) and hasattr(model, "model"):  # A pipeline.
+        source = libraries.from_module(model.model)
+        return replace(source, preprocessing=Preprocessing(model.image_processor))
+    if callable(model):
+        return Source(model, getattr(model, "__name__", type(model).__name__), takes_pixels=True)
+    raise InputError(
+        f"A {type(model).__name__} is not a model. Give a name, a torch module, or a function "
+        "from a batch of pictures to scores."
+    )
+
+
+@lru_cache(maxsize=3)
+def _from_name(name: str, _stamp: object, device: torch.device | None) -> Source:
+    path = Path(name).expanduser()
+    suffix = path.suffix.lower()
+    if name and path.is_dir():
+        return libraries.from_folder(path, path.resolve().name)
+    if suffix == ".onnx" and path.exists():
+        return from_onnx(path, device)
+    if suffix == ".py":
+        raise InputError(f"Say which function of {name} gives the model: {name}:function.")
+    if suffix in _WEIGHT_FILES or path.is_file():
+        raise InputError(
+            f"{name} does not describe a model. Give the folder that holds its config.json, or "
+            "write a function that builds and loads it, and give that as file.py:function."
+        )
+    if suffix == ".onnx" or path.is_absolute() or name.startswith("."):
+        raise InputError(f"{name} does not exist. {MODEL_FORMS}")
+    name = name.removeprefix("hf-hub:").removeprefix("hf_hub:")
+    if name.startswith("torchvision/") or not ("/" in name or "." in name):
+        return libraries.from_torchvision(name)
+    return libraries.from_hub(name if "/" in name else f"timm/{name}")
+
+
+def _stamp(path: Path) -> object:
+    """Changes when a local model does, so that the one in memory is not used in its place."""
+    if not path.exists():
+        return None
+    beside = [path.parent / each for each in ("config.json", "preprocessor_config.json")]
+    files = sorted(path.iterdir()) if path.is_dir() else [path, *beside]
+    found = [(each.resolve(), each.stat()) for each in files if each.is_file()]
+    return tuple((file, stat.st_size, stat.st_mtime_ns) for file, stat in found)
+
+
+def _merged(returned: Mapping[str, Any], options: ModelOptions, name: str) -> ModelOptions:
+    known = [each.name for each in fields(options)]
+    if unknown := set(returned) - {"model", *known}:
+        raise InputError(
+            f"{name} returned the unknown key {min(unknown)!r}. Use: model, {', '.join(known)}."
+        )
+    given = {key: value for key in known if (value := getattr(options, key)) is not None}
+    return ModelOptions(**{key: returned[key] for key in known if key in returned} | given)

@@ -1,0 +1,80 @@
+"""ONNX files, run by ONNX Runtime."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unlid.errors import InputError, blamed_on
+from unlid.models.libraries import configured_labels, saved_preprocessing
+from unlid.models.source import Source
+
+_TYPES = {
+    "tensor(float)": np.float32,
+    "tensor(float16)": np.float16,
+    "tensor(double)": np.float64,
+    "tensor(uint8)": np.uint8,
+}
+
+
+def from_onnx(path: Path, device: torch.device | None) -> Source:
+    """The file gives the input's layout; configuration files beside it may give the rest."""
+    session = _open(path, device)
+    inputs = session.get_inputs()
+    if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].type not in _TYPES:
+        raise InputError(f"{path} must have one input: a batch of pictures. Choose another model.")
+    shape = [side if isinstance(side, int) else None for side in inputs[0].shape]
+    channels_last = shape[3] in (1, 3) and shape[1] not in (1, 3)
+    rows, channels, height, width = (
+        shape[i] for i in ((0, 3, 1, 2) if channels_last else range(4))
+    )
+    names = [each.name for each in session.get_outputs()]
+
+    def run(batch: Tensor) -> dict[str, Any]:
+        array = (batch.permute(0, 2, 3, 1) if channels_last else batch).cpu().numpy()
+        step = rows or len(array)  # An export without a dynamic axis takes one batch size only.
+        padded = np.resize(array, (len(array) + -len(array) % step, *array.shape[1:]))
+        parts = [
+            session.run(None, {inputs[0].name: part.astype(_TYPES[inputs[0].type])})
+            for part in np.split(padded, len(padded) // step)
+        ]
+        return {
+            name: np.concatenate([np.atleast_1d(part[index]) for part in parts])[: len(array)]
+            for index, name in enumerate(names)
+        }
+
+    config = _config_beside(path)
+    return Source(
+        run,
+        path.name,
+        preprocessing=saved_preprocessing(path.parent)
+        if path.with_name("preprocessor_config.json").exists()
+        else None,
+        labels=configured_labels(config),
+        head="multi-label" if config.get("problem_type") == "multi_label_classification" else None,
+        size=(height, width) if height and width else None,
+        grey=channels == 1,
+    )
+
+
+def _open(path: Path, device: torch.device | None) -> Any:
+    try:
+        import onnxruntime
+    except ImportError as error:
+        raise InputError("ONNX files need ONNX Runtime. Run `pip install onnxruntime`.") from error
+    onnxruntime.disable_telemetry_events()
+    providers = ["CPUExecutionProvider"]
+    may_use_cuda = device is None or device.type == "cuda"
+    if may_use_cuda and "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        providers.insert(0, "CUDAExecutionProvider")
+    with blamed_on(f"Cannot load {path}", "Export the model again."):
+        return onnxruntime.InferenceSession(path, providers=providers)
+
+
+def _config_beside(path: Path) -> dict[str, Any]:
+    config = path.with_name("config.json")
+    with blamed_on(f"Cannot read {config}", "Mend it, or move it away from the model."):
+        return dict(json.loads(config.read_bytes())) if config.exists() else {}

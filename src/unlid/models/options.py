@@ -1,0 +1,80 @@
+"""What a user may say about a model, checked once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+import torch
+
+from unlid.errors import InputError, blamed_on
+from unlid.models.heads import HeadKind, OutputKind
+from unlid.models.labels import LabelSource
+from unlid.models.preprocessing import Transform
+
+MAX_SIDE = 2048
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """Each is None unless the user gave it. What is given wins over what the model says."""
+
+    labels: LabelSource | None = None
+    preprocess: Transform | None = None
+    size: int | Sequence[int] | None = None
+    mean: float | Sequence[float] | None = None
+    std: float | Sequence[float] | None = None
+    head: HeadKind | None = None
+    outputs: OutputKind | None = None
+    device: str | torch.device | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("head", self.head, (None, *get_args(HeadKind)))
+        check_choice("outputs", self.outputs, (None, *get_args(OutputKind)))
+        if (self.mean is None) != (self.std is None):
+            raise InputError("Give `mean` and `std` together.")
+        if self.preprocess is not None and (self.size is not None or self.mean is not None):
+            raise InputError("Give either `preprocess` or `size`, `mean` and `std`, not both.")
+
+    @property
+    def height_and_width(self) -> tuple[int, int] | None:
+        if self.size is None:
+            return None
+        sides = _numbers("size", self.size, (1, 2))
+        if not all(1 <= side <= MAX_SIDE and side.is_integer() for side in sides):
+            raise InputError(f"`size` must be whole numbers of pixels from 1 to {MAX_SIDE}.")
+        return int(sides[0]), int(sides[-1])
+
+    @property
+    def mean_and_std(self) -> tuple[list[float], list[float]] | None:
+        if self.mean is None or self.std is None:
+            return None
+        mean, std = _numbers("mean", self.mean, (1, 3)), _numbers("std", self.std, (1, 3))
+        if min(std) <= 0 or max(mean) > 1:
+            raise InputError(
+                "`mean` and `std` apply to pixels from 0 to 1, and `std` must be above 0. "
+                "Divide values that are meant for 0 to 255 by 255."
+            )
+        return mean, std
+
+    @property
+    def torch_device(self) -> torch.device | None:
+        if self.device in (None, "auto"):
+            return None
+        with blamed_on(f"Cannot use the device {self.device}", "Try cpu, cuda, cuda:1 or mps."):
+            return torch.zeros(1, device=self.device).device
+
+
+def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
+    if value not in choices:
+        allowed = ", ".join(str(each) for each in choices if each is not None)
+        raise InputError(f"`{name}` cannot be {value!r}. Choose one of: {allowed}.")
+
+
+def _numbers(name: str, value: float | Sequence[float], counts: tuple[int, int]) -> list[float]:
+    rule = f"`{name}` must be {counts[0]} or {counts[1]} numbers"
+    with blamed_on(rule):
+        numbers = [float(each) for each in np.ravel(value)]
+    if len(numbers) not in counts:
+        raise InputError(f"{rule}, not {len(numbers)}.")
+    return numbers

@@ -1,0 +1,1 @@
+"""Running and looking inside a torch module without changing it."""

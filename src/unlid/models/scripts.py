@@ -1,0 +1,45 @@
+"""Models that the user's own Python file defines, named as file.py:function."""
+
+import inspect
+import runpy
+import sys
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from unlid.errors import InputError, blamed_on
+
+
+def from_script(path: Path, name: str) -> Any:
+    """What the file defines under that name, called first if it can be called with no arguments."""
+    if not path.is_file():
+        raise InputError(f"{path} does not exist. Give the model as file.py:function.")
+    folder = str(path.parent.resolve())
+    sys.path.insert(0, folder)  # As Python does for a script, so that it finds its neighbours.
+    try:
+        with blamed_on(f"Running {path} failed"):
+            defined = runpy.run_path(str(path), run_name=f"unlid_model_{path.stem}")
+            if not callable(found := defined.get(name)):
+                own = [
+                    key
+                    for key, value in defined.items()
+                    if isinstance(value, nn.Module)
+                    or getattr(value, "__module__", None) == defined["__name__"]
+                ]
+                raise InputError(
+                    f"{path} defines no function or module {name!r}. It has: {', '.join(own)}."
+                )
+            return found() if _is_a_factory(found) else found
+    finally:
+        sys.path.remove(folder)
+
+
+def _is_a_factory(found: Any) -> bool:
+    if not (inspect.isfunction(found) or inspect.isclass(found)):
+        return False
+    try:
+        inspect.signature(found).bind()
+    except TypeError:
+        return False
+    return True

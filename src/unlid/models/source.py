@@ -1,0 +1,28 @@
+"""A model as it was found, before the user's options are applied."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from torch import nn
+
+from unlid.models.heads import HeadKind, OutputKind
+from unlid.models.labels import Labels
+from unlid.models.preprocessing import Preprocessing
+
+
+@dataclass(frozen=True)
+class Source:
+    """A module or a function of a batch, with whatever it says about itself."""
+
+    model: nn.Module | Callable[[Any], Any]
+    name: str
+    revision: str | None = None
+    preprocessing: Preprocessing | None = None
+    labels: Labels | None = None
+    head: HeadKind | None = None
+    outputs: OutputKind | None = None
+    size: tuple[int, int] | None = None  # Where the model fixes its input's height and width.
+    grey: bool = False
+    takes_pixels: bool = False  # A function that does its own preprocessing, unless given some.
+    frozen: bool = False  # Loaded by unlid, so that no user can change it.

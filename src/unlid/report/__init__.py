@@ -1,0 +1,1 @@
+"""Page blocks, and their writers. Nothing here knows what a report is about."""

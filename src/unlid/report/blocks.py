@@ -1,0 +1,141 @@
+"""What reports are made of. All text is plain text: each writer escapes it for its own medium."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from PIL import Image
+
+from unlid.report.colours import Tone
+
+Drawing = Callable[[], Image.Image]  # Drawn only by the writers that show pictures.
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    draw: Drawing | None
+    title: str
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The key to pictures that are tinted from `against` to `for`."""
+
+    low: str
+    high: str
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Pictures side by side."""
+
+    figures: Sequence[Figure]
+    scale: Scale | None = None
+
+
+@dataclass(frozen=True)
+class Claims:
+    """Findings in words, each with a picture beside it where it has one."""
+
+    figures: Sequence[Figure]
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    value: float
+    text: str = ""
+    tone: Tone = "neutral"
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Labelled bars from 0 to 1."""
+
+    title: str
+    bars: Sequence[Bar]
+
+
+@dataclass(frozen=True)
+class RatioChart:
+    """Bars that rise or fall from 1, on a logarithmic axis."""
+
+    title: str
+    x_label: str
+    bars: Sequence[Bar]
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    values: Sequence[float]
+    tone: Tone
+
+
+@dataclass(frozen=True)
+class LineChart:
+    """Shares against shares."""
+
+    title: str
+    x_label: str
+    x: Sequence[float]
+    lines: Sequence[Line]
+
+
+Chart = RatioChart | LineChart
+
+
+@dataclass(frozen=True)
+class Charts:
+    charts: Sequence[Chart]
+
+
+@dataclass(frozen=True)
+class Tag:
+    text: str
+    tone: Tone
+
+
+Cell = str | Tag | Figure
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    cells: Sequence[Cell]
+    numeric: bool = False
+    detail: bool = False  # Left out where space is short.
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[Column]
+
+
+@dataclass(frozen=True)
+class Facts:
+    pairs: Sequence[tuple[str, str]]
+
+
+Block = Paragraph | Gallery | Claims | Shares | Charts | Table | Facts
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    detail: bool = False  # Left out of the terminal.
+
+
+@dataclass(frozen=True)
+class Report:
+    subject: str
+    finding: str
+    summary: Sequence[str]
+    notes: Sequence[str]  # What a reader must know before trusting the rest.
+    sections: Sequence[Section]

@@ -1,0 +1,34 @@
+"""Numbers and lists as reports print them."""
+
+from collections.abc import Sequence
+
+
+def percent(share: float) -> str:
+    """Four significant digits, so that what is printed is within 0.1 % of the value."""
+    value = share * 100
+    if value == 0:
+        return "0%"
+    if value > 99.99:
+        return ">99.99%"
+    return f"{number(value)}%"
+
+
+def whole_percent(share: float) -> str:
+    return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
+
+
+def number(value: float) -> str:
+    """Four significant digits."""
+    if 1000 <= abs(value) < 1e6:
+        return f"{value:,.0f}"
+    return f"{value:#.4g}".removesuffix(".").replace("e-0", "e-").replace("e+0", "e+")
+
+
+def signed(value: float) -> str:
+    return f"{value:+.2f}".replace("-", "−") if round(value, 2) else "0.00"
+
+
+def listing(items: Sequence[object]) -> str:
+    """Such as "1, 2 and 3"."""
+    words = [str(item) for item in items]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

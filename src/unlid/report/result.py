@@ -1,0 +1,67 @@
+"""What every result can do: be saved, and be shown in a terminal or a notebook."""
+
+import os
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from unlid import __version__
+from unlid.errors import InputError
+from unlid.files.atomic import check_destination, write_atomically
+from unlid.files.saved import to_json, to_plain
+from unlid.report.blocks import Report
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+# The writers are imported when used: matplotlib alone takes longer than a quick explanation.
+
+
+def check_report_path(path: Path, inputs: tuple[Path, ...] = ()) -> None:
+    check_destination(path, inputs)
+    if path.suffix.lower() not in (".html", ".htm", ".json", ".png"):
+        raise InputError(f"Cannot tell what to write to {path}. End it in .html, .json or .png.")
+
+
+class Result(ABC):
+    kind: ClassVar[str]
+    format: ClassVar[int]
+    _inputs: tuple[Path, ...] = ()
+
+    @abstractmethod
+    def report(self) -> Report:
+        """The result as blocks."""
+
+    def protect(self, *inputs: Path) -> None:
+        """Make `save` refuse these files. Their paths are no part of the result."""
+        object.__setattr__(self, "_inputs", tuple(each.resolve() for each in inputs))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": self.kind, "format": self.format, "unlid": __version__, **to_plain(self)}
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the report (.html), a slide (.png), or the whole result (.json)."""
+        path = Path(path).expanduser()
+        check_report_path(path, self._inputs)
+        if path.suffix.lower() == ".json":
+            content = to_json(self.to_dict())
+        elif path.suffix.lower() == ".png":
+            from unlid.report.slide import to_png
+
+            content = to_png(self.report())
+        else:
+            from unlid.report.html import to_html
+
+            content = to_html(self.report()).encode()
+        write_atomically(path, content)
+        return path
+
+    def _repr_html_(self) -> str:
+        from unlid.report.html import to_html
+
+        return to_html(self.report(), embedded=True)
+
+    def __rich__(self) -> "RenderableType":
+        from unlid.report.terminal import to_terminal
+
+        return to_terminal(self.report())

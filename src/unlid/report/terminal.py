@@ -1,0 +1,66 @@
+"""A report in a terminal: the words and figures, without the pictures."""
+
+import re
+from collections.abc import Iterator
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from unlid.report import blocks
+from unlid.report.colours import TONES
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_BAR_WIDTH = 24
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text that can neither be taken for markup nor send commands to the terminal."""
+    return Text(_CONTROLS.sub("\ufffd", text), style)
+
+
+def to_terminal(report: blocks.Report) -> RenderableType:
+    parts: list[RenderableType] = [plain(report.finding, "bold"), plain(" ".join(report.summary))]
+    parts += [plain(f"Note: {note}", "yellow") for note in report.notes]
+    for section in report.sections:
+        for block in () if section.detail else section.blocks:
+            parts += [Padding(each, (1, 0, 0, 0), expand=False) for each in _show(block)]
+    return Group(*parts)
+
+
+def _show(block: blocks.Block) -> Iterator[RenderableType]:
+    match block:
+        case blocks.Paragraph(text):
+            yield plain(text)
+        case blocks.Claims(figures):
+            yield Group(
+                *(plain(f"{each.title} ", "bold") + plain(each.caption) for each in figures)
+            )
+        case blocks.Shares(_, bars):
+            grid = Table.grid(padding=(0, 2))
+            for bar in bars:
+                filled = Text("█" * round(bar.value * _BAR_WIDTH), TONES[bar.tone])
+                grid.add_row(plain(bar.label), Text(bar.text, justify="right"), filled)
+            yield grid
+        case blocks.Table(columns):
+            yield _table([column for column in columns if not column.detail])
+
+
+def _table(columns: list[blocks.Column]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column in columns:
+        table.add_column(
+            plain(column.title), justify="right" if column.numeric else "left", overflow="fold"
+        )
+    for row in zip(*(column.cells for column in columns), strict=True):
+        table.add_row(
+            *(
+                plain(cell.text, TONES[cell.tone])
+                if isinstance(cell, blocks.Tag)
+                else plain(str(cell))
+                for cell in row
+            )
+        )
+    return table

@@ -1,0 +1,24 @@
+"""Opening saved results of any kind."""
+
+import os
+from pathlib import Path
+
+from unlid.errors import InputError, blamed_on
+from unlid.explanation.image.result import ImageExplanation
+from unlid.files.saved import from_plain, read_json
+
+_KINDS = {each.kind: each for each in (ImageExplanation,)}
+
+
+def load(path: str | os.PathLike[str]) -> ImageExplanation:
+    """Open a result that was saved as JSON. It needs neither the model nor the input."""
+    saved = read_json(Path(path).expanduser())
+    kind, version = _KINDS.get(str(saved.get("kind"))), saved.get("format")
+    if kind is None or not isinstance(version, int):
+        raise InputError(f"{path} is not a result that this version of unlid knows.")
+    if version > kind.format:
+        raise InputError(
+            f"{path} was saved by the newer unlid {saved.get('unlid')}. Upgrade unlid."
+        )
+    with blamed_on(f"{path} is damaged", "Save the result again."):
+        return from_plain(saved, kind)
