@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from unlid.explanation.engine import Engine, Flags, Floats, Indices
+from unlid.explanation.engine import Engine, Engines, Flags, Floats, Indices
 from unlid.explanation.question import Question
 from unlid.explanation.result import ClassScore, Curves, Statement
 from unlid.models.labels import Labels
@@ -14,16 +14,17 @@ CURVE_SHARES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.55, 0.75, 1.0)
 
 
 def statements(
-    engine: Engine, question: Question, labels: Labels, influence: Floats, sizes: Floats
+    engines: Engines, question: Question, labels: Labels, influence: Floats, sizes: Floats
 ) -> tuple[Statement | None, Statement | None]:
     """The smallest set found that alone gives the target, and whose removal flips the answer."""
     order = np.argsort(-influence / sizes, kind="stable")
-    said = bool(question.is_said(engine.original))
+    removing, keeping = engines.removing, engines.keeping
+    said = bool(question.is_said(removing.original))
 
     def statement(chosen: Flags | None, *, removed: bool) -> Statement | None:
         if chosen is None:
             return None
-        after = engine((chosen ^ removed)[None])[0]
+        after = (removing(~chosen[None]) if removed else keeping(chosen[None]))[0]
         return Statement(
             features=tuple(np.flatnonzero(chosen).tolist()),
             share=float(sizes[chosen].sum()),
@@ -31,10 +32,12 @@ def statements(
             says=ClassScore.of(int(after.argmax()), labels[int(after.argmax())], after),
         )
 
-    enough = _smallest(lambda sets: question.is_said(engine(sets)), order, sizes)
+    enough = _smallest(lambda sets: question.is_said(keeping(sets)), order, sizes)
+    if enough is not None and enough.all():  # That the whole is enough is no finding.
+        enough = None
     if not said:  # Then it is the evidence for the model's own answer that has to go.
-        order = np.argsort(-question.log_odds(engine.without_each()), kind="stable")
-    decisive = _smallest(lambda sets: question.is_said(engine(~sets)) != said, order, sizes)
+        order = np.argsort(-question.log_odds(removing.without_each()), kind="stable")
+    decisive = _smallest(lambda sets: question.is_said(removing(~sets)) != said, order, sizes)
     return statement(enough, removed=False), statement(decisive, removed=True)
 
 

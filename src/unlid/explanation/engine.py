@@ -1,6 +1,7 @@
 """Runs a model on variants of one input, where a variant is a choice of features to keep."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,3 +50,18 @@ class Engine:
 
     def with_none(self) -> Floats:
         return self(np.zeros((1, self.features), dtype=bool))
+
+
+@dataclass(frozen=True)
+class Engines:
+    """The two ways to try the same features, which may fill the gaps differently."""
+
+    removing: Engine  # For taking a few features away.
+    keeping: Engine  # For showing a few features alone.
+
+    @property
+    def passes(self) -> int:
+        return sum(each.passes for each in {self.removing, self.keeping})
+
+    def reordered(self, order: Indices) -> "Engines":
+        return Engines(self.removing.reordered(order), self.keeping.reordered(order))

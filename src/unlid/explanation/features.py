@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from unlid.explanation import indices
-from unlid.explanation.engine import Engine, Floats
+from unlid.explanation.engine import Engine, Engines, Floats
 from unlid.explanation.question import Question
 from unlid.explanation.result import NOTICEABLE_RATIO, Meaning
 
@@ -14,9 +14,10 @@ _FAINT = 0.15  # An influence below this share of the strongest counts as none.
 
 
 def describe(
-    engine: Engine, question: Question, influence: Floats, *, alone: bool
+    engines: Engines, question: Question, influence: Floats, *, alone: bool
 ) -> list[dict[str, Any]]:
     """The measured fields of `Feature`, for each of the engine's features."""
+    engine = engines.removing
     before, after, target = engine.original, engine.without_each(), question.target
     rival = _rival(engine, question)
     ir, irp = indices.ir(before, after, target), indices.irp(before, after, target)
@@ -27,7 +28,7 @@ def describe(
         "influence": influence,
         "meaning": _meanings(effect, np.log(irp), influence if alone else effect),
         "probability": np.exp(after[:, target]),
-        "probability_alone": np.exp(engine.each_alone()[:, target]) if alone else None,
+        "probability_alone": np.exp(engines.keeping.each_alone()[:, target]) if alone else None,
         "rival_probability": None if rival is None else np.exp(after[:, rival]),
         "ir": ir,
         "irp": irp,

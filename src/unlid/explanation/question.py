@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from unlid.errors import InputError
-from unlid.explanation.engine import Engine, Flags, Floats
+from unlid.explanation.engine import Engines, Flags, Floats
 from unlid.models.labels import Labels
 
 
@@ -52,11 +52,12 @@ class Question:
         own = log_probabilities[..., self.target]
         return np.asarray(own >= (np.log(0.5) if self.multi_label else log_probabilities.max(-1)))
 
-    def influence(self, engine: Engine) -> Floats:
+    def influence(self, engines: Engines) -> Floats:
         """The mean of what each feature adds to the log-odds when it comes last and when first.
 
         Taking one feature away shows nothing where others repeat its evidence. Keeping it does.
         """
-        last = self.log_odds(engine.original) - self.log_odds(engine.without_each())
-        first = self.log_odds(engine.each_alone()) - self.log_odds(engine.with_none())
+        removing, keeping = engines.removing, engines.keeping
+        last = self.log_odds(removing.original) - self.log_odds(removing.without_each())
+        first = self.log_odds(keeping.each_alone()) - self.log_odds(keeping.with_none())
         return (last + first) / 2

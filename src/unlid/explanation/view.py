@@ -51,6 +51,10 @@ def quoted(name: str, probability: float | None = None) -> str:
     return f"“{name}”" if probability is None else f"“{name}” ({percent(probability)})"
 
 
+def _clipped(name: str) -> str:
+    return name if len(name) <= 14 else f"{name[:13]}…"
+
+
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
@@ -61,19 +65,24 @@ class Narrator:
     def __init__(self, result: Explanation, features: Sequence[Feature], words: Vocabulary) -> None:
         self.result, self.features, self.words = result, features, words
         self.target = quoted(result.target)
-        strong = features[0].influence / 2
+        half = features[0].influence / 2
         self.leading = [
             index
-            for index, each in enumerate(features[:3])
-            if each.influence >= strong > 0 and each.meaning not in ("neutral", "against")
+            for index, each in enumerate(features)
+            if each.influence >= half > 0 and each.meaning not in ("neutral", "against")
         ]
+
+    def _reason(self) -> str:
+        if not self.leading:
+            return f", but no {self.words.feature} stands out as the reason."
+        if len(self.leading) > 4 or sum(self.features[each].share for each in self.leading) > 0.6:
+            return f", on evidence from all over the {self.words.whole}."
+        return f", mainly because of {self.words.name(self.leading)}."
 
     def finding(self) -> str:
         result, words = self.result, self.words
         target, rival = quoted(result.target, result.probability), result.rival
-        reason = f", but no {words.feature} stands out as the reason."
-        if self.leading:
-            reason = f", mainly because of {words.name(self.leading)}."
+        reason = self._reason()
         if rival is None:
             return (
                 f"The model says {target}{reason}"
@@ -131,7 +140,7 @@ class Narrator:
     def enough(self, statement: Statement | None) -> tuple[str, str]:
         """A title and a sentence."""
         words = self.words
-        if statement is None or len(statement.features) == len(self.features):
+        if statement is None:
             return (
                 "No part is enough alone.",
                 f"No set of {words.feature}s short of the whole {words.whole} was found that makes "
@@ -141,13 +150,13 @@ class Narrator:
         if not statement.features:
             return (
                 f"It needs no {words.feature}.",
-                f"Even with everything {words.removed}, {answer}",
+                f"Even for an empty {words.whole}, {answer}",
             )
         verb = "is" if len(statement.features) == 1 else "are"
         return (
             f"{capitalised(words.name(statement.features))} {verb} enough.",
-            f"That is {whole_percent(statement.share)} of the {words.whole}. With the rest "
-            f"{words.removed}, {answer}",
+            f"That is {whole_percent(statement.share)} of the {words.whole}. Shown "
+            f"nothing else, {answer}",
         )
 
     def decisive(self, statement: Statement | None) -> tuple[str, str]:
@@ -172,7 +181,8 @@ class Narrator:
             outcome = f"it no longer says {self.target}"
         return (
             f"Without {words.name(statement.features)} {outcome}.",
-            f"With that {whole_percent(statement.share)} of the {words.whole} {words.removed}, {figures}.",
+            f"With that {whole_percent(statement.share)} of the {words.whole} {words.removed}, "
+            f"{figures}.",
         )
 
     def top_classes(self) -> Section:
@@ -193,7 +203,7 @@ class Narrator:
 
     def columns(self) -> list[Column]:
         """What was measured, for a table with a row for each feature."""
-        rival, removed = self.result.rival, self.words.removed
+        rival, removed = self.result.rival.name if self.result.rival else "", self.words.removed
 
         def column(
             title: str, field: str, show: Callable[[float], str], detail: bool
@@ -206,8 +216,7 @@ class Narrator:
             column("Influence", "influence", signed, False),
             column(f"If {removed}", "probability", percent, False),
             column("If alone", "probability_alone", percent, True),
-            rival
-            and column(f"{quoted(rival.name)} if {removed}", "rival_probability", percent, True),
+            column(f"{quoted(_clipped(rival))} if {removed}", "rival_probability", percent, True),
             column("IR", "ir", number, False),
             column("IRP", "irp", number, False),
             column("nPIR", "npir", signed, True),

@@ -149,7 +149,7 @@ def _to_8_bits(array: NDArray[Any]) -> NDArray[np.uint8]:
             f"The array's values run from {low:.3g} to {high:.3g}. "
             "Give the picture before normalisation, from 0 to 1 or from 0 to 255."
         )
-    return np.rint(array.astype(np.float32) * (255 / white)).astype(np.uint8)
+    return np.asarray(np.rint(array.astype(np.float32) * (255 / white)), np.uint8)
 
 
 def encode_image(image: Image.Image, kind: str = "PNG", **options: Any) -> bytes:

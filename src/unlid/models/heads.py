@@ -49,7 +49,7 @@ def _tensors_in(output: Any) -> list[Tensor]:
     if isinstance(output, Tensor):
         return [output]
     with blamed_on("The model does not return numbers", "It must return logits or probabilities."):
-        return [torch.from_numpy(np.array(output, dtype=np.float64))]
+        return [torch.from_numpy(np.array(output)).double()]
 
 
 def _holds_scores(tensor: Tensor, rows: int) -> bool:

@@ -103,16 +103,21 @@ def _plain(name: str) -> str:
     return " ".join(name.replace("_", " ").replace("-", " ").casefold().split())
 
 
+def _split(names: str) -> list[str]:
+    return [name.strip() for name in names.split(",")]
+
+
 def _read(source: str | os.PathLike[str]) -> Iterable[str] | Mapping[Any, Any]:
     path = Path(source)
     is_a_file_name = path.suffix.lower() in (".txt", ".json", ".csv", ".names")
     if isinstance(source, str) and not is_a_file_name and not os.path.isfile(source):  # noqa: PTH113
-        return [name.strip() for name in source.split(",")]
+        return _split(source)
     fix = "Give a UTF-8 file with one name a line, or a JSON list."
     with blamed_on(f"Cannot read the labels in {path}", fix):
         text = path.read_text(encoding="utf-8-sig")
         if path.suffix.lower() != ".json":
-            return [line.strip() for line in text.splitlines() if line.strip()]
+            lines = [line.strip() for line in text.splitlines() if line.strip()]
+            return _split(lines[0]) if len(lines) == 1 else lines
         content = json.loads(text)
         return (
             dict(content.get("id2label", content)) if isinstance(content, dict) else list(content)

@@ -35,7 +35,8 @@ def load_image_classifier(model: Model, options: ModelOptions) -> ImageClassifie
         return ImageClassifier(_from_name(text, _stamp(path), options.torch_device), options)
     found = from_script(Path(file).expanduser(), function)
     if isinstance(found, Mapping):
-        found, options = found.get("model"), _merged(found, options, text)
+        options = _merged(found, options, text)
+        found = found.get("model")
     return ImageClassifier(replace(_from_object(found), name=Path(text).name), options)
 
 

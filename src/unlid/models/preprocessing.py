@@ -20,6 +20,7 @@ Transform = Callable[[Image.Image], Any]
 Box = tuple[float, float, float, float]
 
 _PROBE_SIZE = (256, 256)
+_AUGMENTED = "Preprocessing has a flip or a random step. Give the transform used for validation."
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Preprocessing:
         self._grey = grey or len(self._offset) == 1
         primaries = [(255, 255, 255)] if self._grey else [(255, 0, 0), (0, 255, 0), (0, 0, 255)]
         self._matrix = torch.stack([self._flat(each) - self._offset for each in primaries], 1) / 255
-        self._check_colours()
+        self._check()
         self._inverse = torch.linalg.pinv(self._matrix)
 
     def frame(self, photo: Image.Image) -> Frame:
@@ -62,13 +63,12 @@ class Preprocessing:
         return Preprocessing(lambda photo: self.normalise(_squeezed(photo, size)))
 
     @property
-    def mean_colour(self) -> Tensor:
-        """The input value of the colour that normalisation takes away, or else of mid-grey."""
-        levels = self._inverse @ -self._offset
+    def mean_colour(self) -> tuple[int, int, int]:
+        """The colour that normalisation takes away, or mid-grey where it takes none."""
+        levels = (self._inverse @ -self._offset).expand(3)
         is_centred = bool(((levels > 16) & (levels < 240)).all())
-        return (
-            self._matrix @ (levels if is_centred else torch.full_like(levels, 128)) + self._offset
-        )
+        red, green, blue = (levels + 0.01).round().int().tolist() if is_centred else (128,) * 3
+        return red, green, blue
 
     def _apply(self, photo: Image.Image) -> Tensor:
         with blamed_on("Preprocessing failed", "It must turn a PIL image into a tensor."):
@@ -88,18 +88,21 @@ class Preprocessing:
         inputs = self._apply(Image.new("RGB", _PROBE_SIZE, colour))
         return inputs[:, inputs.shape[1] // 2, inputs.shape[2] // 2]
 
-    def _check_colours(self) -> None:
+    def _check(self) -> None:
+        ramp = Image.radial_gradient("L").crop((0, 0, 200, 160)).convert("RGB")
+        if not torch.equal(self._apply(ramp).nan_to_num(), self._apply(ramp).nan_to_num()):
+            raise InputError(_AUGMENTED)
         colour = (90, 90, 90) if self._grey else (60, 120, 200)
         expected = self.normalise(Image.new("RGB", (1, 1), colour)).flatten()
         if not (self._flat(colour) - expected).abs().max() < 2 * self._matrix.abs().max():
             raise InputError(
-                "Preprocessing must scale colours the same way in every picture. Leave random "
-                "augmentation out, and move any other colour step into the model."
+                "Preprocessing must scale colours the same way in every picture. "
+                "Move any other colour step into the model."
             )
 
     def _levels(self, inputs: Tensor) -> Tensor:
         """Height × width × channels, from 0 to 255."""
-        return (inputs.permute(1, 2, 0) - self._offset) @ self._inverse.T
+        return torch.matmul(inputs.permute(1, 2, 0) - self._offset, self._inverse.T)
 
     def _extent(self, size: tuple[int, int], *, across: bool) -> tuple[float, float]:
         """Where the picture starts and ends along one side of a photo of that size."""
@@ -113,6 +116,8 @@ class Preprocessing:
         if length < 16 or middle.sum() < 2:
             return 0.0, 1.0
         slope, start = np.polyfit(places[middle], line[middle], 1)
+        if slope < -0.01:
+            raise InputError(_AUGMENTED)
         return _snapped(start), _snapped(start + slope)
 
 

@@ -108,6 +108,8 @@ def explain(
     )
     maps, stand_in = region_maps(sitting, choice)
     perturber = Perturber(sitting)
+    if sitting.frame.picture.getcolors(1):  # One plain colour has no parts to tell apart.
+        regions = count = 1
     if choice.paper:
         counts = range(2, 11) if regions == "auto" else [count or 10]
         ranking = rank_as_the_paper(perturber, question, [*maps.values()], counts, generator)
@@ -118,15 +120,15 @@ def explain(
         )
 
     order = np.argsort(-ranking.influence, kind="stable")
-    engine, influence = ranking.engine.reordered(order), ranking.influence[order]
+    engines, influence = ranking.engines.reordered(order), ranking.influence[order]
     sizes, label_map = shares(ranking.labels).numpy()[order], ranking.labels.numpy()
-    measured = features.describe(engine, question, influence, alone=not choice.paper)
+    measured = features.describe(engines, question, influence, alone=not choice.paper)
     checked = None
     if checks:
-        spent = ranking.engine.passes
-        enough, decisive = statements(engine, question, sitting.labels, influence, sizes)
+        spent = ranking.engines.passes
+        enough, decisive = statements(engines, question, sitting.labels, influence, sizes)
         tested, passes = _curves(perturber, question, ranking.heatmap, generator)
-        checked = Checks(enough, decisive, tested, passes + ranking.engine.passes - spent)
+        checked = Checks(enough, decisive, tested, passes + ranking.engines.passes - spent)
 
     path = Path(image).expanduser() if isinstance(image, str | os.PathLike) else None
     result = ImageExplanation(
@@ -139,7 +141,7 @@ def explain(
         predicted=bool(question.is_said(sitting.original)),
         against=None if question.against is None else _score(sitting, question.against),
         top_classes=_top_classes(sitting, question),
-        misleading=features.misleading(engine, question),
+        misleading=features.misleading(engines.removing, question),
         checks=checked,
         passes=sitting.passes + ranking.passes,
         notes=_notes(sitting, photo, stand_in),
@@ -152,6 +154,7 @@ def explain(
             search_precision=ranking.search and sitting.search_precision,
             device=sitting.device.type,
             blur_radius=blur_radius(sitting.frame.picture),
+            mean_colour=classifier.preprocessing.mean_colour,
         ),
         features=tuple(
             Region(

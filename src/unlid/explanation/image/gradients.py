@@ -51,7 +51,7 @@ class GradientProbe:
     def __call__(
         self, kept: Tensor, fills: Sequence[Fill], grid: Grid, smoothing: float
     ) -> tuple[Tensor, Tensor]:
-        """Each variant's log-odds, and its map of worth on `grid`, with equal say for each layer."""
+        """Each variant's log-odds, and its map of worth on `grid`. Layers have an equal say."""
         batch = self._perturber.variants(kept, fills)
         trace = self._network.trace(batch, self._layers, self._log_odds)
         which = [FILLS.index(fill) for fill in fills]

@@ -5,9 +5,10 @@ from typing import Literal
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
-from unlid.explanation.engine import Engine, Flags, Floats
+from unlid.explanation.engine import Engine, Engines, Flags, Floats
 from unlid.explanation.image.pictures import blurred
 from unlid.models.classifier import Sitting
 
@@ -23,7 +24,9 @@ class Perturber:
         self.grid = (frame.picture.height, frame.picture.width)
         fills: dict[Fill, Tensor] = {
             "blur": preprocessing.normalise(blurred(frame.picture)),
-            "mean": preprocessing.mean_colour[:, None, None].expand_as(frame.inputs),
+            "mean": preprocessing.normalise(
+                Image.new("RGB", frame.picture.size, preprocessing.mean_colour)
+            ),
         }
         self._photo = self._channels_last(frame.inputs)
         self._fills = {name: self._channels_last(fill) for name, fill in fills.items()}
@@ -35,7 +38,11 @@ class Perturber:
             torch.where(mask[..., None], self._photo, self._fills[fill], out=variant)
         return batch.permute(0, 3, 1, 2)
 
-    def engine(self, labels: Tensor, fill: Fill = "blur", *, rough: bool = False) -> Engine:
+    def engines(self, labels: Tensor, removal: Fill = "blur", *, rough: bool = False) -> Engines:
+        """A region is alone only on a plain ground: some models still know a blurred picture."""
+        return Engines(*(self.engine(labels, fill, rough=rough) for fill in (removal, "mean")))
+
+    def engine(self, labels: Tensor, fill: Fill, *, rough: bool = False) -> Engine:
         """An engine whose features are the parts in a height × width map of labels 0, 1, 2, …"""
         sitting, lookup = self.sitting, labels.numpy()
 

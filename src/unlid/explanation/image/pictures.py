@@ -24,20 +24,20 @@ def blurred(picture: Image.Image) -> Image.Image:
     return picture.filter(ImageFilter.GaussianBlur(blur_radius(picture)))
 
 
-def with_only(picture: Image.Image, kept: Flags, *, outline: bool = False) -> Image.Image:
-    """The picture as the model is shown it with everything but `kept` blurred."""
-    variant = Image.composite(picture, blurred(picture), Image.fromarray(kept))
-    if not outline:
-        return variant
-    large = variant.resize(_fitted(picture.size, 480), Image.Resampling.BICUBIC)
-    edges = _edges(_enlarged([~kept, kept], large.size))
-    return Image.composite(Image.new("RGB", large.size, "white"), large, edges)
+def without(picture: Image.Image, mask: Flags) -> Image.Image:
+    """The picture as the model is shown it with `mask` blurred."""
+    return Image.composite(blurred(picture), picture, Image.fromarray(mask))
 
 
-def cut_out(picture: Image.Image, mask: Flags) -> Image.Image:
-    return Image.composite(
-        picture, Image.new("RGB", picture.size, "#e7e9ee"), Image.fromarray(mask)
-    )
+def alone(picture: Image.Image, mask: Flags, ground: tuple[int, int, int]) -> Image.Image:
+    """The picture as the model is shown it with `mask` alone."""
+    return Image.composite(picture, Image.new("RGB", picture.size, ground), Image.fromarray(mask))
+
+
+def outlined(picture: Image.Image, mask: Flags) -> Image.Image:
+    large = picture.resize(_fitted(picture.size, 480), Image.Resampling.BICUBIC)
+    large.paste("white", mask=_edges(_enlarged([~mask, mask], large.size)))
+    return large
 
 
 class Backdrop:
@@ -95,7 +95,8 @@ def _fitted(size: tuple[int, int], side: int) -> tuple[int, int]:
 def _enlarged(masks: Sequence[Flags], size: tuple[int, int]) -> NDArray[np.intp]:
     """A map of labels at that size, without the steps of the model's coarser pixels."""
     soft = (Image.fromarray(mask).convert("L").filter(ImageFilter.BoxBlur(1)) for mask in masks)
-    return np.argmax([np.asarray(each.resize(size, Image.Resampling.BICUBIC)) for each in soft], 0)
+    large = [np.asarray(each.resize(size, Image.Resampling.BICUBIC)) for each in soft]
+    return np.asarray(np.argmax(large, 0))
 
 
 def _edges(labels: NDArray[np.intp]) -> Image.Image:

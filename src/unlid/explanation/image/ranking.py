@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from unlid.explanation import indices
-from unlid.explanation.engine import Engine, Floats
+from unlid.explanation.engine import Engines, Floats
 from unlid.explanation.image.hypercolumns import Hypercolumns
 from unlid.explanation.image.perturbation import Perturber
 from unlid.explanation.image.regions import paper_regions
@@ -18,7 +18,7 @@ from unlid.explanation.question import Question
 @dataclass(frozen=True)
 class Ranking:
     labels: Tensor  # Height × width.
-    engine: Engine  # Over those regions, with the blur fill, at the model's own precision.
+    engines: Engines  # Over those regions, at the model's own precision.
     influence: Floats
     heatmap: Tensor
     passes: int
@@ -33,17 +33,18 @@ def rank_as_the_paper(
     generator: torch.Generator,
 ) -> Ranking:
     """Of several counts of regions, the one whose nPIR spreads widest is kept."""
+    original = perturber.sitting.original
     columns = Hypercolumns(maps)
     partitions = [paper_regions(columns, count, perturber.grid, generator) for count in counts]
-    engines = [perturber.engine(labels) for labels in partitions]
+    engines = [perturber.engines(labels) for labels in partitions]
     npirs = [
-        indices.npir(each.original, each.without_each())[:, question.target] for each in engines
+        indices.npir(original, each.removing.without_each())[:, question.target] for each in engines
     ]
     best = int(np.argmax([np.ptp(each) for each in npirs]))
-    labels, engine = partitions[best], engines[best]
-    log_irs = engine.original - engine.without_each()
+    labels = partitions[best]
+    log_irs = original - engines[best].removing.without_each()
     influence = log_irs[:, question.target]
     if question.against is not None:
         influence = influence - log_irs[:, question.against]
     heatmap = torch.from_numpy(influence).float()[labels]
-    return Ranking(labels, engine, influence, heatmap, sum(each.passes for each in engines))
+    return Ranking(labels, engines[best], influence, heatmap, sum(each.passes for each in engines))

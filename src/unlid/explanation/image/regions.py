@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
+from scipy import ndimage
 from torch import Tensor
 
 from unlid.explanation.image.grids import Grid, resize, scaled_grid, smooth
@@ -11,7 +13,7 @@ from unlid.explanation.image.hypercolumns import Hypercolumns
 WORKING_SIDE = 56  # Regions and evidence need no finer grid than this.
 
 _SMALLEST_SHARE = 0.008
-_SMOOTHING = 0.015
+_SMOOTHING = 0.018
 
 
 def paper_regions(
@@ -37,10 +39,24 @@ def smooth_regions(
     columns, working = Hypercolumns(maps), scaled_grid(grid, WORKING_SIDE)
     centres = columns.start(count, scaled_grid(grid, 16), generator)
     _, centres = columns.lloyd(centres, working, tolerance=0.02)
-    closeness = smooth(columns.closeness(centres, working), _SMOOTHING)
-    sizes = closeness.max(0).indices.flatten().bincount(minlength=len(centres))
-    closeness = closeness[sizes >= _SMALLEST_SHARE * sizes.sum()]
-    return _renumbered(resize(closeness, grid).max(0).indices)
+    labels = _without_specks(smooth(columns.closeness(centres, working), _SMOOTHING).max(0).indices)
+    members = (labels == labels.unique()[:, None, None]).float()
+    return _renumbered(resize(smooth(members, _SMOOTHING), grid).max(0).indices)
+
+
+def _without_specks(labels: Tensor) -> Tensor:
+    """Each piece that is too small to read joins whatever lies nearest."""
+    array = labels.numpy()
+    specks = np.zeros(array.shape, dtype=bool)
+    for label in np.unique(array):
+        pieces = ndimage.label(array == label)[0]
+        sizes = np.bincount(pieces.ravel())
+        least = max(_SMALLEST_SHARE * array.size, sizes[1:].max() / 6)
+        specks |= (pieces > 0) & (sizes[pieces] < least)
+    if specks.all():
+        return labels
+    nearest = ndimage.distance_transform_edt(specks, return_distances=False, return_indices=True)
+    return torch.from_numpy(array[tuple(nearest)])
 
 
 def shares(labels: Tensor) -> Tensor:

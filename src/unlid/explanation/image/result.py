@@ -32,7 +32,8 @@ class Settings:
     search: str | None  # "gradients" or "regions"
     search_precision: str | None
     device: str
-    blur_radius: float
+    blur_radius: float  # Of Pillow's Gaussian blur, which takes a region away.
+    mean_colour: tuple[int, int, int]  # The ground on which a region is shown alone.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +47,14 @@ class ImageExplanation(Explanation, Result):
     image: Image.Image  # The picture as the model saw it.
     photo: Image.Image  # The whole photo, scaled down.
     heatmap: NDArray[np.float32]  # Of the height and width of `image`.
+
+    def __post_init__(self) -> None:
+        """A saved result may have been edited."""
+        statements = filter(None, [self.checks.enough, self.checks.decisive] if self.checks else [])
+        cited = {0, *self.misleading}.union(*(each.features for each in statements))
+        shapes = {self.heatmap.shape, *(each.mask.shape for each in self.features)}
+        if not cited <= set(range(len(self.features))) or shapes != {self.image.size[::-1]}:
+            raise ValueError("its regions do not fit the rest")
 
     def report(self) -> Report:
         from unlid.explanation.image.view import report

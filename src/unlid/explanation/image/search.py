@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from unlid.errors import InputError
-from unlid.explanation.engine import Engine, Floats
+from unlid.explanation.engine import Engines, Floats
 from unlid.explanation.image.gradients import FILLS, PASSES_PER_VARIANT, GradientProbe, unit
 from unlid.explanation.image.grids import resize, scaled_grid, smooth
 from unlid.explanation.image.perturbation import Fill, Perturber
@@ -38,7 +38,8 @@ PLANS: dict[Effort, Plan] = {
 
 _GOLDEN = (5**0.5 - 1) / 2  # Its multiples, modulo 1, spread evenly however many are taken.
 _REGIONS_WEIGHT = 2.0  # A measured partition has the say of this many probed variants.
-_EVIDENCE_WEIGHT = 1.0  # The say of the evidence, beside each layer, in where regions part.
+_GUIDE_SMOOTHING = 0.03
+_GUIDE_WEIGHT = 1.5  # The say of the evidence, beside each layer, in where regions part.
 
 
 def rank_by_search(
@@ -62,12 +63,12 @@ def rank_by_search(
     spare = available - _cost(count)
     search.spend(spare, plan.scouting)
     labels = search.partition(count)
-    engine = perturber.engine(labels)
-    influence = search.measure(labels, engine)
+    engines = perturber.engines(labels)
+    influence = search.measure(labels, engines)
     search.spend(available - search.passes, 1.0)
     heatmap = resize(search.evidence, perturber.grid)
     heatmap = heatmap / (heatmap.abs().max() or 1)
-    return Ranking(labels, engine, influence, heatmap, search.passes, search.kind)
+    return Ranking(labels, engines, influence, heatmap, search.passes, search.kind)
 
 
 def _cost(regions: int) -> int:
@@ -111,20 +112,21 @@ class _Search:
         ):
             labels = self.partition(count)
             fill = FILLS[self._partitions % 2]
-            self.measure(labels, self._perturber.engine(labels, fill, rough=True))
+            self.measure(labels, self._perturber.engines(labels, fill, rough=True))
 
     def partition(self, count: int) -> Tensor:
         """Regions that part where the network's features do, and where the evidence does."""
-        guide = _EVIDENCE_WEIGHT * unit(self.evidence - self.evidence.mean())[None]
+        broad = smooth(self.evidence - self.evidence.mean(), _GUIDE_SMOOTHING)
+        guide = _GUIDE_WEIGHT * (unit(broad) / 2).tanh()[None]
         return smooth_regions([*self._maps, guide], count, self._perturber.grid, self._generator)
 
-    def measure(self, labels: Tensor, engine: Engine) -> Floats:
+    def measure(self, labels: Tensor, engines: Engines) -> Floats:
         """Each region's influence, which also joins the evidence, spread over the region."""
-        influence = self._question.influence(engine)
+        influence = self._question.influence(engines)
         density = (torch.from_numpy(influence) / shares(labels)).float()[labels]
         pooled = torch.nn.functional.adaptive_avg_pool2d(density[None], self._grid)[0]
         self.evidence += _REGIONS_WEIGHT * unit(smooth(pooled, self._plan.smoothing / 2))
-        self.passes += engine.passes
+        self.passes += engines.passes
         self._partitions += 1
         return influence
 

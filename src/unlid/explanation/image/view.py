@@ -1,9 +1,10 @@
 """An image explanation as report blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 import numpy as np
+from PIL import Image
 
 from unlid.explanation.engine import Flags
 from unlid.explanation.image import pictures
@@ -24,6 +25,8 @@ from unlid.report.blocks import (
 )
 from unlid.report.numbers import listing
 
+_Variation = Callable[[Flags], Image.Image]
+
 _PLACES = (
     ("top left", "top", "top right"),
     ("left", "centre", "right"),
@@ -42,11 +45,11 @@ def report(result: ImageExplanation) -> Report:
     narrator, checks = Narrator(result, result.features, _WORDS), result.checks
     sections = [
         Section("", [_gallery(result)]),
-        checks and _statements(result, checks, narrator),
+        _statements(result, checks, narrator) if checks else None,
         narrator.top_classes(),
         _regions(result, narrator),
         narrator.indices(),
-        checks and narrator.curves(checks),
+        narrator.curves(checks) if checks else None,
         _method(result, narrator),
     ]
     subject = f"{result.source}, as seen by {result.model.name}"
@@ -80,33 +83,34 @@ def _gallery(result: ImageExplanation) -> Gallery:
 
 
 def _statements(result: ImageExplanation, checks: Checks, narrator: Narrator) -> Section:
-    def figure(statement: Statement | None, words: tuple[str, str], *, removed: bool) -> Figure:
+    def figure(statement: Statement | None, words: tuple[str, str], vary: _Variation) -> Figure:
         if statement is None:
             return Figure(None, *words)
         chosen = np.zeros_like(result.features[0].mask)
         for index in statement.features:
             chosen |= result.features[index].mask
-        return Figure(
-            partial(pictures.with_only, result.image, chosen ^ removed, outline=True), *words
-        )
+        return Figure(lambda: pictures.outlined(vary(chosen), chosen), *words)
 
+    alone, without = _variations(result)
     claims = [
-        figure(checks.enough, narrator.enough(checks.enough), removed=False),
-        figure(checks.decisive, narrator.decisive(checks.decisive), removed=True),
+        figure(checks.enough, narrator.enough(checks.enough), alone),
+        figure(checks.decisive, narrator.decisive(checks.decisive), without),
     ]
     return Section("Checked on the model", [Claims(claims)])
 
 
+def _variations(result: ImageExplanation) -> tuple[_Variation, _Variation]:
+    alone = partial(pictures.alone, result.image, ground=result.settings.mean_colour)
+    return alone, partial(pictures.without, result.image)
+
+
 def _regions(result: ImageExplanation, narrator: Narrator) -> Section:
-    image, regions = result.image, result.features
-    cut_outs = [Figure(partial(pictures.cut_out, image, each.mask), each.name) for each in regions]
-    blurs = [
-        Figure(partial(pictures.with_only, image, ~each.mask), f"{each.name} blurred")
-        for each in regions
-    ]
+    regions, (alone, without) = result.features, _variations(result)
+    cut_outs = [Figure(partial(alone, each.mask), f"{each.name} alone") for each in regions]
+    blurs = [Figure(partial(without, each.mask), f"{each.name} blurred") for each in regions]
     columns = [
         Column("Region", [f"{place} {_where(each.mask)}" for place, each in enumerate(regions, 1)]),
-        Column("Cut-out", cut_outs, detail=True),
+        Column("Alone", cut_outs, detail=True),
         Column("Blurred", blurs, detail=True),
         *narrator.columns(),
     ]
@@ -128,10 +132,10 @@ def _method(result: ImageExplanation, narrator: Narrator) -> Section:
     influence = "Influence is the natural logarithm of IR, as the EBANO paper ranks regions."
     if settings.search:
         influence = (
-            "Influence is the mean of two changes in the log-odds: what is lost when the region "
-            "alone is blurred, and what is gained when it alone is left sharp. The detailed map "
-            f"comes from a search by {settings.search} in {settings.search_precision}; the curves "
-            "test it with the model's mean colour as the fill."
+            "Influence is the mean of two changes in the log-odds: what is lost when the region is "
+            "blurred, and what is gained when it is shown alone on a plain ground. The detailed "
+            f"map comes from a search by {settings.search} in {settings.search_precision}; the "
+            "curves test it with the model's mean colour as the fill."
         )
     method = (
         "Regions are groups of pixels that a network represents alike (k-means over hypercolumns). "
@@ -142,9 +146,10 @@ def _method(result: ImageExplanation, narrator: Narrator) -> Section:
         *narrator.model_facts(),
         ("Method", f"{settings.method}{effort}, on {settings.device}"),
         ("Layers", f"{', '.join(settings.layers)} of {settings.stand_in or 'the model'}"),
+        ("Picture", f"{result.image.width} × {result.image.height} pixels"),
         (
-            "Picture",
-            f"{result.image.width} × {result.image.height} pixels, blurred with a radius of {settings.blur_radius:.3g}",
+            "Fills",
+            f"A blur of radius {settings.blur_radius:.3g}; the RGB colour {settings.mean_colour}",
         ),
     ]
     return Section("Method", [Paragraph(method), Facts(facts)], detail=True)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 
+@torch.no_grad()
 def private_copy(module: nn.Module, device: torch.device, dtype: torch.dtype | None) -> nn.Module:
     """A frozen channels-last copy in eval mode. It shares the weights that need no converting."""
     shared = {
@@ -19,7 +20,7 @@ def private_copy(module: nn.Module, device: torch.device, dtype: torch.dtype | N
     private = copy.deepcopy(module, shared).eval().to(device=device, dtype=dtype)
     for each in private.modules():
         if isinstance(each, nn.Conv2d):
-            each.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            each.to(memory_format=torch.channels_last)
     return private
 
 

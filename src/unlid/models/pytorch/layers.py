@@ -97,7 +97,7 @@ class Survey:
         return self._outline == _outline(model)
 
     def stages(self, count: int) -> list[Layer]:
-        """The outputs at the last `count` resolutions, or evenly spaced blocks where all have one."""
+        """The outputs at the last `count` resolutions, or for a ViT evenly spaced blocks."""
         outermost: dict[Grid, Layer] = {}
         for layer in self.layers:
             rival = outermost.get(layer.grid, layer)
@@ -125,7 +125,9 @@ class Survey:
 
     def last(self, count: int) -> list[Layer]:
         """The last convolution layers, or the last blocks of a transformer."""
-        layers = max(self.convolutions(), self._blocks(), key=len)
+        layers = self.convolutions()
+        if len(layers) <= 1:  # A transformer has one, for its patches.
+            layers = self._blocks() or layers
         if not 1 <= count <= len(layers):
             raise InputError(f"The model has {len(layers)} layers to take; {count} were asked for.")
         return layers[-count:]

@@ -81,7 +81,7 @@ class TorchNetwork:
     def trace(
         self, batch: Tensor, layers: Sequence[Layer], goal: Callable[[Tensor], Tensor] | None
     ) -> Trace:
-        """Rough maps, and the gradients of `goal(scores)`, which go back only to the first layer."""
+        """Rough maps, and the gradients of `goal(scores)` back as far as the first layer."""
 
         def tap(output: Tensor) -> Tensor:
             return output.requires_grad_() if goal else output
@@ -109,37 +109,41 @@ class TorchNetwork:
         if not self._checked and not self._frozen:
             # The user may have trained or edited the module since the copies were made.
             known = copies.get("exact")
-            if known is None or not self._agrees(known, _EXACT_TOLERANCE):
+            if known is not None and not self._agrees(known, _EXACT_TOLERANCE):
                 copies.clear()
         self._checked = True
         if "exact" not in copies:
-            copies["exact"] = self._copy(self._stock, None, _EXACT_TOLERANCE, fold=True)
+            copies["exact"] = self._copy(self._stock, None, _EXACT_TOLERANCE)
         return _or_else(copies["exact"], self._stock)
 
     def _rough(self) -> nn.Module:
         exact, copies = self._exact(), self._memory.copies
-        if not self.may_round:
+        if exact is self._stock or not self.may_round:
             return exact
         if "rough" not in copies:
             dtype = quick_precision(self.device)
-            copies["rough"] = dtype and self._copy(exact, dtype, _ROUGH_TOLERANCE, fold=False)
+            copies["rough"] = self._copy(exact, dtype, _ROUGH_TOLERANCE) if dtype else None
         return _or_else(copies["rough"], exact)
 
     def _copy(
-        self, module: nn.Module, dtype: torch.dtype | None, tolerance: float, *, fold: bool
+        self, module: nn.Module, dtype: torch.dtype | None, tolerance: float
     ) -> nn.Module | None:
         with suppress(Exception):  # Any module may resist copying; the stock model always works.
             private = private_copy(module, self.device, dtype)
-            if fold:
+            if module is self._stock:
                 fold_batch_norm(private, lambda: self._run(private, self._inputs))
             if self._agrees(private, tolerance):
                 return private
         return None
 
     def _agrees(self, private: nn.Module, tolerance: float) -> bool:
-        stock = self._stock_scores.float().cpu()
-        error = (self._run(private, self._inputs).float().cpu() - stock).abs().max()
-        return bool(error <= tolerance * stock.abs().max())
+        stock, own = (
+            self._stock_scores.float().cpu(),
+            self._run(private, self._inputs).float().cpu(),
+        )
+        return own.shape == stock.shape and bool(
+            (own - stock).abs().max() <= tolerance * stock.abs().max()
+        )
 
     def _run(self, module: nn.Module, batch: Tensor, *, gradients: bool = False) -> Tensor:
         is_stock = module is self._stock
