@@ -1,0 +1,99 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests import planted
+from unlid.cli import main
+
+MODEL = [
+    "--model",
+    f"{planted.__file__}:PatchWatcher",
+    "--size",
+    "96x96",
+    "--mean",
+    "0.5",
+    "--std",
+    "0.25,0.25,0.25",
+]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    planted.scene().save("photo.png")
+
+
+def test_explain_prints_the_finding_and_says_where_the_report_is(capsys):
+    main(["explain", "photo.png", *MODEL, "--labels", "plain,striped,barred"])
+    printed = capsys.readouterr()
+    assert printed.out.startswith("The model says “striped”")
+    assert printed.out.endswith(f"Saved {Path('photo.unlid.html').resolve()}\n")
+    assert printed.err == ""
+
+
+def test_json_stands_alone_on_stdout_and_renders_the_same_report(capsys):
+    Path("chatty.py").write_text(
+        "from tests.planted import PatchWatcher\nprint('loading')\nnet = PatchWatcher()"
+    )
+    main(
+        [
+            "explain",
+            "photo.png",
+            "--model",
+            "chatty.py:net",
+            *MODEL[2:],
+            "--json",
+            "--out",
+            "first.html",
+        ]
+    )
+    Path("saved.json").write_text(capsys.readouterr().out, encoding="utf-8")
+    main(["render", "saved.json", "--out", "second.html"])
+    assert Path("first.html").read_bytes() == Path("second.html").read_bytes()
+
+
+def test_options_reach_the_explanation(capsys):
+    options = (
+        "--method paper --regions 4 --layers features.2 --target 2 --seed 7 --no-checks --json"
+    )
+    main(["explain", "photo.png", *MODEL, *options.split()])
+    result = json.loads(capsys.readouterr().out)
+    assert (len(result["features"]), result["settings"]["layers"]) == (4, ["features.2"])
+    assert (result["target_index"], result["seed"], result["checks"]) == (2, 7, None)
+    assert [each.name for each in Path().iterdir()] == ["photo.png"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["explain", "missing.jpg"], "does not exist"),
+        (["explain", "."], "is a folder"),
+        (["explain", "photo.png", "--out", "photo.png"], "never overwrites"),
+        (["explain", "photo.png", "--out", "a.docx"], ".html, .json or .png"),
+        (["explain", "photo.png", "--effort", "heroic"], "thorough"),
+        (["explain", "photo.png", *MODEL[:2]], "Pass --size, --mean and --std"),
+        (["explain", "photo.png", *MODEL, "--regions", "many"], "--regions must be"),
+        (["explain", "photo.png", "--target", "egyptian kat"], "Close names: Egyptian cat"),
+        (["render", "photo.png"], "saved result"),
+        (["explain"], "IMAGE"),
+    ],
+)
+def test_a_mistake_exits_2_with_one_line(arguments, message, capsys):
+    with pytest.raises(SystemExit) as stopped:
+        main(arguments)
+    printed = capsys.readouterr()
+    assert (stopped.value.code, printed.out, len(printed.err.splitlines())) == (2, "", 1)
+    assert message in printed.err
+
+
+@pytest.mark.parametrize("command", [[], ["explain"], ["render"]])
+def test_help_has_an_example_and_imports_nothing_heavy(command):
+    code = f"import sys, unlid.cli; unlid.cli.main({[*command, '--help']}); print(*sys.modules)"
+    printed = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout
+    assert f"unlid {(command or ['explain'])[0]} " in printed
+    assert not {"torch", "numpy", "matplotlib"} & set(printed.split())

@@ -1,0 +1,30 @@
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import unlid
+from tests.planted import OPTIONS, PatchWatcher, scene
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the outside test pictures in ../shared/data are not here")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def cat():
+    return Path(str(files("unlid") / "data" / "chelsea.png"))
+
+
+@pytest.fixture(scope="session")
+def explained():
+    """A quick explanation by a small model."""
+    return unlid.explain(scene(), PatchWatcher(), **OPTIONS)

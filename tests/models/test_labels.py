@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+
+from unlid import InputError
+from unlid.models.labels import Labels
+
+PUBLISHED = Labels.published(
+    [
+        "tabby, tabby cat",
+        "Cardigan, corgi",
+        "cardigan",
+        "crane",
+        "crane",
+        "mouse, computer mouse",
+        "7",
+    ]
+)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "index"),
+    [
+        ("tabby", 0),
+        (" Tabby_Cat", 0),
+        ("tabby, tabby cat", 0),
+        ("Cardigan", 1),
+        ("cardigan", 2),
+        ("5", 5),
+        (np.int64(3), 3),
+        ("7", 6),
+    ],
+)
+def test_a_class_is_found_by_any_name_or_its_index(wanted, index):
+    assert PUBLISHED.find(wanted) == index
+
+
+@pytest.mark.parametrize(
+    ("wanted", "message"),
+    [
+        ("taby", "Close names: tabby"),
+        ("cat", "Close names: tabby"),
+        ("crane", r"3 \(crane\), 4"),
+        (-1, "0 to 6"),
+        ("xyz", "Give a name"),
+    ],
+)
+def test_a_miss_says_what_to_give(wanted, message):
+    with pytest.raises(InputError, match=message):
+        PUBLISHED.find(wanted)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "cat\ndog\n"),
+        ("a.TXT", "\ufeffcat \r\n\r\ndog\r\n\r\n"),
+        ("a.txt", "cat, dog\n"),
+        ("a.json", '["cat", "dog"]'),
+        ("a.json", '{"1": "dog", "0": "cat"}'),
+        ("a.json", '{"dog": 1, "cat": 0}'),
+        ("a.json", '{"id2label": {"0": "cat", "1": "dog"}}'),
+        ("a.json", '{"0": ["n01", "cat"], "1": ["n02", "dog"]}'),
+    ],
+)
+def test_label_files_as_people_keep_them(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content.encode())
+    assert (
+        Labels.given(str(tmp_path / name))
+        == Labels.given("cat, dog")
+        == Labels.given(["cat", "dog"])
+    )
+
+
+def test_labels_that_do_not_fit():
+    with pytest.raises(InputError, match="2 labels, but the model scores 3"):
+        Labels.given("cat,dog").fitted_to(3)
+    with pytest.raises(InputError, match="Cannot read the labels"):
+        Labels.given("missing.txt")

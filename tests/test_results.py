@@ -1,0 +1,72 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import unlid
+from tests.planted import OPTIONS, PatchWatcher, scene
+
+
+@pytest.mark.parametrize("suffix", ["html", "json", "png"])
+def test_a_loaded_result_saves_the_same_bytes(explained, tmp_path, suffix):
+    loaded = unlid.load(explained.save(tmp_path / "result.json"))
+    first, second = explained.save(tmp_path / f"a.{suffix}"), loaded.save(tmp_path / f"b.{suffix}")
+    assert first.read_bytes() == second.read_bytes()
+    np.testing.assert_array_equal(loaded.heatmap, explained.heatmap)
+
+
+def test_json_is_strict_and_says_what_it_is(explained, tmp_path):
+    saved = json.loads(explained.save(tmp_path / "a.json").read_text(), parse_constant=pytest.fail)
+    assert saved == explained.to_dict()
+    assert (saved["kind"], saved["format"], saved["seed"]) == ("image-explanation", 1, 0)
+    assert (saved["unlid"], saved["model"]["name"]) == (unlid.__version__, "PatchWatcher")
+
+
+def test_format_1_opens_without_torch(tmp_path):
+    saved = Path(__file__).parent / "data" / "image-explanation-1.json"
+    code = (
+        "import sys, unlid; result = unlid.load(sys.argv[1]); result.save(sys.argv[2]);"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code, saved, tmp_path / "a.html"], check=True)
+    result = unlid.load(saved)
+    assert result.target == "striped"
+    assert np.sum([each.mask for each in result.features], 0).tolist() == np.ones((96, 96)).tolist()
+    assert "The model says “striped”" in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_json_as_windows_shells_save_it(explained, tmp_path, encoding):
+    (tmp_path / "a.json").write_text(json.dumps(explained.to_dict()), encoding=encoding)
+    assert unlid.load(tmp_path / "a.json").to_dict() == explained.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": 2}, "newer unlid"),
+        ({"kind": "recipe"}, "not a result"),
+        ({"probability": "high"}, "damaged"),
+        ({"image": {"png": "AAAA"}}, "damaged"),
+        ({"heatmap": {"shape": [1], "dtype": "O", "zlib": ""}}, "damaged"),
+        ({"features": []}, "damaged"),
+        ({"misleading": [99]}, "damaged"),
+    ],
+)
+def test_a_damaged_result_is_refused(explained, tmp_path, change, message):
+    (tmp_path / "a.json").write_text(json.dumps(explained.to_dict() | change))
+    with pytest.raises(unlid.InputError, match=message):
+        unlid.load(tmp_path / "a.json")
+
+
+def test_save_refuses_the_photo_itself_and_unknown_kinds(tmp_path):
+    scene().save(tmp_path / "a.png")
+    result = unlid.explain(tmp_path / "a.png", PatchWatcher(), **OPTIONS)
+    with pytest.raises(unlid.InputError, match="never overwrites"):
+        result.save(tmp_path / "a.png")
+    with pytest.raises(unlid.InputError, match=r"\.html, \.json or \.png"):
+        result.save(tmp_path / "a.pdf")
+    assert str(tmp_path) not in json.dumps(result.to_dict())
