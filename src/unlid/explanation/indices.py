@@ -40,8 +40,8 @@ def _squashed_contrast(log_a: Floats, log_b: Floats) -> Floats:
         gap = np.abs(log_a - log_b)
         log_difference = np.maximum(log_a, log_b) + np.log(-np.expm1(-gap))
         size = expit(log_difference + np.logaddexp(gap, -gap))
-        return np.asarray(np.where(log_a == log_b, 0.0, np.sign(log_a - log_b) * size))
+        return np.where(log_a == log_b, 0.0, np.sign(log_a - log_b) * size)
 
 
 def _bounded_exp(logs: Floats) -> Floats:
-    return np.exp(logs.clip(-_LARGEST_LOG, _LARGEST_LOG))
+    return np.asarray(np.exp(logs.clip(-_LARGEST_LOG, _LARGEST_LOG)))

@@ -5,20 +5,13 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from unlid.explanation.image.grids import Grid, smooth
-from unlid.explanation.image.perturbation import Fill, Perturber
+from unlid.explanation.image.grids import Grid, smooth, unit
+from unlid.explanation.image.perturbation import FILLS, Fill, Perturber
 from unlid.explanation.question import Question
 from unlid.models.pytorch.layers import Layer
 from unlid.models.pytorch.network import TorchNetwork
 
-FILLS: tuple[Fill, ...] = ("mean", "blur")
 PASSES_PER_VARIANT = 2  # Forward and back. No weight needs a gradient, so the two cost alike.
-
-
-def unit(maps: Tensor) -> Tensor:
-    """Each map over its root mean square."""
-    maps = maps / (maps.abs().amax((-2, -1), keepdim=True) + 1e-35)
-    return maps / (maps.square().mean((-2, -1), keepdim=True).sqrt() + 1e-12)
 
 
 class GradientProbe:

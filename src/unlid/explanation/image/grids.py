@@ -41,3 +41,9 @@ def smooth(maps: Tensor, width: float) -> Tensor:
     rows, columns = maps.shape[-2:]
     sigma = width * (rows * columns) ** 0.5
     return _smoother(rows, sigma) @ (maps @ _smoother(columns, sigma).T)
+
+
+def unit(maps: Tensor) -> Tensor:
+    """Each map over its root mean square."""
+    maps = maps / (maps.abs().amax((-2, -1), keepdim=True) + 1e-35)
+    return maps / (maps.square().mean((-2, -1), keepdim=True).sqrt() + 1e-12)

@@ -13,6 +13,7 @@ from unlid.explanation.image.pictures import blurred
 from unlid.models.classifier import Sitting
 
 Fill = Literal["blur", "mean"]
+FILLS: tuple[Fill, ...] = ("mean", "blur")
 
 
 class Perturber:
@@ -38,9 +39,11 @@ class Perturber:
             torch.where(mask[..., None], self._photo, self._fills[fill], out=variant)
         return batch.permute(0, 3, 1, 2)
 
-    def engines(self, labels: Tensor, removal: Fill = "blur", *, rough: bool = False) -> Engines:
+    def engines(self, labels: Tensor, *, rough: bool = False) -> Engines:
         """A region is alone only on a plain ground: some models still know a blurred picture."""
-        return Engines(*(self.engine(labels, fill, rough=rough) for fill in (removal, "mean")))
+        return Engines(
+            self.engine(labels, "blur", rough=rough), self.engine(labels, "mean", rough=rough)
+        )
 
     def engine(self, labels: Tensor, fill: Fill, *, rough: bool = False) -> Engine:
         """An engine whose features are the parts in a height × width map of labels 0, 1, 2, …"""

@@ -10,11 +10,12 @@ from torch import Tensor
 
 from unlid.errors import InputError
 from unlid.explanation.engine import Engines, Floats
-from unlid.explanation.image.gradients import FILLS, PASSES_PER_VARIANT, GradientProbe, unit
-from unlid.explanation.image.grids import resize, scaled_grid, smooth
-from unlid.explanation.image.perturbation import Fill, Perturber
+from unlid.explanation.image.gradients import PASSES_PER_VARIANT, GradientProbe
+from unlid.explanation.image.grids import resize, scaled_grid, smooth, unit
+from unlid.explanation.image.perturbation import FILLS, Perturber
 from unlid.explanation.image.ranking import Ranking
 from unlid.explanation.image.regions import WORKING_SIDE, balanced, shares, smooth_regions
+from unlid.explanation.image.tipping import TippingPoints, Trial
 from unlid.explanation.question import Question
 from unlid.models.pytorch.layers import Layer
 
@@ -25,18 +26,19 @@ Effort = Literal["quick", "normal", "thorough"]
 class Plan:
     passes: int
     regions: int
-    variants: int  # The most that are probed by gradient.
+    trials: int  # The most variants that are probed by gradient.
+    round: int  # Trials a batch. Small rounds learn from each other sooner; large ones run faster.
     scouting: float  # The share of the search that comes before the regions are drawn.
     smoothing: float  # As a share of the picture's side.
 
 
 PLANS: dict[Effort, Plan] = {
-    "quick": Plan(passes=24, regions=6, variants=4, scouting=0.0, smoothing=0.027),
-    "normal": Plan(passes=64, regions=8, variants=16, scouting=0.5, smoothing=0.018),
-    "thorough": Plan(passes=500, regions=12, variants=232, scouting=0.75, smoothing=0.018),
+    "quick": Plan(passes=24, regions=6, trials=4, round=2, scouting=0.0, smoothing=0.027),
+    "normal": Plan(passes=64, regions=8, trials=16, round=4, scouting=0.5, smoothing=0.018),
+    "thorough": Plan(passes=500, regions=12, trials=232, round=4, scouting=0.75, smoothing=0.018),
 }
 
-_GOLDEN = (5**0.5 - 1) / 2  # Its multiples, modulo 1, spread evenly however many are taken.
+_COUNTS = (10, 14, 20, 24, 16)  # Of regions, in a search without gradients.
 _REGIONS_WEIGHT = 2.0  # A measured partition has the say of this many probed variants.
 _GUIDE_SMOOTHING = 0.03
 _GUIDE_WEIGHT = 1.5  # The say of the evidence, beside each layer, in where regions part.
@@ -92,27 +94,22 @@ class _Search:
         self._maps = [balanced(each) for each in maps]
         self._layers, self._generator = layers, generator
         self._grid = scaled_grid(perturber.grid, WORKING_SIDE)
+        self._tipping = TippingPoints(float(question.log_odds(perturber.sitting.original)))
         self._probe: GradientProbe | None = None
-        self._variants = self._partitions = 0
-        # Where the probability crosses half its own value: for the top kept, and the top removed.
-        self._tipping = [0.15, 0.25]
-        self._half = torch.tensor(question.log_odds(perturber.sitting.original)).sigmoid() / 2
+        self._partitions = 0
         self.evidence = torch.zeros(self._grid)
         self.passes = 0
         self.kind = "gradients" if layers else "regions"
 
     def spend(self, passes: int, share: float) -> None:
-        """Gather evidence with that share of the passes, or up to that share of the variants."""
+        """Gather evidence with up to that share of the passes, and of the plan's trials."""
         limit = self.passes + int(passes * share)
-        if self.kind == "gradients":
-            self._follow_gradients(limit, int(self._plan.variants * share))
-        while (
-            self.kind == "regions"
-            and (count := min(self._next_count(), (limit - self.passes - 1) // 2)) >= 3
+        if self.kind == "gradients" and not self._by_gradients(
+            limit, int(self._plan.trials * share)
         ):
-            labels = self.partition(count)
-            fill = FILLS[self._partitions % 2]
-            self.measure(labels, self._perturber.engines(labels, fill, rough=True))
+            self.kind = "regions"
+        if self.kind == "regions":
+            self._by_regions(limit)
 
     def partition(self, count: int) -> Tensor:
         """Regions that part where the network's features do, and where the evidence does."""
@@ -121,60 +118,67 @@ class _Search:
         return smooth_regions([*self._maps, guide], count, self._perturber.grid, self._generator)
 
     def measure(self, labels: Tensor, engines: Engines) -> Floats:
-        """Each region's influence, which also joins the evidence, spread over the region."""
+        """Each region's influence, which also joins the evidence."""
         influence = self._question.influence(engines)
-        density = (torch.from_numpy(influence) / shares(labels)).float()[labels]
-        pooled = torch.nn.functional.adaptive_avg_pool2d(density[None], self._grid)[0]
-        self.evidence += _REGIONS_WEIGHT * unit(smooth(pooled, self._plan.smoothing / 2))
-        self.passes += engines.passes
-        self._partitions += 1
+        self._add(labels, influence, engines.passes)
         return influence
 
-    def _next_count(self) -> int:
-        return (10, 14, 6, 18)[self._partitions % 4]
+    def _add(self, labels: Tensor, worth: Floats, passes: int) -> None:
+        density = (torch.from_numpy(worth) / shares(labels)).float()[labels]
+        pooled = torch.nn.functional.adaptive_avg_pool2d(density[None], self._grid)[0]
+        self.evidence += _REGIONS_WEIGHT * unit(smooth(pooled, self._plan.smoothing / 2))
+        self.passes += passes
+        self._partitions += 1
 
-    def _follow_gradients(self, limit: int, variants: int) -> None:
-        sitting = self._perturber.sitting
-        while sitting.network and self._variants < variants:
+    def _by_gradients(self, limit: int, trials: int) -> bool:
+        """False if the model turns out to have no gradients."""
+        perturber, sitting = self._perturber, self._perturber.sitting
+        while sitting.network:
             set_up = 0 if self._probe else len(FILLS)
-            affordable = (limit - self.passes - set_up) // PASSES_PER_VARIANT
-            # Small rounds learn from each other sooner; large ones run faster.
-            wanted = min(max(2, self._plan.variants // 4), 4, sitting.batch_size)
-            count = min(wanted if self.evidence.any() else 1, variants - self._variants, affordable)
+            count = min(
+                min(self._plan.round, sitting.batch_size) if self.evidence.any() else 1,
+                trials - self._tipping.trials,
+                (limit - self.passes - set_up) // PASSES_PER_VARIANT,
+            )
             if count < 1:
-                return
+                return True
             self.passes += set_up + count * PASSES_PER_VARIANT
+            chosen = [self._tipping.next() for _ in range(count)]
+            kept = torch.stack([each.kept(self.evidence, perturber.grid) for each in chosen])
             try:
-                self._probe = self._probe or GradientProbe(
-                    self._perturber, sitting.network, self._layers, self._question
+                if not self._probe:
+                    self._probe = GradientProbe(
+                        perturber, sitting.network, self._layers, self._question
+                    )
+                log_odds, worth = self._probe(
+                    kept, [each.fill for each in chosen], self._grid, self._plan.smoothing
                 )
-                informative = self._probe_round(self._probe, count)
             except RuntimeError:  # Some step of the model has no derivative.
-                informative = False
-            if not informative:
-                self.kind = "regions"
-                return
+                break
+            self.evidence += worth.sum(0)
+            for trial, outcome in zip(chosen, log_odds, strict=True):
+                self._tipping.record(trial, outcome)
+            if not self.evidence.any():
+                break
+        return False
 
-    def _probe_round(self, probe: GradientProbe, count: int) -> bool:
-        """Probe variants near the two tipping points, where the order of pixels decides most."""
-        numbers = range(self._variants, self._variants + count)
-        self._variants += count
-        removes = [(number + 1) % 2 for number in numbers]
-        # Fills take turns: a search that knows one fill learns that fill's quirks.
-        fills: list[Fill] = [FILLS[(number // 2 + number // 4 + 1) % 2] for number in numbers]
-        tops = [
-            0.0
-            if number == 0
-            else self._tipping[side] * np.exp(1.2 * (number // 2 * _GOLDEN % 1 - 0.5))
-            for number, side in zip(numbers, removes, strict=True)
-        ]
-        levels = self.evidence.flatten().quantile(1 - torch.tensor(tops).float().clamp(max=0.9))
-        in_top = resize(self.evidence, self._perturber.grid) > levels[:, None, None]
-        kept = in_top ^ torch.tensor(removes, dtype=torch.bool)[:, None, None]
-        log_odds, worth = probe(kept, fills, self._grid, self._plan.smoothing)
-        self.evidence += worth.sum(0)
-        for top, side, holds in zip(tops, removes, log_odds.sigmoid() > self._half, strict=True):
-            if top:
-                step = 4 / 3 if bool(holds) == bool(side) else 3 / 4
-                self._tipping[side] = float(np.clip(self._tipping[side] * step, 0.03, 0.5))
-        return bool(worth.any())
+    def _by_regions(self, limit: int) -> None:
+        """A few partitions find the evidence. Later ones refine it at the tipping points."""
+        while (left := limit - self.passes) >= _cost(3):
+            count = _COUNTS[self._partitions % len(_COUNTS)]
+            if self._partitions < 3:
+                labels = self.partition(min(count, (left - 1) // 2))
+                self.measure(labels, self._perturber.engines(labels, rough=True))
+            else:
+                self._switch_each(self.partition(min(count, left - 1)), self._tipping.next())
+
+    def _switch_each(self, labels: Tensor, trial: Trial) -> None:
+        """What a gradient would tell of a trial, by switching each region on or off in turn."""
+        sizes = labels.flatten().bincount()
+        inside = labels[trial.kept(self.evidence, self._perturber.grid)]
+        kept = (2 * inside.bincount(minlength=len(sizes)) > sizes).numpy()
+        engine = self._perturber.engine(labels, trial.fill, rough=True)
+        switched = kept ^ np.eye(len(kept), dtype=bool)
+        log_odds = self._question.log_odds(engine(np.vstack([kept, switched])))
+        self._add(labels, np.where(kept, 1, -1) * (log_odds[0] - log_odds[1:]), engine.passes)
+        self._tipping.record(trial, torch.tensor(log_odds[0]))

@@ -1,0 +1,1 @@
+"""Benchmarks against other packages. Run each with `python -m benchmarks.NAME --help`."""

@@ -1,0 +1,69 @@
+"""The measure of faithfulness, written apart from the curves that unlid's reports draw."""
+
+import numpy as np
+import torch
+from PIL import Image, ImageFilter
+from scipy import ndimage
+
+from unlid.files.images import read_image
+from unlid.models.classifier import Sitting
+from unlid.models.loading import load_image_classifier
+from unlid.models.options import ModelOptions
+
+STEPS = 17
+
+
+def held_out(folder, count):
+    """Evenly spaced photos from the odd places in name order. The even places are for tuning."""
+    photos = sorted(folder.iterdir())[1::2]
+    return [photos[index] for index in np.linspace(0, len(photos) - 1, count).round().astype(int)]
+
+
+class Case:
+    """One photo as one model sees it, and its predicted class."""
+
+    def __init__(self, model, path):
+        self.model, self.path = model, path
+        classifier = load_image_classifier(model, ModelOptions())
+        self.sitting = Sitting(classifier, read_image(path), lambda survey: [])
+        self.stock = classifier.source.model
+        self.preprocessing = classifier.preprocessing
+        self.picture = self.sitting.frame.picture
+        self.target = int(self.sitting.original.argmax())
+
+    def normalise(self, arrays):
+        pictures = (Image.fromarray(np.asarray(each).round().astype(np.uint8)) for each in arrays)
+        return torch.stack([self.preprocessing.normalise(each) for each in pictures])
+
+    def stock_logits(self, batch):
+        output = self.stock(batch.contiguous())
+        return getattr(output, "logits", output)
+
+    def predict(self, batch, on):
+        """Probabilities on the "stock" model, or on unlid's "exact" or "fast" copy of it."""
+        parts = batch.split(self.sitting.batch_size)  # Larger batches are slower on a CPU.
+        if on == "stock":
+            with torch.no_grad():
+                return torch.cat([self.stock_logits(part).softmax(1) for part in parts]).numpy()
+        run = self.sitting.log_probabilities
+        return np.exp(np.concatenate([run(part, rough=on == "fast") for part in parts]))
+
+    def score(self, heatmap):
+        """Insertion and deletion areas under each fill, and the pieces in the top fifth."""
+        noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=heatmap.shape), 8)
+        order = np.lexsort((noise.ravel(), -np.asarray(heatmap, dtype=np.float64).ravel()))
+        rank = torch.from_numpy(order.argsort().reshape(heatmap.shape) / order.size)
+        tops = torch.stack([rank < share for share in np.linspace(0, 1, STEPS)])[:, None]
+        photo = self.sitting.frame.inputs
+        fills = {
+            "mean": torch.zeros_like(photo),  # What normalisation makes of the mean colour.
+            "blur": self.preprocessing.normalise(self.picture.filter(ImageFilter.GaussianBlur(10))),
+        }
+        scores = {"pieces": ndimage.label(rank < 0.2)[1]}
+        for name, fill in fills.items():
+            kept = torch.cat([tops, ~tops[1:-1]])
+            seen = self.predict(torch.where(kept, photo, fill), "exact")[:, self.target]
+            curves = {"insertion": seen[:STEPS], "deletion": seen[[16, *range(17, 32), 0]]}
+            for side, curve in curves.items():
+                scores[f"{name} {side}"] = float(np.trapezoid(curve, dx=1 / (STEPS - 1)))
+        return scores

@@ -1,0 +1,54 @@
+"""Which variants a search tries next: those near where the model changes its mind."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unlid.explanation.image.grids import Grid, resize
+from unlid.explanation.image.perturbation import FILLS, Fill
+
+_GOLDEN = (5**0.5 - 1) / 2  # Its multiples, modulo 1, spread evenly however many are taken.
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The share of the picture with the most evidence, either removed or kept alone."""
+
+    share: float
+    removes: bool
+    fill: Fill
+
+    def kept(self, evidence: Tensor, grid: Grid) -> Tensor:
+        top = resize(evidence, grid) > evidence.quantile(1 - self.share)
+        return top ^ self.removes if self.share else torch.ones(grid, dtype=torch.bool)
+
+
+class TippingPoints:
+    """Tracks how much of the top must be removed, or kept, to leave half of the probability.
+
+    Far from those two shares the outcome is settled, and the order of pixels changes nothing.
+    """
+
+    def __init__(self, log_odds: float) -> None:
+        self._half = torch.tensor(log_odds, dtype=torch.float64).sigmoid() / 2
+        self._shares = {True: 0.25, False: 0.15}
+        self.trials = 0
+
+    def next(self) -> Trial:
+        """The untouched picture first; then the two sides take turns, and so do the fills.
+
+        A search that knows one fill learns that fill's quirks.
+        """
+        number, self.trials = self.trials, self.trials + 1
+        removes, pair = number % 2 == 0, number // 2
+        spread = np.exp(1.2 * (pair * _GOLDEN % 1 - 0.5))
+        share = float(self._shares[removes] * spread) if number else 0.0
+        return Trial(share, removes, FILLS[(pair + pair // 2 + 1) % 2])
+
+    def record(self, trial: Trial, log_odds: Tensor) -> None:
+        if trial.share:
+            too_little = bool(log_odds.sigmoid() > self._half) == trial.removes
+            moved = self._shares[trial.removes] * (4 / 3 if too_little else 3 / 4)
+            self._shares[trial.removes] = min(max(moved, 0.03), 0.5)
