@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint
 
 demo: .venv/installed
-	$(BIN)/unlid explain src/unlid/data/chelsea.png --out demo/chelsea.html
+	$(BIN)/unlid explain src/unlid/data/coffee.png --out demo/coffee.html
 
 test: .venv/installed
 	$(BIN)/pytest

@@ -20,8 +20,8 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def cat():
-    return Path(str(files("unlid") / "data" / "chelsea.png"))
+def photo():
+    return Path(str(files("unlid") / "data" / "coffee.png"))
 
 
 @pytest.fixture(scope="session")

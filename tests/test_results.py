@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import unlid
 from tests.planted import OPTIONS, PatchWatcher, scene
@@ -62,11 +63,16 @@ def test_a_damaged_result_is_refused(explained, tmp_path, change, message):
         unlid.load(tmp_path / "a.json")
 
 
-def test_save_refuses_the_photo_itself_and_unknown_kinds(tmp_path):
+def test_save_refuses_the_inputs_and_unknown_kinds(tmp_path):
     scene().save(tmp_path / "a.png")
-    result = unlid.explain(tmp_path / "a.png", PatchWatcher(), **OPTIONS)
-    with pytest.raises(unlid.InputError, match="never overwrites"):
-        result.save(tmp_path / "a.png")
+    (tmp_path / "labels.json").write_text('["a", "b", "c"]')
+    for photo in (tmp_path / "a.png", Image.open(tmp_path / "a.png")):
+        result = unlid.explain(
+            photo, PatchWatcher(), **OPTIONS | {"labels": tmp_path / "labels.json"}
+        )
+        for name in ("a.png", "labels.json"):
+            with pytest.raises(unlid.InputError, match="never overwrites"):
+                result.save(tmp_path / name)
     with pytest.raises(unlid.InputError, match=r"\.html, \.json or \.png"):
         result.save(tmp_path / "a.pdf")
     assert str(tmp_path) not in json.dumps(result.to_dict())

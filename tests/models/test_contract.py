@@ -67,7 +67,7 @@ def transformers_case(name, **settings):
 
 
 timm_case("test_efficientnet")
-timm_case("test_vit")
+timm_case("test_vit", img_size=96)
 timm_case("test_convnext")
 timm_case("swin_tiny_patch4_window7_224", embed_dim=12, depths=(1, 1, 1, 1))
 torchvision_case("resnet", lambda: torchvision.models.resnet18(num_classes=3))
@@ -145,8 +145,17 @@ def grey_and_not_square(folder):
 
 @case
 def no_feature_maps(folder):
-    module = nn.Sequential(nn.Flatten(), nn.Linear(3 * 96 * 96, 3))
-    return {"model": module, **OPTIONS}, predictor(module)
+    module = nn.Sequential(nn.Flatten(), nn.Linear(28 * 28, 3))
+    return {"model": module, **OPTIONS, "size": "1x28x28"}, predictor(
+        lambda batch: module(batch[:, :1])
+    )
+
+
+@case
+def timm_with_a_new_head(folder):
+    module = timm.create_model("resnet10t").eval()
+    module.fc = nn.Linear(module.fc.in_features, 2)
+    return {"model": module}, predictor(module, **IMAGENET)
 
 
 @case
@@ -177,6 +186,7 @@ def head_case(name, last_step, probabilities=lambda logits: logits.softmax(1), *
 
 
 head_case("tuple", lambda z: (z.repeat(1, 4), z))
+head_case("list", lambda z: [z, z * 0])
 head_case("dict", lambda z: {"embedding": z * 0, "logits": z})
 head_case("probabilities", lambda z: z.softmax(1))
 head_case("log-probabilities", lambda z: z.log_softmax(1))
@@ -225,6 +235,18 @@ def onnx_with_a_fixed_batch(folder):
     return {"model": folder / "a.onnx", "mean": 0.5, "std": 0.25}, predictor(PatchWatcher())
 
 
+class TakesBytes(PatchWatcher):
+    def forward(self, batch):
+        return super().forward((batch.float() / 255 - 0.5) / 0.25)
+
+
+@case
+def onnx_of_bytes(folder):
+    example = torch.zeros(1, 3, 96, 96, dtype=torch.uint8)
+    torch.onnx.export(TakesBytes().eval(), (example,), folder / "a.onnx", verbose=False)
+    return {"model": folder / "a.onnx"}, predictor(PatchWatcher())
+
+
 @case
 def onnx_with_its_configuration(folder):
     example, batch = as_tensor(scene()).repeat(2, 1, 1, 1), {0: torch.export.Dim("batch")}
@@ -248,7 +270,7 @@ def test_contract(name, tmp_path, monkeypatch):
     result = unlid.explain(scene(), effort="quick", **arguments)
 
     assert_figures_replay(result, predict)
-    if result.model.head == "softmax":
+    if result.model.head != "multi-label":
         assert_statements_replay(result, predict)
     assert result.passes <= 24
     assert result.heatmap.shape == result.image.size[::-1]
@@ -269,7 +291,7 @@ def test_the_users_model_comes_back_untouched():
     module = torchvision.models.resnet18(num_classes=3).train()
     module.layer1.eval().requires_grad_(False)
     twin, random_state = copy.deepcopy(module), torch.get_rng_state()
-    with torch.inference_mode():
+    with torch.inference_mode(), torch.autocast("cpu"):
         result = unlid.explain(scene(), module, effort="quick", **OPTIONS)
 
     assert torch.equal(torch.get_rng_state(), random_state)

@@ -20,11 +20,13 @@ def test_log_odds_stay_exact_however_sure_the_model_is(logits):
     ("scores", "more", "expected"),
     [
         ([3.0, -1.0], None, Head("softmax", "logits")),
-        ([0.25, 0.75], None, Head("softmax", "probabilities")),
+        ([0.99999, 0.0001], [0.1, 0.0], Head("multi-label", "probabilities")),
+        ([0.25, 0.75], [torch.nan, torch.nan], Head("softmax", "probabilities")),
+        ([0.25, 0.75], [1.0, 0.0], Head("softmax", "probabilities")),
         ([0.9, 0.8], [0.1, 0.0], Head("multi-label", "probabilities")),
         ([0.9, 0.8], [2.0, 0.0], Head("softmax", "logits")),
-        ([0.4], [-3.0], Head("softmax", "logits")),
-        ([0.4], [1.0], Head("softmax", "probabilities")),
+        ([0.4], [-3.0], Head("single-score", "logits")),
+        ([0.4], [1.0], Head("single-score", "probabilities")),
     ],
 )
 def test_the_head_is_told_from_the_values(scores, more, expected):
@@ -42,6 +44,7 @@ def test_hard_zeros_and_ones_stay_finite():
         (torch.zeros(2, 21, 8, 8), "one row of class scores"),
         (torch.zeros(1, 4), "one row of class scores"),
         ((torch.zeros(2, 512), torch.zeros(2, 10)), "10 and 512"),
+        ([2, 0], "one row of class scores"),
         (["cat", "dog"], "does not return numbers"),
         (None, "does not return numbers"),
     ],
@@ -49,6 +52,11 @@ def test_hard_zeros_and_ones_stay_finite():
 def test_outputs_that_are_not_class_scores(output, message):
     with pytest.raises(InputError, match=message):
         find_scores(output, 2)
+
+
+def test_probabilities_are_never_rescaled_to_sum_to_one():
+    with pytest.raises(InputError, match="multi-label"):
+        Head("softmax", "probabilities").log_probabilities(torch.tensor([[0.1, 0.1]]))
 
 
 def test_nan_is_refused():

@@ -1,5 +1,5 @@
-import numpy as np
 import pytest
+import torch
 
 from unlid import InputError
 from unlid.models.labels import Labels
@@ -26,7 +26,7 @@ PUBLISHED = Labels.published(
         ("Cardigan", 1),
         ("cardigan", 2),
         ("5", 5),
-        (np.int64(3), 3),
+        (torch.tensor(3), 3),
         ("7", 6),
     ],
 )
@@ -75,4 +75,4 @@ def test_labels_that_do_not_fit():
     with pytest.raises(InputError, match="2 labels, but the model scores 3"):
         Labels.given("cat,dog").fitted_to(3)
     with pytest.raises(InputError, match="Cannot read the labels"):
-        Labels.given("missing.txt")
+        Labels.given("missing.yaml")

@@ -26,6 +26,10 @@ from tests.planted import OPTIONS, PatchWatcher, scene
         ({"model": PatchWatcher(), **OPTIONS, "regions": 20, "effort": "quick"}, "at most 11"),
         ({"model": PatchWatcher(), **OPTIONS, "against": "striped"}, "another class"),
         ({"model": lambda batch: batch.softmax(1)}, r"uint8 array of shape \(1, 96, 96, 3\)"),
+        ({"model": PatchWatcher(), **OPTIONS, "layers": []}, "`layers` must be"),
+        ({"model": PatchWatcher(), **OPTIONS, "labels": 3}, "`labels` must be"),
+        ({"model": PatchWatcher(), "mean": 0.5, "std": 0.5}, "Give `size` along"),
+        ({"model": timm.create_model("test_resnet", num_classes=0)}, "has no head"),
         ({"model": 3}, "not a model"),
         ({"model": "resnet51"}, "Close torchvision names: resnet50"),
         ({"model": "weights.pth"}, "file.py:function"),
@@ -76,7 +80,7 @@ class NoSuchModel(http.server.BaseHTTPRequestHandler):
 @pytest.mark.parametrize(
     ("offline", "message"), [("0", "Check the spelling"), ("1", "hf download")]
 )
-def test_a_model_that_cannot_be_had_says_what_to_do(cat, tmp_path, offline, message):
+def test_a_model_that_cannot_be_had_says_what_to_do(photo, tmp_path, offline, message):
     with http.server.HTTPServer(("127.0.0.1", 0), NoSuchModel) as hub:
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         environment = {
@@ -85,7 +89,16 @@ def test_a_model_that_cannot_be_had_says_what_to_do(cat, tmp_path, offline, mess
             "HF_HOME": str(tmp_path),
             "NO_PROXY": "127.0.0.1",
         }
-        command = [sys.executable, "-m", "unlid", "explain", cat, "--model", "some/model", "--json"]
+        command = [
+            sys.executable,
+            "-m",
+            "unlid",
+            "explain",
+            photo,
+            "--model",
+            "some/model",
+            "--json",
+        ]
         done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
         hub.shutdown()
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)

@@ -1,3 +1,4 @@
+import copy
 import gc
 import threading
 import weakref
@@ -71,6 +72,27 @@ def test_a_model_that_changed_between_calls_is_copied_again():
     unlid.explain(scene(), module, **OPTIONS)
     module.conv1[0].weight.data *= 1.02
     assert_figures_replay(unlid.explain(scene(), module, **OPTIONS), predictor(module))
+
+
+def test_a_retrained_head_is_searched_afresh():
+    module = trained_norms(timm.create_model("test_resnet", num_classes=3))
+    unlid.explain(scene(), module, **OPTIONS)
+    module.fc.weight.data.neg_()
+    again, fresh = (
+        unlid.explain(scene(), each, **OPTIONS) for each in (module, copy.deepcopy(module))
+    )
+    assert again.to_dict() == fresh.to_dict()
+
+
+def test_a_layer_that_merges_weights_in_eval_mode_leaves_the_users_alone():
+    class Merging(PatchWatcher):
+        def train(self, mode=True):
+            self.features[0].weight.data += 0.1
+            return super().train(mode)
+
+    module = Merging()
+    unlid.explain(scene(), module, **OPTIONS)
+    assert torch.equal(module.features[0].weight, PatchWatcher().features[0].weight)
 
 
 def test_unlid_does_not_keep_a_users_model_alive():

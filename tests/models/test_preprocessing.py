@@ -34,6 +34,13 @@ def test_padding_puts_the_box_outside_the_photo():
     )
 
 
+def test_grey_in_three_channels_is_shown_grey_and_in_its_place():
+    preprocessing = Preprocessing(transforms.Compose([transforms.Grayscale(3), NORMALISE]))
+    frame = preprocessing.frame(scene())
+    assert (frame.picture, frame.box) == (scene().convert("L").convert("RGB"), (0, 0, 1, 1))
+    assert len(set(preprocessing.mean_colour)) == 1
+
+
 def test_swapped_channels_and_another_range_are_undone():
     def caffe(image):
         return (
@@ -53,6 +60,7 @@ def test_swapped_channels_and_another_range_are_undone():
         (lambda image: NORMALISE(image) / NORMALISE(image).std(), "same way in every picture"),
         (lambda image: NORMALISE(image.rotate(int(torch.randint(90, ())))), "random"),
         (lambda image: NORMALISE(image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)), "flip"),
+        (transforms.Compose([transforms.RandomHorizontalFlip(0.01), NORMALISE]), "random"),
         (lambda image: image, "PIL image into a tensor"),
         (np.array, "channels × height × width"),
     ],

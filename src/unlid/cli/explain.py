@@ -1,6 +1,5 @@
 """`unlid explain`."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -69,7 +68,7 @@ def explain(
     labels
         Class names in the model's order: cat,dog or a text or JSON file.
     size
-        The input's size: 224, or height and width as 240x320.
+        The input's size: 224, height and width as 240x320, or for a grey model 1x28x28.
     mean
         What is subtracted from pixels between 0 and 1, such as 0.485,0.456,0.406.
     std
@@ -97,9 +96,9 @@ def explain(
             seed=seed,
             device=device,
             labels=labels,
-            size=_split(size),
-            mean=_split(mean),
-            std=_split(std),
+            size=size,
+            mean=mean,
+            std=std,
             head=head,
             outputs=outputs,
         )
@@ -108,7 +107,3 @@ def explain(
 
 def _count_or(text: str | None) -> Any:
     return int(text) if text and text.isdecimal() else text
-
-
-def _split(text: str | None) -> Any:
-    return text and re.split(r"[\s,x×]+", text.lower().strip("[]() "))

@@ -42,13 +42,15 @@ def describe(
 
 
 def misleading(engine: Engine, question: Question) -> tuple[int, ...]:
-    """The features whose removal most narrows the lead of the model's answer over the target."""
-    if question.multi_label or question.is_said(engine.original):
+    """The features whose removal costs the rival, and closes much of its lead over the target."""
+    rival, before, after = _rival(engine, question), engine.original, engine.without_each()
+    if rival is None or (lead := before[rival] - before[question.target]) <= 0:
         return ()
-    contest = Question(question.target, _rival(engine, question))
-    gains = contest.log_odds(engine.without_each()) - contest.log_odds(engine.original)
-    clear = gains > max(_NOTICEABLE, gains.max() / 3)
-    return tuple(int(index) for index in np.argsort(-gains, kind="stable")[:3] if clear[index])
+    gains = lead + Question(question.target, rival).log_odds(after)
+    clear = (gains > max(_NOTICEABLE, lead / 10, gains.max() / 3)) & (
+        after[:, rival] < before[rival]
+    )
+    return tuple(int(index) for index in np.argsort(-gains, kind="stable") if clear[index])[:3]
 
 
 def _rival(engine: Engine, question: Question) -> int | None:
@@ -64,7 +66,7 @@ def _meanings(effect: Floats, log_irp: Floats, influence: Floats) -> Any:
     removal = sign(effect, _NOTICEABLE)
     overall = sign(influence, max(_NOTICEABLE, _FAINT * np.abs(influence).max()))
     rules: dict[Meaning, Any] = {  # The first that holds applies.
-        "mixed": removal * overall < 0,
+        "mixed": removal * influence < 0,
         "against": (removal < 0) | (overall < 0),
         "shared": (removal > 0) & (log_irp < -_NOTICEABLE),
         "specific": removal > 0,

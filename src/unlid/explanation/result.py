@@ -114,7 +114,7 @@ class Explanation:
     @property
     def rival(self) -> ClassScore | None:
         """The class that the target is compared with: the one asked for, or else the winner."""
-        lost = not self.predicted and self.model.head == "softmax"
+        lost = not self.predicted and self.model.head != "multi-label"
         return self.against or (self.top_classes[0] if lost else None)
 
     def __repr__(self) -> str:

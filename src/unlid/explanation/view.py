@@ -104,7 +104,9 @@ class Narrator:
 
     def summary(self) -> list[str]:
         result, words = self.result, self.words
-        sentences = []
+        sentences, answer = [], result.top_classes[0]
+        if result.against and answer.index not in (result.target_index, result.against.index):
+            sentences.append(f"Its first choice is {quoted(answer.name, answer.probability)}.")
         if result.misleading and result.rival:
             worst = self.features[result.misleading[0]]
             sentences.append(
@@ -172,7 +174,7 @@ class Narrator:
             )
         outcome = f"it says {self.target}"
         figures = f"{self.target} goes to {percent(statement.probability)}"
-        if result.predicted and result.model.head == "softmax":
+        if result.predicted and result.model.head != "multi-label":
             outcome = f"it says {quoted(statement.says.name)}"
             figures += (
                 f" and {quoted(statement.says.name)} to {percent(statement.says.probability)}"
@@ -251,8 +253,8 @@ class Narrator:
             f"the {words.feature} matters even more to other classes."
         )
         charts = [
-            chart("IR: influence on this class", "ir"),
-            chart("IRP: precision of that influence", "irp"),
+            chart("IR: influence", "ir"),
+            chart("IRP: its precision", "irp"),
         ]
         return Section("IR and IRP", [Paragraph(meaning), Charts(charts)], detail=True)
 
@@ -262,10 +264,8 @@ class Narrator:
         def chart(
             title: str, verb: str, ours: Sequence[float], random: Sequence[float]
         ) -> LineChart:
-            lines = [Line("This explanation", ours, "for"), Line("Random order", random, "neutral")]
-            return LineChart(
-                title, f"Share of the {whole} {verb}, strongest first", curves.shares, lines
-            )
+            lines = [Line("unlid", ours, "for"), Line("Random", random, "neutral")]
+            return LineChart(title, f"Share {verb}", curves.shares, lines)
 
         measure = f"the probability of {self.target}"
         if against:
@@ -274,8 +274,9 @@ class Narrator:
             )
         verdict = (
             f"The ranking {'beats' if curves.beats_chance else 'is no better than'} chance. "
-            f"A faithful one makes {measure} rise early as the {whole} is put back, and fall early "
-            f"as it is taken away. The gap between the areas under the two curves is "
+            f"A faithful one makes {measure} rise early as the {whole} is put back, "
+            "strongest evidence first, and fall early as it is taken away. The gap between the "
+            "areas under the two curves is "
             f"{signed(curves.gap)}; a random order gives {signed(curves.random_gap)}."
         )
         charts = [

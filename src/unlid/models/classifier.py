@@ -1,6 +1,7 @@
 """The one interface through which explanations reach an image classifier."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from unlid.errors import InputError, blamed_on
 from unlid.models.heads import Head, find_scores
 from unlid.models.labels import Labels
 from unlid.models.options import MAX_SIDE, ModelOptions
-from unlid.models.preprocessing import Preprocessing, pixel_values, standard_transform
+from unlid.models.preprocessing import Preprocessing, pixel_values, squeezed, standard_transform
 from unlid.models.pytorch.layers import Layer, Survey
 from unlid.models.pytorch.network import TorchNetwork
 from unlid.models.source import Source
@@ -39,12 +40,16 @@ class ImageClassifier:
     def _preprocessing(self) -> Preprocessing:
         source, options = self.source, self.options
         size, statistics = options.height_and_width or source.size, options.mean_and_std
+        grey = source.grey or options.grey
         if options.preprocess:
-            return Preprocessing(options.preprocess, grey=source.grey)
+            return Preprocessing(options.preprocess, grey=grey)
         if statistics and size:
-            return Preprocessing(standard_transform(size, *statistics), grey=source.grey)
-        own = Preprocessing(_bounded_pixels) if self.takes_pixels else source.preprocessing
-        if own and not statistics:
+            return Preprocessing(standard_transform(size, *statistics), grey=grey)
+        if statistics:
+            raise InputError("Give `size` along with `mean` and `std`.")
+        if self.takes_pixels:
+            return Preprocessing(partial(_pixels, size=size), grey=grey)
+        if own := source.preprocessing:
             return own.resized_to(size) if size and options.size is not None else own
         raise InputError(
             f"{source.name} does not say how it wants its pictures, and a guess could be wrong. "
@@ -89,12 +94,20 @@ class Sitting:
         if self.network and self.head.outputs == "probabilities":
             self.network.may_round = False  # In 16 bits, every sure probability is just 1.
         self.original = self.head.log_probabilities(scores)[0].numpy()
-        labels = classifier.labels or Labels.numbered(len(self.original))
+        labels = classifier.labels
+        if (
+            options.labels is None
+            and labels
+            and len(labels) not in (scores.shape[1], len(self.original))
+        ):
+            labels = None  # The user has put a new head on a published model.
+        self.has_labels = labels is not None
+        labels = Labels.numbered(len(self.original)) if labels is None else labels
         self.labels = labels.fitted_to(scores.shape[1])
 
     @property
     def device(self) -> torch.device:
-        return self.network.device if self.network else torch.device("cpu")
+        return self.network.device if self.network else torch.device(self.classifier.source.device)
 
     @property
     def search_precision(self) -> str:
@@ -103,7 +116,7 @@ class Sitting:
     @property
     def batch_size(self) -> int:
         pixels = _CPU_BATCH_PIXELS
-        if self.device.type == "cuda":
+        if self.network and self.device.type == "cuda":
             pixels = torch.cuda.mem_get_info(self.device)[0] // _GPU_BYTES_PER_PIXEL
         return int(np.clip(pixels // self.frame.inputs[0].numel(), 1, 64))
 
@@ -131,14 +144,14 @@ class Sitting:
     def _blame(self, batch: Tensor) -> Any:
         rows, channels, height, width = batch.shape
         given = f"a float tensor of shape {(rows, channels, height, width)}"
-        fix = "Check its preprocessing, and that it takes batches."
+        fix = "Check its preprocessing and `size`, and that it takes batches."
         if self.classifier.takes_pixels:
             given = f"a uint8 array of shape {(rows, height, width, channels)}"
             fix = "If it needs one size, pass `size`; if it needs tensors, `mean` and `std` too."
         return blamed_on(f"The model failed on {given}", fix)
 
 
-def _bounded_pixels(photo: Image.Image) -> Tensor:
+def _pixels(photo: Image.Image, size: tuple[int, int] | None) -> Tensor:
     scale = min(1.0, FUNCTION_SIDE / max(photo.size))
-    width, height = (max(1, round(side * scale)) for side in photo.size)
-    return pixel_values(photo.resize((width, height), Image.Resampling.BILINEAR))
+    height, width = size or (max(1, round(side * scale)) for side in photo.size[::-1])
+    return pixel_values(squeezed(photo, (height, width)))

@@ -1,9 +1,12 @@
 """Class names: reading them, and finding the class that a user means."""
 
 import json
+import operator
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
@@ -42,7 +45,8 @@ class Labels:
         if isinstance(source, str | os.PathLike):
             source = _read(source)
         names = _in_index_order(source) if isinstance(source, Mapping) else source
-        return cls(tuple((str(name),) for name in names))
+        with blamed_on("`labels` must be a list of names, a mapping, or a file"):
+            return cls(tuple((str(name),) for name in names))
 
     def fitted_to(self, scores: int) -> "Labels":
         """These labels for a model with that many scores, where one score means two classes."""
@@ -63,8 +67,8 @@ class Labels:
 
     def find(self, wanted: str | int) -> int:
         """The index of a class, given as an index or by any of its names in any letter case."""
-        if isinstance(wanted, Integral):
-            return self._checked(int(wanted))
+        with suppress(TypeError):
+            return self._checked(operator.index(wanted))  # type: ignore[arg-type]
         matches = self._named(str(wanted))
         if len(matches) > 1:
             choices = ", ".join(f"{index} ({self[index]})" for index in matches)
@@ -109,7 +113,7 @@ def _split(names: str) -> list[str]:
 
 def _read(source: str | os.PathLike[str]) -> Iterable[str] | Mapping[Any, Any]:
     path = Path(source)
-    is_a_file_name = path.suffix.lower() in (".txt", ".json", ".csv", ".names")
+    is_a_file_name = re.fullmatch(r"[^,]*(\.[a-zA-Z]{2,5}|[/\\].*)", str(source))
     if isinstance(source, str) and not is_a_file_name and not os.path.isfile(source):  # noqa: PTH113
         return _split(source)
     fix = "Give a UTF-8 file with one name a line, or a JSON list."

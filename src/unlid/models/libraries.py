@@ -126,8 +126,12 @@ def _load_transformer(folder: Path, name: str) -> Any:
 def _describe_timm(source: Source, module: Any) -> Source:
     from timm import data
 
-    config, classes = module.pretrained_cfg, module.num_classes
+    config = module.pretrained_cfg
+    if hasattr(module, "get_classifier") and isinstance(module.get_classifier(), nn.Identity):
+        raise InputError(f"{config.get('architecture')} has no head. Give it a trained one.")
     settings = data.resolve_model_data_config(module)
+    if size := getattr(getattr(module, "patch_embed", None), "img_size", None):
+        settings["input_size"] = (settings["input_size"][0], *size)
     # The configuration describes the published weights. The user may have changed the ends since.
     fits = source.grey == (len(settings["mean"]) == 1)
     names = config.get("label_names")
@@ -142,7 +146,7 @@ def _describe_timm(source: Source, module: Any) -> Source:
         preprocessing=Preprocessing(data.create_transform(**settings), grey=source.grey)
         if fits
         else None,
-        labels=Labels.published(names) if names and len(names) == classes else None,
+        labels=Labels.published(names) if names else None,
     )
 
 

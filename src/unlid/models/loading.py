@@ -77,13 +77,18 @@ def _from_name(name: str, _stamp: object, device: torch.device | None) -> Source
     return libraries.from_hub(name if "/" in name else f"timm/{name}")
 
 
-def _stamp(path: Path) -> object:
-    """Changes when a local model does, so that the one in memory is not used in its place."""
-    if not path.exists():
-        return None
+def local_files(path: Path) -> list[Path]:
+    """The files that a model at this path is read from."""
+    if not os.path.exists(path):  # noqa: PTH110 (a name may be too long for pathlib)
+        return []
     beside = [path.parent / each for each in ("config.json", "preprocessor_config.json")]
     files = sorted(path.iterdir()) if path.is_dir() else [path, *beside]
-    found = [(each.resolve(), each.stat()) for each in files if each.is_file()]
+    return [each for each in files if each.is_file()]
+
+
+def _stamp(path: Path) -> object:
+    """Changes when a local model does, so that the one in memory is not used in its place."""
+    found = [(each.resolve(), each.stat()) for each in local_files(path)]
     return tuple((file, stat.st_size, stat.st_mtime_ns) for file, stat in found)
 
 

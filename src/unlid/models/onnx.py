@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from unlid.errors import InputError, blamed_on
 from unlid.models.libraries import configured_labels, saved_preprocessing
 from unlid.models.source import Source
 
+_CUDA = "CUDAExecutionProvider"
 _TYPES = {
     "tensor(float)": np.float32,
     "tensor(float16)": np.float16,
@@ -33,12 +35,17 @@ def from_onnx(path: Path, device: torch.device | None) -> Source:
     )
     names = [each.name for each in session.get_outputs()]
 
-    def run(batch: Tensor) -> dict[str, Any]:
-        array = (batch.permute(0, 2, 3, 1) if channels_last else batch).cpu().numpy()
+    takes_pixels = _TYPES[inputs[0].type] is np.uint8
+
+    def run(batch: Tensor | NDArray[np.uint8]) -> dict[str, Any]:
+        if takes_pixels and isinstance(batch, Tensor):
+            raise InputError(f"{path} takes pixels from 0 to 255. Leave out `mean` and `std`.")
+        array = batch.permute(0, 2, 3, 1).numpy() if isinstance(batch, Tensor) else batch
+        array = array if channels_last else array.transpose(0, 3, 1, 2)
         step = rows or len(array)  # An export without a dynamic axis takes one batch size only.
         padded = np.resize(array, (len(array) + -len(array) % step, *array.shape[1:]))
         parts = [
-            session.run(None, {inputs[0].name: part.astype(_TYPES[inputs[0].type])})
+            session.run(None, {inputs[0].name: part.astype(_TYPES[inputs[0].type], order="C")})
             for part in np.split(padded, len(padded) // step)
         ]
         return {
@@ -56,7 +63,9 @@ def from_onnx(path: Path, device: torch.device | None) -> Source:
         labels=configured_labels(config),
         head="multi-label" if config.get("problem_type") == "multi_label_classification" else None,
         size=(height, width) if height and width else None,
+        device="cuda" if _CUDA in session.get_providers() else "cpu",
         grey=channels == 1,
+        takes_pixels=takes_pixels,
     )
 
 
@@ -66,10 +75,11 @@ def _open(path: Path, device: torch.device | None) -> Any:
     except ImportError as error:
         raise InputError("ONNX files need ONNX Runtime. Run `pip install onnxruntime`.") from error
     onnxruntime.disable_telemetry_events()
-    providers = ["CPUExecutionProvider"]
-    may_use_cuda = device is None or device.type == "cuda"
-    if may_use_cuda and "CUDAExecutionProvider" in onnxruntime.get_available_providers():
-        providers.insert(0, "CUDAExecutionProvider")
+    providers: list[Any] = ["CPUExecutionProvider"]
+    if (device is None or device.type == "cuda") and _CUDA in onnxruntime.get_available_providers():
+        providers.insert(0, (_CUDA, {"device_id": device.index if device else 0, "use_tf32": 0}))
+    elif device and device.type != "cpu":
+        raise InputError(f"This ONNX Runtime cannot use {device}. Leave `device` out.")
     with blamed_on(f"Cannot load {path}", "Export the model again."):
         return onnxruntime.InferenceSession(path, providers=providers)
 

@@ -1,5 +1,6 @@
 """What a user may say about a model, checked once."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
@@ -12,6 +13,9 @@ from unlid.models.heads import HeadKind, OutputKind
 from unlid.models.labels import LabelSource
 from unlid.models.preprocessing import Transform
 
+Size = int | Sequence[int] | str
+Numbers = float | Sequence[float] | str
+
 MAX_SIDE = 2048
 
 
@@ -21,9 +25,9 @@ class ModelOptions:
 
     labels: LabelSource | None = None
     preprocess: Transform | None = None
-    size: int | Sequence[int] | None = None
-    mean: float | Sequence[float] | None = None
-    std: float | Sequence[float] | None = None
+    size: Size | None = None
+    mean: Numbers | None = None
+    std: Numbers | None = None
     head: HeadKind | None = None
     outputs: OutputKind | None = None
     device: str | torch.device | None = None
@@ -40,10 +44,18 @@ class ModelOptions:
     def height_and_width(self) -> tuple[int, int] | None:
         if self.size is None:
             return None
-        sides = _numbers("size", self.size, (1, 2))
+        sides = _numbers("size", self.size, (1, 2, 3))
+        if len(sides) == 3 and sides.pop(0) not in (1, 3):
+            raise InputError(
+                "Three numbers for `size` are 1 or 3 channels, the height and the width."
+            )
         if not all(1 <= side <= MAX_SIDE and side.is_integer() for side in sides):
             raise InputError(f"`size` must be whole numbers of pixels from 1 to {MAX_SIDE}.")
         return int(sides[0]), int(sides[-1])
+
+    @property
+    def grey(self) -> bool:
+        return self.size is not None and _numbers("size", self.size, (1, 2, 3))[-3:-2] == [1]
 
     @property
     def mean_and_std(self) -> tuple[list[float], list[float]] | None:
@@ -71,10 +83,11 @@ def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
         raise InputError(f"`{name}` cannot be {value!r}. Choose one of: {allowed}.")
 
 
-def _numbers(name: str, value: float | Sequence[float], counts: tuple[int, int]) -> list[float]:
-    rule = f"`{name}` must be {counts[0]} or {counts[1]} numbers"
+def _numbers(name: str, value: Numbers, counts: tuple[int, ...]) -> list[float]:
+    rule = f"`{name}` must be {' or '.join(map(str, counts))} numbers"
+    typed = re.split(r"[\s,x×]+", value.lower().strip("[]() ")) if isinstance(value, str) else value
     with blamed_on(rule):
-        numbers = [float(each) for each in np.ravel(value)]
+        numbers = [float(each) for each in np.ravel(typed)]
     if len(numbers) not in counts:
         raise InputError(f"{rule}, not {len(numbers)}.")
     return numbers

@@ -37,11 +37,14 @@ class Preprocessing:
 
     def __init__(self, transform: Transform, *, grey: bool = False) -> None:
         self._transform = transform
-        self._grey = grey
+        self._takes_grey = grey
         self._offset = self._flat((0, 0, 0))
-        self._grey = grey or len(self._offset) == 1
-        primaries = [(255, 255, 255)] if self._grey else [(255, 0, 0), (0, 255, 0), (0, 0, 255)]
-        self._matrix = torch.stack([self._flat(each) - self._offset for each in primaries], 1) / 255
+        primaries = [(255, 0, 0), (0, 255, 0), (0, 0, 255)]
+        matrix = torch.stack([self._flat(each) - self._offset for each in primaries], 1) / 255
+        self._grey = bool(torch.linalg.matrix_rank(matrix.nan_to_num(0, 0, 0), rtol=0.02) < 3)
+        self._matrix = (
+            (self._flat((255,) * 3) - self._offset)[:, None] / 255 if self._grey else matrix
+        )
         self._check()
         self._inverse = torch.linalg.pinv(self._matrix)
 
@@ -60,7 +63,7 @@ class Preprocessing:
 
     def resized_to(self, size: tuple[int, int]) -> "Preprocessing":
         """The same colours, with the whole photo squeezed to height × width."""
-        return Preprocessing(lambda photo: self.normalise(_squeezed(photo, size)))
+        return Preprocessing(lambda photo: self.normalise(squeezed(photo, size)))
 
     @property
     def mean_colour(self) -> tuple[int, int, int]:
@@ -72,7 +75,7 @@ class Preprocessing:
 
     def _apply(self, photo: Image.Image) -> Tensor:
         with blamed_on("Preprocessing failed", "It must turn a PIL image into a tensor."):
-            output = self._transform(photo.convert("L") if self._grey else photo)
+            output = self._transform(photo.convert("L") if self._takes_grey else photo)
             if isinstance(output, Mapping):
                 output = output["pixel_values"][0]
             inputs = torch.as_tensor(output).detach().float().cpu()
@@ -90,7 +93,9 @@ class Preprocessing:
 
     def _check(self) -> None:
         ramp = Image.radial_gradient("L").crop((0, 0, 200, 160)).convert("RGB")
-        if not torch.equal(self._apply(ramp).nan_to_num(), self._apply(ramp).nan_to_num()):
+        random_state = torch.get_rng_state()
+        repeats = torch.equal(self._apply(ramp).nan_to_num(), self._apply(ramp).nan_to_num())
+        if not (repeats and torch.equal(random_state, torch.get_rng_state())):
             raise InputError(_AUGMENTED)
         colour = (90, 90, 90) if self._grey else (60, 120, 200)
         expected = self.normalise(Image.new("RGB", (1, 1), colour)).flatten()
@@ -126,7 +131,7 @@ def _snapped(share: float) -> float:
     return float(round(share) if abs(share - round(share)) < 0.006 else round(share, 4))
 
 
-def _squeezed(photo: Image.Image, size: tuple[int, int]) -> Image.Image:
+def squeezed(photo: Image.Image, size: tuple[int, int]) -> Image.Image:
     return photo.resize(size[::-1], Image.Resampling.BILINEAR)
 
 
@@ -140,4 +145,4 @@ def standard_transform(
 ) -> Transform:
     """Squeeze the whole photo to height × width, scale it to 0..1, and standardise it."""
     shift, scale = (torch.tensor(list(values))[:, None, None] for values in (mean, std))
-    return lambda photo: (pixel_values(_squeezed(photo, size)) / 255 - shift) / scale
+    return lambda photo: (pixel_values(squeezed(photo, size)) / 255 - shift) / scale

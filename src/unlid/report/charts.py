@@ -77,10 +77,17 @@ def _draw_lines(chart: LineChart, axes: Axes) -> None:
     axes.set_xlim(0, 1)
     axes.set_ylim(0, min(1, 1.05 * max(max(line.values) for line in chart.lines)) or 1)
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
         axis.set_major_formatter(FuncFormatter(lambda share, _: f"{share * 100:.3g}%"))
     axes.tick_params(pad=6)
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0.1)
+    axes.legend(
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=2,
+        borderaxespad=0.1,
+        columnspacing=1,
+        handlelength=1.4,
+    )
 
 
 def to_svg(chart: Chart) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 def percent(share: float) -> str:
     """Four significant digits, so that what is printed is within 0.1 % of the value."""
     value = share * 100
-    if value == 0:
-        return "0%"
+    if value < 0.001:
+        return "<0.001%"
     if value > 99.99:
         return ">99.99%"
     return f"{number(value)}%"

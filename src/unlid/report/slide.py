@@ -1,84 +1,124 @@
-"""A report as one 16:9 PNG: the finding, the gallery, and the first charts."""
+"""A report as one 16:9 PNG: the finding, the gallery, and a row of evidence below them."""
 
 import io
 import textwrap
 import warnings
-from collections.abc import Sequence
 
+import matplotlib
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from unlid.report import blocks, charts
 from unlid.report.colours import AGAINST, FOR, MUTED, RULE, TONES
 
-_LEFT, _WIDTH, _GUTTER = 0.04, 0.92, 0.015
+# Places are shares of the slide's width and height, from its bottom left corner.
+_LEFT, _WIDTH, _GUTTER = 0.035, 0.93, 0.015
+_GALLERY_TOP, _GALLERY_HEIGHT = 0.79, 0.37
+_ROW_TOP = 0.315
+
+# The first comes with matplotlib. The others, where installed, add scripts that it lacks.
+_FONTS = (
+    "DejaVu Sans",
+    "Noto Sans CJK JP",
+    "Noto Sans Devanagari",
+    "Noto Sans Thai",
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+    "Malgun Gothic",
+    "Nirmala UI",
+)
+
+_Panel = blocks.Figure | blocks.Shares | blocks.Chart
 
 
 def to_png(report: blocks.Report) -> bytes:
-    every = [block for section in report.sections for block in section.blocks]
     content = io.BytesIO()
     with charts.house_style(), warnings.catch_warnings(action="ignore"):  # Of missing glyphs.
+        installed = font_manager.get_font_names()
+        matplotlib.rcParams["font.family"] = [each for each in _FONTS if each in installed]
         slide = Figure(figsize=(12.8, 7.2))
         _heading(slide, report)
-        figures = [each for block in every for each in getattr(block, "figures", ()) if each.draw]
-        _pictures(slide, figures)
-        for block in every:
-            if isinstance(block, blocks.Gallery) and block.scale:
-                _scale(slide, block.scale)
-            elif isinstance(block, blocks.Shares):
-                _shares(slide, block)
-        drawn = [
-            each for block in every if isinstance(block, blocks.Charts) for each in block.charts
-        ]
-        for left, chart in zip((0.405, 0.725), drawn, strict=False):
-            charts.draw(chart, slide.add_axes((left, 0.08, 0.235, 0.18)))
-            slide.text(left - 0.035, 0.285, chart.title, size=11, weight="bold")
+        panels: list[_Panel] = []
+        for block in (each for section in report.sections for each in section.blocks):
+            match block:
+                case blocks.Gallery():
+                    _gallery(slide, block)
+                case blocks.Claims(figures):
+                    panels += figures
+                case blocks.Charts(parts):
+                    panels += parts
+                case blocks.Shares():
+                    panels.append(block)
+        matplotlib.rcParams["font.size"] = 7.5
+        _row(slide, panels)
         slide.savefig(content, format="png", dpi=150, metadata={"Software": None})
     return content.getvalue()
 
 
 def _wrapped(text: str, width: int, lines: int) -> str:
-    return textwrap.fill(text, width, max_lines=lines, placeholder=" …")
+    return textwrap.fill(text, width, max_lines=lines, placeholder="…")
 
 
 def _heading(slide: Figure, report: blocks.Report) -> None:
     slide.text(_LEFT, 0.955, _wrapped(f"unlid   {report.subject}", 160, 1), size=9, color=MUTED)
-    size = min(20.0, max(12.0, 1400 / len(report.finding)))
-    slide.text(_LEFT, 0.9, _wrapped(report.finding, 120, 1), size=size, weight="bold")
-    summary = _wrapped(" ".join([*report.summary, *report.notes]), 160, 4)
-    slide.text(_LEFT, 0.875, summary, size=10, color=MUTED, va="top", linespacing=1.3)
+    size = min(20.0, max(11.0, 1400 / len(report.finding)))
+    slide.text(_LEFT, 0.905, _wrapped(report.finding, 130, 1), size=size, weight="bold")
+    summary = _wrapped(" ".join([*report.notes, *report.summary]), 165, 3)
+    slide.text(_LEFT, 0.88, summary, size=10, color=MUTED, va="top", linespacing=1.3)
 
 
-def _pictures(slide: Figure, figures: Sequence[blocks.Figure]) -> None:
-    """One row at one height, as tall as the slide's width allows."""
-    pictures = [figure.draw() for figure in figures if figure.draw]
-    aspects = np.clip([each.width / each.height for each in pictures], 0.7, 2) * 9 / 16
-    height = min(0.33, (_WIDTH - _GUTTER * (len(pictures) - 1)) / max(aspects.sum(), 1))
-    left, bottom = _LEFT, 0.615 - height / 2
-    for figure, picture, width in zip(figures, pictures, aspects * height, strict=True):
+def _gallery(slide: Figure, gallery: blocks.Gallery) -> None:
+    """One centred row at one height, as tall as the slide allows."""
+    drawn = [(figure.title, figure.draw()) for figure in gallery.figures if figure.draw]
+    aspects = np.clip([picture.width / picture.height for _, picture in drawn], 0.8, 3) * 9 / 16
+    gutters = _GUTTER * (len(drawn) - 1)
+    height = min(_GALLERY_HEIGHT, (_WIDTH - gutters) / aspects.sum())
+    left, bottom = (1 - gutters - aspects.sum() * height) / 2, _GALLERY_TOP - height
+    for (title, picture), width in zip(drawn, aspects * height, strict=True):
         axes = slide.add_axes((left, bottom, width, height), anchor="SW")
         axes.imshow(picture)
         axes.axis("off")
-        title = _wrapped(figure.title.removesuffix("."), int(width * 165), 3)
-        slide.text(left, bottom - 0.012, title, size=9, weight="bold", va="top")
+        slide.text(left, bottom - 0.028, title.removesuffix("."), size=10, weight="bold")
         left += width + _GUTTER
+    if scale := gallery.scale:
+        axes = slide.add_axes((0.42, bottom - 0.065, 0.16, 0.01))
+        colours = LinearSegmentedColormap.from_list("scale", [AGAINST, RULE, FOR])
+        axes.imshow(np.linspace(0, 1, 128)[None], cmap=colours, aspect="auto")
+        axes.axis("off")
+        for place, side, text in ((0.41, "right", scale.low), (0.59, "left", scale.high)):
+            slide.text(place, bottom - 0.067, _wrapped(text, 60, 1), size=9, color=MUTED, ha=side)
 
 
-def _scale(slide: Figure, scale: blocks.Scale) -> None:
-    axes = slide.add_axes((0.42, 0.355, 0.16, 0.01))
-    colours = LinearSegmentedColormap.from_list("scale", [AGAINST, RULE, FOR])
-    axes.imshow(np.linspace(0, 1, 128)[None], cmap=colours, aspect="auto")
+def _row(slide: Figure, panels: list[_Panel]) -> None:
+    width = _WIDTH / len(panels)
+    for place, panel in enumerate(panels):
+        left = _LEFT + place * width
+        title = _wrapped(panel.title.removesuffix("."), int(width * 160), 3)
+        slide.text(left, _ROW_TOP, title, size=8.5, weight="bold", va="top")
+        if isinstance(panel, blocks.Figure):
+            _claim(slide, panel, left, width - _GUTTER)
+        elif isinstance(panel, blocks.Shares):
+            _shares(slide, panel, left, width - _GUTTER)
+        else:
+            charts.draw(panel, slide.add_axes((left + 0.027, 0.075, width - 0.04, 0.165)))
+
+
+def _claim(slide: Figure, figure: blocks.Figure, left: float, width: float) -> None:
+    if figure.draw is None:
+        slide.text(left, 0.25, _wrapped(figure.caption, int(width * 200), 8), color=MUTED, va="top")
+        return
+    axes = slide.add_axes((left, 0.03, width, 0.22), anchor="NW")
+    axes.imshow(figure.draw())
     axes.axis("off")
-    slide.text(0.41, 0.353, _wrapped(scale.low, 60, 1), size=9, color=MUTED, ha="right")
-    slide.text(0.59, 0.353, _wrapped(scale.high, 60, 1), size=9, color=MUTED)
 
 
-def _shares(slide: Figure, shares: blocks.Shares) -> None:
-    slide.text(_LEFT, 0.285, shares.title, size=11, weight="bold")
-    axes = slide.add_axes((0.18, 0.05, 0.1, 0.21), xlim=(0, 1), ylim=(6.5, -0.5))
+def _shares(slide: Figure, shares: blocks.Shares, left: float, width: float) -> None:
+    rows = max(5, len(shares.bars))
+    axes = slide.add_axes((left, 0.03, width, 0.235), xlim=(0, 1), ylim=(rows, 0))
     axes.axis("off")
     for row, bar in enumerate(shares.bars):
-        axes.barh(row, [1, bar.value], 0.45, color=[RULE, TONES[bar.tone]])
-        axes.text(-1.4, row, _wrapped(bar.label, 24, 1), va="center", size=9.5)
-        axes.text(1.08, row, bar.text, va="center", size=9.5)
+        axes.barh(row + 0.78, [1, bar.value], 0.14, color=[RULE, TONES[bar.tone]])
+        axes.text(0, row + 0.55, _wrapped(bar.label, int(width * 135), 1))
+        axes.text(1, row + 0.55, bar.text, ha="right")

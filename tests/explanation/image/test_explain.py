@@ -22,8 +22,8 @@ from tests.planted import (
 
 
 @pytest.fixture(scope="module")
-def real(cat):
-    return unlid.explain(cat)
+def real(photo):
+    return unlid.explain(photo)
 
 
 @pytest.fixture(scope="module")
@@ -36,10 +36,10 @@ def peak_is_in(heatmap, patch):
     return heatmap[patch].max() == heatmap.max()
 
 
-def test_the_default_models_figures_and_statements_replay_on_the_stock_model(cat, real, stock):
+def test_the_default_models_figures_and_statements_replay_on_the_stock_model(photo, real, stock):
     module, predict = stock
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(module))
-    direct = module(transform(Image.open(cat).convert("RGB"))[None]).softmax(1).max().item()
+    direct = module(transform(Image.open(photo).convert("RGB"))[None]).softmax(1).max().item()
     assert real.probability == pytest.approx(direct, rel=1e-4)
     assert real.checks.enough and real.checks.decisive
     assert_figures_replay(real, predict)
@@ -60,18 +60,18 @@ def test_regions_are_few_and_not_speckled(real):
     assert ndimage.label(real.heatmap > np.quantile(real.heatmap, 0.8))[1] <= 12
 
 
-def test_the_same_seed_gives_the_same_result(cat, real):
-    assert unlid.explain(cat).to_dict() == real.to_dict()
+def test_the_same_seed_gives_the_same_result(photo, real):
+    assert unlid.explain(photo).to_dict() == real.to_dict()
 
 
-def test_randomised_weights_change_the_explanation(cat):
+def test_randomised_weights_change_the_explanation(photo):
     module = timm.create_model("resnet18.a1_in1k", pretrained=True)
-    trained = unlid.explain(cat, module, checks=False)
+    trained = unlid.explain(photo, module, checks=False)
     torch.manual_seed(0)
     for each in module.modules():
         if isinstance(each, nn.Conv2d | nn.Linear):
             each.weight.data.normal_(std=each.weight.std().item())
-    random = unlid.explain(cat, module, target=trained.target, checks=False)
+    random = unlid.explain(photo, module, target=trained.target, checks=False)
     assert abs(stats.spearmanr(trained.heatmap.ravel(), random.heatmap.ravel()).statistic) < 0.4
 
 
@@ -129,6 +129,19 @@ def test_for_a_class_that_lost_the_report_says_what_misled_the_model():
     assert result.checks.decisive.says.name == "barred"
     assert_figures_replay(result, predictor(PatchWatcher()))
     assert_statements_replay(result, predictor(PatchWatcher()))
+
+
+def test_a_contest_between_two_losers_names_the_winner_and_blames_nothing():
+    result = unlid.explain(scene(), PatchWatcher(), target="barred", against="plain", **OPTIONS)
+    assert result.report().summary[0].startswith("Its first choice is “striped”")
+    assert result.misleading == ()
+
+
+def test_a_multi_label_rival_can_mislead_too():
+    result = unlid.explain(
+        scene(), PatchWatcher(), target="barred", against="striped", head="multi-label", **OPTIONS
+    )
+    assert result.features[result.misleading[0]].mask[STRIPES].mean() > 0.3
 
 
 def test_a_model_that_ignores_the_picture_gets_no_story():

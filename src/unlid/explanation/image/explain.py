@@ -1,37 +1,35 @@
 """`unlid.explain` for pictures."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from numbers import Integral
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from PIL import Image
-from torch import Tensor
 
 from unlid.errors import InputError
 from unlid.explanation import features
-from unlid.explanation.checks import CURVE_SHARES, curves, statements
-from unlid.explanation.engine import Indices
-from unlid.explanation.image.grids import resize, scaled_grid, smooth
+from unlid.explanation.checks import statements
+from unlid.explanation.image.curves import heatmap_curves
 from unlid.explanation.image.layers import LayerChoice, region_maps
 from unlid.explanation.image.perturbation import Perturber
 from unlid.explanation.image.pictures import blur_radius
 from unlid.explanation.image.ranking import rank_as_the_paper
-from unlid.explanation.image.regions import WORKING_SIDE, shares
+from unlid.explanation.image.regions import shares
 from unlid.explanation.image.result import ImageExplanation, Region, Settings
 from unlid.explanation.image.search import PLANS, Effort, rank_by_search
 from unlid.explanation.question import Question
-from unlid.explanation.result import Checks, ClassScore, Curves, ModelIdentity
+from unlid.explanation.result import Checks, ClassScore, ModelIdentity
 from unlid.files.images import ImageSource, read_image
 from unlid.models.classifier import Sitting
 from unlid.models.heads import HeadKind, OutputKind
 from unlid.models.labels import LabelSource
-from unlid.models.loading import Model, load_image_classifier
-from unlid.models.options import ModelOptions, check_choice
+from unlid.models.loading import Model, load_image_classifier, local_files
+from unlid.models.options import ModelOptions, Numbers, Size, check_choice
 from unlid.models.preprocessing import Transform
 
 DEFAULT_MODEL = "timm/resnet50.a1_in1k"
@@ -40,7 +38,18 @@ MAX_REGIONS = 50
 _PHOTO_SIDE = 760
 
 
-@torch.inference_mode(False)
+@contextmanager
+def _plain_torch() -> Iterator[None]:
+    """The caller may have turned off gradients, or full precision, around the call."""
+    with (
+        torch.inference_mode(False),
+        torch.autocast("cpu", enabled=False),
+        torch.autocast("cuda", enabled=False),
+    ):
+        yield
+
+
+@_plain_torch()
 def explain(
     image: ImageSource,
     model: Model | None = None,
@@ -56,9 +65,9 @@ def explain(
     device: str | torch.device | None = None,
     labels: LabelSource | None = None,
     preprocess: Transform | None = None,
-    size: int | Sequence[int] | None = None,
-    mean: float | Sequence[float] | None = None,
-    std: float | Sequence[float] | None = None,
+    size: Size | None = None,
+    mean: Numbers | None = None,
+    std: Numbers | None = None,
     head: HeadKind | None = None,
     outputs: OutputKind | None = None,
 ) -> ImageExplanation:
@@ -80,7 +89,8 @@ def explain(
         device: The default is a GPU where there is one.
         labels: Class names in the model's order, a mapping of them, or a file of them.
         preprocess: The model's transform from a PIL image to a tensor, in place of the next three.
-        size: The input's side, or its height and width. The whole photo is resized to it.
+        size: The input's side, (height, width), or (1, height, width) for a grey model. The whole
+            photo is resized to it.
         mean: What is subtracted from pixels between 0 and 1.
         std: What they are then divided by.
         head: Whether classes exclude each other. The default is "softmax".
@@ -97,9 +107,6 @@ def explain(
     options = ModelOptions(labels, preprocess, size, mean, std, head, outputs, device)
     photo = read_image(image)
     classifier = load_image_classifier(DEFAULT_MODEL if model is None else model, options)
-    if classifier.labels and len(classifier.labels) > 1:  # Refuse a wrong name before any pass.
-        for name in filter(None, (target, against)):
-            classifier.labels.find(name)
 
     choice = LayerChoice(layers, paper=method == "paper")
     sitting = Sitting(classifier, photo, choice)
@@ -127,10 +134,10 @@ def explain(
     if checks:
         spent = ranking.engines.passes
         enough, decisive = statements(engines, question, sitting.labels, influence, sizes)
-        tested, passes = _curves(perturber, question, ranking.heatmap, generator)
+        tested, passes = heatmap_curves(perturber, question, ranking.heatmap, generator)
         checked = Checks(enough, decisive, tested, passes + ranking.engines.passes - spent)
 
-    path = Path(image).expanduser() if isinstance(image, str | os.PathLike) else None
+    path = _path(getattr(image, "filename", image))
     result = ImageExplanation(
         source=_printable(path.name) if path else "A picture",
         model=_identity(sitting),
@@ -170,8 +177,8 @@ def explain(
         photo=_scaled_down(photo),
         heatmap=ranking.heatmap.numpy(),
     )
-    if path:
-        result.protect(path)
+    inputs = filter(None, map(_path, (path, model, classifier.options.labels)))
+    result.protect(*(file for each in inputs for file in local_files(each)))
     return result
 
 
@@ -181,22 +188,8 @@ def _whole_number(name: str, value: object, low: int, high: int) -> int:
     return int(value)
 
 
-def _curves(
-    perturber: Perturber, question: Question, heatmap: Tensor, generator: torch.Generator
-) -> tuple[Curves, int]:
-    """The curves and their passes. The random order is smooth, as the heatmap is."""
-    noise = torch.randn(scaled_grid(perturber.grid, WORKING_SIDE), generator=generator)
-    random = resize(smooth(noise, 0.04), perturber.grid).numpy().ravel()
-
-    def bands(*keys: NDArray[np.float32]) -> Indices:
-        places = np.lexsort(keys)[::-1].argsort() / len(random)
-        return np.searchsorted(CURVE_SHARES, places, side="right")
-
-    steps = len(CURVE_SHARES)
-    pairs = bands(random, heatmap.numpy().ravel()) * steps + bands(random)
-    present, labels = np.unique(pairs, return_inverse=True)
-    engine = perturber.engine(torch.from_numpy(labels).view(perturber.grid), "mean")
-    return curves(engine, question, *np.divmod(present, steps)), engine.passes
+def _path(given: object) -> Path | None:
+    return Path(given).expanduser() if isinstance(given, str | os.PathLike) and given else None
 
 
 def _identity(sitting: Sitting) -> ModelIdentity:
@@ -229,7 +222,7 @@ def _notes(sitting: Sitting, photo: Image.Image, stand_in: str | None) -> tuple[
             f"The model gives no feature maps, so the regions come from a stand-in, {stand_in}. "
             "Their effects were measured on the model itself."
         )
-    if classifier.labels is None:
+    if not sitting.has_labels:
         notes.append("The model came without class names, so its classes are numbered.")
     if classifier.takes_pixels and classifier.options.size is None and picture.size != photo.size:
         notes.append(f"The model was given the photo at {picture.width} × {picture.height} pixels.")

@@ -1,7 +1,8 @@
 """Which layers regions are drawn from, and the network that stands in where a model has none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 
 from torch import Tensor
 
@@ -20,13 +21,19 @@ class LayerChoice:
     asked: int | str | Sequence[str] | None
     paper: bool
 
+    def __post_init__(self) -> None:
+        if self.asked is not None and not (
+            self.asked and isinstance(self.asked, Integral | Iterable)
+        ):
+            raise InputError("`layers` must be names of layers, or a number of them above 0.")
+
     def for_regions(self, survey: Survey) -> list[Layer]:
         asked = self.asked
         if not survey.layers:
             return []
-        if isinstance(asked, int):
-            return survey.last(asked)
-        if asked is not None:
+        if isinstance(asked, Integral):
+            return survey.last(int(asked))
+        if isinstance(asked, Iterable):
             names = asked.split(",") if isinstance(asked, str) else asked
             return survey.named([str(name).strip() for name in names])
         # The paper's last ten convolutions span VGG's scales, but only a deep ResNet's coarsest.

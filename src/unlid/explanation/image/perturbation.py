@@ -56,4 +56,8 @@ class Perturber:
         return Engine(run, int(lookup.max()) + 1, sitting.batch_size, sitting.original)
 
     def _channels_last(self, inputs: Tensor) -> Tensor:
-        return inputs.permute(1, 2, 0).contiguous().to(self.sitting.device)
+        return (
+            inputs.permute(1, 2, 0)
+            .contiguous()
+            .to(self.sitting.device if self.sitting.network else "cpu")
+        )

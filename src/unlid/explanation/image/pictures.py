@@ -51,7 +51,7 @@ class Backdrop:
         self._corner = (left, top)
         self._size = (max(1, right - left), max(1, bottom - top))
         seen = self.photo.crop((left, top, left + self._size[0], top + self._size[1]))
-        self._grey = np.asarray(seen.convert("L"), dtype=np.float32)[..., None] * 0.7 + 70
+        self._grey = np.asarray(seen.convert("L"), dtype=np.float32)[..., None] * 0.62 + 90
 
     def regions(self, masks: Sequence[Flags], strengths: Sequence[float]) -> Image.Image:
         """Each region tinted by its strength, from −1 to 1, outlined and numbered."""

@@ -30,16 +30,24 @@ class Plan:
     round: int  # Trials a batch. Small rounds learn from each other sooner; large ones run faster.
     scouting: float  # The share of the search that comes before the regions are drawn.
     smoothing: float  # As a share of the picture's side.
+    breadth: float  # The say of the broadly smoothed evidence, beside the evidence itself.
 
 
 PLANS: dict[Effort, Plan] = {
-    "quick": Plan(passes=24, regions=6, trials=4, round=2, scouting=0.0, smoothing=0.027),
-    "normal": Plan(passes=64, regions=8, trials=16, round=4, scouting=0.5, smoothing=0.018),
-    "thorough": Plan(passes=500, regions=12, trials=232, round=4, scouting=0.75, smoothing=0.018),
+    "quick": Plan(
+        passes=24, regions=6, trials=4, round=2, scouting=0.0, smoothing=0.027, breadth=0.5
+    ),
+    "normal": Plan(
+        passes=64, regions=8, trials=16, round=4, scouting=0.5, smoothing=0.018, breadth=0.7
+    ),
+    "thorough": Plan(
+        passes=500, regions=12, trials=232, round=4, scouting=0.75, smoothing=0.018, breadth=0.3
+    ),
 }
 
 _COUNTS = (10, 14, 20, 24, 16)  # Of regions, in a search without gradients.
 _REGIONS_WEIGHT = 2.0  # A measured partition has the say of this many probed variants.
+_BROAD_SMOOTHING = 0.2
 _GUIDE_SMOOTHING = 0.03
 _GUIDE_WEIGHT = 1.5  # The say of the evidence, beside each layer, in where regions part.
 
@@ -97,9 +105,17 @@ class _Search:
         self._tipping = TippingPoints(float(question.log_odds(perturber.sitting.original)))
         self._probe: GradientProbe | None = None
         self._partitions = 0
-        self.evidence = torch.zeros(self._grid)
+        self._sum = torch.zeros(self._grid)
         self.passes = 0
         self.kind = "gradients" if layers else "regions"
+
+    @property
+    def evidence(self) -> Tensor:
+        """The sum, with a broad blur of it that ranks faint places by what lies near them.
+
+        Their own noise would order them in specks, whose edges disturb a model.
+        """
+        return unit(self._sum) + self._plan.breadth * unit(smooth(self._sum, _BROAD_SMOOTHING))
 
     def spend(self, passes: int, share: float) -> None:
         """Gather evidence with up to that share of the passes, and of the plan's trials."""
@@ -126,7 +142,7 @@ class _Search:
     def _add(self, labels: Tensor, worth: Floats, passes: int) -> None:
         density = (torch.from_numpy(worth) / shares(labels)).float()[labels]
         pooled = torch.nn.functional.adaptive_avg_pool2d(density[None], self._grid)[0]
-        self.evidence += _REGIONS_WEIGHT * unit(smooth(pooled, self._plan.smoothing / 2))
+        self._sum += _REGIONS_WEIGHT * unit(smooth(pooled, self._plan.smoothing / 2))
         self.passes += passes
         self._partitions += 1
 
@@ -155,7 +171,7 @@ class _Search:
                 )
             except RuntimeError:  # Some step of the model has no derivative.
                 break
-            self.evidence += worth.sum(0)
+            self._sum += worth.sum(0)
             for trial, outcome in zip(chosen, log_odds, strict=True):
                 self._tipping.record(trial, outcome)
             if not self.evidence.any():

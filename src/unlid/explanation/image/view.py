@@ -129,7 +129,8 @@ def _where(mask: Flags) -> str:
 
 def _method(result: ImageExplanation, narrator: Narrator) -> Section:
     settings = result.settings
-    influence = "Influence is the natural logarithm of IR, as the EBANO paper ranks regions."
+    over = f" over the IR of {quoted(result.against.name)}" if result.against else ""
+    influence = f"Influence is the natural logarithm of IR{over}."
     if settings.search:
         influence = (
             "Influence is the mean of two changes in the log-odds: what is lost when the region is "

@@ -12,12 +12,10 @@ from torch import Tensor, nn
 
 @torch.no_grad()
 def private_copy(module: nn.Module, device: torch.device, dtype: torch.dtype | None) -> nn.Module:
-    """A frozen channels-last copy in eval mode. It shares the weights that need no converting."""
-    shared = {
-        id(weight): nn.Parameter(weight.detach(), requires_grad=False)
-        for weight in module.parameters()
-    }
-    private = copy.deepcopy(module, shared).eval().to(device=device, dtype=dtype)
+    """A frozen channels-last copy in eval mode, which shares no weight with the module."""
+    private = copy.deepcopy(module).eval().to(device=device, dtype=dtype)
+    for weight in private.parameters():
+        weight.requires_grad_(False)
     for each in private.modules():
         if isinstance(each, nn.Conv2d):
             each.to(memory_format=torch.channels_last)

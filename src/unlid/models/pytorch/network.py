@@ -1,7 +1,7 @@
 """A torch module as unlid runs it: the stock model once a picture, and fast copies after that."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
@@ -14,6 +14,7 @@ from unlid.models.pytorch.layers import Layer, Survey, watching
 
 # How far a copy's scores may stray from the stock model's, as a share of the largest score.
 _EXACT_TOLERANCE = 2e-5
+_DEVICE_TOLERANCE = 1e-4
 _ROUGH_TOLERANCE = 0.1
 
 
@@ -54,8 +55,8 @@ class TorchNetwork:
         self._inputs = inputs[None]
         self._classes = classes
         self._frozen = frozen
-        self.device = device or best_device(_first_weight(module).device)
-        key = (inputs.shape, self.device)
+        self._device = device or _best_device(_first_weight(module).device)
+        key = (inputs.shape, self._device)
         self._memory = _memories.setdefault(module, {}).setdefault(key, _Memory())
         self._stock_scores = torch.empty(0)
         self._checked = False
@@ -92,13 +93,18 @@ class TorchNetwork:
         tapped = [outputs[layer] for layer in layers]
         gradients: Sequence[Tensor] = ()
         if goal:
-            with torch.enable_grad():
+            with torch.enable_grad(), _repeatable(scores.device):
                 gradients = torch.autograd.grad(goal(scores).sum(), tapped, materialize_grads=True)
         return Trace(
             scores.detach(),
             [layer.as_map(each.detach()) for layer, each in zip(layers, tapped, strict=True)],
             [layer.as_map(each) for layer, each in zip(layers, gradients, strict=False)],
         )
+
+    @property
+    def device(self) -> torch.device:
+        """Where the variants run. That is where the stock model lies, if it has no copy."""
+        return _first_weight(self._exact()).device
 
     @property
     def search_precision(self) -> str:
@@ -121,7 +127,7 @@ class TorchNetwork:
         if exact is self._stock or not self.may_round:
             return exact
         if "rough" not in copies:
-            dtype = quick_precision(self.device)
+            dtype = quick_precision(self._device)
             copies["rough"] = self._copy(exact, dtype, _ROUGH_TOLERANCE) if dtype else None
         return _or_else(copies["rough"], exact)
 
@@ -129,7 +135,7 @@ class TorchNetwork:
         self, module: nn.Module, dtype: torch.dtype | None, tolerance: float
     ) -> nn.Module | None:
         with suppress(Exception):  # Any module may resist copying; the stock model always works.
-            private = private_copy(module, self.device, dtype)
+            private = private_copy(module, self._device, dtype)
             if module is self._stock:
                 fold_batch_norm(private, lambda: self._run(private, self._inputs))
             if self._agrees(private, tolerance):
@@ -137,30 +143,34 @@ class TorchNetwork:
         return None
 
     def _agrees(self, private: nn.Module, tolerance: float) -> bool:
-        stock, own = (
-            self._stock_scores.float().cpu(),
-            self._run(private, self._inputs).float().cpu(),
-        )
-        return own.shape == stock.shape and bool(
-            (own - stock).abs().max() <= tolerance * stock.abs().max()
-        )
+        own, stock = self._run(private, self._inputs), self._stock_scores
+        if own.device != stock.device:
+            tolerance = max(tolerance, _DEVICE_TOLERANCE)
+        if own.shape != stock.shape:
+            return False
+        return bool((own.to(stock) - stock).abs().max() <= tolerance * stock.abs().max())
 
     def _run(self, module: nn.Module, batch: Tensor, *, gradients: bool = False) -> Tensor:
         is_stock = module is self._stock
         weight = _first_weight(module)
         layout = torch.contiguous_format if is_stock else torch.channels_last
         batch = batch.to(weight.device, weight.dtype, copy=True, memory_format=layout)
-        with ExitStack() as settings:
-            settings.enter_context(torch.set_grad_enabled(gradients))
-            if is_stock:
-                settings.enter_context(_evaluating(module))
-            if weight.is_cuda:  # TensorFloat-32 would round printed figures to three digits.
-                flags = torch.backends.cudnn.flags(True, deterministic=True, allow_tf32=False)
-                settings.enter_context(flags)
+        with (
+            torch.set_grad_enabled(gradients),
+            _evaluating(module) if is_stock else nullcontext(),
+            _repeatable(weight.device),
+        ):
             return find_scores(module(batch), len(batch), self._classes)
 
 
-def best_device(current: torch.device) -> torch.device:
+def _repeatable(device: torch.device) -> AbstractContextManager[object]:
+    """By default cuDNN may sum in any order, and rounds float32 to three digits."""
+    if device.type != "cuda":
+        return nullcontext()
+    return torch.backends.cudnn.flags(True, deterministic=True, allow_tf32=False)
+
+
+def _best_device(current: torch.device) -> torch.device:
     """The accelerator that the model is on, or else any that is present."""
     if current.type == "cpu" and torch.cuda.is_available():
         return torch.device("cuda")
