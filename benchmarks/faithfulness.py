@@ -109,10 +109,9 @@ def main():
     results = json.loads(summary.read_text()) if summary.exists() else {}
     if arguments.count:
         paths = held_out(arguments.photos, arguments.count)
-        results["scores"] = {
-            each: [scores(each, model, path) for path in paths] for each in methods
-        }
-        print_faithfulness(results["scores"])
+        scored = {each: [scores(each, model, path) for path in paths] for each in methods}
+        print_faithfulness(scored)
+        results["scores"] = results.get("scores", {}) | scored
     if arguments.timed:
         results["seconds"] = seconds(methods, model, held_out(arguments.photos, arguments.timed))
         print_times(results["seconds"])

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from unlid.errors import InputError, blamed_on, close_names
 from unlid.models.hub import MODEL_FORMS, fetch
@@ -108,7 +109,17 @@ def _read_config(folder: Path, name: str) -> dict[str, Any]:
 def _load_timm(folder: Path) -> Any:
     import timm
 
-    return timm.create_model(f"local-dir:{folder}", pretrained=True)
+    with _Uninitialised():
+        return timm.create_model(f"local-dir:{folder}", pretrained=True)
+
+
+class _Uninitialised(TorchFunctionMode):
+    """Skips the random weights that saved ones are about to replace: seconds, in a large model."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func.__name__ in ("uniform_", "normal_", "kaiming_uniform_", "kaiming_normal_"):
+            return args[0] if args else kwargs["tensor"]
+        return func(*args, **(kwargs or {}))
 
 
 def _load_transformer(folder: Path, name: str) -> Any:

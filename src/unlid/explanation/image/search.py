@@ -31,6 +31,7 @@ class Plan:
     scouting: float  # The share of the search that comes before the regions are drawn.
     smoothing: float  # As a share of the picture's side.
     breadth: float  # The say of the broadly smoothed evidence, beside the evidence itself.
+    balanced: bool = False  # Favour the side with more to gain, which takes many trials to know.
 
 
 PLANS: dict[Effort, Plan] = {
@@ -41,7 +42,14 @@ PLANS: dict[Effort, Plan] = {
         passes=64, regions=8, trials=16, round=4, scouting=0.5, smoothing=0.018, breadth=0.7
     ),
     "thorough": Plan(
-        passes=500, regions=12, trials=232, round=4, scouting=0.75, smoothing=0.018, breadth=0.3
+        passes=500,
+        regions=12,
+        trials=232,
+        round=4,
+        scouting=0.75,
+        smoothing=0.016,
+        breadth=0.5,
+        balanced=True,
     ),
 }
 
@@ -171,8 +179,8 @@ class _Search:
                 )
             except RuntimeError:  # Some step of the model has no derivative.
                 break
-            self._sum += worth.sum(0)
-            for trial, outcome in zip(chosen, log_odds, strict=True):
+            for trial, outcome, found in zip(chosen, log_odds, worth, strict=True):
+                self._sum += found * (self._tipping.room(trial) if self._plan.balanced else 1)
                 self._tipping.record(trial, outcome)
             if not self.evidence.any():
                 break

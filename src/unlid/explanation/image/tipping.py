@@ -1,8 +1,8 @@
 """Which variants a search tries next: those near where the model changes its mind."""
 
+import math
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -43,9 +43,13 @@ class TippingPoints:
         """
         number, self.trials = self.trials, self.trials + 1
         removes, pair = number % 2 == 0, number // 2
-        spread = np.exp(1.2 * (pair * _GOLDEN % 1 - 0.5))
-        share = float(self._shares[removes] * spread) if number else 0.0
+        spread = math.exp(1.2 * (pair * _GOLDEN % 1 - 0.5))
+        share = self._shares[removes] * spread if number else 0.0
         return Trial(share, removes, FILLS[(pair + pair // 2 + 1) % 2])
+
+    def room(self, trial: Trial) -> float:
+        """This side's tipping share over the two sides' geometric mean: how much it has to gain."""
+        return math.sqrt(self._shares[trial.removes] / self._shares[not trial.removes])
 
     def record(self, trial: Trial, log_odds: Tensor) -> None:
         if trial.share:
