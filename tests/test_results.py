@@ -50,6 +50,7 @@ def test_json_as_windows_shells_save_it(explained, tmp_path, encoding):
     [
         ({"format": 2}, "newer unlid"),
         ({"kind": "recipe"}, "not a result"),
+        ({"probability": float("nan")}, "holds NaN"),
         ({"probability": "high"}, "damaged"),
         ({"image": {"png": "AAAA"}}, "damaged"),
         ({"heatmap": {"shape": [1], "dtype": "O", "zlib": ""}}, "damaged"),

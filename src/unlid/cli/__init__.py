@@ -1,5 +1,7 @@
 """The `unlid` command. Each sub-command parses, calls its Python twin, and shows the result."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -23,6 +25,9 @@ app.command(render)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:  # The process is ours. Importing torch makes a host of lasting objects,
+        gc.set_threshold(200_000)  # which the collector would otherwise search over and over,
+        atexit.register(gc.freeze)  # and once more on the way out.
     try:
         app(arguments, exit_on_error=False, print_error=False, result_action="return_value")
     except (InputError, CycloptsError) as error:

@@ -41,7 +41,11 @@ def read_json(path: Path) -> dict[str, Any]:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES // 2**20} MB. {fix}")
         # This reads UTF-16 and byte order marks too, which is what PowerShell's `>` writes.
-        return dict(json.loads(path.read_bytes()))
+        return dict(json.loads(path.read_bytes(), parse_constant=_refuse))
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"it holds {constant}")
 
 
 def _encode(value: object) -> object:
