@@ -45,7 +45,7 @@ def explain(
         A JPEG, PNG, WebP, TIFF, BMP, GIF or HEIC file.
     model
         A Hugging Face or torchvision name, a local folder, an ONNX file, or file.py:function.
-        The default is timm/resnet50.a1_in1k.
+        Default: timm/resnet50.a1_in1k.
     target
         The class to explain, by name or index. The default is the predicted class.
     against
@@ -57,8 +57,7 @@ def explain(
     regions
         How many regions, or "auto".
     layers
-        The layers that regions are drawn from: names with commas between them, or how many of
-        the last ones.
+        The layers that give the regions, as layer3,layer4 or as how many of the last ones.
     checks
         Test the explanation on the model, with two statements and two curves.
     seed
