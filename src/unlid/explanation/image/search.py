@@ -84,7 +84,7 @@ def rank_by_search(
     engines = perturber.engines(labels)
     influence = search.measure(labels, engines)
     search.spend(available - search.passes, 1.0)
-    heatmap = resize(search.evidence, perturber.grid)
+    heatmap = resize(search.evidence(), perturber.grid)
     heatmap = heatmap / (heatmap.abs().max() or 1)
     return Ranking(labels, engines, influence, heatmap, search.passes, search.kind)
 
@@ -117,7 +117,6 @@ class _Search:
         self.passes = 0
         self.kind = "gradients" if layers else "regions"
 
-    @property
     def evidence(self) -> Tensor:
         """The sum, with a broad blur of it that ranks faint places by what lies near them.
 
@@ -137,7 +136,8 @@ class _Search:
 
     def partition(self, count: int) -> Tensor:
         """Regions that part where the network's features do, and where the evidence does."""
-        broad = smooth(self.evidence - self.evidence.mean(), _GUIDE_SMOOTHING)
+        evidence = self.evidence()
+        broad = smooth(evidence - evidence.mean(), _GUIDE_SMOOTHING)
         guide = _GUIDE_WEIGHT * (unit(broad) / 2).tanh()[None]
         return smooth_regions([*self._maps, guide], count, self._perturber.grid, self._generator)
 
@@ -160,7 +160,7 @@ class _Search:
         while sitting.network:
             set_up = 0 if self._probe else len(FILLS)
             count = min(
-                min(self._plan.round, sitting.batch_size) if self.evidence.any() else 1,
+                min(self._plan.round, sitting.batch_size) if self._sum.any() else 1,
                 trials - self._tipping.trials,
                 (limit - self.passes - set_up) // PASSES_PER_VARIANT,
             )
@@ -168,7 +168,8 @@ class _Search:
                 return True
             self.passes += set_up + count * PASSES_PER_VARIANT
             chosen = [self._tipping.next() for _ in range(count)]
-            kept = torch.stack([each.kept(self.evidence, perturber.grid) for each in chosen])
+            evidence = self.evidence()
+            kept = torch.stack([each.kept(evidence, perturber.grid) for each in chosen])
             try:
                 if not self._probe:
                     self._probe = GradientProbe(
@@ -182,7 +183,7 @@ class _Search:
             for trial, outcome, found in zip(chosen, log_odds, worth, strict=True):
                 self._sum += found * (self._tipping.room(trial) if self._plan.balanced else 1)
                 self._tipping.record(trial, outcome)
-            if not self.evidence.any():
+            if not self._sum.any():
                 break
         return False
 
@@ -199,7 +200,7 @@ class _Search:
     def _switch_each(self, labels: Tensor, trial: Trial) -> None:
         """What a gradient would tell of a trial, by switching each region on or off in turn."""
         sizes = labels.flatten().bincount()
-        inside = labels[trial.kept(self.evidence, self._perturber.grid)]
+        inside = labels[trial.kept(self.evidence(), self._perturber.grid)]
         kept = (2 * inside.bincount(minlength=len(sizes)) > sizes).numpy()
         engine = self._perturber.engine(labels, trial.fill, rough=True)
         switched = kept ^ np.eye(len(kept), dtype=bool)
