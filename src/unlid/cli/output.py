@@ -26,14 +26,15 @@ Json = Annotated[bool, Parameter(help="Print the result alone, as JSON.", show_d
 _ARGUMENT = re.compile(r"`(?!preprocess)([a-z]+)`")
 
 
-def destinations(out: list[Path] | None, json: bool, source: Path) -> list[Path]:
+def destinations(out: list[Path] | None, json: bool, source: Path | None) -> list[Path]:
     """The files to write, refused now rather than after the work if one cannot be."""
     from unlid.report.result import check_report_path
 
-    default = [] if json else [Path(f"{source.stem.removesuffix('.unlid')}.unlid.html")]
+    name = source.stem.removesuffix(".unlid") if source else "text"
+    default = [] if json else [Path(f"{name}.unlid.html")]
     paths = [each.expanduser() for each in out or default]
     for path in paths:
-        check_report_path(path, (source,))
+        check_report_path(path, (source,) if source else ())
     return paths
 
 

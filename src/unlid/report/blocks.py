@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from PIL import Image
 
 from unlid.report.colours import Tone
+from unlid.report.passages import Passages
 
 Drawing = Callable[[], Image.Image]  # Drawn only by the writers that show pictures.
 
@@ -122,7 +123,7 @@ class Facts:
     pairs: Sequence[tuple[str, str]]
 
 
-Block = Paragraph | Gallery | Claims | Shares | Charts | Table | Facts
+Block = Paragraph | Gallery | Claims | Shares | Charts | Table | Facts | Passages
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from matplotlib.figure import Figure
 
 from unlid.report import blocks, charts
 from unlid.report.colours import AGAINST, FOR, MUTED, RULE, TONES
+from unlid.report.passage_slide import draw_passages
+from unlid.report.passages import Passages
 
 # Places are shares of the slide's width and height, from its bottom left corner.
 _LEFT, _WIDTH, _GUTTER = 0.035, 0.93, 0.015
@@ -45,6 +47,11 @@ def to_png(report: blocks.Report) -> bytes:
             match block:
                 case blocks.Gallery():
                     _gallery(slide, block)
+                case Passages(_, (low, high)):
+                    draw_passages(slide, block.passages, (_LEFT, _GALLERY_TOP, _WIDTH, 0.39))
+                    _scale(slide, blocks.Scale(low, high), _GALLERY_TOP - _GALLERY_HEIGHT)
+                case Passages(cards):
+                    panels += [blocks.Figure(None, each.title, each.caption) for each in cards]
                 case blocks.Claims(figures):
                     panels += figures
                 case blocks.Charts(parts):
@@ -82,13 +89,17 @@ def _gallery(slide: Figure, gallery: blocks.Gallery) -> None:
         axes.axis("off")
         slide.text(left, bottom - 0.028, title.removesuffix("."), size=10, weight="bold")
         left += width + _GUTTER
-    if scale := gallery.scale:
-        axes = slide.add_axes((0.42, bottom - 0.065, 0.16, 0.01))
-        colours = LinearSegmentedColormap.from_list("scale", [AGAINST, RULE, FOR])
-        axes.imshow(np.linspace(0, 1, 128)[None], cmap=colours, aspect="auto")
-        axes.axis("off")
-        for place, side, text in ((0.41, "right", scale.low), (0.59, "left", scale.high)):
-            slide.text(place, bottom - 0.067, _wrapped(text, 60, 1), size=9, color=MUTED, ha=side)
+    if gallery.scale:
+        _scale(slide, gallery.scale, bottom)
+
+
+def _scale(slide: Figure, scale: blocks.Scale, below: float) -> None:
+    axes = slide.add_axes((0.42, below - 0.065, 0.16, 0.01))
+    colours = LinearSegmentedColormap.from_list("scale", [AGAINST, RULE, FOR])
+    axes.imshow(np.linspace(0, 1, 128)[None], cmap=colours, aspect="auto")
+    axes.axis("off")
+    for place, side, text in ((0.41, "right", scale.low), (0.59, "left", scale.high)):
+        slide.text(place, below - 0.067, _wrapped(text, 60, 1), size=9, color=MUTED, ha=side)
 
 
 def _row(slide: Figure, panels: list[_Panel]) -> None:

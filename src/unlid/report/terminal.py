@@ -11,9 +11,12 @@ from rich.text import Text
 
 from unlid.report import blocks
 from unlid.report.colours import TONES
+from unlid.report.passages import Passage, Passages, excerpt
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _BAR_WIDTH = 24
+_PASSAGE_LENGTH = 1200
+_RUN_STYLES = {"outlined": "bold underline", "struck": "dim strike", "faded": "dim", "unread": "dim"}
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -44,8 +47,25 @@ def _show(block: blocks.Block) -> Iterator[RenderableType]:
                 filled = Text("█" * round(bar.value * _BAR_WIDTH), TONES[bar.tone])
                 grid.add_row(plain(bar.label), Text(bar.text, justify="right"), filled)
             yield grid
+        case Passages(passages):
+            yield Group(*(line for each in passages for line in _passage(each)))
         case blocks.Table(columns):
             yield _table([column for column in columns if not column.detail])
+
+
+def _passage(passage: Passage) -> Iterator[Text]:
+    """A card's words say it all, so only the texts that are tinted are shown."""
+    if passage.title:
+        yield plain(f"{passage.title} ", "bold") + plain(passage.caption)
+    if passage.caption:
+        return
+    text = Text()
+    for run in excerpt(passage.runs, _PASSAGE_LENGTH):
+        colour = TONES["for" if run.strength > 0 else "against"] if abs(run.strength) > 0.25 else ""
+        style = f"{colour} {_RUN_STYLES.get(run.style, '')}".strip()
+        lines = re.split("\r\n|[\r\n]", run.text.replace("\t", " "))
+        text += Text("\n").join(plain(line, style) for line in lines)
+    yield text
 
 
 def _table(columns: list[blocks.Column]) -> Table:
