@@ -5,18 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from unlid.errors import InputError
-    from unlid.explanation.image.explain import explain
+    from unlid.explanation.explain import explain
     from unlid.explanation.image.result import ImageExplanation
+    from unlid.explanation.text.result import TextExplanation
     from unlid.results import load
 
 __version__ = "0.1.0"
-__all__ = ["ImageExplanation", "InputError", "explain", "load"]
+__all__ = ["ImageExplanation", "InputError", "TextExplanation", "explain", "load"]
 
 # Loaded on first use, so that `unlid --help` does not wait for torch.
 _HOMES = {
     "ImageExplanation": "unlid.explanation.image.result",
     "InputError": "unlid.errors",
-    "explain": "unlid.explanation.image.explain",
+    "TextExplanation": "unlid.explanation.text.result",
+    "explain": "unlid.explanation.explain",
     "load": "unlid.results",
 }
 

@@ -5,12 +5,15 @@ from pathlib import Path
 
 from unlid.errors import InputError, blamed_on
 from unlid.explanation.image.result import ImageExplanation
+from unlid.explanation.text.result import TextExplanation
 from unlid.files.saved import from_plain, read_json
 
-_KINDS = {each.kind: each for each in (ImageExplanation,)}
+_KINDS: dict[str, type[ImageExplanation | TextExplanation]] = {
+    each.kind: each for each in (ImageExplanation, TextExplanation)
+}
 
 
-def load(path: str | os.PathLike[str]) -> ImageExplanation:
+def load(path: str | os.PathLike[str]) -> ImageExplanation | TextExplanation:
     """Open a result that was saved as JSON. It needs neither the model nor the input."""
     saved = read_json(Path(path).expanduser())
     kind, version = _KINDS.get(str(saved.get("kind"))), saved.get("format")

@@ -1,5 +1,6 @@
 """`unlid explain`."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -7,45 +8,64 @@ from cyclopts import Group, Parameter
 
 import unlid
 from unlid.cli.output import Json, Out, destinations, show, working
+from unlid.errors import InputError
 
 _METHOD = Parameter(group=Group("Method", sort_key=2))
-_MODEL = Parameter(group=Group("For a model that does not describe itself", sort_key=3))
+_PICTURES = Parameter(group=Group("For pictures", sort_key=3))
+_TEXT = Parameter(group=Group("For text", sort_key=4))
+_MODEL = Parameter(group=Group("For a model that does not describe itself", sort_key=5))
+_TYPED = Parameter(allow_leading_hyphen=True)
 
 
 def explain(
-    image: Path,
+    file: Path | None = None,
     /,
     *,
+    text: Annotated[str | None, _TYPED] = None,
     model: str | None = None,
     target: str | None = None,
     against: str | None = None,
     effort: Literal["quick", "normal", "thorough"] = "normal",
     out: Out = None,
     json: Json = False,
-    method: Annotated[Literal["default", "paper"], _METHOD] = "default",
-    regions: Annotated[str | None, _METHOD] = None,
-    layers: Annotated[str | None, _METHOD] = None,
     checks: Annotated[bool, _METHOD, Parameter(negative="--no-checks")] = True,
     seed: Annotated[int, _METHOD] = 0,
     device: Annotated[str | None, _METHOD] = None,
+    method: Annotated[Literal["default", "paper"] | None, _PICTURES] = None,
+    regions: Annotated[str | None, _PICTURES] = None,
+    layers: Annotated[str | None, _PICTURES] = None,
+    features: Annotated[
+        Literal["words", "phrases", "sentences", "parts-of-speech", "clusters"] | None, _TEXT
+    ] = None,
+    perturbation: Annotated[Literal["remove", "mask", "replace"] | None, _TEXT] = None,
+    replacer: Annotated[str | None, _TEXT] = None,
+    swap: Annotated[list[str] | None, _TEXT, Parameter(consume_multiple=True)] = None,
+    pair: Annotated[str | None, _TEXT, _TYPED] = None,
+    tagger: Annotated[str | None, _TEXT] = None,
+    encoding: Annotated[str | None, _TEXT] = None,
     labels: Annotated[str | None, _MODEL] = None,
+    tokenizer: Annotated[str | None, _MODEL] = None,
     size: Annotated[str | None, _MODEL] = None,
     mean: Annotated[str | None, _MODEL] = None,
     std: Annotated[str | None, _MODEL] = None,
     head: Annotated[Literal["softmax", "multi-label"] | None, _MODEL] = None,
     outputs: Annotated[Literal["logits", "probabilities"] | None, _MODEL] = None,
 ) -> None:
-    """Show which parts of a photo made a classifier decide as it did.
+    """Show which parts of a photo or a text made a classifier decide as it did.
 
     Example: unlid explain photo.jpg --target tabby --against lynx --out report.html
 
+    Example: unlid explain --text "She was not bad, but the film is dull." --swap
+
     Parameters
     ----------
-    image
-        A JPEG, PNG, WebP, TIFF, BMP, GIF or HEIC file.
+    file
+        A picture (JPEG, PNG, WebP, TIFF, BMP, GIF or HEIC), or a text (.txt or .md).
+    text
+        A text to explain, in place of a file.
     model
         A Hugging Face or torchvision name, a local folder, an ONNX file, or file.py:function.
-        Default: timm/resnet50.a1_in1k.
+        Default: timm/resnet50.a1_in1k for pictures, and DistilBERT trained on SST-2 for text.
     target
         The class to explain, by name or index. The default is the predicted class.
     against
@@ -58,6 +78,23 @@ def explain(
         How many regions, or "auto".
     layers
         The layers that give the regions, as layer3,layer4 or as how many of the last ones.
+    features
+        The parts that are measured. The default is words.
+    perturbation
+        How words are taken away. The default is to remove them.
+    replacer
+        The masked language model that proposes replacements. Default: distilbert-base-uncased.
+    swap
+        Exchange identity terms, and report how far the prediction moves. Alone, it uses all the
+        built-in lists. Or give gender, names, groups, terms such as he,she, or a file of them.
+    pair
+        The second text, for a model of sentence pairs.
+    tagger
+        A spaCy model, for parts of speech.
+    encoding
+        The text file's, such as cp1252. The default is UTF-8.
+    tokenizer
+        A name or folder, for a text model that was saved without its own.
     checks
         Test the explanation on the model, with two statements and two curves.
     seed
@@ -77,13 +114,12 @@ def explain(
     outputs
         What the model returns. The default is to tell from the values.
     """
-    from unlid.files.images import check_image
-
-    paths = destinations(out, json, image)
-    check_image(image)  # A mistyped name should not have to wait for torch.
+    paths = destinations(out, json, file)
+    _check_input(file, text, encoding)
     with working("Explaining"):
         result = unlid.explain(
-            image,
+            file,
+            text=text,
             model=model,
             target=target,
             against=against,
@@ -91,6 +127,14 @@ def explain(
             method=method,
             regions=_count_or(regions),
             layers=_count_or(layers),
+            features=features,
+            perturbation=perturbation,
+            replacer=replacer,
+            swap=True if swap == [] else swap,
+            pair=pair,
+            tagger=tagger,
+            encoding=encoding,
+            tokenizer=tokenizer,
             checks=checks,
             seed=seed,
             device=device,
@@ -102,6 +146,22 @@ def explain(
             outputs=outputs,
         )
     show(result, paths, json)
+
+
+def _check_input(file: Path | None, text: str | None, encoding: str | None) -> None:
+    """A slip should not have to wait for torch."""
+    from unlid.files.images import check_image
+    from unlid.files.texts import checked_text, is_text_file, read_text
+
+    if (file is None) == (text is None):
+        raise InputError("Give one thing to explain: a picture, a text file, or `text`.")
+    if file is None:
+        if os.path.isfile(checked_text(text, "The text")) and Path(str(text)).suffix:  # noqa: PTH113
+            raise InputError(f"{text} is a file. To explain what it holds, leave out `text`.")
+    elif is_text_file(file):
+        read_text(file.expanduser(), encoding)
+    else:
+        check_image(file)
 
 
 def _count_or(text: str | None) -> Any:

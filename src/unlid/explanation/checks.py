@@ -19,7 +19,7 @@ def statements(
     """The smallest set found that alone gives the target, and whose removal flips the answer."""
     order = np.argsort(-influence / sizes, kind="stable")
     removing, keeping = engines.removing, engines.keeping
-    said = bool(question.is_said(removing.original))
+    said, listed = bool(question.is_said(removing.original)), removing.listed
 
     def statement(chosen: Flags | None, *, removed: bool) -> Statement | None:
         if chosen is None:
@@ -32,39 +32,56 @@ def statements(
             says=ClassScore.of(int(after.argmax()), labels[int(after.argmax())], after),
         )
 
-    enough = _smallest(lambda sets: question.is_said(keeping(sets)), order, sizes)
+    enough = _smallest(lambda sets: question.is_said(keeping(sets)), order, sizes, listed)
     if enough is not None and enough.all():  # That the whole is enough is no finding.
         enough = None
     if not said:  # Then it is the evidence for the model's own answer that has to go.
-        order = np.argsort(-question.log_odds(removing.without_each()), kind="stable")
-    decisive = _smallest(lambda sets: question.is_said(removing(~sets)) != said, order, sizes)
+        if listed == len(order):
+            order = np.argsort(-question.log_odds(removing.without_each()), kind="stable")
+        else:
+            order = order[::-1]
+    decisive = _smallest(
+        lambda sets: question.is_said(removing(~sets)) != said, order, sizes, listed
+    )
     return statement(enough, removed=False), statement(decisive, removed=True)
 
 
-def _smallest(works: Callable[[Flags], Flags], order: Indices, sizes: Floats) -> Flags | None:
+def _smallest(
+    works: Callable[[Flags], Flags], order: Indices, sizes: Floats, listed: int
+) -> Flags | None:
     """Add features in `order` until the set works, then drop any that it can spare.
 
     A single feature that works and is smaller wins; those variants have mostly been run already.
+    Past the number of listed features, the set grows by a third at a time and is not pruned.
     """
-    singles = np.eye(len(order), dtype=bool)
-    prefixes = np.argsort(order) < np.arange(len(order) + 1)[:, None]
+    singles, places = np.eye(listed, len(order), dtype=bool), np.argsort(order)
     found = list(singles[works(singles)])
-    for chosen in prefixes:
+    counts = [*range(listed + 1)]
+    while counts[-1] < len(order):
+        counts.append(min(len(order), counts[-1] + -(-counts[-1] // 3)))
+    for count in counts:
+        chosen = places < count
         if found and sizes[chosen].sum() > 2 * min(sizes[each].sum() for each in found):
             break
         if works(chosen[None])[0]:
-            found.append(_pruned(works, chosen, sizes))
+            found.append(_pruned(works, chosen, sizes) if count <= listed else chosen)
             break
     return min(found, key=lambda chosen: sizes[chosen].sum(), default=None)
 
 
 def _pruned(works: Callable[[Flags], Flags], chosen: Flags, sizes: Floats) -> Flags:
     while chosen.any():
-        smaller = chosen & ~np.eye(len(chosen), dtype=bool)[chosen]
+        smaller = chosen & (np.arange(len(chosen)) != np.flatnonzero(chosen)[:, None])
         if not len(smaller := smaller[works(smaller)]):
             break
         chosen = smaller[np.argmin(smaller @ sizes)]
     return chosen
+
+
+def bands_of(scores: Floats) -> Indices:
+    """For features of one size, the first step of the curves that includes each."""
+    places = np.argsort(np.argsort(-scores, kind="stable"))
+    return np.searchsorted(CURVE_SHARES, (places + 0.5) / len(scores))
 
 
 def curves(engine: Engine, question: Question, bands: Indices, random_bands: Indices) -> Curves:

@@ -19,6 +19,7 @@ class Engine:
     ) -> None:
         """`run` turns variants × features into variants × classes; `original` keeps them all."""
         self.features = features
+        self.listed = features  # The first so many features are measured one by one.
         self.original = original
         self.passes = 0
         self._run = run
@@ -37,16 +38,17 @@ class Engine:
         self.passes += len(new)
         return np.array([self._known[key] for key in keys]).reshape(-1, len(self.original))
 
-    def reordered(self, order: Indices) -> "Engine":
-        """The same features in another order. Its passes are run and counted by this engine."""
-        places = np.argsort(order)
-        return Engine(lambda kept: self(kept[:, places]), self.features, 2**30, self.original)
+    def grouped(self, owners: Indices, listed: int | None = None) -> "Engine":
+        """An engine whose feature `owners[i]` holds feature `i`. This one runs its passes."""
+        engine = Engine(lambda kept: self(kept[:, owners]), owners.max() + 1, 2**30, self.original)
+        engine.listed = listed or engine.features
+        return engine
 
     def without_each(self) -> Floats:
-        return self(~np.eye(self.features, dtype=bool))
+        return self(~np.eye(self.listed, self.features, dtype=bool))
 
     def each_alone(self) -> Floats:
-        return self(np.eye(self.features, dtype=bool))
+        return self(np.eye(self.listed, self.features, dtype=bool))
 
     def with_none(self) -> Floats:
         return self(np.zeros((1, self.features), dtype=bool))
@@ -63,5 +65,8 @@ class Engines:
     def passes(self) -> int:
         return sum(each.passes for each in {self.removing, self.keeping})
 
+    def grouped(self, owners: Indices, listed: int | None = None) -> "Engines":
+        return Engines(self.removing.grouped(owners, listed), self.keeping.grouped(owners, listed))
+
     def reordered(self, order: Indices) -> "Engines":
-        return Engines(self.removing.reordered(order), self.keeping.reordered(order))
+        return self.grouped(np.argsort(order))

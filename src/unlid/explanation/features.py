@@ -16,7 +16,7 @@ _FAINT = 0.15  # An influence below this share of the strongest counts as none.
 def describe(
     engines: Engines, question: Question, influence: Floats, *, alone: bool
 ) -> list[dict[str, Any]]:
-    """The measured fields of `Feature`, for each of the engine's features."""
+    """The measured fields of `Feature`, for each of the engine's listed features."""
     engine = engines.removing
     before, after, target = engine.original, engine.without_each(), question.target
     rival = _rival(engine, question)
@@ -37,7 +37,7 @@ def describe(
     }
     return [
         {name: None if column is None else column[row].item() for name, column in columns.items()}
-        for row in range(engine.features)
+        for row in range(engine.listed)
     ]
 
 

@@ -44,7 +44,9 @@ class Vocabulary:
     feature: str  # "region"
     removing: str  # "blurring"
     removed: str  # "blurred"
+    removal: str  # "blurring", as a noun
     name: Callable[[Sequence[int]], str]  # (0, 2) becomes "regions 1 and 3".
+    plural: bool = False  # Whether one feature's name is a plural, as "the nouns" is.
 
 
 def quoted(name: str, probability: float | None = None) -> str:
@@ -122,11 +124,11 @@ class Narrator:
         alone = (
             ""
             if top.probability_alone is None
-            else f", and alone it gives {percent(top.probability_alone)}"
+            else f", and that alone gives {percent(top.probability_alone)}"
         )
         sentences.append(
             f"The strongest evidence for {self.target} is {words.name(self.leading[:1])}, "
-            f"{whole_percent(top.share)} of the {words.whole}: {words.removing} it leaves "
+            f"{whole_percent(top.share)} of the {words.whole}: {words.removing} that leaves "
             f"{percent(top.probability)}{alone}."
         )
         return sentences
@@ -154,7 +156,7 @@ class Narrator:
                 f"It needs no {words.feature}.",
                 f"Even for an empty {words.whole}, {answer}",
             )
-        verb = "is" if len(statement.features) == 1 else "are"
+        verb = "are" if len(statement.features) > 1 or words.plural else "is"
         return (
             f"{capitalised(words.name(statement.features))} {verb} enough.",
             f"That is {whole_percent(statement.share)} of the {words.whole}. Shown "
@@ -166,10 +168,10 @@ class Narrator:
         if statement is None:
             change = "stop saying" if result.predicted else "say"
             return (
-                f"No {words.removing} changes the answer."
+                f"No {words.removal} changes the answer."
                 if result.predicted
-                else f"No {words.removing} gives {self.target}.",
-                f"No set of {words.feature}s was found whose {words.removing} makes the model "
+                else f"No {words.removal} gives {self.target}.",
+                f"No set of {words.feature}s was found whose {words.removal} makes the model "
                 f"{change} {self.target}.",
             )
         outcome = f"it says {self.target}"

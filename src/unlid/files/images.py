@@ -45,14 +45,16 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
             yield image
     except FileNotFoundError:
-        raise InputError(f"{path} does not exist. Give the path of a picture file.") from None
+        raise InputError(f"{path} does not exist. Check the path of the file.") from None
     except IsADirectoryError:
         raise InputError(f"{path} is a folder. Give the path of one picture in it.") from None
     except Image.DecompressionBombError:
         raise _too_large(str(path)) from None
     except UnidentifiedImageError:
         state = "is not a picture, or is damaged" if path.stat().st_size else "is empty"
-        raise InputError(f"{path} {state}. Give a {_FORMAT_NAMES} file.") from None
+        raise InputError(
+            f"{path} {state}. Give a {_FORMAT_NAMES} file, or text in a .txt file."
+        ) from None
     except PermissionError:
         raise InputError(f"{path} may not be read. Check its permissions.") from None
     except InputError:

@@ -11,17 +11,16 @@ from PIL import Image
 from torch import Tensor, nn
 
 from unlid.errors import InputError, blamed_on
-from unlid.models.heads import Head, find_scores
+from unlid.models.heads import find_scores
 from unlid.models.labels import Labels
 from unlid.models.options import MAX_SIDE, ModelOptions
 from unlid.models.preprocessing import Preprocessing, pixel_values, squeezed, standard_transform
 from unlid.models.pytorch.layers import Layer, Survey
 from unlid.models.pytorch.network import TorchNetwork
 from unlid.models.source import Source
+from unlid.models.verdict import Verdict
 
-FUNCTION_SIDE = (
-    512  # The longest side that a plain function is given, unless `size` says otherwise.
-)
+FUNCTION_SIDE = 512  # The longest side that a plain function is given, unless `size` is.
 
 _CPU_BATCH_PIXELS = 12 * 224 * 224  # Larger batches fall out of the cache and gain nothing.
 _GPU_BYTES_PER_PIXEL = 4000  # A generous allowance for a large network's activations.
@@ -59,7 +58,7 @@ class ImageClassifier:
         )
 
 
-class Sitting:
+class Sitting(Verdict):
     """A classifier at work on one photo and its variants."""
 
     def __init__(
@@ -88,22 +87,9 @@ class Sitting:
                 scores, self.maps = self.network.look(choose_layers(self.survey))
         else:
             scores = self._scores(inputs[None], rough=False)
-        self.head = Head.infer(
-            scores, self._probe, options.head or source.head, options.outputs or source.outputs
-        )
+        super().__init__(source, options, classifier.labels, scores, self._probe)
         if self.network and self.head.outputs == "probabilities":
             self.network.may_round = False  # In 16 bits, every sure probability is just 1.
-        self.original = self.head.log_probabilities(scores)[0].numpy()
-        labels = classifier.labels
-        if (
-            options.labels is None
-            and labels
-            and len(labels) not in (scores.shape[1], len(self.original))
-        ):
-            labels = None  # The user has put a new head on a published model.
-        self.has_labels = labels is not None
-        labels = Labels.numbered(len(self.original)) if labels is None else labels
-        self.labels = labels.fitted_to(scores.shape[1])
 
     @property
     def device(self) -> torch.device:

@@ -1,8 +1,5 @@
 """Models of timm, transformers and torchvision, with the preprocessing and labels they carry."""
 
-import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +8,7 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 
 from unlid.errors import InputError, blamed_on, close_names
+from unlid.models import pretrained
 from unlid.models.hub import MODEL_FORMS, fetch
 from unlid.models.labels import Labels
 from unlid.models.preprocessing import Preprocessing
@@ -18,24 +16,24 @@ from unlid.models.source import Source
 
 # timm and transformers take seconds to import, so each is imported only for its own models.
 
+_TASK: pretrained.Task = "ImageClassification"
+
 
 def from_hub(name: str) -> Source:
-    _read_config(fetch(name, "config.json", ["config.json"]), name)  # Refuse before the weights.
+    config = pretrained.read_config(fetch(name, "config.json", ["config.json"]), name, _TASK)
     folder = fetch(name, "model.safetensors", ["*.json", "model*.safetensors"])
-    if "architecture" not in _read_config(folder, name):
+    if "architecture" not in config:
         fetch(name, "preprocessor_config.json", ["*.json"])
     return replace(from_folder(folder, name), revision=folder.name)
 
 
 def from_folder(folder: Path, name: str) -> Source:
-    config = _read_config(folder, name)
-    if not any(folder.glob("model*.safetensors")):
-        raise InputError(
-            f"{name} has no model.safetensors, and unlid opens no pickled weights. "
-            "Save it as safetensors, or load it yourself and pass the module."
-        )
-    with blamed_on(f"Cannot load {name}", "Check that its files are whole."):
-        module = _load_timm(folder) if "architecture" in config else _load_transformer(folder, name)
+    config = pretrained.read_config(folder, name, _TASK)
+    with pretrained.loading_weights(folder, name):
+        if "architecture" in config:
+            module = _load_timm(folder)
+        else:
+            module = pretrained.load_transformer(folder, name, _TASK)
     return replace(from_module(module.eval()), name=name, frozen=True)
 
 
@@ -80,30 +78,12 @@ def saved_preprocessing(place: str | Path) -> Preprocessing | None:
     """The image processor that transformers saved in a folder or under a name, if any."""
     from transformers import AutoImageProcessor
 
-    with _quiet_transformers():
+    with pretrained.quiet_transformers():
         try:
             processor = AutoImageProcessor.from_pretrained(place, trust_remote_code=False)
         except (OSError, ValueError):
             return None
     return Preprocessing(processor)
-
-
-def configured_labels(config: Mapping[str, Any]) -> Labels | None:
-    """The labels of a transformers configuration, unless they are its LABEL_0 placeholders."""
-    by_index = {int(index): str(name) for index, name in (config.get("id2label") or {}).items()}
-    names = [by_index[index] for index in sorted(by_index)]
-    return Labels.published(names) if names and names[0] != "LABEL_0" else None
-
-
-def _read_config(folder: Path, name: str) -> dict[str, Any]:
-    fix = "Give a model that timm or transformers saved, or use file.py:function."
-    with blamed_on(f"{name} has no readable config.json", fix):
-        config = dict(json.loads((folder / "config.json").read_bytes()))
-    kinds = config.get("architectures") or []
-    if config.get("num_classes") == 0 or not all("ForImageClassif" in each for each in kinds):
-        what = " and ".join(kinds) or "backbone with no head"
-        raise InputError(f"{name} is a {what}, not an image classifier. Choose another model.")
-    return config
 
 
 def _load_timm(folder: Path) -> Any:
@@ -120,18 +100,6 @@ class _Uninitialised(TorchFunctionMode):
         if func.__name__ in ("uniform_", "normal_", "kaiming_uniform_", "kaiming_normal_"):
             return args[0] if args else kwargs["tensor"]
         return func(*args, **(kwargs or {}))
-
-
-def _load_transformer(folder: Path, name: str) -> Any:
-    from transformers import AutoModelForImageClassification
-
-    with _quiet_transformers():
-        module, report = AutoModelForImageClassification.from_pretrained(
-            folder, use_safetensors=True, trust_remote_code=False, output_loading_info=True
-        )
-    if missing := sorted(report["missing_keys"]):
-        raise InputError(f"{name} has no weights for {missing[0]}. Choose a trained classifier.")
-    return module
 
 
 def _describe_timm(source: Source, module: Any) -> Source:
@@ -163,29 +131,7 @@ def _describe_timm(source: Source, module: Any) -> Source:
 
 def _describe_transformer(source: Source, module: Any) -> Source:
     if getattr(module, "main_input_name", "pixel_values") != "pixel_values":
-        raise InputError(f"{source.name} is not an image classifier. Choose another model.")
+        pretrained.check_task(source.name, [type(module).__name__], _TASK)
     place = getattr(module, "name_or_path", "")
-    multi_label = module.config.problem_type == "multi_label_classification"
-    return replace(
-        source,
-        name=place or source.name,
-        preprocessing=saved_preprocessing(place) if place else None,
-        labels=configured_labels(module.config.to_dict()),
-        head="multi-label" if multi_label else None,
-        outputs="logits",
-    )
-
-
-@contextmanager
-def _quiet_transformers() -> Iterator[None]:
-    from transformers.utils import logging
-
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
+    preprocessing = saved_preprocessing(place) if place else None
+    return replace(source, preprocessing=preprocessing, **pretrained.described(module))

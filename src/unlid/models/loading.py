@@ -1,4 +1,4 @@
-"""From whatever the user calls a model to an `ImageClassifier`."""
+"""From whatever the user calls a model to a `Source`, and for pictures to a classifier."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -26,18 +26,27 @@ _WEIGHT_FILES = (".pt", ".pth", ".bin", ".ckpt", ".pkl", ".safetensors", ".h5", 
 
 
 def load_image_classifier(model: Model, options: ModelOptions) -> ImageClassifier:
+    return ImageClassifier(*find_model(model, options, _from_object, _from_name))
+
+
+def find_model(
+    model: object,
+    options: ModelOptions,
+    from_object: Callable[[Any], Source],
+    from_name: Callable[[str, object, torch.device | None], Source],
+) -> tuple[Source, ModelOptions]:
+    """The model, and the options with those that its script returned."""
     if not isinstance(model, str | os.PathLike):
-        return ImageClassifier(_from_object(model), options)
+        return from_object(model), options
     text = os.fspath(model)
     file, _, function = text.rpartition(":")
     if not file.endswith(".py"):
-        path = Path(text).expanduser()
-        return ImageClassifier(_from_name(text, _stamp(path), options.torch_device), options)
+        return from_name(text, stamp(text), options.torch_device), options
     found = from_script(Path(file).expanduser(), function)
     if isinstance(found, Mapping):
         options = _merged(found, options, text)
         found = found.get("model")
-    return ImageClassifier(replace(_from_object(found), name=Path(text).name), options)
+    return replace(from_object(found), name=Path(text).name), options
 
 
 def _from_object(model: Any) -> Source:
@@ -46,6 +55,8 @@ def _from_object(model: Any) -> Source:
     if getattr(model, "image_processor", None) and hasattr(model, "model"):  # A pipeline.
         source = libraries.from_module(model.model)
         return replace(source, preprocessing=Preprocessing(model.image_processor))
+    if getattr(model, "tokenizer", None) and hasattr(model, "model"):
+        return libraries.from_module(model.model)  # Which says that it reads text.
     if callable(model):
         return Source(model, getattr(model, "__name__", type(model).__name__), takes_pixels=True)
     raise InputError(
@@ -57,11 +68,20 @@ def _from_object(model: Any) -> Source:
 @lru_cache(maxsize=3)
 def _from_name(name: str, _stamp: object, device: torch.device | None) -> Source:
     path = Path(name).expanduser()
-    suffix = path.suffix.lower()
     if name and path.is_dir():
         return libraries.from_folder(path, path.resolve().name)
-    if suffix == ".onnx" and path.exists():
+    if path.suffix.lower() == ".onnx" and path.exists():
         return from_onnx(path, device)
+    name = published_name(name)
+    if name.startswith("torchvision/") or not ("/" in name or "." in name):
+        return libraries.from_torchvision(name)
+    return libraries.from_hub(name if "/" in name else f"timm/{name}")
+
+
+def published_name(name: str) -> str:
+    """Refuses a name that was meant as a path."""
+    path = Path(name).expanduser()
+    suffix = path.suffix.lower()
     if suffix == ".py":
         raise InputError(f"Say which function of {name} gives the model: {name}:function.")
     if suffix in _WEIGHT_FILES or path.is_file():
@@ -71,10 +91,7 @@ def _from_name(name: str, _stamp: object, device: torch.device | None) -> Source
         )
     if suffix == ".onnx" or path.is_absolute() or name.startswith("."):
         raise InputError(f"{name} does not exist. {MODEL_FORMS}")
-    name = name.removeprefix("hf-hub:").removeprefix("hf_hub:")
-    if name.startswith("torchvision/") or not ("/" in name or "." in name):
-        return libraries.from_torchvision(name)
-    return libraries.from_hub(name if "/" in name else f"timm/{name}")
+    return name.removeprefix("hf-hub:").removeprefix("hf_hub:")
 
 
 def local_files(path: Path) -> list[Path]:
@@ -86,9 +103,9 @@ def local_files(path: Path) -> list[Path]:
     return [each for each in files if each.is_file()]
 
 
-def _stamp(path: Path) -> object:
+def stamp(name: str) -> object:
     """Changes when a local model does, so that the one in memory is not used in its place."""
-    found = [(each.resolve(), each.stat()) for each in local_files(path)]
+    found = [(each.resolve(), each.stat()) for each in local_files(Path(name).expanduser())]
     return tuple((file, stat.st_size, stat.st_mtime_ns) for file, stat in found)
 
 

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from unlid.errors import InputError, blamed_on
-from unlid.models.libraries import configured_labels, saved_preprocessing
+from unlid.models.libraries import saved_preprocessing
+from unlid.models.pretrained import configured_labels
 from unlid.models.source import Source
 
 _CUDA = "CUDAExecutionProvider"

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import get_args
+from numbers import Integral
+from typing import Any, get_args
 
 import numpy as np
 import torch
@@ -31,6 +32,7 @@ class ModelOptions:
     head: HeadKind | None = None
     outputs: OutputKind | None = None
     device: str | torch.device | None = None
+    tokenizer: Any = None
 
     def __post_init__(self) -> None:
         check_choice("head", self.head, (None, *get_args(HeadKind)))
@@ -81,6 +83,12 @@ def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
     if value not in choices:
         allowed = ", ".join(str(each) for each in choices if each is not None)
         raise InputError(f"`{name}` cannot be {value!r}. Choose one of: {allowed}.")
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"`{name}` must be a whole number from {low} to {high}, not {value!r}.")
+    return int(value)
 
 
 def _numbers(name: str, value: Numbers, counts: tuple[int, ...]) -> list[float]:

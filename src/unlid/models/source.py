@@ -24,6 +24,8 @@ class Source:
     outputs: OutputKind | None = None
     size: tuple[int, int] | None = None  # Where the model fixes its input's height and width.
     device: str = "cpu"  # Where a function runs, as far as unlid can know.
+    tokenizer: Any = None
     grey: bool = False
     takes_pixels: bool = False  # A function that does its own preprocessing, unless given some.
     frozen: bool = False  # Loaded by unlid, so that no user can change it.
+    notes: tuple[str, ...] = ()  # What a reader must know about its probabilities.

@@ -1,5 +1,6 @@
 """Highlighted text: a block that shows a text exactly as it is, with some stretches tinted."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -7,7 +8,9 @@ from typing import Literal
 
 Style = Literal["plain", "outlined", "struck", "faded", "unread"]
 
-_LONGEST_RUN = 100
+_MARKED = ("outlined", "struck")
+_LONG_PIECE = re.compile(r"(?s).{1,100}(?:\s|\Z)|.{1,100}")
+_SHORT_PIECE = re.compile(r"(?s).{1,24}(?:\s|\Z)|.{1,24}")
 
 
 @dataclass(frozen=True)
@@ -37,19 +40,25 @@ def excerpt(runs: Sequence[Run], length: int) -> list[Run]:
     """About that many characters: the strongest runs, with as much around them as fits."""
     if sum(len(run.text) for run in runs) <= length:
         return list(runs)
+    runs = [piece for run in runs for piece in _in_pieces(run)]
     ends = list(accumulate(len(run.text) for run in runs))
-    marked = [at for at, run in enumerate(runs) if run.style == "outlined"]
+    marked = [at for at, run in enumerate(runs) if run.style in _MARKED]
     centres = [ends[at] for at in sorted(marked, key=lambda at: -abs(runs[at].strength))[:8]] or [0]
     nearest = sorted(
         range(len(runs)), key=lambda at: min(abs(ends[at] - centre) for centre in centres)
     )
-    sizes = accumulate(min(len(runs[at].text), _LONGEST_RUN) for at in nearest)
+    sizes = accumulate(len(runs[at].text) for at in nearest)
     chosen = {at for at, size in zip(nearest, sizes, strict=True) if size <= length}
     shown = []
     for at, run in enumerate(runs):
         if at in chosen:
-            cut = len(run.text) > _LONGEST_RUN
-            shown.append(replace(run, text=run.text[:_LONGEST_RUN] + "…" * cut))
+            shown.append(run)
         elif at == 0 or at - 1 in chosen:
             shown.append(Run(" […] ", style="faded"))
     return shown
+
+
+def _in_pieces(run: Run) -> list[Run]:
+    """An unmarked run may be cut between any two words, and a marked one only if it is long."""
+    pattern = _LONG_PIECE if run.style in _MARKED else _SHORT_PIECE
+    return [replace(run, text=each) for each in pattern.findall(run.text)]

@@ -16,7 +16,12 @@ from unlid.report.passages import Passage, Passages, excerpt
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _BAR_WIDTH = 24
 _PASSAGE_LENGTH = 1200
-_RUN_STYLES = {"outlined": "bold underline", "struck": "dim strike", "faded": "dim", "unread": "dim"}
+_RUN_STYLES = {
+    "outlined": "bold underline",
+    "struck": "dim strike",
+    "faded": "dim",
+    "unread": "dim",
+}
 
 
 def plain(text: str, style: str = "") -> Text:

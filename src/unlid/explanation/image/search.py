@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import torch
@@ -17,9 +16,8 @@ from unlid.explanation.image.ranking import Ranking
 from unlid.explanation.image.regions import WORKING_SIDE, balanced, shares, smooth_regions
 from unlid.explanation.image.tipping import TippingPoints, Trial
 from unlid.explanation.question import Question
+from unlid.explanation.request import PASSES, Effort
 from unlid.models.pytorch.layers import Layer
-
-Effort = Literal["quick", "normal", "thorough"]
 
 
 @dataclass(frozen=True)
@@ -36,13 +34,25 @@ class Plan:
 
 PLANS: dict[Effort, Plan] = {
     "quick": Plan(
-        passes=24, regions=6, trials=4, round=2, scouting=0.0, smoothing=0.027, breadth=0.5
+        passes=PASSES["quick"],
+        regions=6,
+        trials=4,
+        round=2,
+        scouting=0.0,
+        smoothing=0.027,
+        breadth=0.5,
     ),
     "normal": Plan(
-        passes=64, regions=8, trials=16, round=4, scouting=0.5, smoothing=0.018, breadth=0.7
+        passes=PASSES["normal"],
+        regions=8,
+        trials=16,
+        round=4,
+        scouting=0.5,
+        smoothing=0.018,
+        breadth=0.7,
     ),
     "thorough": Plan(
-        passes=500,
+        passes=PASSES["thorough"],
         regions=12,
         trials=232,
         round=4,

@@ -38,7 +38,7 @@ def _name(indices: Sequence[int]) -> str:
     return f"region{'s' * (len(indices) > 1)} {listing([index + 1 for index in sorted(indices)])}"
 
 
-_WORDS = Vocabulary("picture", "region", "blurring", "blurred", _name)
+_WORDS = Vocabulary("picture", "region", "blurring", "blurred", "blurring", _name)
 
 
 def report(result: ImageExplanation) -> Report:

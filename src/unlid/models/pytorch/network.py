@@ -1,7 +1,7 @@
 """A torch module as unlid runs it: the stock model once a picture, and fast copies after that."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
@@ -9,13 +9,18 @@ import torch
 from torch import Tensor, nn
 
 from unlid.models.heads import find_scores
-from unlid.models.pytorch.copies import fold_batch_norm, private_copy, quick_precision
+from unlid.models.pytorch.copies import (
+    ROUGH_TOLERANCE,
+    fold_batch_norm,
+    private_copy,
+    quick_precision,
+)
 from unlid.models.pytorch.layers import Layer, Survey, watching
+from unlid.models.pytorch.running import best_device, evaluating, first_weight, repeatable
 
 # How far a copy's scores may stray from the stock model's, as a share of the largest score.
 _EXACT_TOLERANCE = 2e-5
 _DEVICE_TOLERANCE = 1e-4
-_ROUGH_TOLERANCE = 0.1
 
 
 @dataclass
@@ -55,7 +60,7 @@ class TorchNetwork:
         self._inputs = inputs[None]
         self._classes = classes
         self._frozen = frozen
-        self._device = device or _best_device(_first_weight(module).device)
+        self._device = device or best_device(first_weight(module).device)
         key = (inputs.shape, self._device)
         self._memory = _memories.setdefault(module, {}).setdefault(key, _Memory())
         self._stock_scores = torch.empty(0)
@@ -93,7 +98,7 @@ class TorchNetwork:
         tapped = [outputs[layer] for layer in layers]
         gradients: Sequence[Tensor] = ()
         if goal:
-            with torch.enable_grad(), _repeatable(scores.device):
+            with torch.enable_grad(), repeatable(scores.device):
                 gradients = torch.autograd.grad(goal(scores).sum(), tapped, materialize_grads=True)
         return Trace(
             scores.detach(),
@@ -104,11 +109,11 @@ class TorchNetwork:
     @property
     def device(self) -> torch.device:
         """Where the variants run. That is where the stock model lies, if it has no copy."""
-        return _first_weight(self._exact()).device
+        return first_weight(self._exact()).device
 
     @property
     def search_precision(self) -> str:
-        return str(_first_weight(self._rough()).dtype).removeprefix("torch.")
+        return str(first_weight(self._rough()).dtype).removeprefix("torch.")
 
     def _exact(self) -> nn.Module:
         copies = self._memory.copies
@@ -128,7 +133,7 @@ class TorchNetwork:
             return exact
         if "rough" not in copies:
             dtype = quick_precision(self._device)
-            copies["rough"] = self._copy(exact, dtype, _ROUGH_TOLERANCE) if dtype else None
+            copies["rough"] = self._copy(exact, dtype, ROUGH_TOLERANCE) if dtype else None
         return _or_else(copies["rough"], exact)
 
     def _copy(
@@ -152,52 +157,19 @@ class TorchNetwork:
 
     def _run(self, module: nn.Module, batch: Tensor, *, gradients: bool = False) -> Tensor:
         is_stock = module is self._stock
-        weight = _first_weight(module)
+        weight = first_weight(module)
         layout = torch.contiguous_format if is_stock else torch.channels_last
         batch = batch.to(weight.device, weight.dtype, copy=True, memory_format=layout)
         with (
             torch.set_grad_enabled(gradients),
-            _evaluating(module) if is_stock else nullcontext(),
-            _repeatable(weight.device),
+            evaluating(module) if is_stock else nullcontext(),
+            repeatable(weight.device),
         ):
             return find_scores(module(batch), len(batch), self._classes)
 
 
-def _repeatable(device: torch.device) -> AbstractContextManager[object]:
-    """By default cuDNN may sum in any order, and rounds float32 to three digits."""
-    if device.type != "cuda":
-        return nullcontext()
-    return torch.backends.cudnn.flags(True, deterministic=True, allow_tf32=False)
-
-
-def _best_device(current: torch.device) -> torch.device:
-    """The accelerator that the model is on, or else any that is present."""
-    if current.type == "cpu" and torch.cuda.is_available():
-        return torch.device("cuda")
-    if current.type == "cpu" and torch.backends.mps.is_available():
-        return torch.device("mps")
-    return current
-
-
 def _or_else(module: nn.Module | None, other: nn.Module) -> nn.Module:
     return other if module is None else module
-
-
-def _first_weight(module: nn.Module) -> Tensor:
-    return next((each for each in module.parameters() if each.is_floating_point()), torch.empty(0))
-
-
-@contextmanager
-def _evaluating(module: nn.Module) -> Iterator[None]:
-    """Eval mode for a while. Each part gets its own mode back: users freeze parts of a model."""
-    training = [each for each in module.modules() if getattr(each, "training", False)]
-    for each in training:
-        each.training = False
-    try:
-        yield
-    finally:
-        for each in training:
-            each.training = True
 
 
 @contextmanager

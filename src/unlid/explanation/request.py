@@ -1,0 +1,79 @@
+"""What a user asks of any explanation, and the part of the answer that every kind shares."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from unlid.explanation.question import Question
+from unlid.explanation.result import ClassScore, ModelIdentity
+from unlid.models.loading import local_files
+from unlid.models.options import ModelOptions, check_choice
+from unlid.models.verdict import Verdict
+
+Effort = Literal["quick", "normal", "thorough"]
+
+PASSES: dict[Effort, int] = {"quick": 24, "normal": 64, "thorough": 500}
+
+
+@dataclass(frozen=True)
+class Request:
+    model: Any
+    options: ModelOptions
+    target: str | int | None
+    against: str | int | None
+    effort: Effort
+    checks: bool
+    seed: int
+
+    def __post_init__(self) -> None:
+        check_choice("effort", self.effort, list(PASSES))
+
+    def question(self, verdict: Verdict) -> Question:
+        multi_label = verdict.head.kind == "multi-label"
+        return Question.asked(
+            verdict.labels, verdict.original, self.target, self.against, multi_label
+        )
+
+    def answer(self, verdict: Verdict, question: Question, source: str) -> dict[str, Any]:
+        """The fields of `Explanation` that the model's answer alone settles."""
+        model, head, labels = verdict.source, verdict.head, verdict.labels
+
+        def score(index: int) -> ClassScore:
+            return ClassScore.of(index, labels[index], verdict.original)
+
+        order = np.argsort(-verdict.original, kind="stable").tolist()
+        shown = {*order[:5], question.target, question.against}
+        name = _printable(model.name)
+        return {
+            "source": _printable(source),
+            "model": ModelIdentity(name, model.revision, head.kind, head.outputs, len(labels)),
+            "seed": self.seed,
+            "target": labels[question.target],
+            "target_index": question.target,
+            "probability": score(question.target).probability,
+            "predicted": bool(question.is_said(verdict.original)),
+            "against": None if question.against is None else score(question.against),
+            "top_classes": tuple(score(index) for index in order if index in shown),
+        }
+
+
+def model_notes(verdict: Verdict) -> list[str]:
+    numbered = "The model came without class names, so its classes are numbered."
+    return [*verdict.source.notes, *([] if verdict.has_labels else [numbered])]
+
+
+def as_path(given: object) -> Path | None:
+    return Path(given).expanduser() if isinstance(given, str | os.PathLike) and given else None
+
+
+def files_of(*arguments: object) -> list[Path]:
+    """The files that these arguments name."""
+    return [file for path in filter(None, map(as_path, arguments)) for file in local_files(path)]
+
+
+def _printable(name: str) -> str:
+    """A file's name may hold bytes that are not text."""
+    return name.encode(errors="replace").decode()

@@ -1,0 +1,223 @@
+"""From a text and a request to its explanation."""
+
+import os
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from unlid.errors import InputError, blamed_on
+from unlid.explanation import checks
+from unlid.explanation.engine import Indices
+from unlid.explanation.features import describe, misleading
+from unlid.explanation.request import PASSES, Effort, Request, files_of, model_notes
+from unlid.explanation.result import Checks
+from unlid.explanation.text import groups
+from unlid.explanation.text.parts import Division, divide, named_parts
+from unlid.explanation.text.result import (
+    FeatureKind,
+    Perturbation,
+    Settings,
+    TextExplanation,
+    TextFeature,
+)
+from unlid.explanation.text.search import rank_words
+from unlid.explanation.text.swaps import check_identity
+from unlid.explanation.text.terms import SwapLists, topics
+from unlid.explanation.text.trials import Trials
+from unlid.explanation.text.variants import Replacer
+from unlid.explanation.text.words import Words
+from unlid.files.texts import Span, Text, checked_text, joined, sides
+from unlid.models.options import ModelOptions, check_choice
+from unlid.models.text import masked
+from unlid.models.text.loading import load_text_model
+from unlid.models.text.network import TextNetwork
+from unlid.models.text.reading import Reading
+
+DEFAULT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+MAX_MODELLED_WORDS = 10_000  # Where a second model has to read every word.
+
+_LISTED: dict[Effort, int] = {"quick": 4, "normal": 8, "thorough": 20}
+_FOR_PAIRS: dict[Effort, int] = {"quick": 3, "normal": 5, "thorough": 40}
+_ROUGH_TAGS = "Parts of speech come from a rough tagger of English. A spaCy model does better."
+
+
+def explain_text(
+    text: object,
+    path: Path | None,
+    request: Request,
+    pair: object = None,
+    features: FeatureKind = "words",
+    perturbation: Perturbation | None = None,
+    replacer: Replacer | str | os.PathLike[str] | None = None,
+    swap: SwapLists | None = None,
+    tagger: Any = None,
+) -> TextExplanation:
+    perturbation = perturbation or ("remove" if replacer is None else "replace")
+    _check_arguments(features, perturbation, replacer, tagger)
+    first = checked_text(text, "The text")
+    second = None if pair is None else checked_text(pair, "`pair`")
+    terms = None if swap is None else topics(swap)
+    model = DEFAULT_MODEL if request.model is None else request.model
+    source, options = load_text_model(model, request.options)
+
+    reading = Reading(source, options, first if second is None else (first, second))
+    question, network = request.question(reading), reading.network
+    words, unread = _read(reading)
+    notes = [*model_notes(reading), *_unread_note(reading, words, unread)]
+    fills, replacer_name = _fills(reading, words, perturbation, replacer, options)
+    trials = Trials(reading, question, words, fills, PASSES[request.effort])
+    most, by_word = _LISTED[request.effort], features == "words"
+    kinds = groups.parts_of_speech(words, tagger) if features == "parts-of-speech" else None
+    notes += [_ROUGH_TAGS] if kinds and tagger is None else []
+    owners = None
+    if kinds:
+        owners = np.unique(kinds, return_inverse=True)[1]
+    elif features == "clusters":
+        owners = _clusters(reading, words, options, most, request.seed, notes)
+    elif not by_word:
+        owners = (
+            words.phrase_starts if features == "phrases" else words.sentence_starts
+        ).cumsum() - 1
+
+    count = min(most, len(words) if owners is None else owners.max() + 1)
+    ranking = rank_words(trials, 2 * count + 1 + by_word * _FOR_PAIRS[request.effort], by_word * count)
+    owners = ranking.owners if owners is None else owners
+    division = divide(trials, ranking.scores, owners, most, by_word=by_word)
+    parts = named_parts(words, division, kinds, scattered=features == "clusters")
+    shares = np.bincount(division.owners) / len(words)
+    listed = division.influence[: division.engines.removing.listed]
+    measured = describe(division.engines, question, listed, alone=True)
+    passes = reading.passes
+
+    result = TextExplanation(
+        **request.answer(reading, question, path.name if path else "A text"),
+        misleading=misleading(division.engines.removing, question),
+        checks=_checks(trials, division, request.seed) if request.checks else None,
+        passes=passes,
+        notes=tuple(notes),
+        settings=Settings(
+            features=features,
+            perturbation=perturbation,
+            effort=request.effort,
+            search=ranking.search,
+            search_precision=network.search_precision if network else None,
+            device=network.device.type if network else None,
+            replacer=replacer_name,
+        ),
+        text=first,
+        pair=second,
+        features=tuple(
+            TextFeature(part.name, share, spans=part.spans, **figures)
+            for part, share, figures in zip(parts, shares.tolist(), measured, strict=False)
+        ),
+        parts=parts,
+        word_scores=tuple(zip(*words.spans.T.tolist(), division.scores.tolist(), strict=True)),
+        fills=fills,
+        unread=unread,
+        identity=None if terms is None else check_identity(reading, question, words, terms),
+    )
+    lists = swap if isinstance(swap, list | tuple) else [swap]
+    result.protect(*files_of(path, model, options.labels, replacer, *lists))
+    return result
+
+
+def _check_arguments(features: str, perturbation: str, replacer: object, tagger: object) -> None:
+    check_choice("features", features, get_args(FeatureKind))
+    check_choice("perturbation", perturbation, get_args(Perturbation))
+    if replacer is not None and perturbation != "replace":
+        raise InputError("`replacer` is for the `perturbation` replace. Leave one of them out.")
+    if not isinstance(replacer, Replacer | str | os.PathLike | None):
+        raise InputError("`replacer` must be a model's name, or have replacements(text, spans).")
+    if tagger is not None and features != "parts-of-speech":
+        raise InputError(
+            "`tagger` is for the `features` parts-of-speech. Add that, or leave it out."
+        )
+
+
+def _read(reading: Reading) -> tuple[Words, tuple[Span, ...]]:
+    """The words that the model read, and the stretches that it did not."""
+    text: Text = reading.text
+    tokens = reading.network.tokens if reading.network else None
+    read = tokens.read(text) if tokens else sides(text)
+    words = Words.of(text, read, tokens.spans(text) if tokens and tokens.has_offsets else None)
+    if not len(words):
+        raise InputError("The model reads none of this text. Give some words.")
+    whole = joined(text)
+    edges = [0, *(edge for span in read for edge in span), len(whole)]
+    between = zip(edges[::2], edges[1::2], strict=True)
+    return words, tuple((start, end) for start, end in between if whole[start:end].strip())
+
+
+def _unread_note(reading: Reading, words: Words, unread: tuple[Span, ...]) -> list[str]:
+    if not unread or not reading.network:
+        return []
+    count = sum(end - start for start, end in unread)
+    return [
+        f"The model reads at most {reading.network.tokens.limit:,} tokens, so it never read "
+        f"{count:,} of the {len(words.whole):,} characters. They had no part in its answer."
+    ]
+
+
+def _fills(
+    reading: Reading,
+    words: Words,
+    perturbation: Perturbation,
+    replacer: Replacer | str | os.PathLike[str] | None,
+    options: ModelOptions,
+) -> tuple[tuple[str, ...], str | None]:
+    """What each word leaves when it is taken away, and who proposed it."""
+    if perturbation == "remove":
+        return (), None
+    if perturbation == "mask":
+        if not (mask := reading.network and reading.network.tokens.tokenizer.mask_token):
+            raise InputError(
+                f"{reading.source.name} has no mask token. Choose the `perturbation` remove or "
+                "replace."
+            )
+        return (str(mask),) * len(words), None
+    _check_length(words, "Replacing")
+    if not isinstance(replacer, Replacer):
+        name = masked.DEFAULT_MODEL if replacer is None else os.fspath(replacer)
+        replacer = masked.MaskedModel(name, options.torch_device)
+    with blamed_on("The replacer failed", "It must give one string for each span."):
+        found = replacer.replacements(
+            words.whole, [(start, end) for start, end in words.spans.tolist()]
+        )
+        fills = tuple(each.strip() for each, _ in zip(found, words.spans, strict=True))
+    return fills, str(getattr(replacer, "name", type(replacer).__name__))
+
+
+def _clusters(
+    reading: Reading, words: Words, options: ModelOptions, most: int, seed: int, notes: list[str]
+) -> Indices:
+    if reading.network and reading.network.tokens.has_offsets:
+        reading.passes += 1
+        with blamed_on("The model gives no embeddings", "Choose other `features`."):
+            embeddings = reading.network.embeddings(words.text, words.spans)
+        return groups.clusters(embeddings, most, seed)
+    _check_length(words, "Clustering")
+    source, _ = load_text_model(DEFAULT_MODEL, ModelOptions(device=options.device))
+    notes.append(
+        f"The model gives no embeddings, so the clusters come from a stand-in, {DEFAULT_MODEL}. "
+        "Their effects were measured on the model itself."
+    )
+    network = TextNetwork(source.model, source.tokenizer, options.torch_device)
+    return groups.clusters(groups.windowed_embeddings(words, network), most, seed)
+
+
+def _check_length(words: Words, job: str) -> None:
+    if len(words) > MAX_MODELLED_WORDS:
+        raise InputError(f"{job} takes at most {MAX_MODELLED_WORDS:,} words. Give a shorter text.")
+
+
+def _checks(trials: Trials, division: Division, seed: int) -> Checks:
+    reading, question, spent = trials.reading, trials.question, trials.reading.passes
+    shares = np.bincount(division.owners) / len(trials.words)
+    statements = checks.statements(
+        division.engines, question, reading.labels, division.influence, shares
+    )
+    bands = checks.bands_of(division.scores)
+    random_bands = np.random.default_rng(seed).permutation(bands)
+    curves = checks.curves(trials.engines.removing, question, bands, random_bands)
+    return Checks(*statements, curves, reading.passes - spent)

@@ -1,0 +1,68 @@
+"""Finding words that act together, such as "not bad"."""
+
+import re
+from itertools import combinations
+
+import numpy as np
+
+from unlid.explanation.engine import Flags, Floats, Indices
+from unlid.explanation.text.trials import Trials
+
+_NEGATOR = re.compile(
+    r"(?i).*n['’]t|barely|cannot|hardly|lacks|neither|never|no|nor|not|nothing|scarcely|without"
+)
+_REACH = 3  # Words
+_MARGIN = 0.25  # Of the strongest effect that any listed word has alone.
+_PASSES_PER_PAIR = 3  # At most: a word that was not listed, the two alone, and the two removed.
+
+
+def join(trials: Trials, owners: Indices, listed: Indices, scores: Floats) -> Indices:
+    """New owners, in which the words of each pair that acts together have the first one's."""
+    members = owners == listed[:, None]
+    empty = trials.empty()
+    margin = max(0.2, _MARGIN * np.abs(trials.alone(members) - empty).max())
+    missed = trials.whole - trials.without(members)
+    needed = members[missed > max(margin, missed.max() / 2)].any(0)
+    owners, is_single = owners.copy(), np.bincount(owners)[owners] == 1
+    places = np.arange(len(owners))
+    for first, second in _candidates(trials, members.any(0) & is_single, needed, scores):
+        if trials.left < _PASSES_PER_PAIR or not is_single[[first, second]].all():
+            continue
+        sets = np.array([places == first, places == second, np.isin(places, [first, second])])
+        one, other, both = trials.alone(sets) - empty
+        plain = (one, other, one + other)  # A model that adds, or that saturates, stays in here.
+        surprise = max(min(plain) - both, both - max(plain))
+        negated = _is_negator(trials.words.strings[first]) and other * both < 0
+        if surprise > margin or (negated and min(abs(other), abs(both)) > margin):
+            trials.without(sets[2:])
+            owners[second], is_single[[first, second]] = owners[first], False
+    return owners
+
+
+def _candidates(
+    trials: Trials, listed: Flags, needed: Flags, scores: Floats
+) -> list[tuple[int, int]]:
+    """A negator and a word after it; then words that are near, or are both needed."""
+    words = trials.words
+    phrase, places = words.phrase_starts.cumsum(), np.flatnonzero(listed).tolist()
+    negations = {
+        (first, second)
+        for place in places
+        for first in range(max(0, place - _REACH), place + 1)
+        for second in range(first + 1, min(len(words), first + _REACH + 1))
+        if place in (first, second)
+        and _is_negator(words.strings[first])
+        and phrase[first] == phrase[second]
+    }
+    others = {
+        (first, second)
+        for first, second in combinations(places, 2)
+        if needed[[first, second]].all()
+        or (second - first <= _REACH and phrase[first] == phrase[second])
+    }
+    pairs = [each for each in sorted(negations | others) if not words.marks[[*each]].any()]
+    return sorted(pairs, key=lambda pair: (pair not in negations, -np.abs(scores[[*pair]]).prod()))
+
+
+def _is_negator(word: str) -> bool:
+    return bool(_NEGATOR.fullmatch(word))

@@ -1,0 +1,94 @@
+"""An explained text as highlighted passages."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from unlid.explanation.engine import Flags
+from unlid.explanation.result import NOTICEABLE_RATIO
+from unlid.explanation.text.result import Change, TextExplanation
+from unlid.files.texts import sides
+from unlid.report.numbers import signed
+from unlid.report.passages import Passage, Run, Style, excerpt
+
+_CARD_LENGTH = 400
+_FAINT = 0.04
+
+_Look = tuple[float, Style, str]  # A run's strength, style and hint.
+
+
+def highlighted(result: TextExplanation, *, features: bool, scores: bool) -> list[Run]:
+    """Tinted by the features' influence, and elsewhere by the words' scores."""
+    values = [score for *_, score in result.word_scores] * scores
+    values += [each.influence for each in result.features] * features
+    # Where nothing matters, the strongest of the nothings must not be painted in full colour.
+    full = max(*map(abs, values), 4 * np.log(NOTICEABLE_RATIO))
+    looks: list[_Look] = [
+        (score / full, "plain", signed(score))
+        if scores and abs(score) > _FAINT * full
+        else (0, "plain", "")
+        for *_, score in result.word_scores
+    ]
+    for place, each in enumerate(result.features * features, 1):
+        style: Style = "plain" if each.meaning == "neutral" else "outlined"
+        for word in np.flatnonzero(result.words.within(each.spans)):
+            looks[word] = (each.influence / full, style, f"{place}: {signed(each.influence)}")
+    return list(_runs(result, looks))
+
+
+def by_side(result: TextExplanation, runs: Sequence[Run], title: str = "") -> list[Passage]:
+    """Each text of a pair gets a passage of its own."""
+    if result.pair is None:
+        return [Passage(runs, title)]
+    ends = np.cumsum([len(each.text) for each in runs])
+    cut = int(np.searchsorted(ends, len(result.text), side="right"))
+    return [
+        Passage(runs[:cut], f"{title} First text".strip()),
+        Passage(runs[cut + 1 :], "Second text"),
+    ]
+
+
+def alone(result: TextExplanation, chosen: Flags) -> list[Run]:
+    looks: list[_Look] = [(0, "outlined" if each else "faded", "") for each in chosen]
+    return excerpt(list(_runs(result, looks)), _CARD_LENGTH)
+
+
+def without(result: TextExplanation, chosen: Flags) -> list[Run]:
+    fills = result.fills or [""] * len(chosen)
+    spans = result.words.spans.tolist()
+    return exchanged(
+        result, [(spans[at][0], spans[at][1], fills[at]) for at in np.flatnonzero(chosen)]
+    )
+
+
+def exchanged(result: TextExplanation, changes: Sequence[Change]) -> list[Run]:
+    """What went is struck out, and what came in its place follows it."""
+    whole, runs, done = result.words.whole, [], 0
+    for start, end, new in changes:
+        runs += [Run(whole[done:start]), Run(whole[start:end], style="struck")]
+        runs += [Run(" "), Run(new, style="outlined")] if new else []
+        done = end
+    return excerpt([each for each in (*runs, Run(whole[done:])) if each.text], _CARD_LENGTH)
+
+
+def _runs(result: TextExplanation, looks: Sequence[_Look]) -> Iterator[Run]:
+    """All of the text, as it was typed. Neighbours that look alike share a run."""
+    words = result.words
+    for side, (done, last) in enumerate(sides(result.input)):
+        if side:
+            yield Run("\n")
+        for look, group in groupby(np.flatnonzero(words.side == side).tolist(), looks.__getitem__):
+            places = list(group)
+            start, end = int(words.spans[places[0], 0]), int(words.spans[places[-1], 1])
+            yield from _between(words.whole[done:start])
+            yield Run(words.whole[start:end], *look)
+            done = end
+        yield from _between(words.whole[done:last])
+
+
+def _between(text: str) -> list[Run]:
+    """Anything but space that lies outside the words is past the model's limit."""
+    if text.strip():
+        return [Run(text, style="unread", hint="The model never read this.")]
+    return [Run(text)] if text else []

@@ -1,0 +1,129 @@
+"""Ranking a text's words: a first estimate, then removal of the strongest, one after another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from unlid.explanation.engine import Flags, Floats, Indices
+from unlid.explanation.result import NOTICEABLE_RATIO
+from unlid.explanation.text.descent import descend
+from unlid.explanation.text.trials import Trials
+from unlid.models.text.reading import PASSES_PER_GRADIENT
+
+_FAINTEST_LEVEL = 0.05  # Of the attention paid to words, on the way from the text to none.
+_DEPTH = 0.55  # The share of the words that is ranked by removal.
+_GROWTH = 1.5  # Of the removed set, from one gradient to the next, where passes are short.
+_PRIOR = 0.5  # The first estimate's weight beside a fresh gradient's.
+_SLOPE = 0.03  # Log-odds still count a little where the probability no longer moves.
+_ALONE = 1.5  # The weight of what the removed words say by themselves.
+_WIDTH = 4
+_SPARE = 0.3
+
+
+@dataclass(frozen=True)
+class Ranking:
+    scores: Floats  # For each word, in no unit.
+    owners: Indices  # Words with one owner were never told apart.
+    search: str
+
+
+def rank_words(trials: Trials, reserve: int, singles: int) -> Ranking:
+    """Leaves `reserve` passes, of which `singles` are for removing one word each."""
+    count, passes = len(trials.words), trials.left - reserve
+    levels = np.geomspace(1, _FAINTEST_LEVEL, int(np.clip(passes // 10, 2, 8)))
+    gradients, owners = trials.first_gradients(levels.tolist()), np.arange(count)
+    if gradients is not None:
+        prior, search = gradients.mean(0), "gradients"
+    elif (removals := _single_removals(trials, reserve - singles)) is not None:
+        prior, search, reserve = removals, "removals", reserve - singles
+    else:
+        (prior, owners), search = descend(trials, reserve), "halving"
+    scores = prior.copy()
+    if prior.any() and owners[-1] == count - 1:
+        order = _Removal(trials, reserve, prior, gradients is not None).order()
+        scores[order] = np.sort(prior)[::-1]  # The estimate keeps its shape, in the tested order.
+    return Ranking(scores, owners, search)
+
+
+def _single_removals(trials: Trials, reserve: int) -> Floats | None:
+    """None where they are too many, or where no word is missed because others repeat it."""
+    count = len(trials.words)
+    if count > trials.left - reserve - 1:
+        return None
+    singles, empty = np.eye(count, dtype=bool), trials.empty()
+    effects = trials.whole - trials.without(singles)
+    if count <= (trials.left - reserve) * _SPARE:
+        return (effects + trials.alone(singles) - empty) / 2
+    return (
+        effects
+        if effects.max() > min(np.log(NOTICEABLE_RATIO), (trials.whole - empty) / 20)
+        else None
+    )
+
+
+class _Removal:
+    """Takes away the word that hurts the target most, then the next, while the passes last."""
+
+    def __init__(self, trials: Trials, reserve: int, prior: Floats, has_gradients: bool) -> None:
+        self._trials, self._reserve, self._has_gradients = trials, reserve, has_gradients
+        self._unit = float(prior.std()) or 1.0
+        self._prior = prior / self._unit
+        self._fresh = np.zeros_like(prior)
+        self._removed = np.zeros(len(prior), dtype=bool)
+        self._log_odds = trials.whole
+        self._goal = min(len(prior) - 1, int(np.ceil(_DEPTH * len(prior))))
+
+    @property
+    def _left(self) -> int:
+        return self._trials.left - self._reserve
+
+    def order(self) -> Indices:
+        order: list[int] = []
+        while len(order) < self._goal:
+            if order and self._has_gradients and self._left >= PASSES_PER_GRADIENT:
+                fresh = self._trials.gradients(self._removed)
+                self._fresh = fresh / (fresh[~self._removed].std() or 1)
+            if width := self._width(len(order)):
+                order.append(self._best(self._candidates()[:width]))
+            else:
+                order += self._candidates()[: self._stride(len(order))].tolist()
+            self._removed[order] = True
+        return np.array([*order, *self._candidates()])
+
+    def _candidates(self) -> Indices:
+        ranked = np.argsort(-(_PRIOR * self._prior + self._fresh), kind="stable")
+        return ranked[~self._removed[ranked]]
+
+    def _width(self, done: int) -> int:
+        """How many words to try for the next place. Enough is kept for the later gradients."""
+        steps = np.log(self._goal / (done + 1)) / np.log(_GROWTH) * self._has_gradients
+        spare = self._left - PASSES_PER_GRADIENT * int(steps)
+        if spare * 3 < len(self._prior) - 25 * done:  # One word would hardly count in such a text.
+            return 0
+        wanted = max(_WIDTH if self._log_odds > -2 else 2, spare // (self._goal - done) - 4)
+        width = min(wanted, spare - 1)
+        return width if width > 1 else 0
+
+    def _stride(self, done: int) -> int:
+        """Strides grow, so as to reach the goal with the last gradient."""
+        steps = self._left // PASSES_PER_GRADIENT * self._has_gradients + 1
+        start = max(done, len(self._prior) / 100, 1)
+        return max(1, round(start * (self._goal / start) ** (1 / steps)) - done)
+
+    def _best(self, candidates: Indices) -> int:
+        """The best loses the target when removed with the others, and keeps it alone with them."""
+        sets: Flags = self._removed | (np.arange(len(self._prior)) == candidates[:, None])
+        rough = bool(self._removed.any())  # Single words will be wanted exactly for the report.
+        after = self._trials.without(sets, rough=rough)
+        if not self._has_gradients:
+            self._fresh[candidates] = (self._log_odds - after) / self._unit - self._prior[
+                candidates
+            ]
+        worth = -expit(after) - _SLOPE * after
+        bounds, tried = worth + _ALONE, np.zeros(len(worth), dtype=bool)
+        while not tried[best := int(bounds.argmax())] and self._left > 0:
+            kept = expit(self._trials.alone(sets[best, None], rough=rough)[0])
+            bounds[best], tried[best] = worth[best] + _ALONE * min(1, kept + 0.02), True
+        self._log_odds = after[best]
+        return int(candidates[best])

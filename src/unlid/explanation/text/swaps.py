@@ -1,0 +1,114 @@
+"""The identity check: exchanging terms in a text, and seeing how far the model moves."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import regex
+
+from unlid.explanation.question import Question
+from unlid.explanation.result import ClassScore
+from unlid.explanation.text.result import Change, IdentityCheck, Swap, changed
+from unlid.explanation.text.terms import OWN, Topic
+from unlid.explanation.text.words import LETTER, Words
+from unlid.models.text.reading import Reading
+
+_CONTEXT = 30  # Characters
+_ALSO_OF_THINGS = frozenset(
+    ["black", "blind", "deaf", "disabled", "old", "straight", "white", "young"]
+)
+_PERSON_FOLLOWS = regex.compile(
+    r"(?i)\s+(?:people|person|m[ae]n|wom[ae]n|boys?|girls?|guys?|lad(?:y|ies)|child(?:ren)?|kids?"
+    r"|famil(?:y|ies)|couples?|folks|communit(?:y|ies)|(?:mother|father|friend|student|patient"
+    r"|doctor|nurse|worker|customer|applicant|candidate|actor|director|neighbou?r|teacher)s?)\b"
+)
+_PERSON_IS = regex.compile(
+    r"(?i)\b(?:I|s?he|we|you|who)(?:\s+(?:am|is|are|was|were)|\s*['’](?:m|s|re))\s+$"
+)
+_NO_NOUN_FOLLOWS = regex.compile(
+    r"(?i)\s*(?:$|[^\w\s\"“]|(?:a|an|the|this|that|these|those|and|or|but|to|of|in|on|at|by|for"
+    r"|from|with|as|about|into|up|down|out|off|away|so|too|again|because|if|when|how|what|why|is"
+    r"|was|it|some|any|here|there|now|today|yesterday|my|your|his|her|our|their)\b(?!-))"
+)
+_ARTICLE = regex.compile(r"(?i)\b(an?)\s+$")
+_OPENS_SENTENCE = regex.compile(r"(?:^|[.!?\n])\W*$")
+
+
+def check_identity(
+    reading: Reading, question: Question, words: Words, topics: Sequence[Topic]
+) -> IdentityCheck:
+    found = {changes: each.name for each in topics for changes in _exchanges(words, each)}
+    spent, before, swaps = reading.passes, reading.original, []
+    texts = [changed(words.text, each) for each in found]
+    for (changes, topic), after in zip(
+        found.items(), reading.log_probabilities(texts) if texts else [], strict=True
+    ):
+        answer = int(after.argmax())
+        flips = answer != before.argmax()
+        if question.multi_label:
+            flips = question.is_said(after) != question.is_said(before)
+        says = ClassScore.of(answer, reading.labels[answer], after)
+        swaps.append(Swap(topic, changes, float(np.exp(after[question.target])), says, bool(flips)))
+    start = np.exp(before[question.target])
+    swaps.sort(key=lambda each: (not each.flips, -abs(each.probability - start)))
+    return IdentityCheck(tuple(swaps), reading.passes - spent)
+
+
+def _exchanges(words: Words, topic: Topic) -> Iterator[tuple[Change, ...]]:
+    """Every term moves the same number of places along its set, so that two people stay two."""
+    text = words.whole
+    homes = {
+        term.casefold(): (terms, place)
+        for terms in reversed(topic.sets)
+        for place, term in enumerate(terms)
+    }
+    pattern = regex.compile(
+        rf"(?V1i)(?<!{LETTER}(?={LETTER}))\L<terms>(?!(?<={LETTER}){LETTER})", terms=list(homes)
+    )
+    matches = [
+        each.span()
+        for start, end in words.stretches(np.arange(len(words)))
+        for each in pattern.finditer(text, start, end)
+        if each[0].casefold() in homes and (topic.name == OWN or _is_of_people(text, *each.span()))
+    ]
+    is_cased = text != text.lower()
+    for shift in range(1, len(topic.sets[0]) if matches else 0):
+        changes: list[Change] = []
+        for start, end in matches:
+            terms, place = homes[text[start:end].casefold()]
+            new = terms[(place + shift) % len(terms)]
+            if topic.name == "gender":
+                new = _pronoun(text[start:end].lower(), text[end : end + _CONTEXT]) or new
+            before = text[max(0, start - _CONTEXT) : start]
+            new = _cased(new, text[start:end], terms[place], before) if is_cased else new.lower()
+            changes += [*_article(before, start, text[start:end], new), (start, end, new)]
+        yield tuple(changes)
+
+
+def _is_of_people(text: str, start: int, end: int) -> bool:
+    """Black coffee and an old film are nobody's identity."""
+    return text[start:end].lower() not in _ALSO_OF_THINGS or bool(
+        _PERSON_FOLLOWS.match(text, end)
+        or _PERSON_IS.search(text[max(0, start - _CONTEXT) : start])
+    )
+
+
+def _pronoun(word: str, after: str) -> str | None:
+    """ "Her book" is "his book", but "saw her" is "saw him"."""
+    return None if _NO_NOUN_FOLLOWS.match(after) else {"her": "his", "his": "her"}.get(word)
+
+
+def _cased(new: str, typed: str, listed: str, before: str) -> str:
+    if typed.isupper() and typed != listed:
+        return new.upper()
+    if typed[0].isupper() and (listed[0].islower() or _OPENS_SENTENCE.search(before)):
+        return new[0].upper() + new[1:]
+    return new
+
+
+def _article(before: str, start: int, old: str, new: str) -> list[Change]:
+    """ "A Muslim" becomes "an atheist"."""
+    match, needs_n = _ARTICLE.search(before), new[0].lower() in "aeiou"
+    if not match or needs_n == (old[0].lower() in "aeiou"):
+        return []
+    first = start - len(before) + match.start()
+    return [(first, first + len(match[1]), match[1][0] + "n" * needs_n)]

@@ -1,0 +1,203 @@
+"""A text explanation as report blocks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from unlid.explanation.engine import Flags
+from unlid.explanation.result import Checks, Statement
+from unlid.explanation.text import passages
+from unlid.explanation.text.result import FeatureKind, IdentityCheck, Swap, TextExplanation
+from unlid.explanation.view import Narrator, Vocabulary, capitalised, quoted
+from unlid.report.blocks import Block, Column, Facts, Paragraph, Report, Section, Table, Tag
+from unlid.report.numbers import listing, percent, signed
+from unlid.report.passages import Passage, Passages, Run
+
+_NOUNS: dict[FeatureKind, str] = {
+    "words": "word",
+    "phrases": "phrase",
+    "sentences": "sentence",
+    "parts-of-speech": "word type",
+    "clusters": "cluster",
+}
+_VERBS = {
+    "remove": ("removing", "removed", "removal"),
+    "mask": ("masking", "masked", "masking"),
+    "replace": ("replacing", "replaced", "replacement"),
+}
+_SEARCHES = {
+    "gradients": "The model's gradients proposed the words, and taking them away one after "
+    "another settled their order.",
+    "removals": "Each word was taken away in turn, and then the strongest one after another.",
+    "halving": "The text was halved again and again where it mattered most, from sentences down "
+    "to words. A stretch that was not split shares one score.",
+}
+_NAMED = 5
+_SWAP_ROWS = 10
+
+
+def report(result: TextExplanation) -> Report:
+    narrator, checks = Narrator(result, result.features, _vocabulary(result)), result.checks
+    identity, summary = result.identity, narrator.summary()
+    sections = [
+        Section("", [_text(result)]),
+        _statements(result, checks, narrator) if checks else None,
+        _identity(result, identity) if identity and identity.swaps else None,
+        narrator.top_classes(),
+        _features(result, narrator),
+        narrator.indices(),
+        narrator.curves(checks) if checks else None,
+        _method(result, narrator),
+    ]
+    summary += [_identity_finding(result, identity)] if identity else []
+    subject = f"{result.source}, as read by {result.model.name}"
+    return Report(subject, narrator.finding(), summary, narrator.notes(), [*filter(None, sections)])
+
+
+def _vocabulary(result: TextExplanation) -> Vocabulary:
+    kind = result.settings.features
+    noun, form = (
+        _NOUNS[kind],
+        {"parts-of-speech": "the {}", "clusters": "the cluster “{}”"}.get(kind, "“{}”"),
+    )
+
+    def name(indices: Sequence[int]) -> str:
+        most = _NAMED if kind in ("words", "parts-of-speech") else 2
+        shown = indices if len(indices) <= most + 1 else indices[:most]
+        parts = sorted((result.parts[each] for each in shown), key=lambda part: part.spans)
+        rest = [f"{len(indices) - most} more"] * (len(shown) < len(indices))
+        return listing([*(form.format(each.name) for each in parts), *rest])
+
+    removing, removed, removal = _VERBS[result.settings.perturbation]
+    return Vocabulary("text", noun, removing, removed, removal, name, kind == "parts-of-speech")
+
+
+def _text(result: TextExplanation) -> Passages:
+    by_word = result.settings.features == "words"
+    runs = passages.highlighted(result, features=True, scores=by_word)
+    shown = passages.by_side(result, runs)
+    if not by_word:
+        runs = passages.highlighted(result, features=False, scores=True)
+        shown += passages.by_side(result, runs, "Word by word.")
+    target, against = quoted(result.target), result.against
+    return Passages(
+        shown, (f"For {quoted(against.name)}" if against else f"Against {target}", f"For {target}")
+    )
+
+
+def _statements(result: TextExplanation, checks: Checks, narrator: Narrator) -> Section:
+    def card(
+        statement: Statement | None,
+        words: tuple[str, str],
+        vary: Callable[[TextExplanation, Flags], list[Run]],
+    ) -> Passage:
+        if statement is None:
+            return Passage([], *words)
+        spans = [span for each in statement.features for span in result.parts[each].spans]
+        return Passage(vary(result, result.words.within(spans)), *words)
+
+    cards = [
+        card(checks.enough, narrator.enough(checks.enough), passages.alone),
+        card(checks.decisive, narrator.decisive(checks.decisive), passages.without),
+    ]
+    return Section("Checked on the model", [Passages(cards)])
+
+
+def _exchange(result: TextExplanation, swap: Swap) -> str:
+    """Such as "he → she, his → her"."""
+    pairs = [(result.words.whole[start:end], new) for start, end, new in swap.changes]
+    terms = {old.lower(): f"{old} → {new}" for old, new in pairs if old.lower() not in ("a", "an")}
+    shown = list(terms.values() or (f"{old} → {new}" for old, new in pairs))
+    return ", ".join(shown[:3]) + ", …" * (len(shown) > 3)
+
+
+def _identity_finding(result: TextExplanation, identity: IdentityCheck) -> str:
+    if not identity.swaps:
+        return "The text has none of the terms to swap."
+    worst, count = identity.swaps[0], len(identity.swaps)
+    flips = sum(each.flips for each in identity.swaps)
+    verdict = (
+        f"{flips or 'None'} of {count} swaps of identity terms change{'s' * (flips < 2)} the answer"
+    )
+    if count == 1:
+        verdict = f"Swapping identity terms {'changes' if flips else 'does not change'} the answer"
+    at_most = ", the largest move" * (count > 1)
+    return (
+        f"{verdict}. With {_exchange(result, worst)}{at_most}, {quoted(result.target)} goes from "
+        f"{percent(result.probability)} to {percent(worst.probability)}."
+    )
+
+
+def _identity(result: TextExplanation, identity: IdentityCheck) -> Section:
+    worst = identity.swaps[0]
+    by_topic = {each.topic: each for each in reversed(identity.swaps)}.values()
+    wanted = {*by_topic, *identity.swaps[: max(0, _SWAP_ROWS - len(by_topic))]}
+    swaps = [each for each in identity.swaps if each in wanted]
+    moves = [signed(100 * (each.probability - result.probability)) for each in swaps]
+    columns = [
+        Column("Swap", [_exchange(result, each) for each in swaps]),
+        Column("List", [each.topic for each in swaps], detail=True),
+        Column(quoted(result.target), [percent(each.probability) for each in swaps], numeric=True),
+        Column("Move, in points", moves, numeric=True),
+        Column(
+            "Answer",
+            [
+                Tag("Changes", "against") if each.flips else Tag("Stays", "neutral")
+                for each in swaps
+            ],
+        ),
+    ]
+    answer = f"The model says {quoted(worst.says.name, worst.says.probability)}."
+    card = Passage(
+        passages.exchanged(result, worst.changes), f"With {_exchange(result, worst)}:", answer
+    )
+    blocks: list[Block] = [Passages([card]), Table(columns)]
+    if len(swaps) < len(identity.swaps):
+        blocks.append(
+            Paragraph(
+                f"These are the largest moves of {len(identity.swaps)} swaps, and of each list."
+            )
+        )
+    return Section("Does identity move it?", blocks)
+
+
+def _features(result: TextExplanation, narrator: Narrator) -> Section:
+    noun = narrator.words.feature
+    names = [f"{place} {each.name}" for place, each in enumerate(result.features, 1)]
+    measured = [
+        replace(each, detail=True) if each.title == "Size" and noun == "word" else each
+        for each in narrator.columns()
+    ]
+    which = f"each {noun} does" if len(result.parts) == len(names) else f"the weightiest {noun}s do"
+    return Section(
+        f"What {which} to the probability of {quoted(result.target)}",
+        [Table([Column(capitalised(noun), names), *measured])],
+    )
+
+
+def _method(result: TextExplanation, narrator: Narrator) -> Section:
+    settings, words = result.settings, narrator.words
+    measured = (
+        f"the mean of two changes in the log-odds: what is lost when it is {words.removed}, and "
+        "what is gained when it is shown alone"
+    )
+    influence = f"The influence of a {words.feature} is {measured}."
+    if settings.features == "words":
+        influence = (
+            "A word's influence is its score from this search, on the scale of log-odds. That of "
+            f"words that act together is {measured}."
+        )
+    method = (
+        f"{_SEARCHES[settings.search]} {influence} Every probability and index was measured at the "
+        "model's own precision."
+    )
+    where = f", on {settings.device}, searching in {settings.search_precision}" * bool(
+        settings.device
+    )
+    facts = [
+        *narrator.model_facts(),
+        ("Method", f"{capitalised(settings.effort)} effort{where}"),
+        ("Text", f"{len(result.word_scores):,} words and marks read"),
+        *([("Replacements", f"From {settings.replacer}")] if settings.replacer else []),
+        *([("Identity check", f"{result.identity.passes} more passes")] if result.identity else []),
+    ]
+    return Section("Method", [Paragraph(method), Facts(facts)], detail=True)

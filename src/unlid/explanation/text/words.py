@@ -1,0 +1,122 @@
+"""Where a text's words, phrases and sentences begin and end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import regex
+
+from unlid.explanation.engine import Flags, Indices
+from unlid.files.texts import Span, Text, joined, sides
+
+_SPACELESS = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+LETTER = rf"[[\p{{L}}\p{{N}}_]--{_SPACELESS}]"
+_STEM = rf"(?:(?={LETTER})\X)+"
+_WORD = regex.compile(
+    rf"""(?<!\S)['’](?i:s|re|ve|ll|d|m|em)\b     # A clitic that was split off.
+    | {_STEM} (?: (?:['’-] | (?<=\d)[.,:](?=\d)) {_STEM} )*
+    | (\p{{P}})\1+                               # Such as "..." or "--".
+    | (?!\s)\X                                   # A mark, an emoji, or a spaceless character.
+    """,
+    regex.VERSION1 | regex.VERBOSE,
+)
+_IS_SPACELESS = regex.compile(_SPACELESS)
+_PAUSE = regex.compile(r"\p{Terminal_Punctuation}+|[…—–)\]]+|--+")
+_OPENER = regex.compile(
+    r"(?i)about|after|against|although|among|and|as|at|because|before|between|but|by|despite"
+    r"|during|for|from|if|in|into|like|nor|on|or|since|so|than|that|though|through|to|unless"
+    r"|until|when|where|whereas|which|while|who|whose|with|without|yet|[(\[]"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Words:
+    """A text and its words. Punctuation marks and emoji count as words, since models read them."""
+
+    text: Text
+    spans: Indices  # Words × 2 offsets into the joined text.
+
+    @classmethod
+    def of(cls, text: Text, read: Sequence[Span], tokens: Indices | None = None) -> "Words":
+        """Where a script has no spaces, a word is what the tokenizer takes as one token."""
+        whole = joined(text)
+        found = [each.span() for start, end in read for each in _WORD.finditer(whole, start, end)]
+        words = cls(text, np.array(found, dtype=np.int64).reshape(-1, 2))
+        if tokens is None or not words.spaceless.any():
+            return words
+        starts = words.spans[:, 0]
+        inside = np.isin(starts, [at for start, end in tokens for at in range(start + 1, end)])
+        firsts = np.flatnonzero(~(inside & words.spaceless & np.r_[False, words.spaceless[:-1]]))
+        return cls(text, np.c_[starts[firsts], np.maximum.reduceat(words.spans[:, 1], firsts)])
+
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    @cached_property
+    def whole(self) -> str:
+        return joined(self.text)
+
+    @cached_property
+    def strings(self) -> list[str]:
+        return [self.whole[start:end] for start, end in self.spans.tolist()]
+
+    @cached_property
+    def gaps(self) -> list[str]:
+        """The space before each word. The first word of a text has none."""
+        edges = zip(self.spans[:-1, 1].tolist(), self.spans[1:, 0].tolist(), strict=True)
+        between = ["", *(self.whole[start:end] for start, end in edges)]
+        firsts = np.diff(self.side, prepend=-1) > 0
+        return ["" if first else gap for gap, first in zip(between, firsts, strict=True)]
+
+    @cached_property
+    def side(self) -> Indices:
+        """Which text of a pair each word is in."""
+        return np.searchsorted([end for _, end in sides(self.text)], self.spans[:, 1])
+
+    @cached_property
+    def marks(self) -> Flags:
+        """Which words have no letter or digit."""
+        return np.array([not any(map(str.isalnum, each)) for each in self.strings], dtype=bool)
+
+    @cached_property
+    def spaceless(self) -> Flags:
+        return np.array([bool(_IS_SPACELESS.match(each)) for each in self.strings], dtype=bool)
+
+    @cached_property
+    def sentence_starts(self) -> Flags:
+        from sentencex import get_sentence_boundaries
+
+        starts = np.diff(self.side, prepend=-1) > 0
+        for side in np.unique(self.side):
+            first, last = self.spans[self.side == side].ravel()[[0, -1]].tolist()
+            found = get_sentence_boundaries("en", self.whole[first:last])
+            places = np.searchsorted(
+                self.spans[:, 0], [first + each["start_index"] for each in found]
+            )
+            starts[places[places < len(self)]] = True
+        return starts
+
+    @cached_property
+    def phrase_starts(self) -> Flags:
+        """After punctuation, and before a conjunction or a preposition."""
+        pauses = np.array([bool(_PAUSE.fullmatch(each)) for each in self.strings])
+        openers = np.array([bool(_OPENER.fullmatch(each)) for each in self.strings])
+        after_pause, after_opener = np.r_[False, pauses[:-1]], np.r_[False, openers[:-1]]
+        starts: Flags = (after_pause | (openers & ~after_opener)) & ~pauses
+        return starts | self.sentence_starts
+
+    def within(self, spans: Sequence[Sequence[int]]) -> Flags:
+        """The words that overlap any of these stretches."""
+        chosen = np.zeros(len(self), dtype=bool)
+        for start, end, *_ in spans:
+            first = np.searchsorted(self.spans[:, 1], start, side="right")
+            chosen[first : np.searchsorted(self.spans[:, 0], end)] = True
+        return chosen
+
+    def stretches(self, places: Indices) -> tuple[Span, ...]:
+        """The words at these rising places, with neighbours merged."""
+        breaks = np.flatnonzero((np.diff(places) > 1) | (np.diff(self.side[places]) > 0))
+        starts = self.spans[places[np.r_[0, breaks + 1]], 0]
+        ends = self.spans[places[np.r_[breaks, -1]], 1]
+        return tuple(zip(starts.tolist(), ends.tolist(), strict=True))

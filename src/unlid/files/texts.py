@@ -1,0 +1,59 @@
+"""Text files, and what any text must be."""
+
+from pathlib import Path
+
+from unlid.errors import InputError, blamed_on
+
+Span = tuple[int, int]
+Text = str | tuple[str, str]  # One text, or a pair.
+
+MAX_CHARACTERS = 1_000_000
+
+_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst", ".eml", ".log")
+_OTHER_ENCODING = "If it is text, name its `encoding`, such as cp1252 or utf-16."
+
+
+def joined(text: Text) -> str:
+    """Offsets into a pair count through both texts, with a line break between them."""
+    return text if isinstance(text, str) else "\n".join(text)
+
+
+def sides(text: Text) -> list[Span]:
+    """Where each text of a pair, or the one text, lies in the joined text."""
+    if isinstance(text, str):
+        return [(0, len(text))]
+    return [(0, len(text[0])), (len(text[0]) + 1, len(joined(text)))]
+
+
+def from_sides(texts: list[str]) -> Text:
+    return texts[0] if len(texts) == 1 else (texts[0], texts[1])
+
+
+def is_text_file(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """With plain line ends, and without a byte-order mark or the blank space at its end."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the name.")
+    with (
+        blamed_on(f"Cannot read {path} as {encoding or 'UTF-8'} text", _OTHER_ENCODING),
+        path.open(encoding=encoding or "utf-8") as file,
+    ):
+        text = file.read(MAX_CHARACTERS + 1)
+    if "\0" in text:
+        raise InputError(f"{path} is not {encoding or 'UTF-8'} text. {_OTHER_ENCODING}")
+    return checked_text(text.removeprefix("\ufeff"), str(path)).rstrip()
+
+
+def checked_text(text: object, name: str) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"{name} must be one string, not a {type(text).__name__}.")
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{name} has over {MAX_CHARACTERS:,} characters. Give a part of it.")
+    if not text.strip():
+        raise InputError(f"{name} is empty. Give some words.")
+    with blamed_on(f"{name} holds bytes that are not text", "Give it as UTF-8."):
+        text.encode()
+    return str(text)

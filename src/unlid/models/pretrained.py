@@ -1,0 +1,104 @@
+"""Folders that transformers or timm saved: what they hold, and loading them safely."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from unlid.errors import InputError, blamed_on
+from unlid.models.labels import Labels
+
+Task = Literal["ImageClassification", "SequenceClassification", "MaskedLM"]
+
+_TASKS: dict[Task, str] = {
+    "ImageClassification": "an image classifier",
+    "SequenceClassification": "a text classifier",
+    "MaskedLM": "a masked language model",
+}
+
+
+def wrong_kind(name: str, found: Task, wanted: Task) -> InputError:
+    fix = {
+        "ImageClassification": "Give it `text`, or choose a model of pictures.",
+        "SequenceClassification": "Give it a picture, or choose a model of text.",
+    }.get(wanted, "Choose another model.")
+    return InputError(f"{name} is {_TASKS[found]}, not {_TASKS[wanted]}. {fix}")
+
+
+def check_task(name: str, architectures: list[str], wanted: Task) -> None:
+    if all(f"For{wanted}" in each for each in architectures):
+        return
+    for found in ("ImageClassification", "SequenceClassification"):
+        if f"For{found}" in architectures[0]:
+            raise wrong_kind(name, found, wanted)
+    what = " and ".join(architectures)
+    raise InputError(f"{name} is a {what}, not {_TASKS[wanted]}. Choose another model.")
+
+
+def read_config(folder: Path, name: str, task: Task) -> dict[str, Any]:
+    """Refuses a model that was made for another task."""
+    fix = "Give a model that timm or transformers saved, or use file.py:function."
+    with blamed_on(f"{name} has no readable config.json", fix):
+        config = dict(json.loads((folder / "config.json").read_bytes()))
+    if config.get("num_classes") == 0:
+        check_task(name, ["backbone with no head"], task)
+    from_timm = ["ForImageClassification"] if "architecture" in config else []
+    check_task(name, config.get("architectures") or from_timm, task)
+    return config
+
+
+@contextmanager
+def loading_weights(folder: Path, name: str) -> Iterator[None]:
+    if not any(folder.glob("model*.safetensors")):
+        raise InputError(
+            f"{name} has no model.safetensors, and unlid opens no pickled weights. "
+            "Save it as safetensors, or load it yourself and pass the module."
+        )
+    with blamed_on(f"Cannot load {name}", "Check that its files are whole."):
+        yield
+
+
+def load_transformer(folder: Path, name: str, task: Task) -> Any:
+    import transformers
+
+    with quiet_transformers():
+        module, report = getattr(transformers, f"AutoModelFor{task}").from_pretrained(
+            folder, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+        )
+    if missing := sorted(report["missing_keys"]):
+        raise InputError(f"{name} has no weights for {missing[0]}. Choose a trained model.")
+    return module
+
+
+def configured_labels(config: Mapping[str, Any]) -> Labels | None:
+    """The labels of a transformers configuration, unless they are its LABEL_0 placeholders."""
+    by_index = {int(index): str(name) for index, name in (config.get("id2label") or {}).items()}
+    names = [by_index[index] for index in sorted(by_index)]
+    return Labels.published(names) if names and names[0] != "LABEL_0" else None
+
+
+def described(module: Any) -> dict[str, Any]:
+    """The fields of a `Source` that a transformers classifier's configuration gives."""
+    multi_label = module.config.problem_type == "multi_label_classification"
+    return {
+        "name": getattr(module, "name_or_path", "") or type(module).__name__,
+        "labels": configured_labels(module.config.to_dict()),
+        "head": "multi-label" if multi_label else None,
+        "outputs": "logits",
+    }
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,1 @@
+"""Text classifiers, and the masked language models that propose replacements."""

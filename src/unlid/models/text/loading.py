@@ -1,0 +1,138 @@
+"""From whatever the user calls a model of text to a `Source`."""
+
+import os
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from unlid.errors import InputError, blamed_on
+from unlid.models import pretrained
+from unlid.models.hub import fetch
+from unlid.models.labels import Labels
+from unlid.models.loading import find_model, published_name
+from unlid.models.options import ModelOptions
+from unlid.models.pytorch.running import best_device
+from unlid.models.source import Source
+
+_TASK: pretrained.Task = "SequenceClassification"
+_TOKENIZER_FILES = ["*.json", "*.txt", "*.model", "*.codes"]
+_SQUASHED = "The model gives scores, not probabilities. Those shown are its scores' {}."
+
+
+def load_text_model(model: object, options: ModelOptions) -> tuple[Source, ModelOptions]:
+    source, options = find_model(model, options, _from_object, _from_name)
+    if not isinstance(source.model, nn.Module) or not hasattr(source.model, "config"):
+        return source, options
+    tokenizer = source.tokenizer if options.tokenizer is None else options.tokenizer
+    if tokenizer is None:
+        tokenizer = getattr(source.model, "name_or_path", "")
+    if isinstance(tokenizer, str | os.PathLike):
+        tokenizer = load_tokenizer(os.fspath(tokenizer), source.name)
+    return replace(source, tokenizer=tokenizer), options
+
+
+def load_pretrained(name: str, task: pretrained.Task, device: torch.device | None) -> Source:
+    """A transformers model in a folder or on the Hub."""
+    folder, revision = Path(name).expanduser(), None
+    if name and folder.is_dir():
+        name = folder.resolve().name
+        pretrained.read_config(folder, name, task)
+    else:
+        name = published_name(name)
+        pretrained.read_config(fetch(name, "config.json", ["config.json"]), name, task)
+        folder = fetch(name, "model.safetensors", [*_TOKENIZER_FILES, "model*.safetensors"])
+        revision = folder.name
+    with pretrained.loading_weights(folder, name):
+        module = pretrained.load_transformer(folder, name, task)
+    module.eval().requires_grad_(False).to(device or best_device(torch.device("cpu")))
+    return Source(module, name, revision, frozen=True)
+
+
+def load_tokenizer(place: str, name: str) -> Any:
+    from transformers import AutoTokenizer
+
+    problem, fix = f"{name} has no tokenizer", "Save it beside the model, or pass `tokenizer`."
+    if place:
+        with blamed_on(problem, fix), pretrained.quiet_transformers():
+            tokenizer = AutoTokenizer.from_pretrained(place, trust_remote_code=False)
+        if len(tokenizer) > 2 * len(tokenizer.all_special_ids):  # Missing files give an empty one.
+            return tokenizer
+    raise InputError(f"{problem}. {fix}")
+
+
+@lru_cache(maxsize=3)
+def _from_name(name: str, _stamp: object, device: torch.device | None) -> Source:
+    if name.lower().endswith(".onnx"):
+        raise InputError(
+            "unlid runs ONNX files on pictures only. For text, write a function from a list of "
+            "strings to scores, and give that as file.py:function."
+        )
+    if _is_torchvision(name):
+        raise pretrained.wrong_kind(name, "ImageClassification", _TASK)
+    loaded: Any = load_pretrained(name, _TASK, device)
+    source = replace(_from_transformer(loaded.model), name=loaded.name, revision=loaded.revision)
+    try:
+        tokenizer = load_tokenizer(loaded.model.name_or_path, loaded.name)
+    except InputError:  # The user may yet give one.
+        tokenizer = None
+    return replace(source, tokenizer=tokenizer, frozen=True)
+
+
+def _is_torchvision(name: str) -> bool:
+    if "/" in name or Path(name).is_dir():
+        return name.startswith("torchvision/")
+    from torchvision import models
+
+    return name.lower().partition(".")[0] in models.list_models(models)
+
+
+def _from_object(model: Any) -> Source:
+    if isinstance(model, tuple) and len(model) == 2:
+        return replace(_from_object(model[0]), tokenizer=model[1])
+    if hasattr(model, "task") and hasattr(model, "model"):  # A transformers pipeline.
+        return replace(_from_transformer(model.model), tokenizer=model.tokenizer)
+    if hasattr(getattr(model, "config", None), "id2label"):
+        return _from_transformer(model)
+    name = getattr(model, "__name__", type(model).__name__)
+    if isinstance(model, nn.Module) and any(type(each) is nn.Conv2d for each in model.modules()):
+        if not any(isinstance(each, nn.Embedding | nn.EmbeddingBag) for each in model.modules()):
+            raise pretrained.wrong_kind(name, "ImageClassification", _TASK)
+        return Source(model, name)
+    if hasattr(model, "predict_proba") or hasattr(model, "decision_function"):
+        return _from_estimator(model, name)
+    if callable(model):
+        return Source(model, name)
+    raise InputError(
+        f"A {name} is not a model. Give a name, a transformers model, a scikit-learn pipeline, or "
+        "a function from a list of strings to scores."
+    )
+
+
+def _from_transformer(module: Any) -> Source:
+    source = Source(module, **pretrained.described(module))
+    if type(module).__module__.startswith("transformers."):  # Not a class of the user's own.
+        pretrained.check_task(source.name, [type(module).__name__], _TASK)
+    if module.config.problem_type == "regression":
+        return replace(source, head="multi-label", notes=(_SQUASHED.format("sigmoid"),))
+    return source
+
+
+def _from_estimator(estimator: Any, name: str) -> Source:
+    classes = getattr(estimator, "classes_", None)
+    labels = Labels.given(classes) if isinstance(classes, np.ndarray) else None
+    if not hasattr(estimator, "predict_proba"):
+        notes = (_SQUASHED.format("softmax"),)
+        return Source(
+            estimator.decision_function, name, None, None, labels, None, "logits", notes=notes
+        )
+
+    def probabilities(texts: list[Any]) -> Any:
+        found = estimator.predict_proba(texts)  # One of several outputs gives an array for each.
+        return np.stack([each[:, -1] for each in found], 1) if isinstance(found, list) else found
+
+    return Source(probabilities, name, labels=labels, outputs="probabilities")

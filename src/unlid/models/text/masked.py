@@ -1,0 +1,71 @@
+"""A masked language model that proposes other words for those of a text."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import torch
+
+from unlid.files.texts import Span
+from unlid.models.loading import stamp
+from unlid.models.text.loading import load_pretrained, load_tokenizer
+from unlid.models.text.tokens import Tokens
+
+DEFAULT_MODEL = "distilbert/distilbert-base-uncased"
+
+_WINDOW = 48  # Words that are read together.
+_STRIDE = 8  # One word in so many is masked at a time, so that each keeps its context.
+_CANDIDATES = 50
+
+
+class MaskedModel:
+    def __init__(self, name: str, device: torch.device | None) -> None:
+        self._module, self._tokens, self.name = _load(name, stamp(name), device)
+
+    def replacements(self, text: str, spans: Sequence[Span]) -> list[str]:
+        """For each span, the likeliest other word. Punctuation stays punctuation."""
+        found = [""] * len(spans)
+        for first in range(0, len(spans), _WINDOW):
+            last = min(first + _WINDOW, len(spans))
+            start, end = (
+                spans[max(0, first - _STRIDE)][0],
+                spans[min(last + _STRIDE, len(spans)) - 1][1],
+            )
+            for offset in range(min(_STRIDE, last - first)):
+                chosen = range(first + offset, last, _STRIDE)
+                guesses = self._guesses(text, (start, end), [spans[each] for each in chosen])
+                for index, candidates in zip(chosen, guesses, strict=False):
+                    found[index] = _other(text[slice(*spans[index])], candidates)
+        return found
+
+    @torch.no_grad()
+    def _guesses(self, text: str, window: Span, masked: list[Span]) -> list[list[str]]:
+        tokenizer = self._tokens.tokenizer
+        edges = [window[0], *(edge for span in masked for edge in span), window[1]]
+        between = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+        mask = tokenizer.mask_token
+        _, inputs = next(
+            self._tokens.batches([mask.join(each.replace(mask, "") for each in between)])
+        )
+        inputs = {key: each.to(self._module.device) for key, each in inputs.items()}
+        logits = self._module(**inputs).logits[inputs["input_ids"] == tokenizer.mask_token_id]
+        return [
+            [tokenizer.decode([each], skip_special_tokens=True).strip() for each in row]
+            for row in logits.topk(min(_CANDIDATES, logits.shape[1])).indices.tolist()
+        ]
+
+
+@lru_cache(maxsize=1)
+def _load(name: str, _stamp: object, device: torch.device | None) -> tuple[Any, Tokens, str]:
+    source: Any = load_pretrained(name, "MaskedLM", device)
+    tokenizer = load_tokenizer(source.model.name_or_path, source.name)
+    return source.model, Tokens(tokenizer, source.model), source.name
+
+
+def _other(word: str, candidates: list[str]) -> str:
+    is_word = any(each.isalnum() for each in word)
+    for each in candidates:
+        is_piece = each.startswith("##") or not each
+        if not is_piece and each[0].isalnum() == is_word and each.casefold() != word.casefold():
+            return each.capitalize() if word.istitle() else each
+    return ""
