@@ -21,10 +21,10 @@ def word_scores(method, text, target):
         return PEERS[method](text, target)
     if method == "SHAP, pipeline":
         return PEERS["SHAP"](text, target, batched=False)
-    if method == "function":  # The same model, as a function that shows no gradients.
-        return unlid.explain(text=text, model=predict, checks=False).word_scores
-    effort, _, checks = method.partition(", ")
-    return unlid.explain(text=text, effort=effort, checks=bool(checks)).word_scores
+    effort, _, way = method.partition(", ")
+    model = predict if way == "function" else None  # The same model, showing no gradients.
+    found = unlid.explain(text=text, model=model, effort=effort, checks=way == "with checks")
+    return found.word_scores
 
 
 def scores(method, text):
@@ -84,7 +84,7 @@ def main():
     parser.add_argument("--documents", action="store_true", help="of 400 words each")
     parser.add_argument("--count", type=int, default=100, help="texts to score; 0 for none")
     parser.add_argument("--timed", type=int, default=8, help="texts to time; 0 for none")
-    parser.add_argument("--methods", nargs="+", default=[*PEERS, *EFFORTS, "function"])
+    parser.add_argument("--methods", nargs="+", default=[*PEERS, *EFFORTS, "normal, function"])
     arguments = parser.parse_args()
     rows, methods = labelled(arguments.sentences), arguments.methods
     texts = [text for text, _ in rows]

@@ -10,6 +10,10 @@ from PIL import Image
 import unlid
 from tests.planted import OPTIONS, PatchWatcher, scene
 
+RENDER = """import sys, unlid
+unlid.load(sys.argv[1]).save(sys.argv[2])
+assert "torch" not in sys.modules"""
+
 
 @pytest.mark.parametrize("suffix", ["html", "json", "png"])
 def test_a_loaded_result_saves_the_same_bytes(explained, tmp_path, suffix):
@@ -28,15 +32,28 @@ def test_json_is_strict_and_says_what_it_is(explained, tmp_path):
 
 def test_format_1_opens_without_torch(tmp_path):
     saved = Path(__file__).parent / "data" / "image-explanation-1.json"
-    code = (
-        "import sys, unlid; result = unlid.load(sys.argv[1]); result.save(sys.argv[2]);"
-        "assert 'torch' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", code, saved, tmp_path / "a.html"], check=True)
+    subprocess.run([sys.executable, "-c", RENDER, saved, tmp_path / "a.html"], check=True)
     result = unlid.load(saved)
     assert result.target == "striped"
     assert np.sum([each.mask for each in result.features], 0).tolist() == np.ones((96, 96)).tolist()
     assert "The model says “striped”" in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+def test_text_format_1_opens_whole_without_torch(tmp_path):
+    saved = Path(__file__).parent / "data" / "text-explanation-1.json"
+    subprocess.run([sys.executable, "-c", RENDER, saved, tmp_path / "a.html"], check=True)
+    result = unlid.load(saved)
+    assert result.to_dict() | {"unlid": "0.1.0"} == json.loads(saved.read_bytes())
+    assert result.without(result.features[0].spans) == "She was at all 😀"
+    assert "mainly because of “not bad”" in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("change", [{"text": "short"}, {"parts": []}, {"fills": ["one"]}])
+def test_a_damaged_text_result_is_refused(tmp_path, change):
+    saved = json.loads((Path(__file__).parent / "data" / "text-explanation-1.json").read_bytes())
+    (tmp_path / "a.json").write_text(json.dumps(saved | change))
+    with pytest.raises(unlid.InputError, match="damaged"):
+        unlid.load(tmp_path / "a.json")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests import planted
+from tests import planted, planted_text
 from unlid.cli import main
 
 MODEL = [
@@ -66,6 +66,32 @@ def test_options_reach_the_explanation(capsys):
     assert [each.name for each in Path().iterdir()] == ["photo.png"]
 
 
+def explained_text(capsys, *arguments):
+    main(["explain", *arguments, "--model", f"{planted_text.__file__}:sentiment", "--json"])
+    return json.loads(capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("- not bad,\ncafé".encode(), []),
+        ("- not bad,\r\ncafé\r\n\r\n".encode("utf-8-sig"), []),
+        ("- not bad,\ncafé".encode("cp1252"), ["--encoding", "cp1252"]),
+    ],
+)
+def test_a_text_file_is_explained_as_its_text_is(content, options, capsys):
+    Path("review.TXT").write_bytes(content)
+    typed = explained_text(capsys, "--text", "- not bad,\ncafé")
+    assert explained_text(capsys, "review.TXT", *options) == typed | {"source": "review.TXT"}
+    assert typed["features"][0]["name"] == "not bad"
+
+
+@pytest.mark.parametrize(("lists", "count"), [([], 7), (["gender"], 1), (["gender", "is,was"], 2)])
+def test_swap_stands_alone_or_takes_lists(lists, count, capsys):
+    result = explained_text(capsys, "--text", "He is Hindu", "--swap", *lists)
+    assert len(result["identity"]["swaps"]) == count
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -77,8 +103,12 @@ def test_options_reach_the_explanation(capsys):
         (["explain", "photo.png", *MODEL[:2]], "Pass --size, --mean and --std"),
         (["explain", "photo.png", *MODEL, "--regions", "many"], "--regions must be"),
         (["explain", "photo.png", "--target", "egyptian kat"], "Close names: Egyptian cat"),
+        (["explain", "--text", " "], "is empty"),
+        (["explain", "--text", "photo.png"], "is a file"),
+        (["explain", "missing.txt"], "does not exist"),
+        (["explain", "photo.png", "--swap"], "--swap is for text"),
         (["render", "photo.png"], "saved result"),
-        (["explain"], "IMAGE"),
+        (["explain"], "a picture, a text file, or --text"),
     ],
 )
 def test_a_mistake_exits_2_with_one_line(arguments, message, capsys):

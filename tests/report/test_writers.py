@@ -13,6 +13,7 @@ from rich.console import Console
 
 import unlid
 from tests.planted import OPTIONS, PatchWatcher, scene
+from tests.planted_text import sentiment
 from unlid.explanation.image.pictures import Backdrop
 from unlid.report.numbers import number, percent
 
@@ -68,6 +69,20 @@ def test_nothing_overflows_and_markup_stays_text(browser, marked_up, tmp_path, w
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 1)")
     assert "<img src=x" in page.inner_text("h1")
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_a_text_is_shown_as_typed(browser, tmp_path, width):
+    text = f"לא רע  She is\n\n\tnot bad {MARKUP[:-4]} &amp; 很好 👩‍👩‍👧 {'long' * 40}"
+    result = unlid.explain(text=text, model=sentiment, swap=["She", MARKUP[:-4]])
+    page = opened(browser, result, tmp_path, viewport={"width": width, "height": 800})
+    assert page.locator(".passage").first.inner_text() == text
+    assert page.locator(".passage .outlined").first.inner_text() == "not bad"
+    assert page.evaluate("[document.images.length, document.documentElement.scrollWidth]") == [
+        0,
+        width,
+    ]
+    assert Image.open(result.save(tmp_path / "a.png")).size == (1920, 1080)
 
 
 def test_dark_mode_is_dark_on_a_screen_and_light_in_print(browser, explained, tmp_path):

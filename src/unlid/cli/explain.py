@@ -1,6 +1,7 @@
 """`unlid explain`."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -116,6 +117,10 @@ def explain(
     """
     paths = destinations(out, json, file)
     _check_input(file, text, encoding)
+    if not sys.stderr.isatty():
+        from huggingface_hub.utils.tqdm import disable_progress_bars
+
+        disable_progress_bars()
     with working("Explaining"):
         result = unlid.explain(
             file,

@@ -30,7 +30,7 @@ def draw_passages(
             colour = NEUTRAL if run.style in ("faded", "unread") else INK
             label = slide.text(0, 0, piece, size=size, color=colour)
             advance = label.get_window_extent(renderer).width / slide.bbox.width
-            if x + advance > width and not piece.isspace():
+            if x + advance > width and (piece[0].isalnum() or x > width):
                 x, y = 0.0, y - line
             start = left + (width - x - advance if leftwards else x)
             label.set(position=(start, y), visible=y > top - height)

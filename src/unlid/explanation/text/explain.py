@@ -81,13 +81,14 @@ def explain_text(
         ).cumsum() - 1
 
     count = min(most, len(words) if owners is None else owners.max() + 1)
-    ranking = rank_words(trials, 2 * count + 1 + by_word * _FOR_PAIRS[request.effort], by_word * count)
+    ranking = rank_words(
+        trials, 2 * count + 1 + by_word * _FOR_PAIRS[request.effort], by_word * count
+    )
     owners = ranking.owners if owners is None else owners
     division = divide(trials, ranking.scores, owners, most, by_word=by_word)
     parts = named_parts(words, division, kinds, scattered=features == "clusters")
     shares = np.bincount(division.owners) / len(words)
-    listed = division.influence[: division.engines.removing.listed]
-    measured = describe(division.engines, question, listed, alone=True)
+    measured = describe(division.engines, question, division.influence, alone=True)
     passes = reading.passes
 
     result = TextExplanation(
@@ -155,7 +156,7 @@ def _unread_note(reading: Reading, words: Words, unread: tuple[Span, ...]) -> li
     count = sum(end - start for start, end in unread)
     return [
         f"The model reads at most {reading.network.tokens.limit:,} tokens, so it never read "
-        f"{count:,} of the {len(words.whole):,} characters. They had no part in its answer."
+        f"{count:,} of the {len(words.whole):,} characters. Those are shown in grey."
     ]
 
 
@@ -214,9 +215,8 @@ def _check_length(words: Words, job: str) -> None:
 def _checks(trials: Trials, division: Division, seed: int) -> Checks:
     reading, question, spent = trials.reading, trials.question, trials.reading.passes
     shares = np.bincount(division.owners) / len(trials.words)
-    statements = checks.statements(
-        division.engines, question, reading.labels, division.influence, shares
-    )
+    sums = np.bincount(division.owners, division.scores).astype(float)
+    statements = checks.statements(division.engines, question, reading.labels, sums, shares)
     bands = checks.bands_of(division.scores)
     random_bands = np.random.default_rng(seed).permutation(bands)
     curves = checks.curves(trials.engines.removing, question, bands, random_bands)

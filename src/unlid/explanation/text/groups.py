@@ -23,6 +23,7 @@ _PARTS_OF_SPEECH = {
     "verbs": "AUX VERB MD VB",
 }
 _BY_TAG = {tag: name for name, tags in _PARTS_OF_SPEECH.items() for tag in tags.split()}
+_CLITIC = regex.compile(r"(?i)(?<=\w)(?:n['’]t|['’](?:s|re|ve|ll|d|m))$")
 _WINDOW = 128  # Words that a stand-in reads together.
 _RESTARTS = 5
 
@@ -45,7 +46,7 @@ def _english_tags(words: Words) -> list[str]:
     with warnings.catch_warnings(action="ignore"):  # It leaves its word lists open.
         from textblob.en import parser
 
-        tagged = parser.find_tags([each.replace("’", "'") for each in words.strings])
+        tagged = parser.find_tags([_CLITIC.sub("", each) for each in words.strings])
     return [tag[:2] for _, tag in tagged]
 
 

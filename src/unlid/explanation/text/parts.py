@@ -1,5 +1,6 @@
 """Choosing which parts of a text to measure and list, and what to call them."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,17 +11,17 @@ from unlid.explanation.text.result import Part
 from unlid.explanation.text.trials import Trials
 from unlid.explanation.text.words import Words
 
-_NAME_LENGTH = 60
+_TOO_LONG = re.compile(r"^(?=.{49})(.{24,44}(?= )|.{44}).*")
 _NAMED_WORDS = 4
 
 
 @dataclass(frozen=True)
 class Division:
-    """A text in parts. The first `engines.removing.listed` were measured, the strongest first."""
+    """A text in parts. Those that were measured come first, by their influence."""
 
     engines: Engines
     owners: Indices  # Each word's part.
-    influence: Floats  # Each part's.
+    influence: Floats  # Each measured part's.
     scores: Floats  # Each word's, on the same scale.
 
 
@@ -30,23 +31,18 @@ def divide(
     """Measures the `most` weightiest parts, for the target or against it."""
     weights = np.abs(np.bincount(owners, scores))
     listed = np.argsort(-weights, kind="stable")[:most]
-    is_listed, searched = np.isin(owners, listed), owners
     if by_word:
-        owners = join(trials, owners, listed, scores)
-    moved = np.isin(owners, owners[owners != searched])
-    listed = np.unique(owners[is_listed])
+        is_listed, owners = np.isin(owners, listed), join(trials, owners, listed, scores)
+        listed = np.unique(owners[is_listed])
     owners = _renumbered(owners, listed)
-    measured = trials.question.influence(trials.engines.grouped(owners, len(listed)))
-
-    sums = np.bincount(owners, scores)
-    scale = np.abs(measured).max() / (np.abs(sums[: len(listed)]).max() or 1)
-    influence = sums * scale
-    # One word's two measurements see it only first and last. The search saw it among the others.
-    is_compound = np.bincount(owners, moved)[: len(listed)] > 0 if by_word else True
-    influence[: len(listed)] = np.where(is_compound, measured, influence[: len(listed)])
-    order = np.argsort(-influence[: len(listed)], kind="stable")
-    owners, influence[: len(listed)] = _renumbered(owners, order), influence[order]
-    return Division(trials.engines.grouped(owners, len(listed)), owners, influence, scores * scale)
+    influence = trials.question.influence(trials.engines.grouped(owners, len(listed)))
+    scores = scores * (np.abs(influence).max() / (weights.max() or 1) or 1)
+    if by_word:  # One word alone is an odd text. The search saw it among the others.
+        influence = (influence + np.bincount(owners, scores)[: len(listed)]) / 2
+    order = np.argsort(-influence, kind="stable")
+    owners = _renumbered(owners, order)
+    engines = trials.engines.grouped(owners, len(listed))
+    return Division(engines, owners, influence[order], scores)
 
 
 def _renumbered(owners: Indices, first: Indices) -> Indices:
@@ -72,6 +68,5 @@ def named_parts(
             name = " ".join(distinct[:_NAMED_WORDS]) + " …" * (len(distinct) > _NAMED_WORDS)
         else:
             name = " … ".join(words.whole[start:end] for start, end in spans)
-        name = " ".join(name.split())
-        parts.append(Part(name[:_NAME_LENGTH] + "…" * (len(name) > _NAME_LENGTH), spans))
+        parts.append(Part(_TOO_LONG.sub(r"\1 …", " ".join(name.split())), spans))
     return tuple(parts)

@@ -37,15 +37,18 @@ def highlighted(result: TextExplanation, *, features: bool, scores: bool) -> lis
     return list(_runs(result, looks))
 
 
-def by_side(result: TextExplanation, runs: Sequence[Run], title: str = "") -> list[Passage]:
+def by_side(
+    result: TextExplanation, runs: Sequence[Run], title: str = "", *, unread: bool = True
+) -> list[Passage]:
     """Each text of a pair gets a passage of its own."""
-    if result.pair is None:
-        return [Passage(runs, title)]
-    ends = np.cumsum([len(each.text) for each in runs])
-    cut = int(np.searchsorted(ends, len(result.text), side="right"))
+    texts = {title: runs}
+    if result.pair is not None:
+        ends = np.cumsum([len(each.text) for each in runs])
+        cut = int(np.searchsorted(ends, len(result.text), side="right"))
+        texts = {f"{title} First text".strip(): runs[:cut], "Second text": runs[cut + 1 :]}
     return [
-        Passage(runs[:cut], f"{title} First text".strip()),
-        Passage(runs[cut + 1 :], "Second text"),
+        Passage([run for run in text if unread or run.style != "unread"], name)
+        for name, text in texts.items()
     ]
 
 
@@ -55,11 +58,11 @@ def alone(result: TextExplanation, chosen: Flags) -> list[Run]:
 
 
 def without(result: TextExplanation, chosen: Flags) -> list[Run]:
-    fills = result.fills or [""] * len(chosen)
-    spans = result.words.spans.tolist()
-    return exchanged(
-        result, [(spans[at][0], spans[at][1], fills[at]) for at in np.flatnonzero(chosen)]
-    )
+    words, is_replaced = result.words, result.settings.perturbation == "replace"
+    fills = np.array(result.fills if is_replaced else [""] * len(words), dtype=object)
+    stretches = words.stretches(np.flatnonzero(chosen)) if chosen.any() else ()
+    changes = [(*each, " ".join(filter(None, fills[words.within([each])]))) for each in stretches]
+    return exchanged(result, changes)
 
 
 def exchanged(result: TextExplanation, changes: Sequence[Change]) -> list[Run]:

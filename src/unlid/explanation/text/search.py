@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 from scipy.special import expit
 
 from unlid.explanation.engine import Flags, Floats, Indices
@@ -18,7 +19,6 @@ _PRIOR = 0.5  # The first estimate's weight beside a fresh gradient's.
 _SLOPE = 0.03  # Log-odds still count a little where the probability no longer moves.
 _ALONE = 1.5  # The weight of what the removed words say by themselves.
 _WIDTH = 4
-_SPARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,9 @@ def rank_words(trials: Trials, reserve: int, singles: int) -> Ranking:
     scores = prior.copy()
     if prior.any() and owners[-1] == count - 1:
         order = _Removal(trials, reserve, prior, gradients is not None).order()
-        scores[order] = np.sort(prior)[::-1]  # The estimate keeps its shape, in the tested order.
+        # The nearest scores to the estimate that keep the tested order, and have no ties.
+        scores[order] = isotonic_regression(prior[order], increasing=False).x
+        scores[order] += np.linspace(1e-6, 0, count) * np.abs(prior).max()
     return Ranking(scores, owners, search)
 
 
@@ -53,13 +55,8 @@ def _single_removals(trials: Trials, reserve: int) -> Floats | None:
         return None
     singles, empty = np.eye(count, dtype=bool), trials.empty()
     effects = trials.whole - trials.without(singles)
-    if count <= (trials.left - reserve) * _SPARE:
-        return (effects + trials.alone(singles) - empty) / 2
-    return (
-        effects
-        if effects.max() > min(np.log(NOTICEABLE_RATIO), (trials.whole - empty) / 20)
-        else None
-    )
+    is_flat = effects.max() <= min(np.log(NOTICEABLE_RATIO), (trials.whole - empty) / 20)
+    return None if is_flat else effects
 
 
 class _Removal:
@@ -116,10 +113,9 @@ class _Removal:
         sets: Flags = self._removed | (np.arange(len(self._prior)) == candidates[:, None])
         rough = bool(self._removed.any())  # Single words will be wanted exactly for the report.
         after = self._trials.without(sets, rough=rough)
-        if not self._has_gradients:
-            self._fresh[candidates] = (self._log_odds - after) / self._unit - self._prior[
-                candidates
-            ]
+        if not self._has_gradients:  # What was just seen takes half of the estimate's place.
+            seen = (self._log_odds - after) / self._unit
+            self._fresh[candidates] = _PRIOR * (seen - self._prior[candidates]) / 2
         worth = -expit(after) - _SLOPE * after
         bounds, tried = worth + _ALONE, np.zeros(len(worth), dtype=bool)
         while not tried[best := int(bounds.argmax())] and self._left > 0:

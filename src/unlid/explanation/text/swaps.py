@@ -19,7 +19,7 @@ _ALSO_OF_THINGS = frozenset(
 _PERSON_FOLLOWS = regex.compile(
     r"(?i)\s+(?:people|person|m[ae]n|wom[ae]n|boys?|girls?|guys?|lad(?:y|ies)|child(?:ren)?|kids?"
     r"|famil(?:y|ies)|couples?|folks|communit(?:y|ies)|(?:mother|father|friend|student|patient"
-    r"|doctor|nurse|worker|customer|applicant|candidate|actor|director|neighbou?r|teacher)s?)\b"
+    r"|doctor|nurse|worker|customer|applicant|candidate|actor|actress|director|neighbou?r|teacher)s?)\b"
 )
 _PERSON_IS = regex.compile(
     r"(?i)\b(?:I|s?he|we|you|who)(?:\s+(?:am|is|are|was|were)|\s*['’](?:m|s|re))\s+$"

@@ -77,7 +77,7 @@ def _text(result: TextExplanation) -> Passages:
     shown = passages.by_side(result, runs)
     if not by_word:
         runs = passages.highlighted(result, features=False, scores=True)
-        shown += passages.by_side(result, runs, "Word by word.")
+        shown += passages.by_side(result, runs, "Word by word.", unread=False)
     target, against = quoted(result.target), result.against
     return Passages(
         shown, (f"For {quoted(against.name)}" if against else f"Against {target}", f"For {target}")
@@ -176,19 +176,12 @@ def _features(result: TextExplanation, narrator: Narrator) -> Section:
 
 def _method(result: TextExplanation, narrator: Narrator) -> Section:
     settings, words = result.settings, narrator.words
-    measured = (
-        f"the mean of two changes in the log-odds: what is lost when it is {words.removed}, and "
-        "what is gained when it is shown alone"
-    )
-    influence = f"The influence of a {words.feature} is {measured}."
-    if settings.features == "words":
-        influence = (
-            "A word's influence is its score from this search, on the scale of log-odds. That of "
-            f"words that act together is {measured}."
-        )
+    averaged = ", averaged with its score from the search" * (settings.features == "words")
     method = (
-        f"{_SEARCHES[settings.search]} {influence} Every probability and index was measured at the "
-        "model's own precision."
+        f"{_SEARCHES[settings.search]} The curves test that order. The influence "
+        f"of each listed {words.feature} is the mean of two changes in the log-odds: what is lost "
+        f"when it is {words.removed}, and what is gained when it is shown alone{averaged}. Every "
+        "probability and index was measured at the model's own precision."
     )
     where = f", on {settings.device}, searching in {settings.search_precision}" * bool(
         settings.device
