@@ -8,16 +8,20 @@ if TYPE_CHECKING:
     from unlid.explanation.explain import explain
     from unlid.explanation.image.result import ImageExplanation
     from unlid.explanation.text.result import TextExplanation
+    from unlid.fairness.audit import audit
+    from unlid.fairness.result import Audit
     from unlid.results import load
 
 __version__ = "0.1.0"
-__all__ = ["ImageExplanation", "InputError", "TextExplanation", "explain", "load"]
+__all__ = ["Audit", "ImageExplanation", "InputError", "TextExplanation", "audit", "explain", "load"]
 
 # Loaded on first use, so that `unlid --help` does not wait for torch.
 _HOMES = {
+    "Audit": "unlid.fairness.result",
     "ImageExplanation": "unlid.explanation.image.result",
     "InputError": "unlid.errors",
     "TextExplanation": "unlid.explanation.text.result",
+    "audit": "unlid.fairness.audit",
     "explain": "unlid.explanation.explain",
     "load": "unlid.results",
 }

@@ -1,8 +1,9 @@
-"""The one error that a user's mistake raises."""
+"""The one error that a user's mistake raises, and the checks that many arguments share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class InputError(ValueError):
@@ -19,6 +20,18 @@ def blamed_on(problem: str, fix: str = "") -> Iterator[None]:
     except Exception as error:
         reason = next(iter(str(error).strip().splitlines()), "").rstrip(".")
         raise InputError(f"{problem} ({type(error).__name__}: {reason}). {fix}".strip()) from error
+
+
+def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
+    if value not in choices:
+        allowed = ", ".join(str(each) for each in choices if each is not None)
+        raise InputError(f"`{name}` cannot be {value!r}. Choose one of: {allowed}.")
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"`{name}` must be a whole number from {low} to {high}, not {value!r}.")
+    return int(value)
 
 
 def close_names(name: str, known: Iterable[str]) -> list[str]:

@@ -2,18 +2,20 @@
 
 import os
 from pathlib import Path
+from typing import get_args
 
 from unlid.errors import InputError, blamed_on
 from unlid.explanation.image.result import ImageExplanation
 from unlid.explanation.text.result import TextExplanation
+from unlid.fairness.result import Audit
 from unlid.files.saved import from_plain, read_json
 
-_KINDS: dict[str, type[ImageExplanation | TextExplanation]] = {
-    each.kind: each for each in (ImageExplanation, TextExplanation)
-}
+Saved = Audit | ImageExplanation | TextExplanation
+
+_KINDS: dict[str, type[Saved]] = {each.kind: each for each in get_args(Saved)}
 
 
-def load(path: str | os.PathLike[str]) -> ImageExplanation | TextExplanation:
+def load(path: str | os.PathLike[str]) -> Saved:
     """Open a result that was saved as JSON. It needs neither the model nor the input."""
     saved = read_json(Path(path).expanduser())
     kind, version = _KINDS.get(str(saved.get("kind"))), saved.get("format")

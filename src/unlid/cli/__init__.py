@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from unlid import __version__
+from unlid.cli.audit import audit
 from unlid.cli.explain import explain
 from unlid.cli.output import complain
 from unlid.cli.render import render
@@ -21,6 +22,7 @@ app = App(
     default_parameter=Parameter(negative=()),
 )
 app.command(explain)
+app.command(audit)
 app.command(render)
 
 

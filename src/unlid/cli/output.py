@@ -16,17 +16,19 @@ Out = Annotated[
     list[Path] | None,
     Parameter(
         alias="-o",
-        help="Where to save: a report (.html), a slide (.png) or the result (.json). May be "
+        help="Where to save: a report (.html), an explanation's slide (.png) or the result (.json). May be "
         "repeated. Unless --json is given, the default is NAME.unlid.html in the current folder.",
     ),
 ]
 Json = Annotated[bool, Parameter(help="Print the result alone, as JSON.", show_default=False)]
 
 # Messages name arguments as Python does, `like_this`.
-_ARGUMENT = re.compile(r"`(?!preprocess)([a-z]+)`")
+_ARGUMENT = re.compile(r"`(?!preprocess)([a-z_]+)`")
 
 
-def destinations(out: list[Path] | None, json: bool, source: Path | None) -> list[Path]:
+def destinations(
+    out: list[Path] | None, json: bool, source: Path | None, slide: bool = True
+) -> list[Path]:
     """The files to write, refused now rather than after the work if one cannot be."""
     from unlid.report.result import check_report_path
 
@@ -34,7 +36,7 @@ def destinations(out: list[Path] | None, json: bool, source: Path | None) -> lis
     default = [] if json else [Path(f"{name}.unlid.html")]
     paths = [each.expanduser() for each in out or default]
     for path in paths:
-        check_report_path(path, (source,) if source else ())
+        check_report_path(path, (source,) if source else (), slide)
     return paths
 
 
@@ -66,10 +68,12 @@ def show(result: "Result", paths: Sequence[Path], json: bool) -> None:
         console.print(plain(f"Saved {path.resolve()}"), soft_wrap=True)
 
 
-def complain(message: str) -> None:
+def complain(message: str, title: str = "Error") -> None:
     from rich.console import Console
 
     from unlid.report.terminal import plain
 
-    message = _ARGUMENT.sub(r"--\1", " ".join(message.splitlines()))
-    Console(stderr=True).print(plain("Error: ", "bold red") + plain(message), soft_wrap=True)
+    message = _ARGUMENT.sub(
+        lambda name: f"--{name[1].replace('_', '-')}", " ".join(message.splitlines())
+    )
+    Console(stderr=True).print(plain(f"{title}: ", "bold red") + plain(message), soft_wrap=True)

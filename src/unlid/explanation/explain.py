@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import torch
 
-from unlid.errors import InputError
+from unlid.errors import InputError, whole_number
 from unlid.explanation.image.explain import explain_image
 from unlid.explanation.image.result import ImageExplanation
 from unlid.explanation.request import Effort, Request, as_path
@@ -18,7 +18,7 @@ from unlid.files.images import ImageSource
 from unlid.files.texts import is_text_file, read_text
 from unlid.models.heads import HeadKind, OutputKind
 from unlid.models.labels import LabelSource
-from unlid.models.options import ModelOptions, Numbers, Size, whole_number
+from unlid.models.options import ModelOptions, Numbers, Size
 from unlid.models.preprocessing import Transform
 from unlid.models.pytorch.running import plain_torch
 

@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from unlid.errors import check_choice
 from unlid.explanation.question import Question
 from unlid.explanation.result import ClassScore, ModelIdentity
 from unlid.models.loading import local_files
-from unlid.models.options import ModelOptions, check_choice
+from unlid.models.options import ModelOptions
 from unlid.models.verdict import Verdict
 
 Effort = Literal["quick", "normal", "thorough"]

@@ -15,8 +15,6 @@ from unlid.report.blocks import (
     Bar,
     Charts,
     Column,
-    Line,
-    LineChart,
     Paragraph,
     RatioChart,
     Section,
@@ -25,6 +23,7 @@ from unlid.report.blocks import (
 )
 from unlid.report.colours import Tone
 from unlid.report.numbers import number, percent, signed, whole_percent
+from unlid.report.plots import Axis, Line, LineChart
 
 _MEANINGS: dict[Meaning, Tag] = {
     "specific": Tag("Evidence for this class alone", "for"),
@@ -266,8 +265,11 @@ class Narrator:
         def chart(
             title: str, verb: str, ours: Sequence[float], random: Sequence[float]
         ) -> LineChart:
-            lines = [Line("unlid", ours, "for"), Line("Random", random, "neutral")]
-            return LineChart(title, f"Share {verb}", curves.shares, lines)
+            lines = [
+                Line("unlid", curves.shares, ours),
+                Line("Random", curves.shares, random, None),
+            ]
+            return LineChart(title, Axis(f"Share {verb}"), lines)
 
         measure = f"the probability of {self.target}"
         if against:

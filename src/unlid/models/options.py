@@ -3,13 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, get_args
 
 import numpy as np
 import torch
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, blamed_on, check_choice
 from unlid.models.heads import HeadKind, OutputKind
 from unlid.models.labels import LabelSource
 from unlid.models.preprocessing import Transform
@@ -77,18 +76,6 @@ class ModelOptions:
             return None
         with blamed_on(f"Cannot use the device {self.device}", "Try cpu, cuda, cuda:1 or mps."):
             return torch.zeros(1, device=self.device).device
-
-
-def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
-    if value not in choices:
-        allowed = ", ".join(str(each) for each in choices if each is not None)
-        raise InputError(f"`{name}` cannot be {value!r}. Choose one of: {allowed}.")
-
-
-def whole_number(name: str, value: object, low: int, high: int) -> int:
-    if not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"`{name}` must be a whole number from {low} to {high}, not {value!r}.")
-    return int(value)
 
 
 def _numbers(name: str, value: Numbers, counts: tuple[int, ...]) -> list[float]:

@@ -7,6 +7,7 @@ from PIL import Image
 
 from unlid.report.colours import Tone
 from unlid.report.passages import Passages
+from unlid.report.plots import LineChart
 
 Drawing = Callable[[], Image.Image]  # Drawn only by the writers that show pictures.
 
@@ -71,23 +72,6 @@ class RatioChart:
     bars: Sequence[Bar]
 
 
-@dataclass(frozen=True)
-class Line:
-    label: str
-    values: Sequence[float]
-    tone: Tone
-
-
-@dataclass(frozen=True)
-class LineChart:
-    """Shares against shares."""
-
-    title: str
-    x_label: str
-    x: Sequence[float]
-    lines: Sequence[Line]
-
-
 Chart = RatioChart | LineChart
 
 
@@ -102,7 +86,18 @@ class Tag:
     tone: Tone
 
 
-Cell = str | Tag | Figure
+@dataclass(frozen=True)
+class Range:
+    """A value with its interval."""
+
+    text: str
+    interval: str
+    tone: Tone = "neutral"
+    places: tuple[float, float, float] | None = None  # Low, value and high, on a line from 0 to 1.
+    mark: float | None = None  # A tick on that line.
+
+
+Cell = str | Tag | Figure | Range
 
 
 @dataclass(frozen=True)
@@ -116,6 +111,7 @@ class Column:
 @dataclass(frozen=True)
 class Table:
     columns: Sequence[Column]
+    detail: bool = False
 
 
 @dataclass(frozen=True)
@@ -123,7 +119,16 @@ class Facts:
     pairs: Sequence[tuple[str, str]]
 
 
-Block = Paragraph | Gallery | Claims | Shares | Charts | Table | Facts | Passages
+@dataclass(frozen=True)
+class Folded:
+    """Blocks that a page shows on a click, and a terminal leaves out."""
+
+    title: str
+    blocks: Sequence["Block"]
+    is_open: bool = False
+
+
+Block = Paragraph | Gallery | Claims | Shares | Charts | Table | Facts | Passages | Folded
 
 
 @dataclass(frozen=True)

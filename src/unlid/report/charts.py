@@ -1,4 +1,4 @@
-"""Charts, drawn by matplotlib for both pages and slides."""
+"""Charts, drawn by matplotlib for slides; and bars for pages too."""
 
 import io
 import re
@@ -11,8 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from unlid.report.blocks import Chart, LineChart, RatioChart
-from unlid.report.colours import INK, MUTED, NEUTRAL, RULE, TONES, VARIABLES
+from unlid.report.blocks import Chart, RatioChart
+from unlid.report.colours import INK, MUTED, NEUTRAL, RULE, SERIES_COLOURS, TONES, VARIABLES
+from unlid.report.plots import LineChart
 
 _STYLE = {
     "axes.axisbelow": True,
@@ -44,7 +45,6 @@ def house_style(salt: str = "unlid") -> Iterator[None]:
 
 
 def draw(chart: Chart, axes: Axes) -> None:
-    axes.set_xlabel(chart.x_label)
     if isinstance(chart, RatioChart):
         _draw_ratios(chart, axes)
     else:
@@ -52,6 +52,7 @@ def draw(chart: Chart, axes: Axes) -> None:
 
 
 def _draw_ratios(chart: RatioChart, axes: Axes) -> None:
+    axes.set_xlabel(chart.x_label)
     heights = np.log10([bar.value for bar in chart.bars])
     places = range(len(heights))
     axes.bar(places, heights, 0.7, color=[TONES[bar.tone] for bar in chart.bars])
@@ -71,14 +72,12 @@ def _draw_ratios(chart: RatioChart, axes: Axes) -> None:
 
 def _draw_lines(chart: LineChart, axes: Axes) -> None:
     for line in chart.lines:
-        dashes = "--" if line.tone == "neutral" else "-"
-        colour = TONES[line.tone]
-        axes.plot(chart.x, line.values, dashes, color=colour, label=line.label, clip_on=False, lw=2)
-    axes.set_xlim(0, 1)
-    axes.set_ylim(0, min(1, 1.05 * max(max(line.values) for line in chart.lines)) or 1)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
-        axis.set_major_formatter(FuncFormatter(lambda share, _: f"{share * 100:.3g}%"))
+        style = ("--", NEUTRAL) if line.series is None else ("-", SERIES_COLOURS[line.series])
+        axes.plot(line.x, line.y, style[0], color=style[1], label=line.label, clip_on=False, lw=2)
+    x, y = chart.scales
+    axes.set_xticks(*zip(*x.ticks[:: len(x.ticks) - 1], strict=True))  # A slide has room for two.
+    axes.set_yticks(*zip(*y.ticks, strict=True))
+    axes.set(xlim=(x.low, x.high), ylim=(y.low, y.high), xlabel=chart.x.label)
     axes.tick_params(pad=6)
     axes.legend(
         loc="lower right",
@@ -90,7 +89,7 @@ def _draw_lines(chart: LineChart, axes: Axes) -> None:
     )
 
 
-def to_svg(chart: Chart) -> str:
+def to_svg(chart: RatioChart) -> str:
     """An <svg> element that takes its colours and its font from the page."""
     with house_style(chart.title):
         figure = Figure(figsize=(5.2, 2.7))

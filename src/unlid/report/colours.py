@@ -13,6 +13,8 @@ RULE = "#dfe3ea"
 
 TONES: dict[Tone, str] = {"for": FOR, "against": AGAINST, "neutral": NEUTRAL}
 
+SERIES_COLOURS = (FOR, AGAINST, "#009e73", "#cc79a7", "#56b4e9", "#b8a000")
+
 # A page defines each of these as a CSS variable, with another value in the dark.
 VARIABLES = {
     "for": FOR,
@@ -21,6 +23,7 @@ VARIABLES = {
     "ink": INK,
     "muted": MUTED,
     "rule": RULE,
+    **{f"series-{place}": colour for place, colour in enumerate(SERIES_COLOURS)},
 }
 
 

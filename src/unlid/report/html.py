@@ -6,9 +6,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from unlid.files.images import encode_image
-from unlid.report.blocks import Drawing, Report
-from unlid.report.charts import to_svg
+from unlid.report.blocks import Drawing, RatioChart, Report
 from unlid.report.colours import VARIABLES
 
 
@@ -29,12 +27,22 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "kind": lambda block: type(block).__name__.lower(),
-        "svg": lambda chart: Markup(to_svg(chart)),  # matplotlib has escaped its text.
+        "svg": _svg,
         "data_url": _data_url,
     }
     return environment
 
 
+def _svg(chart: RatioChart) -> Markup:
+    from unlid.report.charts import (
+        to_svg,  # matplotlib takes longer to import than an audit to run.
+    )
+
+    return Markup(to_svg(chart))  # matplotlib has escaped its text.
+
+
 def _data_url(draw: Drawing) -> str:
+    from unlid.files.images import encode_image
+
     content = encode_image(draw(), "JPEG", quality=88, subsampling=0)
     return f"data:image/jpeg;base64,{base64.b64encode(content).decode()}"

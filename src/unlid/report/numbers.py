@@ -13,6 +13,20 @@ def percent(share: float) -> str:
     return f"{number(value)}%"
 
 
+def points(share: float | None, *, signed: bool = False) -> str:
+    """In hundredths, to one decimal; or to two digits, where that is finer."""
+    if share is None:
+        return "–"
+    value = share * 100
+    text = f"{value:.1f}" if abs(value) >= 1 or signed else f"{round(value, 4):.2g}"
+    text = "0" if not float(text) else "+" * (signed and value > 0) + text
+    return text.replace("-", "−")
+
+
+def tenths(share: float | None) -> str:
+    return "–" if share is None else f"{points(share)}%"
+
+
 def whole_percent(share: float) -> str:
     return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
 

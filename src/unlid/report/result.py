@@ -17,15 +17,17 @@ if TYPE_CHECKING:
 # The writers are imported when used: matplotlib alone takes longer than a quick explanation.
 
 
-def check_report_path(path: Path, inputs: tuple[Path, ...] = ()) -> None:
+def check_report_path(path: Path, inputs: tuple[Path, ...], slide: bool) -> None:
     check_destination(path, inputs)
-    if path.suffix.lower() not in (".html", ".htm", ".json", ".png"):
-        raise InputError(f"Cannot tell what to write to {path}. End it in .html, .json or .png.")
+    if path.suffix.lower() not in (".html", ".htm", ".json", *[".png"] * slide):
+        endings = ".html, .json or .png" if slide else ".html or .json"
+        raise InputError(f"Cannot tell what to write to {path}. End it in {endings}.")
 
 
 class Result(ABC):
     kind: ClassVar[str]
     format: ClassVar[int]
+    has_slide: ClassVar[bool] = True
     _inputs: tuple[Path, ...] = ()
 
     @abstractmethod
@@ -42,7 +44,7 @@ class Result(ABC):
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the report (.html), a slide (.png), or the whole result (.json)."""
         path = Path(path).expanduser()
-        check_report_path(path, self._inputs)
+        check_report_path(path, self._inputs, self.has_slide)
         if path.suffix.lower() == ".json":
             content = to_json(self.to_dict())
         elif path.suffix.lower() == ".png":

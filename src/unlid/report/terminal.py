@@ -54,7 +54,7 @@ def _show(block: blocks.Block) -> Iterator[RenderableType]:
             yield grid
         case Passages(passages):
             yield Group(*(line for each in passages for line in _passage(each)))
-        case blocks.Table(columns):
+        case blocks.Table(columns, False):
             yield _table([column for column in columns if not column.detail])
 
 
@@ -80,12 +80,15 @@ def _table(columns: list[blocks.Column]) -> Table:
             plain(column.title), justify="right" if column.numeric else "left", overflow="fold"
         )
     for row in zip(*(column.cells for column in columns), strict=True):
-        table.add_row(
-            *(
-                plain(cell.text, TONES[cell.tone])
-                if isinstance(cell, blocks.Tag)
-                else plain(str(cell))
-                for cell in row
-            )
-        )
+        table.add_row(*map(_cell, row))
     return table
+
+
+def _cell(cell: blocks.Cell) -> Text:
+    match cell:
+        case blocks.Tag(text, tone):
+            return plain(text, TONES[tone])
+        case blocks.Range(text, interval, tone):
+            style = "" if tone == "neutral" else f"bold {TONES[tone]}"
+            return plain(text, style) + Text("\n") + plain(interval, "dim")
+    return plain(str(cell))

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from unlid.errors import check_choice, whole_number
 from unlid.explanation import features
 from unlid.explanation.checks import statements
 from unlid.explanation.image.curves import heatmap_curves
@@ -22,7 +23,6 @@ from unlid.explanation.result import Checks
 from unlid.files.images import ImageSource, read_image
 from unlid.models.classifier import Sitting
 from unlid.models.loading import load_image_classifier
-from unlid.models.options import check_choice, whole_number
 
 DEFAULT_MODEL = "timm/resnet50.a1_in1k"
 MAX_REGIONS = 50

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, blamed_on, check_choice
 from unlid.explanation import checks
 from unlid.explanation.engine import Indices
 from unlid.explanation.features import describe, misleading
@@ -28,7 +28,7 @@ from unlid.explanation.text.trials import Trials
 from unlid.explanation.text.variants import Replacer
 from unlid.explanation.text.words import Words
 from unlid.files.texts import Span, Text, checked_text, joined, sides
-from unlid.models.options import ModelOptions, check_choice
+from unlid.models.options import ModelOptions
 from unlid.models.text import masked
 from unlid.models.text.loading import load_text_model
 from unlid.models.text.network import TextNetwork

@@ -1,0 +1,194 @@
+"""A value with its interval, and the intervals and tests for shares of counts.
+
+All of it is closed-form or a short sum. SciPy, which takes longer to import than an audit takes
+to run, is the reference in the tests.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+ALPHA = 0.05
+
+
+def critical_value(alpha: float) -> float:
+    """How many standard errors a two-sided interval spans, each way."""
+    return -NormalDist().inv_cdf(alpha / 2)
+
+
+Z = critical_value(ALPHA)
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A value with its 95% interval. All three are None where the value is undefined."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+
+    @property
+    def figures(self) -> tuple[float | None, float | None, float | None]:
+        return self.value, self.low, self.high
+
+    @property
+    def sureness(self) -> float:
+        """How far the value lies from 0, in widths of its interval."""
+        if self.value is None or self.low is None or self.high is None:
+            return 0.0
+        return abs(self.value) / (self.high - self.low + 1e-12)
+
+    def __repr__(self) -> str:
+        if self.value is None:
+            return "undefined"
+        return f"{self.value:.4g} ({self.low:.4g} to {self.high:.4g})"
+
+
+UNDEFINED = Estimate(None, None, None)
+
+
+def estimates(values: Floats) -> list[Estimate]:
+    """From values, lows and highs along the first axis. What is not finite is undefined."""
+    values = values.reshape(3, -1)
+    defined = np.isfinite(values).all(axis=0).tolist()
+    rows = zip(defined, *values.tolist(), strict=True)
+    return [Estimate(value, low, high) if ok else UNDEFINED for ok, value, low, high in rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Share:
+    """Arrays of so many out of so many. Intervals stack values, lows and highs on a new axis."""
+
+    part: NDArray[Any]
+    whole: NDArray[Any]
+    z: float = Z
+
+    @classmethod
+    def stacked(cls, shares: Iterable["Share"]) -> "Share":
+        return cls(*np.array([(each.part, each.whole) for each in shares]).swapaxes(0, 1))
+
+    def __getitem__(self, index: Any) -> "Share":
+        return Share(self.part[index], self.whole[index], self.z)
+
+    @cached_property
+    def interval(self) -> Floats:
+        """Wilson's score interval with continuity correction.
+
+        The correction is what keeps coverage up for a handful of people and for rare events.
+        """
+        whole, z = np.where(self.whole > 0, self.whole, np.nan), self.z
+
+        def bound(side: int) -> Floats:
+            part = np.clip(self.part + side / 2, 0, whole)
+            spread = z * np.sqrt(part * (1 - part / whole) + z * z / 4)
+            return np.asarray((part + z * z / 2 + side * spread) / (whole + z * z))
+
+        low = np.where(self.part <= 0.5, 0 * whole, bound(-1))
+        high = np.where(self.part >= whole - 0.5, 1.0, bound(1))
+        return np.array([self.part / whole, low, high])
+
+    def minus(self, other: "Share") -> Floats:
+        """Newcombe's interval for a difference, which combines those of the two shares."""
+        (a, a_low, a_high), (b, b_low, b_high) = self.interval, other.interval
+        down, up = np.hypot(a - a_low, b_high - b), np.hypot(a_high - a, b - b_low)
+        return np.array([a - b, a - b - down, a - b + up])
+
+    def over(self, other: "Share") -> Floats:
+        """Donner and Zou's interval for a ratio, made in the same way."""
+
+        def lower(top: Floats, bottom: Floats) -> Floats:
+            product, below = top[0] * bottom[0], top[1] * (2 * top[0] - top[1])
+            root = np.sqrt(product**2 - below * bottom[2] * (2 * bottom[0] - bottom[2]))
+            return np.where(below > 0, below / (product + root), 0.0)
+
+        ours, theirs = self.interval, other.interval
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.array([ours[0] / theirs[0], lower(ours, theirs), 1 / lower(theirs, ours)])
+
+    def differs_from(self, other: "Share") -> Floats:
+        """The two-sided p-value of Fisher's exact test; NaN where either share is of nobody."""
+        counts = np.rint(np.broadcast_arrays(self.part, self.whole, other.part, other.whole))
+        tables = counts.reshape(4, -1).T.astype(np.int64).tolist()
+        found: dict[tuple[int, ...], float] = {}
+        p_values = []
+        for a, m, b, n in tables:
+            key = min(
+                (a, m, b, n), (m - a, m, n - b, n)
+            )  # A share and its complement are one test.
+            if key not in found:
+                found[key] = _fisher(*key) if m and n else math.nan
+            p_values.append(found[key])
+        return np.array(p_values).reshape(counts.shape[1:])
+
+
+def _fisher(a: int, m: int, b: int, n: int) -> float:
+    """The chance of a table no likelier than `a` of `m` against `b` of `n`, given its margins."""
+    hits, total, lgamma = a + b, m + n, math.lgamma
+    margins = lgamma(m + 1) + lgamma(n + 1) + lgamma(hits + 1) + lgamma(total - hits + 1)
+    margins -= lgamma(total + 1)
+
+    def log_chance(x: int) -> float:
+        ours = lgamma(x + 1) + lgamma(m - x + 1)
+        return margins - ours - lgamma(hits - x + 1) - lgamma(n - hits + x + 1)
+
+    first, last, mode = max(0, hits - n), min(m, hits), (hits + 1) * (m + 1) // (total + 2)
+    seen = log_chance(a) + 1e-9 + 4e-16 * lgamma(total + 1)  # Ties must survive rounding.
+    if seen < -700:
+        return 0.0
+    if seen >= log_chance(mode):
+        return 1.0
+    deviation = math.sqrt(m * n * hits * (total - hits) / total**3)
+    reach = 25 + int(7 * deviation)  # Beyond this, the terms of a tail add nothing.
+
+    def tail(side: range) -> float:
+        side = side[bisect_left(side, True, key=lambda x: log_chance(x) <= seen) :][:reach]
+        if not side:
+            return 0.0
+        x = np.arange(side.start, side.stop - side.step, side.step, dtype=float) - (side.step < 0)
+        rise = (m - x) * (hits - x) / ((x + 1) * (x + (n - hits + 1)))
+        return math.exp(log_chance(side[0])) * (1 + float((rise**side.step).cumprod().sum()))
+
+    return min(1.0, tail(range(mode, last + 1)) + tail(range(mode, first - 1, -1)))
+
+
+def adjusted(p_values: Floats, families: float = 1) -> Floats:
+    """Benjamini and Hochberg's adjustment along the last axis, where NaN is no test.
+
+    The risk of a false discovery is split evenly over `families` such sets of tests.
+    """
+    order = np.argsort(p_values, axis=-1)
+    tests = np.isfinite(p_values).sum(axis=-1, keepdims=True)
+    scaled = np.take_along_axis(p_values, order, -1) * tests / np.arange(1, order.shape[-1] + 1)
+    stepped = np.fmin.accumulate(scaled[..., ::-1], axis=-1)[..., ::-1]
+    return np.minimum(1.0, families * np.take_along_axis(stepped, order.argsort(axis=-1), -1))
+
+
+def root(rising: Callable[[Floats], Floats], low: Floats, high: Floats) -> Floats:
+    """Where each entry of a function crosses 0, to a millionth of the range."""
+    for _ in range(22):
+        middle = (low + high) / 2
+        is_below = rising(middle) < 0
+        low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
+    return np.where(high == 1, 1, np.where(low == 0, 0, (low + high) / 2))
+
+
+def quantiles(values: Floats, weights: NDArray[Any], shares: ArrayLike) -> Floats:
+    """The least of the sorted `values` at or below which lie the `shares` of the weight."""
+    reached = np.cumsum(weights)
+    return np.asarray(values[np.searchsorted(reached, np.multiply(shares, reached[-1]))])
+
+
+def tally(places: Integers, weights: Integers, size: int) -> Integers:
+    """The sum of the weights at each place from 0 to `size`."""
+    return np.bincount(places, weights, size).astype(np.int64)

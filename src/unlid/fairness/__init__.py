@@ -1,0 +1,1 @@
+"""Whom a model fails: audits of its decisions."""

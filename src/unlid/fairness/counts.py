@@ -1,0 +1,215 @@
+"""From a table to counts of people by group, decision, score and outcome."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unlid.errors import InputError
+from unlid.estimates import Flags, Floats, Integers, quantiles, tally
+from unlid.fairness.roles import PerColumn, Roles, per_column
+from unlid.files.tables.bands import banded, is_measurement, round_edges, written
+from unlid.files.tables.cells import Cells, Key, TooManyCellsError, count_cells
+from unlid.files.tables.labels import Classes, Labels
+from unlid.files.tables.table import Table
+from unlid.files.tables.values import Categories, Values
+
+MAX_VALUES = 1000  # Of one attribute.
+
+_MANY = 256  # Distinct numbers in the first rows, past which DuckDB converts and merges them.
+_EXACT_ROWS = 200_000  # Up to here no scores are merged.
+_STEPS = 128
+_COARSE = 0.02  # The share of the people that one cell of merged scores may hold.
+
+Edges = Mapping[str, tuple[float, ...]]
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Arrays with an entry for each cell. A code of −1, like a score of NaN, is a missing value."""
+
+    attributes: dict[str, Categories]
+    decision: Integers
+    outcome: Integers
+    score: Floats | None
+    people: Integers
+    classes: Classes
+    median: float | None
+    rows: int
+    left_out: dict[str, int]
+    reading: list[str]
+
+    def binary(self, name: str | None) -> tuple[Integers, Integers]:
+        """Decisions and outcomes as 0 and 1: this class against the rest, where there are several."""
+        if name is None:
+            return self.decision, self.outcome
+        place = self.classes.names.index(name)
+        is_outcome = np.where(self.outcome < 0, -1, self.outcome == place)
+        return (self.decision == place).astype(np.int64), is_outcome
+
+
+def count(table: Table, roles: Roles, positive: PerColumn | None, edges: Edges) -> Counts:
+    cells, edges, median = _counted(table, roles, edges)
+    kept, left_out = _usable(cells, roles)
+    columns, people = {each.name: each[kept] for each in cells.columns}, cells.people[kept]
+    labelled = [each for each in (roles.decision, roles.outcome) if each]
+    positives = per_column("positive", positive, labelled)
+    shared = positives.pop(None, [])
+    labels = [Labels.of(columns[each], people, positives.get(each, shared)) for each in labelled]
+    classes = Classes.of(labels, shared, several=roles.score is None)
+    score = columns[roles.score].numbers() if roles.score else None
+    decision, outcome = decided(roles, classes, median, columns)
+
+    undecided = decision < 0
+    if rows := int(cells.rows[kept][undecided].sum()):
+        left_out[f"with no “{roles.decision or roles.score}”"] = rows
+    if undecided.all():
+        raise InputError(f"No row of {table.name} has a “{roles.decision or roles.score}”.")
+    if score is not None and roles.threshold is not None:
+        _check_threshold(columns[str(roles.score)], roles.threshold)
+    people, used = people[~undecided], ~undecided
+    attributes = {
+        name: _attribute(columns[name][used], people, edges.get(name)) for name in roles.groups
+    }
+    reading = [
+        *table.notes,
+        *(note for each in (*attributes.values(), *labels) for note in each.notes),
+    ]
+    if roles.score and columns[roles.score].merged().any():
+        reading.append("Near scores were merged for the curves and AUC. No decision was changed.")
+    return Counts(
+        attributes,
+        decision[used],
+        outcome[used],
+        None if score is None else score[used],
+        people,
+        classes,
+        median,
+        int(cells.rows.sum()),
+        left_out,
+        reading,
+    )
+
+
+def decided(
+    roles: Roles, classes: Classes, median: float | None, columns: Mapping[str, Values]
+) -> tuple[Integers, Integers]:
+    """Each cell's decision and outcome."""
+    if roles.decision:
+        decision = classes.encode(0, columns[roles.decision])
+    else:
+        score = columns[str(roles.score)].numbers()
+        is_positive = score > median if roles.threshold is None else score >= roles.threshold
+        decision = np.where(np.isnan(score), -1, is_positive)
+    if roles.outcome:
+        return decision, classes.encode(-1, columns[roles.outcome])
+    return decision, np.full(len(decision), -1)
+
+
+def _counted(table: Table, roles: Roles, given: Edges) -> tuple[Cells, Edges, float | None]:
+    """One pass; and one more for an attribute of many numbers, or for an exact median."""
+    edges, keys = dict(given), []
+    heads = table.heads([*roles.groups, *filter(None, [roles.score])])
+    for name, head in zip(roles.groups, heads, strict=False):
+        if len(head) > _MANY and is_measurement(head) and edges.get(name) != ():
+            if name not in edges:
+                survey = count_cells(table, [Key(name, numeric=True, steps=_STEPS)], roles.weight)
+                edges[name] = round_edges(survey.columns[0].numbers(strict=False), survey.people)
+            keys.append(Key(name, numeric=True, steps=0, cuts=edges[name]))
+        else:
+            keys.append(Key(name))
+    keys += [Key(each) for each in (roles.decision, roles.outcome) if each]
+    if roles.score is None:
+        return count_cells(table, keys, roles.weight), edges, None
+    cells, median = _with_scores(table, keys, roles, many=len(heads[-1]) > _MANY)
+    return cells, edges, median
+
+
+def _with_scores(
+    table: Table, keys: list[Key], roles: Roles, *, many: bool
+) -> tuple[Cells, float | None]:
+    name, cuts = str(roles.score), () if roles.threshold is None else (roles.threshold,)
+    merging = Key(name, numeric=True, steps=_STEPS, cuts=cuts)
+    key = (
+        merging if many and table.has_more_rows_than(_EXACT_ROWS, name) else Key(name, numeric=many)
+    )
+
+    def counted(key: Key) -> Cells:
+        return count_cells(table, [*keys, key], roles.weight)
+
+    try:
+        cells = counted(key)
+    except TooManyCellsError:
+        cells = counted(key := merging)
+    score = cells.columns[-1]
+    if (merged := score.merged()).any():
+        places = np.unique(score.numbers()[merged], return_inverse=True)[1]
+        if np.bincount(places, cells.people[merged]).max() > _COARSE * cells.people.sum():
+            cells = counted(key := replace(key, steps=32 * _STEPS))
+    if roles.decision or roles.threshold is not None:
+        return cells, None
+    low, high = _middle(cells)
+    if low < high:
+        cells = counted(replace(key, apart=(low, high)))
+    return cells, _middle(cells)[0]
+
+
+def _middle(cells: Cells) -> tuple[float, float]:
+    """The least and the greatest score of the cell that holds the median."""
+    score = cells.columns[-1]
+    numbers = score.numbers()
+    order = np.argsort(numbers)[: np.isfinite(numbers).sum()]
+    if not cells.people[order].any():
+        return np.nan, np.nan
+    low = float(quantiles(numbers[order], cells.people[order], 0.5))
+    return low, float(score.highest()[numbers == low].max())
+
+
+def _usable(cells: Cells, roles: Roles) -> tuple[Flags, dict[str, int]]:
+    """The cells that stand for people, and the rows of those that do not."""
+    reasons = {
+        "empty in the columns used": np.all([each.empty() for each in cells.columns], axis=0),
+        "that repeat the header": np.all([each.repeats_header() for each in cells.columns], axis=0),
+        f"with no “{roles.weight}”": ~cells.weighed,
+    }
+    kept, left_out = np.ones(len(cells.rows), dtype=bool), {}
+    for reason, applies in reasons.items():
+        if rows := int(cells.rows[kept & applies].sum()):
+            left_out[reason] = rows
+        kept &= ~applies
+    if not (kept := kept & (cells.people > 0)).any():
+        raise InputError(f"{cells.columns[0].table.name} has no rows that stand for people.")
+    return kept, left_out
+
+
+def _check_threshold(score: Values, threshold: float) -> None:
+    low, high = np.nanmin(score.numbers()), np.nanmax(score.highest())
+    if not low <= threshold <= high:
+        raise InputError(
+            f"The `threshold` {written(threshold)} would give everyone the same decision: "
+            f"“{score.name}” runs from {written(low)} to {written(high)}."
+        )
+
+
+def _attribute(values: Values, people: Integers, edges: tuple[float, ...] | None) -> Categories:
+    name = values.name
+    if (
+        edges
+        or values.converted is not None
+        or (edges is None and is_measurement(values.spellings))
+    ):
+        found = banded(values, people, edges)
+        found.notes.append(f"Cut “{name}” into bands. `bands` sets others, or none.")
+    else:
+        found = values.categories(people)
+    sizes = tally(found.codes + 1, people, len(found.names) + 1)[1:]
+    held = np.count_nonzero(sizes)
+    if held > MAX_VALUES or (held > 20 and sizes.sum() < 2 * held):
+        raise InputError(
+            f"“{name}” has {held:,} values, so it seems to name people and not groups. An audit "
+            f"takes up to {MAX_VALUES:,} groups of several people each."
+        )
+    if held < 2:
+        what = f"only “{found.names[sizes.argmax()]}”" if held else "no value"
+        raise InputError(f"“{name}” holds {what}, so there are no groups to compare.")
+    return found

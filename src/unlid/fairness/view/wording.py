@@ -1,0 +1,149 @@
+"""An audit's figures as plain sentences."""
+
+from collections.abc import Iterable, Sequence
+
+from unlid.estimates import Estimate
+from unlid.fairness.result import Effect, Group, GroupTable, Key
+from unlid.files.tables.spelling import folded, truth
+from unlid.report.numbers import listing, points, tenths
+
+RATES = {
+    "selection": "Selection rate",
+    "base": "Base rate",
+    "true_positive": "True positive rate",
+    "false_positive": "False positive rate",
+    "false_negative": "False negative rate",
+    "precision": "Precision",
+    "false_omission": "False omission rate",
+    "accuracy": "Accuracy",
+    "calibration": "Outcomes at equal scores",
+}
+# Whom each rate counts among, and what it counts.
+_SENTENCES = {
+    "selection": ("", "got a positive decision"),
+    "base": ("", "had a positive outcome"),
+    "true_positive": ("Among people whose outcome was positive, ", "got a positive decision"),
+    "false_positive": ("Among people whose outcome was negative, ", "got a positive decision"),
+    "false_negative": ("Among people whose outcome was positive, ", "got a negative decision"),
+    "precision": ("Among people with a positive decision, ", "had a positive outcome"),
+    "false_omission": ("Among people with a negative decision, ", "had a positive outcome"),
+    "accuracy": ("", "got the right decision"),
+}
+_SCORES = {
+    "calibration": "",
+    "calibration_low": " in the lower half",
+    "calibration_high": " in the upper half",
+}
+_NAMED = 4
+
+
+def criterion(key: str) -> str:
+    return key.replace("_", " ")
+
+
+def title(table: GroupTable) -> str:
+    return " × ".join(table.by) + (f", for “{table.decision}”" if table.decision else "")
+
+
+def label(table: GroupTable, key: Key) -> str:
+    """A value that says nothing by itself, such as 1 or "under 25", comes with its attribute."""
+
+    def part(attribute: str, value: str | None) -> str:
+        if value is None:
+            return f"{attribute} missing"
+        is_bare = len(value) < 3 or truth(folded(value)) is not None or any(map(str.isdigit, value))
+        return f"{attribute} {value}" if is_bare else value
+
+    return ", ".join(map(part, table.by, key)) if key else "Everyone"
+
+
+def name(table: GroupTable, key: Key) -> str:
+    return f"“{label(table, key)}”"
+
+
+def names(table: GroupTable, groups: Sequence[Group]) -> str:
+    shown = groups if len(groups) <= _NAMED + 1 else groups[:_NAMED]
+    rest = [f"{len(groups) - _NAMED:,} more"] * (len(shown) < len(groups))
+    return listing([*(name(table, each.group) for each in shown), *rest])
+
+
+def by_sureness(table: GroupTable, measures: Iterable[str]) -> list[tuple[Group, str]]:
+    """Known groups first. A large gap among a few people comes after a clear one among many."""
+    pairs = [(group, each) for each in measures for group in table if group.gaps]
+    return sorted(
+        pairs, key=lambda pair: (None in pair[0].group, -pair[0].gaps[pair[1]].difference.sureness)
+    )
+
+
+def gap(table: GroupTable, group: Group, measure: str) -> str:
+    ours, theirs = name(table, group.group), name(table, table.reference)
+    if measure in _SCORES:
+        difference = group.gaps[measure].difference.value or 0
+        return (
+            f"At the same score{_SCORES[measure]}, {ours} had a positive outcome "
+            f"{points(abs(difference))} points {'more' if difference > 0 else 'less'} often than {theirs}."
+        )
+    among, event = _SENTENCES[measure]
+    own, other = (tenths(each.rates[measure].value) for each in (group, table[table.reference]))
+    return _of_class(table, f"{among}{own} of {ours} {event}, against {other} of {theirs}.")
+
+
+def impact(table: GroupTable, group: Group, effect: Effect) -> str:
+    kind = "positive" if effect == "helps" else "negative"
+    return _of_class(
+        table,
+        f"{name(table, group.group)} got a {kind} decision {ratio(group.impact[effect].ratio.value)} "
+        f"times as often as {name(table, table.most_favoured[effect])}.",
+    )
+
+
+def _of_class(table: GroupTable, sentence: str) -> str:
+    return f"Taking “{table.decision}” as positive: {sentence}" if table.decision else sentence
+
+
+def ratio(value: float | None) -> str:
+    """A ratio just below four fifths must not be rounded up to it."""
+    if value is None:
+        return "–"
+    return f"{min(value, 0.799):.3f}" if 0.795 <= value < 0.8 - 1e-12 else f"{value:,.2f}"
+
+
+def verdict(table: GroupTable, measures: Sequence[str], tolerance: float) -> str:
+    """One criterion: the surest gap, then the groups that pass, and those that are too few."""
+    pairs = by_sureness(table, measures)
+    gaps = [pair for pair in pairs if pair[0].gaps[pair[1]].verdict == "gap"]
+    differing = {group.group: group for group, _ in gaps}
+    others = sorted(
+        (each for each in table if each.gaps and each.group not in differing),
+        key=lambda each: -each.count,
+    )
+    needs = {each.group: max(each.gaps[key].needed or 0 for key in measures) for each in others}
+    passing, few = (
+        [each for each in others if bool(needs[each.group]) == side] for side in (False, True)
+    )
+    sentences = []
+    if gaps:
+        group, measure = gaps[0]
+        sentences.append(
+            f"{gap(table, group, measure)} The difference is {difference(group.gaps[measure].difference)}."
+        )
+    if len(differing) > 1:
+        sentences.append(f"There is also a gap for {names(table, list(differing.values())[1:])}.")
+    if passing:
+        sentences.append(
+            f"No gap beyond {points(tolerance).removesuffix('.0')} points for {names(table, passing)}."
+        )
+    if few:
+        first = few[0]
+        which = "it" if len(few) == 1 else name(table, first.group)
+        both = ", as would the reference" * (table[table.reference].count < needs[first.group])
+        sentences.append(
+            f"Too few to tell for {names(table, few)}: {which} has {first.count:,}, and would need "
+            f"about {needs[first.group]:,}{both}."
+        )
+    return " ".join(sentences)
+
+
+def difference(estimate: Estimate) -> str:
+    value, low, high = (points(each, signed=True) for each in estimate.figures)
+    return f"{value} points ({low} to {high})"

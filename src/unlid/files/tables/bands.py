@@ -1,0 +1,79 @@
+"""Numbers, such as ages, cut into bands."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from unlid.estimates import Floats, Integers, quantiles, tally
+from unlid.files.tables.spelling import is_number
+from unlid.files.tables.values import Categories, Values
+
+MOST_UNBANDED = 12  # Up to so many numbers are taken for codes.
+
+_QUARTILES = np.array([0.25, 0.5, 0.75])
+_LEEWAY = 0.07  # How far a quartile may move, as a share of the people, to become a round number.
+
+
+def is_measurement(texts: Iterable[str]) -> bool:
+    """Whether these distinct texts are mostly numbers, many, and not codes such as 02139."""
+    texts = [text.strip() for text in texts]
+    sample = texts[:: 1 + len(texts) // 200]
+    numbers = [text for text in sample if is_number(text)]
+    padded = any(text[0] == "0" and text[1:2].isdecimal() for text in numbers)
+    return len(numbers) > MOST_UNBANDED and 2 * len(numbers) > len(sample) and not padded
+
+
+def round_edges(
+    numbers: Floats, people: Integers, shares: Floats = _QUARTILES, leeway: float = _LEEWAY
+) -> tuple[float, ...]:
+    """The roundest numbers that have about these shares of the people below them."""
+    known = ~np.isnan(numbers)
+    values, places = np.unique(numbers[known], return_inverse=True)
+    if len(values) < 2:
+        return ()
+    counts = tally(places, people[known], len(values))
+    lows, highs = (quantiles(values, counts, shares + side * leeway) for side in (-1, 1))
+    # An edge at the least value would leave the first band empty.
+    lows, highs = np.maximum(lows, values[1]), np.maximum(highs, values[1])
+    return tuple(sorted(set(map(_roundest, lows.tolist(), highs.tolist()))))
+
+
+def _roundest(low: float, high: float) -> float:
+    if low <= 0 <= high:
+        return 0.0
+    largest = math.ceil(math.log10(max(-low, high)))
+    for power in range(largest, largest - 13, -1):
+        for unit in (5, 1):
+            multiple = round((low / 2 + high / 2) / (unit * 10.0**power))
+            if low <= (edge := float(f"{multiple * unit}e{power}")) <= high:
+                return edge
+    return high
+
+
+def written(number: float) -> str:
+    return f"{number:,.12g}" if abs(number) >= 10_000 else f"{number:.12g}"
+
+
+def banded(values: Values, people: Integers, edges: Sequence[float] | None = None) -> Categories:
+    """Each edge starts a band. Words among the numbers, such as "90+", stay as they are."""
+    numbers, words = values.numbers(strict=False), values.words()
+    edges = round_edges(numbers, people) if edges is None else edges
+    known = ~np.isnan(numbers)
+    whole = not values.merged().any() and not (np.append(numbers[known], edges) % 1).any()
+    others = values[words].categories(people[words])
+    bands = [band_name(low, high, whole) for low, high in pairwise([None, *edges, None])]
+    codes = np.where(known, np.searchsorted(edges, numbers, side="right"), -1)
+    codes[words] = len(bands) + others.codes
+    return Categories([*bands, *others.names], codes, others.notes)
+
+
+def band_name(low: float | None, high: float | None, whole: bool) -> str:
+    """From `low` up to `high`, which is not in the band. None leaves that end open."""
+    if low is None or high is None:
+        ends = f"under {written(high)}" if high is not None else "any number"
+        return ends if low is None else f"{written(low)} and over"
+    if not whole:
+        return f"{written(low)} to under {written(high)}"
+    return written(low) + (f" to {written(high - 1)}" if high - low > 1 else "")

@@ -1,0 +1,173 @@
+"""One pass over a table, which counts the people with each combination of values.
+
+DuckDB groups by the text as it stands, and its meaning is worked out afterwards, once for each
+spelling. Only columns of many numbers are converted on the way.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unlid.errors import InputError
+from unlid.estimates import Floats, Integers
+from unlid.files.tables.spelling import to_number
+from unlid.files.tables.table import Table
+from unlid.files.tables.values import Values
+
+MAX_CELLS = 2_000_000
+MAX_PEOPLE = 10**12
+
+
+class TooManyCellsError(InputError):
+    pass
+
+
+@dataclass(frozen=True)
+class Key:
+    """A column to count by."""
+
+    name: str
+    numeric: bool = False  # Have DuckDB convert it, which pays where it has many values.
+    steps: float | None = None  # Merge numbers: see `_step`. With 0, only the cuts part them.
+    cuts: tuple[float, ...] = ()  # No merged numbers lie on both sides of one of these.
+    apart: tuple[float, float] | None = None  # The numbers in this range are not merged.
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    columns: list[Values]  # One for each key.
+    rows: Integers
+    people: Integers  # The sum of the weights: 0 where the weight is missing.
+    weighed: NDArray[np.bool_]  # Whether it is present.
+
+
+def count_cells(
+    table: Table, keys: Sequence[Key], weight: str | None = None, every: int = 1
+) -> Cells:
+    """`every` keeps about one row in so many, the same ones each time."""
+    names = [key.name for key in keys] + ([weight] if weight else [])
+    query = _Query(table, names)
+    for place, key in enumerate(keys):
+        query.add_key(place, key)
+    if weight:
+        query.add_weight(len(keys))
+    rows, *found = table.query(names, lambda source: query.sql(source, every))
+    if len(rows) > MAX_CELLS:
+        raise TooManyCellsError(
+            f"The columns have over {MAX_CELLS:,} combinations of values. Use fewer of them, "
+            "and none that names or numbers each row."
+        )
+    arrays = iter(found)
+    columns = []
+    for key in keys:
+        texts = next(arrays)
+        numbers = [_floats(next(arrays)) for _ in range(2)] if key.numeric else []
+        columns.append(Values.of(table, key.name, texts, *numbers))
+    if not weight:
+        return Cells(columns, rows, rows, np.ones(len(rows), dtype=bool))
+    return Cells(
+        columns, rows, *_people(Values.of(table, weight, next(arrays)), next(arrays), rows)
+    )
+
+
+def _floats(column: NDArray[Any]) -> Floats:
+    return np.asarray(np.ma.filled(column, np.nan), dtype=float)
+
+
+def _people(odd: Values, sums: NDArray[Any], rows: Integers) -> tuple[Integers, NDArray[np.bool_]]:
+    """DuckDB has summed the plain weights, and left the `odd` ones as text."""
+    each = odd.numbers()
+    if (wrong := each[(each < 0) | (each % 1 > 0)]).size:
+        raise InputError(
+            f"The weight “{odd.name}” holds {wrong[0]:g}, but must say how many people each row "
+            "stands for: 0, 1, 2 and so on. Survey weights would give wrong intervals."
+        )
+    people = np.where(np.isnan(each), _floats(sums), each * rows)
+    if np.nansum(people) > MAX_PEOPLE:
+        raise InputError(f"The weight “{odd.name}” adds up to over {MAX_PEOPLE:,} people.")
+    return np.nan_to_num(people).astype(np.int64), ~np.isnan(people)
+
+
+class _Query:
+    """Converts each row, groups the rows, and describes each group."""
+
+    def __init__(self, table: Table, names: Sequence[str]) -> None:
+        self.table, self.names = table, names
+        self.converted = ["*"]
+        self.grouped = ["count(*) AS n"]
+        self.described = ["n"]
+
+    def _convert(self, at: int) -> None:
+        """Add the column as a number, which is null where DuckDB cannot be sure of it."""
+        name, text = self.names[at], f"c{at}"
+        kind = self.table.type_of(name)
+        if kind == "VARCHAR":
+            mark = self.table.decimal_mark(name, self.table.heads([name])[0])
+            if mark != ".":
+                text = f"translate({text}, ',.', '{'.' if mark else '!'}!')"
+        number = text if kind == "FLOAT" else f"try_cast({text} AS DOUBLE)"
+        self.converted.append(f"{number} AS raw{at}")
+        marks = [each for each in map(to_number, self.table.options.missing) if each is not None]
+        known = "".join(f" AND raw{at} <> '{each!r}'::DOUBLE" for each in marks)
+        self.converted.append(f"CASE WHEN isfinite(raw{at}){known} THEN raw{at} END AS x{at}")
+
+    def add_key(self, at: int, key: Key) -> None:
+        self.described.append(f"text{at}::VARCHAR")
+        if not key.numeric:
+            self.grouped.append(f"c{at} AS text{at}")
+            return
+        self._convert(at)
+        self.grouped.append(f"CASE WHEN x{at} IS NULL THEN c{at} END AS text{at}")
+        # A 32-bit 0.7 is below the 64-bit one, but is meant to reach a threshold of 0.7.
+        narrow = self.table.type_of(key.name) == "FLOAT"
+        kind, widen = ("FLOAT", "::VARCHAR::DOUBLE") if narrow else ("DOUBLE", "")
+        if key.steps is None:
+            self.grouped.append(f"x{at}")
+            ends = [f"x{at}"] * 2
+        else:
+            side = " + ".join(["0", *(f"(x{at} >= '{cut!r}'::{kind})::INT" for cut in key.cuts)])
+            if key.apart:
+                low, high = (f"'{each!r}'::{kind}" for each in key.apart)
+                side = (
+                    f"CASE WHEN x{at} BETWEEN {low} AND {high} THEN x{at}::DOUBLE ELSE {side} END"
+                )
+            step = _step(f"x{at}::DOUBLE", key.steps) if key.steps else "0"
+            self.grouped.append(f"{side} AS side{at}, {step} + 0 * sign(x{at}) AS step{at}")
+            self.grouped.append(f"min(x{at}) AS min{at}, max(x{at}) AS max{at}")
+            over = f"OVER (PARTITION BY side{at}, step{at})"
+            ends = [f"({end}({end}{at}) {over})" for end in ("min", "max")]
+        self.described += [end + widen for end in ends]
+
+    def add_weight(self, at: int) -> None:
+        self._convert(at)
+        plain = f"x{at} >= 0 AND x{at} = floor(x{at})"
+        self.grouped.append(f"CASE WHEN {plain} THEN NULL ELSE c{at} END AS text{at}")
+        self.grouped.append(f"sum(x{at}::DOUBLE) FILTER ({plain}) AS people")
+        self.described += [f"text{at}::VARCHAR", "people"]
+
+    def sql(self, source: str, every: int) -> str:
+        if every > 1:
+            source = f"(FROM {source} QUALIFY hash(row_number() OVER ()) % {every} = 0)"
+        described = ", ".join(f"{each} AS d{at}" for at, each in enumerate(self.described))
+        return (
+            f"SELECT {described} FROM (SELECT {', '.join(self.grouped)} "
+            f"FROM (SELECT {', '.join(self.converted)} FROM {source}) "
+            f"GROUP BY ALL LIMIT {MAX_CELLS + 1})"
+        )
+
+
+def _step(x: str, steps: float) -> str:
+    """A number for the step that `x` lies in, which needs no knowledge of the range.
+
+    Between 0 and 1 there are `steps` to each unit of log-odds, so that probabilities stay apart
+    near both ends. Elsewhere there are eight times as many to each unit of the logarithm. The
+    fractions keep the ranges apart.
+    """
+    return (
+        f"CASE WHEN {x} > 0 AND {x} < 1 THEN floor({steps} * ln({x} / (1 - {x})))::DOUBLE "
+        f"WHEN {x} <> 0 THEN floor({8 * steps} * ln(abs({x}))) + 0.5 + sign({x}) / 4 "
+        "ELSE 0.5 END"
+    )

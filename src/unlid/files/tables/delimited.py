@@ -1,0 +1,139 @@
+"""CSV and its relatives. Every cell is read as text: DuckDB's sniffer takes "F" for false."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from unlid.errors import InputError
+from unlid.files.tables.database import file_list, literal
+from unlid.files.tables.options import TableOptions
+from unlid.files.tables.part import (
+    HEADER_ROWS,
+    Part,
+    Row,
+    counted,
+    filled,
+    find_header,
+    named,
+    title_note,
+)
+from unlid.files.tables.text import Scratch, as_utf8, opened_text, wrong_encoding
+
+_DELIMITERS = ",;\t|"
+_HEAD_CHARACTERS = 2**20
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path  # In UTF-8.
+    label: str
+    delimiter: str
+    names: Row
+    start: int  # The rows before the data.
+
+
+def read_delimited(
+    path: Path, label: str, wanted: Sequence[str], options: TableOptions, scratch: Scratch
+) -> Part:
+    path = as_utf8(path, options.encoding, label, scratch)
+    with opened_text(path, "utf-8", label) as file:
+        head = file.read(_HEAD_CHARACTERS)
+    if "\0" in head:
+        raise wrong_encoding(label, options.encoding)
+    readings = {each: _first_rows(head, each) for each in options.delimiter or _DELIMITERS}
+    delimiter = max(readings, key=lambda each: _fit(readings[each], wanted, options.columns))
+    rows = readings[delimiter]
+    if not any(map(filled, rows)):
+        raise InputError(f"{label} is empty.")
+    names, top, start = find_header(rows, wanted, options.columns)
+    layout = _File(path, label, delimiter, names, start)
+    part = _part(layout, title_note(label, rows[:top]))
+    part.mend = lambda: _mended(layout, part.notes, scratch)
+    # DuckDB skips lines by the first line ending that it meets, and would miscount mixed ones.
+    endings = {head.count(each) for each in ("\r", "\n", "\r\n")} - {0}
+    return part.mend() if len(endings) > 1 and len(head) < _HEAD_CHARACTERS else part
+
+
+def _first_rows(head: str, delimiter: str) -> list[Row]:
+    rows: list[Row] = []
+    reader = csv.reader(io.StringIO(head, newline=""), delimiter=delimiter, skipinitialspace=True)
+    with suppress(csv.Error):  # The full reading names the line.
+        rows.extend(islice(reader, HEADER_ROWS))
+    return rows
+
+
+def _fit(rows: Sequence[Row], wanted: Sequence[str], given: Row) -> tuple[int, int, int]:
+    """The right delimiter shows the wanted names, and gives many rows of one width."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    width, count = next(iter(widths.most_common(1)), (0, 0))
+    if given:
+        return widths[len(given)], count, width
+    names = set(wanted)
+    return (
+        max((named(row, wanted) for row in rows if len(row) >= len(names)), default=0),
+        count,
+        width,
+    )
+
+
+def _part(file: _File, notes: list[str]) -> Part:
+    columns = ", ".join(f"c{place}: 'VARCHAR'" for place in range(len(file.names)))
+    scan = (
+        f"read_csv({file_list([file.path])}, columns={{{columns}}}, skip={file.start}, "
+        f"delim={literal(file.delimiter)}, quote='\"', escape='\"', header=false, "
+        "auto_detect=false, strict_mode=true, hive_partitioning=false)"
+    )
+    return Part(file.label, scan, file.names, ["VARCHAR"] * len(file.names), notes, file.delimiter)
+
+
+def _mended(file: _File, notes: list[str], scratch: Scratch) -> Part:
+    """A copy without blank lines, stray line endings or the notes below the table."""
+    copy, notes = scratch.new_file(), list(notes)
+    with copy.open("w", encoding="utf-8", newline="") as target:
+        csv.writer(target, delimiter=file.delimiter).writerows(_whole_rows(file, notes))
+    return replace(_part(replace(file, path=copy, start=0), notes), mend=None)
+
+
+def _whole_rows(file: _File, notes: list[str]) -> Iterator[Row]:
+    width = len(file.names)
+    needed = max(place for place, name in enumerate(file.names, 1) if name.strip() or place == 1)
+    below: list[tuple[int, Row]] = []
+    for line, row in _numbered_rows(file):
+        if not "".join(row).strip():
+            continue
+        if len(row) == 1 < needed:
+            below.append((line, row))
+        elif below or len(row) < needed or filled(row[width:]):
+            line, row = below[0] if below else (line, row)
+            raise InputError(
+                f"Line {line:,} of {file.label} has {counted(len(row), 'cell')}, where the table "
+                f"has {needed} columns. Mend that line; a cell that holds “{file.delimiter}” "
+                "needs double quotes around it."
+            )
+        else:
+            yield [*row, *[""] * (width - len(row))][:width]
+    if below:
+        notes.append(f"Skipped {counted(len(below), 'line')} below the table in {file.label}.")
+
+
+def _numbered_rows(file: _File) -> Iterator[tuple[int, Row]]:
+    with opened_text(file.path, "utf-8", file.label) as text:
+        above = csv.reader(text, delimiter=file.delimiter, skipinitialspace=True)
+        rows = csv.reader(text, delimiter=file.delimiter, skipinitialspace=True, strict=True)
+        line = 1
+        try:
+            for _ in islice(above, file.start):
+                line = above.line_num + 1
+            for row in rows:
+                yield line, row
+                line = above.line_num + rows.line_num + 1
+        except csv.Error:
+            raise InputError(
+                f"Line {line:,} of {file.label} opens a double quote that does not close at the "
+                'end of its cell. Mend that line; a quote inside quotes is written "".'
+            ) from None

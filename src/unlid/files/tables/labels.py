@@ -1,0 +1,125 @@
+"""Columns of decisions and outcomes, and which of their values are the positive ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unlid.errors import InputError
+from unlid.estimates import Integers
+from unlid.files.tables.part import quoted
+from unlid.files.tables.spelling import PERHAPS_MISSING, folded, is_number, truth
+from unlid.files.tables.values import Values
+
+MAX_CLASSES = 50
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The values of one column. It is learnt from the whole table, and applies to any part."""
+
+    column: str
+    names: dict[str, str]  # By key. What is not here is missing.
+    positive: Sequence[str]  # As the user named them.
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, values: Values, people: Integers, positive: Sequence[str]) -> "Labels":
+        found = values.categories(people)
+        names = {folded(name): name for name in found.names}
+        if not names:
+            raise InputError(f"The column “{values.name}” is empty.")
+        sure = [key for key in names if key not in PERHAPS_MISSING]
+        # Beside yes and no, or numbers, "None" is no class. Beside "Warning" and "Ban" it is.
+        plain = len(sure) > 1 and all(truth(key) is not None or is_number(key) for key in sure)
+        doubtful = PERHAPS_MISSING if plain else {"na"} if len(sure) > 1 else set()
+        dropped = [
+            names.pop(key) for key in sorted(doubtful - {*map(folded, positive)}) if key in names
+        ]
+        notes = [f"In “{values.name}”, read {quoted(dropped)} as missing."] if dropped else []
+        return cls(values.name, names, positive, (*found.notes, *notes))
+
+    @property
+    def yes_or_no(self) -> bool:
+        return None not in map(truth, self.names) and not {"0", "-1"} <= self.names.keys()
+
+    def matching(self, value: str) -> set[str]:
+        """The keys that `value` stands for: "yes" also stands for "true" and "1"."""
+        key = folded(value)
+        if truth(key) is None or {"0", "-1"} <= self.names.keys():
+            return {key} & self.names.keys()
+        return {each for each in self.names if truth(each) is truth(key)}
+
+    def positive_keys(self) -> set[str]:
+        positive = self.positive
+        keys = {key for value in positive for key in self.matching(value)}
+        if keys:
+            return keys
+        if self.yes_or_no:
+            # A column of nothing but "yes" has no positives, if the positive value is "no".
+            said = {truth(folded(value)) for value in positive} - {None} or {True}
+            return {key for key in self.names if truth(key) in said}
+        scores = len(self.names) > 2 and all(map(is_number, self.names))
+        raise InputError(
+            f"The column “{self.column}” holds {quoted([*self.names.values()])}. "
+            + (
+                "If these are scores, use `score` and `threshold`. Otherwise say"
+                if scores
+                else "Say"
+            )
+            + " which is the positive value with `positive`"
+            + (", and any that mark a missing one with `missing`." if len(self.names) > 2 else ".")
+        )
+
+    def encode(self, values: Values, classes: dict[str, int]) -> Integers:
+        """For each cell, the class of its value; -1 where that is missing."""
+        codes = [classes[key] if key in self.names else -1 for key in values.keys]
+        return np.array(codes, dtype=np.int64)[values.codes]
+
+
+@dataclass(frozen=True)
+class Classes:
+    """How decisions and outcomes are read together: as yes (1) and no (0), or as several."""
+
+    names: tuple[str, ...]  # Empty for yes and no.
+    columns: tuple[Labels, ...]
+    codes: tuple[dict[str, int], ...]  # For each column, the class of each key.
+
+    @classmethod
+    def of(cls, columns: Sequence[Labels], shared: Sequence[str], several: bool) -> "Classes":
+        """`shared` are the positive values that name no column. `several` allows more classes."""
+        positive = [*shared, *(value for each in columns for value in each.positive)]
+        for value in positive:
+            meant = [each for each in columns if value in each.positive]
+            spelt = truth(folded(value)) is not None and any(each.yes_or_no for each in meant)
+            if not spelt and not any(each.matching(value) for each in meant):
+                held = [f"“{each.column}” holds {quoted([*each.names.values()])}" for each in meant]
+                where = "; ".join(held) or "a score has no values to choose from"
+                raise InputError(f"The `positive` value “{value}” is in no column: {where}.")
+        if several and not positive and _are_classes(columns):
+            names = {key: name for each in columns for key, name in each.names.items()}
+            places = {key: at for at, key in enumerate(names)}
+            return cls(tuple(names.values()), tuple(columns), (places,) * len(columns))
+        positives = [each.positive_keys() for each in columns]
+        codes = [
+            {key: int(key in keys) for key in each.names}
+            for each, keys in zip(columns, positives, strict=True)
+        ]
+        return cls((), tuple(columns), tuple(codes))
+
+    def encode(self, place: int, values: Values) -> Integers:
+        return self.columns[place].encode(values, self.codes[place])
+
+    def positives(self, place: int) -> tuple[str, ...]:
+        names = {} if self.names else self.columns[place].names
+        return tuple(name for key, name in names.items() if self.codes[place][key])
+
+
+def _are_classes(columns: Sequence[Labels]) -> bool:
+    """Three or more values, which the columns share, and which are not yes, no and a stray."""
+    keys = [set(each.names) for each in columns]
+    every, common = set.union(*keys), set.intersection(*keys)
+    fractions = any(is_number(key) and not key.lstrip("-").isdecimal() for key in every)
+    if fractions or any(each.yes_or_no for each in columns) or len(keys[-1]) < 3:
+        return False
+    return len(every) <= MAX_CLASSES and 2 * len(common) > min(map(len, keys))

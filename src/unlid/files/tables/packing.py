@@ -1,0 +1,54 @@
+"""Compressed files, opened as the one file that they hold."""
+
+import bz2
+import gzip
+import lzma
+import sys
+import zipfile
+from pathlib import Path
+from typing import IO, cast
+
+from unlid.errors import InputError
+
+_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
+
+
+def is_packed(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES
+
+
+def inner_suffix(path: Path) -> str:
+    """Such as ".csv" for both a.csv and a.csv.gz."""
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            return Path(_member(archive)).suffix.lower()
+    return (path.with_suffix("") if is_packed(path) else path).suffix.lower()
+
+
+def unpacked(path: Path) -> IO[bytes]:
+    match path.suffix.lower():
+        case ".gz":
+            return cast(IO[bytes], gzip.open(path))
+        case ".bz2":
+            return bz2.open(path)
+        case ".xz":
+            return lzma.open(path)
+        case ".zst":
+            if sys.version_info >= (3, 14):
+                from compression import zstd
+            else:
+                from backports import zstd
+            return cast(IO[bytes], zstd.open(path))
+        case ".zip":
+            with zipfile.ZipFile(path) as archive:
+                return archive.open(_member(archive))
+    return path.open("rb")
+
+
+def _member(archive: zipfile.ZipFile) -> str:
+    names = [
+        name for name in archive.namelist() if name[-1] != "/" and Path(name).name[0] != "."
+    ]  # Without folders, and the hidden files that macOS adds.
+    if len(names) != 1:
+        raise InputError(f"{archive.filename} holds {len(names)} files. Unpack it, and name one.")
+    return names[0]

@@ -1,0 +1,85 @@
+"""One file, sheet or frame as DuckDB can scan it, and how its header and columns are found."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from unlid.errors import InputError, close_names
+from unlid.files.tables.spelling import tidy
+
+Row = Sequence[str]
+
+HEADER_ROWS = 100  # How far down a header is looked for.
+
+
+@dataclass
+class Part:
+    label: str
+    scan: str  # What follows FROM. Its columns are addressed by place, so no name reaches SQL.
+    names: Sequence[str]
+    types: Sequence[str]  # DuckDB's.
+    notes: list[str] = field(default_factory=list)
+    delimiter: str | None = None
+    mend: "Callable[[], Part] | None" = None  # Rewrites a file that DuckDB refuses, or says why.
+
+    def place(self, name: str) -> int:
+        """Of the column with this name, or else of the only one that is spelt like it."""
+        for same in (str, name_key):
+            places = [at for at, each in enumerate(self.names) if same(each) == same(name)]
+            if len(places) == 1:
+                return places[0]
+        if places:
+            raise InputError(f"{self.label} has {len(places)} columns named “{name}”. Rename one.")
+        known = [tidy(each) for each in self.names if tidy(each)]
+        if close := close_names(name, known):
+            raise InputError(f"{self.label} has no column “{name}”. Close names: {quoted(close)}.")
+        fix = " If it has no header, name its columns with `columns`." if self.delimiter else ""
+        raise InputError(
+            f"{self.label} has no column “{name}”. Its columns are {quoted(known, 20)}.{fix}"
+        )
+
+
+def name_key(name: str) -> str:
+    return re.sub(r"[ _-]+", "_", tidy(name).casefold())
+
+
+def quoted(texts: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(f"“{each if len(each) <= 60 else each[:59] + '…'}”" for each in texts[:most])
+    return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def named(row: Row, wanted: Sequence[str]) -> int:
+    """How many of the wanted names are in this row."""
+    return len(set(map(name_key, wanted)) & set(map(name_key, row)))
+
+
+def find_header(rows: Sequence[Row], wanted: Sequence[str], given: Row) -> tuple[Row, int, int]:
+    """The columns' names, the rows above the table, and the row where its data starts.
+
+    The header is the first row with the most wanted names. Titles fill fewer cells than a table.
+    """
+    most = max(map(filled, rows))
+    full = [at for at, row in enumerate(rows) if 2 * filled(row) > most]
+    if not given:
+        top = max(range(len(rows)), key=lambda at: (named(rows[at], wanted), at in full, -at))
+        return rows[top], top, top + 1
+    fitting = (at for at, row in enumerate(rows) if len(row) >= len(given) and filled(row) > 1)
+    top = min([full[0], next(fitting, full[0])])
+    if len(rows[top]) < len(given) or filled(rows[top][len(given) :]):
+        raise InputError(
+            f"`columns` has {len(given)} names, but the table has {len(rows[top])} columns."
+        )
+    return given, top, top + (2 * named(rows[top], given) > len(given))
+
+
+def title_note(label: str, above: Sequence[Row]) -> list[str]:
+    count = sum(filled(row) > 0 for row in above)
+    return [f"Skipped {counted(count, 'line')} above the table in {label}."] if count else []
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,30 @@
+"""The files that a path, a pattern or a list of them stands for."""
+
+import glob
+import os
+from pathlib import Path
+from typing import Any
+
+from unlid.errors import InputError
+
+
+def table_paths(source: Any) -> list[Path]:
+    """Each file once, however many times it is named."""
+    given = source if isinstance(source, list | tuple) else [source]
+    if not given or not all(isinstance(each, str | os.PathLike) for each in given):
+        raise InputError("Give a file's path, a list of paths, or a pandas, Polars or Arrow frame.")
+    found = [path for each in given for path in _matches(Path(each).expanduser())]
+    return list({path.resolve(): path for path in found}.values())
+
+
+def _matches(path: Path) -> list[Path]:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give a file, or a pattern such as '{path}/*.csv'.")
+    if path.exists():
+        return [path]
+    matches = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
+    # Excel leaves a ~$ file beside each open workbook.
+    if files := [each for each in matches if each.is_file() and not each.name.startswith("~$")]:
+        return files
+    pattern = glob.has_magic(str(path))
+    raise InputError(f"No file matches {path}." if pattern else f"{path} does not exist.")

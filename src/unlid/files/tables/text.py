@@ -1,0 +1,58 @@
+"""Text files as UTF-8, and the private copies made of those that DuckDB cannot read in place."""
+
+import io
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from unlid.errors import InputError
+from unlid.files.tables.packing import is_packed, unpacked
+
+
+class Scratch:
+    """A folder that only this user can read. It is made when first needed."""
+
+    def __init__(self) -> None:
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
+
+    def new_file(self, suffix: str = "") -> Path:
+        self._folder = self._folder or tempfile.TemporaryDirectory(prefix="unlid-")
+        return Path(self._folder.name, secrets.token_hex(6) + suffix)
+
+    def close(self) -> None:
+        if self._folder:
+            self._folder.cleanup()
+
+
+@contextmanager
+def opened_text(path: Path, encoding: str, label: str) -> Iterator[IO[str]]:
+    codec = "utf-8-sig" if encoding == "utf-8" else encoding
+    try:
+        with io.TextIOWrapper(unpacked(path), codec, newline="") as file:
+            yield file
+    except UnicodeError:
+        raise wrong_encoding(label, encoding) from None
+
+
+def wrong_encoding(label: str, encoding: str) -> InputError:
+    return InputError(
+        f"{label} is not {encoding.upper()} text. Name its encoding with `encoding`: Excel on "
+        "Windows writes cp1252, and its “Unicode text” is utf-16."
+    )
+
+
+def as_utf8(path: Path, encoding: str, label: str, scratch: Scratch, copy: bool = False) -> Path:
+    """The file itself where DuckDB can read it, and otherwise a plain copy."""
+    if not copy and encoding == "utf-8" and (path.suffix == ".gz" or not is_packed(path)):
+        return path
+    plain = scratch.new_file()
+    with (
+        opened_text(path, encoding, label) as source,
+        plain.open("w", encoding="utf-8", newline="") as target,
+    ):
+        shutil.copyfileobj(source, target, 2**20)
+    return plain

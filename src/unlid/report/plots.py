@@ -1,0 +1,87 @@
+"""Line charts: the block, and where its parts lie. A page draws them without matplotlib."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from unlid.report.colours import SERIES_COLOURS
+
+SERIES = len(SERIES_COLOURS)
+
+_LEAST_GAP = 0.05  # An axis of differences never magnifies less than this.
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str = ""
+    low: float | None = None  # Where these are not given, the lines settle them.
+    high: float | None = None
+    unit: Literal["%", "points", ""] = "%"
+    mark: float | None = None  # A line across the chart.
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    x: Sequence[float]
+    y: Sequence[float]  # A point with a NaN is left out.
+    series: int | None = 0  # Which colour. None is a dashed grey baseline.
+
+    @property
+    def points(self) -> list[tuple[float, float]]:
+        return [(x, y) for x, y in zip(self.x, self.y, strict=True) if math.isfinite(x + y)]
+
+
+@dataclass(frozen=True)
+class LineChart:
+    title: str
+    x: Axis
+    lines: Sequence[Line]
+    y: Axis = Axis()
+
+    @property
+    def scales(self) -> tuple["AxisScale", "AxisScale"]:
+        points = [each for line in self.lines for each in line.points]
+        return AxisScale.of(self.x, (x for x, _ in points)), AxisScale.of(
+            self.y, (y for _, y in points)
+        )
+
+
+@dataclass(frozen=True)
+class AxisScale:
+    low: float
+    high: float
+    ticks: Sequence[tuple[float, str]] = ()
+
+    @classmethod
+    def of(cls, axis: Axis, values: Iterable[float]) -> "AxisScale":
+        always = {"%": [0.0], "points": [-_LEAST_GAP, _LEAST_GAP], "": []}[axis.unit]
+        found = [
+            *values,
+            *always,
+            *(each for each in (axis.low, axis.high) if each is not None),
+        ] or [0.0]
+        low, high = min(found), max(found)
+        rough = (high - low or 1) / 5
+        power = 10.0 ** math.floor(math.log10(rough))
+        step = next(each * power for each in (1, 2, 5, 10) if each * power >= rough * 0.999)
+        first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+        if not axis.unit and low < high:  # Scores end where they do.
+            first, last = math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9)
+        ticks = [each * step for each in range(first, max(last, first + 1) + 1)]
+        scale = cls(min(low, ticks[0]), max(high, ticks[-1]))
+        return replace(scale, ticks=[(each, _label(each, axis.unit)) for each in ticks])
+
+    def place(self, value: float) -> float:
+        """From 0 to 1 along the axis."""
+        return (value - self.low) / (self.high - self.low)
+
+
+def _label(value: float, unit: str) -> str:
+    text = {
+        "%": f"{value * 100:.3g}%",
+        "points": f"{value * 100:+.3g}" if value else "0",
+        "": f"{value:,.8g}",
+    }
+    return text[unit].replace("-", "−")
