@@ -61,7 +61,7 @@ UNDEFINED = Estimate(None, None, None)
 def estimates(values: Floats) -> list[Estimate]:
     """From values, lows and highs along the first axis. What is not finite is undefined."""
     values = values.reshape(3, -1)
-    defined = np.isfinite(values).all(axis=0).tolist()
+    defined = np.asarray(np.isfinite(values).all(axis=0)).tolist()
     rows = zip(defined, *values.tolist(), strict=True)
     return [Estimate(value, low, high) if ok else UNDEFINED for ok, value, low, high in rows]
 
@@ -171,7 +171,8 @@ def adjusted(p_values: Floats, families: float = 1) -> Floats:
     tests = np.isfinite(p_values).sum(axis=-1, keepdims=True)
     scaled = np.take_along_axis(p_values, order, -1) * tests / np.arange(1, order.shape[-1] + 1)
     stepped = np.fmin.accumulate(scaled[..., ::-1], axis=-1)[..., ::-1]
-    return np.minimum(1.0, families * np.take_along_axis(stepped, order.argsort(axis=-1), -1))
+    in_place: Floats = np.take_along_axis(stepped, order.argsort(axis=-1), -1)
+    return np.minimum(1.0, families * in_place)
 
 
 def root(rising: Callable[[Floats], Floats], low: Floats, high: Floats) -> Floats:

@@ -16,8 +16,8 @@ Out = Annotated[
     list[Path] | None,
     Parameter(
         alias="-o",
-        help="Where to save: a report (.html), an explanation's slide (.png) or the result (.json). May be "
-        "repeated. Unless --json is given, the default is NAME.unlid.html in the current folder.",
+        help="Where to save: a report (.html), the result (.json) or an explanation's slide "
+        "(.png). May be repeated. Without --json, the default is NAME.unlid.html in this folder.",
     ),
 ]
 Json = Annotated[bool, Parameter(help="Print the result alone, as JSON.", show_default=False)]

@@ -155,8 +155,8 @@ def _notes(counts: Counts, roles: Roles, table: GroupTable) -> list[str]:
             )
     if roles.outcome and (people := counts.people[counts.outcome < 0].sum()):
         notes.append(
-            f"“{roles.outcome}” is missing for {people:,} of the people. They count towards selection "
-            "alone, so the other rates mislead if it is the decision that hides an outcome."
+            f"“{roles.outcome}” is missing for {people:,} of the people. They count towards "
+            "selection alone. The other rates mislead if it is the decision that hides an outcome."
         )
     rates = table.overall.rates
     if (

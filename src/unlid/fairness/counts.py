@@ -40,7 +40,7 @@ class Counts:
     reading: list[str]
 
     def binary(self, name: str | None) -> tuple[Integers, Integers]:
-        """Decisions and outcomes as 0 and 1: this class against the rest, where there are several."""
+        """Decisions and outcomes as 0 and 1: of several classes, this one against the rest."""
         if name is None:
             return self.decision, self.outcome
         place = self.classes.names.index(name)
@@ -73,7 +73,8 @@ def count(table: Table, roles: Roles, positive: PerColumn | None, edges: Edges) 
     }
     reading = [
         *table.notes,
-        *(note for each in (*attributes.values(), *labels) for note in each.notes),
+        *(note for each in attributes.values() for note in each.notes),
+        *(note for each in labels for note in each.notes),
     ]
     if roles.score and columns[roles.score].merged().any():
         reading.append("Near scores were merged for the curves and AUC. No decision was changed.")
@@ -99,7 +100,9 @@ def decided(
         decision = classes.encode(0, columns[roles.decision])
     else:
         score = columns[str(roles.score)].numbers()
-        is_positive = score > median if roles.threshold is None else score >= roles.threshold
+        is_positive = (
+            score >= roles.threshold if roles.threshold is not None else score > (median or 0)
+        )
         decision = np.where(np.isnan(score), -1, is_positive)
     if roles.outcome:
         return decision, classes.encode(-1, columns[roles.outcome])

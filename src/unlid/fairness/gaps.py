@@ -59,7 +59,7 @@ def judged(
 def verdicts_of(
     difference: Floats, adjusted_p: Floats, tolerance: float
 ) -> np.typing.NDArray[np.str_]:
-    """A gap is both real and larger than the tolerance. No gap means that the interval is inside."""
+    """A gap is real, and larger than the tolerance. No gap means that the interval is inside."""
     value, low, high = difference
     is_gap = (adjusted_p < ALPHA) & (np.abs(value) > tolerance + 1e-12)
     is_inside = (low >= -tolerance) & (high <= tolerance)

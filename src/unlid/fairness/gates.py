@@ -37,9 +37,10 @@ class Rule:
         typed, sign, limit = next(_RULE.finditer(text)).groups()
         name = name_key(typed).removesuffix("_rate").replace("equalised", "equalized")
         if name not in known or sign not in (None, "<" if name == "four_fifths" else ">"):
+            others = "" if outcomes else " Others need `outcome`."
             raise InputError(
                 f"`fail_if` cannot be “{text}”. Give one of {', '.join(known).replace('_', '-')}; "
-                f"with a limit if you like, as in 'selection>0.1'.{' Others need `outcome`.' * (not outcomes)}"
+                f"with a limit if you like, as in 'selection>0.1'.{others}"
             )
         if name == "four_fifths" and effect is None:
             raise InputError(

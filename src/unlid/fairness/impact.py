@@ -12,7 +12,7 @@ SMALL_SHARE = 0.02  # The law lets a category below this be left out of the rati
 def impacts(
     selection: Share, is_known: Flags, effect: Effect, families: int
 ) -> tuple[int, list[Impact | None]]:
-    """The most favoured group, which is never a small or an unknown one; and each group's impact."""
+    """The most favoured group, which is never a small or unknown one; and each one's impact."""
     whole = selection.whole
     part = selection.part if effect == "helps" else whole - selection.part
     is_large = is_known & (whole >= SMALL_SHARE * whole.sum())
@@ -26,4 +26,4 @@ def impacts(
     surely = strict.over(strict[[best]])[2] < FOUR_FIFTHS
     below = ratio[0] < FOUR_FIFTHS - 1e-12
     rows = zip(is_known, estimates(ratio), below.tolist(), surely.tolist(), strict=True)
-    return best, [Impact(*figures) if known else None for known, *figures in rows]
+    return best, [Impact(each, low, sure) if known else None for known, each, low, sure in rows]

@@ -43,21 +43,22 @@ def impossibility(groups: Sequence[Group], reference: Group) -> Impossibility | 
     group = max(differing, key=lambda each: each.gaps["base"].difference.sureness)
     base, true, false = (rates(group) + rates(reference)) / 2
     gap = group.gaps["base"].difference
-    distance = np.abs([gap.value, gap.low, gap.high], dtype=float)
+    distance = np.abs(np.array(gap.figures, dtype=float))
+    none = np.zeros(3)
     higher, lower = np.clip([base + distance / 2, base - distance / 2], 0, 1)
 
     def apart(measure: _Measure, true_by: Floats, false_by: Floats) -> Floats:
-        """When the group with the higher base rate has its two rates above the other's by so much."""
+        """If the group with the higher base rate has its two rates higher by so much."""
         one = np.clip(true_by / 2, -min(true, 1 - true), min(true, 1 - true))
         two = np.clip(false_by / 2, -min(false, 1 - false), min(false, 1 - false))
         return measure(higher, true + one, false + two) - measure(lower, true - one, false - two)
 
     def odds_gap(measure: _Measure, side: int) -> Floats:
-        """The least that closes the measure's gap. It falls as the false rate rises if side is −1."""
+        """The least that closes the measure. `side` is its slope's sign in the false rate."""
         shift = root(lambda by: apart(measure, by, side * by), -np.ones(3), np.ones(3))
+        shift[apart(measure, none, none) == 0] = 0
         return np.where(np.abs(apart(measure, shift, side * shift)) < 1e-5, shift, np.nan)
 
-    none = np.zeros(3)
     with np.errstate(divide="ignore", invalid="ignore"):
         found = [
             ("equalized_odds", "demographic_parity", apart(_selection, none, none)),
@@ -66,7 +67,7 @@ def impossibility(groups: Sequence[Group], reference: Group) -> Impossibility | 
             ("predictive_parity", "equalized_odds", odds_gap(_precision, -1)),
         ]
     return Impossibility(
-        group.group, tuple(Conflict(*names, _estimate(gaps)) for *names, gaps in found)
+        group.group, tuple(Conflict(closed, left, _estimate(gaps)) for closed, left, gaps in found)
     )
 
 

@@ -28,9 +28,7 @@ class Roles:
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.groups) <= MAX_ATTRIBUTES:
-            raise InputError(
-                f"Name from 1 to {MAX_ATTRIBUTES} columns that sort people into groups, with `group`."
-            )
+            raise InputError(f"Name from 1 to {MAX_ATTRIBUTES} columns of groups, with `group`.")
         if self.decision is None and self.score is None:
             raise InputError(
                 "Name the column of decisions with `decision`, or of scores with `score`."

@@ -114,7 +114,7 @@ def sample(table: Table, roles: Roles, counts: Counts) -> Sample:
 def _column(values: Values, people: Integers) -> Column | None:
     if values.converted is not None or is_measurement(values.spellings):
         numbers = values.numbers(strict=False)
-        edges = round_edges(numbers, people, _DECILES, 0.02)
+        edges = round_edges(numbers, people, _DECILES, 0.045)
         codes = np.where(np.isnan(numbers), 0, np.searchsorted(edges, numbers, side="right") + 1)
         whole = not (np.append(np.nan_to_num(numbers), edges) % 1).any()
         return Column(values.name, codes, [], edges, whole) if edges else None

@@ -36,7 +36,7 @@ class Scale:
         most = int(np.clip(weights.sum() // _PEOPLE_PER_BAND, 10, _MOST_BANDS))
         starts = values
         if len(values) > most:
-            passing = values[values >= threshold][:1] if threshold is not None else []
+            passing = values[values >= (np.inf if threshold is None else threshold)][:1]
             starts = np.union1d(quantiles(values, weights, np.arange(most) / most), passing)
         bands = np.searchsorted(starts, values, side="right") - 1
         means = np.bincount(bands, values * weights) / np.bincount(bands, weights)

@@ -33,17 +33,17 @@ def is_text_file(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
+def read_text(path: Path, encoding: str | None = None, fix: str = _OTHER_ENCODING) -> str:
     """With plain line ends, and without a byte-order mark or the blank space at its end."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the name.")
     with (
-        blamed_on(f"Cannot read {path} as {encoding or 'UTF-8'} text", _OTHER_ENCODING),
+        blamed_on(f"Cannot read {path} as {encoding or 'UTF-8'} text", fix),
         path.open(encoding=encoding or "utf-8") as file,
     ):
         text = file.read(MAX_CHARACTERS + 1)
     if "\0" in text:
-        raise InputError(f"{path} is not {encoding or 'UTF-8'} text. {_OTHER_ENCODING}")
+        raise InputError(f"{path} is not {encoding or 'UTF-8'} text. {fix}")
     return checked_text(text.removeprefix("\ufeff"), str(path)).rstrip()
 
 

@@ -117,7 +117,10 @@ def topics(swap: SwapLists) -> list[Topic]:
 
 def _read(path: Path) -> list[tuple[str, ...]]:
     """A set on each line; or one set, with a term on each line."""
-    lines = [_terms(_SEPARATOR.split(each)) for each in read_text(path).splitlines()]
+    lines = [
+        _terms(_SEPARATOR.split(each))
+        for each in read_text(path, fix="Save it as UTF-8.").splitlines()
+    ]
     if max(map(len, lines)) <= 1:
         return [_checked([term for line in lines for term in line], str(path))]
     return [_checked(each, f"Line {at} of {path}") for at, each in enumerate(lines, 1) if each]

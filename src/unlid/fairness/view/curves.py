@@ -61,7 +61,7 @@ def section(audit: Audit, table: GroupTable, bands: ScoreBands) -> Section | Non
     left_out = f" Curves are drawn for the {len(drawn)} largest groups." * (
         len(drawn) < len(table.groups)
     )
-    text = f"The gaps are shown for every threshold, from everyone selected to almost no one.{left_out}"
+    text = f"The gaps from the reference are in points, at every threshold.{left_out}"
     blocks: list[Block] = [Paragraph(text), Charts(charts)]
     return Section(
         f"Scores by {wording.title(table)}", blocks + [_auc(table)] * outcomes, detail=True

@@ -5,7 +5,7 @@ from unlid.fairness.result import Audit, Effect, Group, GroupTable
 from unlid.fairness.view import wording
 from unlid.files.tables.bands import written
 from unlid.files.tables.part import quoted
-from unlid.report.numbers import listing, points, tenths
+from unlid.report.numbers import listing, tenths
 
 _TELLING = ("equalized_odds", "demographic_parity", "predictive_parity", "calibration")
 
@@ -36,7 +36,7 @@ def finding(audit: Audit) -> str:
         return wording.gap(*min(found, key=lambda each: each[0])[1:])
     if breaches := _breaches(audit):
         return wording.impact(*breaches[0])
-    beyond = f"beyond {points(audit.settings.tolerance).removesuffix('.0')} points"
+    beyond = wording.beyond(audit.settings.tolerance)
     if all(verdict == "no gap" for table in audit.tables for verdict in table.criteria.values()):
         return f"There is no gap {beyond} between any group and its reference."
     return f"No gap was found, but there are too few people to rule out one {beyond}."
@@ -76,9 +76,12 @@ def rule(audit: Audit) -> str:
     else:
         decision = f"“{settings.score}” is above its median of {written(settings.median or 0)}"
     effect = f", which {settings.effect} them" if settings.effect else ""
-    outcome = f" An outcome is positive where “{settings.outcome}” is {quoted(settings.positive_outcomes) or 'yes'}."
     selected = tenths(audit.tables[0].overall.rates["selection"].value)
-    return f"{people}{selected} got a positive decision ({decision}){effect}.{outcome * bool(settings.outcome)}"
+    sentence = f"{people}{selected} got a positive decision ({decision}){effect}."
+    if settings.outcome is None:
+        return sentence
+    positive = quoted(settings.positive_outcomes) or "yes"
+    return f"{sentence} An outcome is positive where “{settings.outcome}” is {positive}."
 
 
 def _breaches(audit: Audit) -> list[tuple[GroupTable, Group, Effect]]:

@@ -50,7 +50,8 @@ def section(audit: Audit, table: GroupTable) -> Section:
     if len(groups) < len(table.groups):
         blocks.append(
             Paragraph(
-                f"These are {len(groups)} of {len(table.groups):,} groups: those with gaps, then the largest. The saved result has all."
+                f"These are {len(groups)} of {len(table.groups):,} groups: those with gaps, then "
+                "the largest. The saved result has all."
             )
         )
     blocks.append(Table(verdicts, detail=True))
@@ -99,7 +100,7 @@ def _who(table: GroupTable, groups: Sequence[Group]) -> list[Column]:
         for each in groups
     ]
     return [
-        Column("Group", labels),
+        Column(wording.title(table), labels),
         Column("People", [f"{each.count:,}" for each in groups], numeric=True),
     ]
 

@@ -13,7 +13,7 @@ _MEANINGS = {
     "equal_opportunity": "People with a positive outcome get a positive decision equally often.",
     "equalized_odds": "Both kinds of error, false positive and false negative, are equally common.",
     "predictive_parity": "A positive decision proves right equally often.",
-    "calibration": "The same score, or else the same decision, means the same chance of the outcome.",
+    "calibration": "The same score, or else decision, means the same chance of the outcome.",
 }
 
 
@@ -35,7 +35,7 @@ def report(audit: Audit) -> Report:
         _reading(audit),
         _method(audit),
     ]
-    more = f"{len(tables)} of the {len(audit.tables)} tables are shown in full. The saved result has all."
+    more = f"{len(tables)} of the {len(audit.tables)} tables are shown. The saved result has all."
     notes = [*audit.notes, *[more] * (len(tables) < len(audit.tables))]
     subject = f"An audit of {audit.source}"
     return Report(
@@ -99,7 +99,8 @@ def _impossibility(tables: Sequence[GroupTable]) -> Section:
             "Where base rates differ, equalized odds cannot hold together with demographic parity, "
             "unless the decisions say nothing about the outcome; nor with predictive parity or "
             "calibration, unless they are perfect. Which gap to close is a choice that no model "
-            "can make. The figures keep the two groups' mean error rates as they are."
+            "can make. The figures keep the two groups' mean error rates as they are, and their "
+            "intervals follow that of the base rates' difference."
         )
     return Section("What cannot be fixed", [Paragraph(text), *blocks], detail=True)
 
@@ -108,7 +109,7 @@ def _impact(audit: Audit, tables: Sequence[GroupTable]) -> Section:
     text = (
         "An impact ratio is a group's share of favourable decisions over the highest share, among "
         "groups with at least 2% of the people. The four-fifths rule takes a ratio below 0.8 as "
-        "evidence of adverse impact; a higher one is no proof of fairness. This is not legal advice."
+        "evidence of adverse impact; a higher one proves nothing. This is not legal advice."
     )
     blocks: list[Block] = [Paragraph(text)]
     for effect in tables[0].most_favoured:
@@ -164,14 +165,14 @@ def _reading(audit: Audit) -> Section:
 
 
 def _method(audit: Audit) -> Section:
-    tolerance = points(audit.settings.tolerance).removesuffix(".0")
+    beyond = wording.beyond(audit.settings.tolerance)
     text = (
-        f"Each group is compared with the reference. A gap is a difference of over {tolerance} "
-        "points that is beyond chance; no gap means that the whole interval lies within that "
-        "tolerance. Intervals are 95% score intervals. Each rate has Fisher's exact test on its own "
-        "numerator and denominator, and calibration a Mantel-Haenszel test over bands of scores. "
-        "The tests are adjusted together, so that fair decisions are called unfair at most one time "
-        "in twenty. In the tables a tick marks the reference, and orange a gap."
+        f"Each group is compared with the reference. A gap is a difference {beyond} "
+        "that is not down to chance; no gap means that the whole interval lies within that "
+        "tolerance. Intervals are 95% score intervals. Each rate has Fisher's exact test on its "
+        "own numerator and denominator, and calibration a Mantel-Haenszel test over bands of "
+        "scores. The tests are adjusted together, so that fair decisions are called unfair at most "
+        "one time in twenty. In the tables a tick marks the reference, and orange a gap."
     )
     meanings = [
         (wording.criterion(each).capitalize(), _MEANINGS[each]) for each in audit.tables[0].criteria

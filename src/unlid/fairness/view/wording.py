@@ -79,9 +79,10 @@ def gap(table: GroupTable, group: Group, measure: str) -> str:
     ours, theirs = name(table, group.group), name(table, table.reference)
     if measure in _SCORES:
         difference = group.gaps[measure].difference.value or 0
+        side = "more" if difference > 0 else "less"
         return (
             f"At the same score{_SCORES[measure]}, {ours} had a positive outcome "
-            f"{points(abs(difference))} points {'more' if difference > 0 else 'less'} often than {theirs}."
+            f"{points(abs(difference))} points {side} often than {theirs}."
         )
     among, event = _SENTENCES[measure]
     own, other = (tenths(each.rates[measure].value) for each in (group, table[table.reference]))
@@ -90,9 +91,10 @@ def gap(table: GroupTable, group: Group, measure: str) -> str:
 
 def impact(table: GroupTable, group: Group, effect: Effect) -> str:
     kind = "positive" if effect == "helps" else "negative"
+    times = ratio(group.impact[effect].ratio.value)
     return _of_class(
         table,
-        f"{name(table, group.group)} got a {kind} decision {ratio(group.impact[effect].ratio.value)} "
+        f"{name(table, group.group)} got a {kind} decision {times} "
         f"times as often as {name(table, table.most_favoured[effect])}.",
     )
 
@@ -110,40 +112,44 @@ def ratio(value: float | None) -> str:
 
 def verdict(table: GroupTable, measures: Sequence[str], tolerance: float) -> str:
     """One criterion: the surest gap, then the groups that pass, and those that are too few."""
-    pairs = by_sureness(table, measures)
-    gaps = [pair for pair in pairs if pair[0].gaps[pair[1]].verdict == "gap"]
+    gaps = [pair for pair in by_sureness(table, measures) if pair[0].gaps[pair[1]].verdict == "gap"]
     differing = {group.group: group for group, _ in gaps}
-    others = sorted(
-        (each for each in table if each.gaps and each.group not in differing),
-        key=lambda each: -each.count,
-    )
-    needs = {each.group: max(each.gaps[key].needed or 0 for key in measures) for each in others}
-    passing, few = (
-        [each for each in others if bool(needs[each.group]) == side] for side in (False, True)
-    )
+    others = [each for each in table if each.gaps and each.group not in differing]
+    others.sort(key=lambda each: -each.count)
+    passing = [each for each in others if not any(each.gaps[key].needed for key in measures)]
+    few = [each for each in others if any(each.gaps[key].needed for key in measures)]
     sentences = []
     if gaps:
         group, measure = gaps[0]
-        sentences.append(
-            f"{gap(table, group, measure)} The difference is {difference(group.gaps[measure].difference)}."
-        )
+        size = _difference(group.gaps[measure].difference)
+        sentences.append(f"{gap(table, group, measure)} The difference is {size}.")
     if len(differing) > 1:
         sentences.append(f"There is also a gap for {names(table, list(differing.values())[1:])}.")
     if passing:
-        sentences.append(
-            f"No gap beyond {points(tolerance).removesuffix('.0')} points for {names(table, passing)}."
-        )
+        sentences.append(f"No gap {beyond(tolerance)} for {names(table, passing)}.")
     if few:
-        first = few[0]
-        which = "it" if len(few) == 1 else name(table, first.group)
-        both = ", as would the reference" * (table[table.reference].count < needs[first.group])
-        sentences.append(
-            f"Too few to tell for {names(table, few)}: {which} has {first.count:,}, and would need "
-            f"about {needs[first.group]:,}{both}."
-        )
+        first = "It" if len(few) == 1 else name(table, few[0].group)
+        sentences.append(f"Too few to tell for {names(table, few)}.")
+        sentences.append(f"{first} {_shortfall(table, few[0], measures)}")
     return " ".join(sentences)
 
 
-def difference(estimate: Estimate) -> str:
+def beyond(tolerance: float) -> str:
+    return f"beyond {points(tolerance).removesuffix('.0')} points"
+
+
+def _shortfall(table: GroupTable, group: Group, measures: Sequence[str]) -> str:
+    widest = max((group.gaps[each] for each in measures), key=lambda each: each.needed or 0)
+    needed = widest.needed or 0
+    both = " in it and in the reference" * (table[table.reference].count < needed)
+    seen = (
+        ""
+        if widest.difference.value is None
+        else f"differs by {_difference(widest.difference)} and "
+    )
+    return f"{seen}has {group.count:,} people; it would take about {needed:,}{both}."
+
+
+def _difference(estimate: Estimate) -> str:
     value, low, high = (points(each, signed=True) for each in estimate.figures)
     return f"{value} points ({low} to {high})"

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -26,6 +27,7 @@ from unlid.files.tables.text import Scratch, as_utf8, opened_text, wrong_encodin
 
 _DELIMITERS = ",;\t|"
 _HEAD_CHARACTERS = 2**20
+_LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,9 @@ def read_delimited(
     part = _part(layout, title_note(label, rows[:top]))
     part.mend = lambda: _mended(layout, part.notes, scratch)
     # DuckDB skips lines by the first line ending that it meets, and would miscount mixed ones.
-    endings = {head.count(each) for each in ("\r", "\n", "\r\n")} - {0}
-    return part.mend() if len(endings) > 1 and len(head) < _HEAD_CHARACTERS else part
+    endings = set(_LINE_END.findall(head)[: start + 1])
+    is_wrapped = any(_LINE_END.search(cell) for row in rows[:start] for cell in row)
+    return part.mend() if len(endings) > 1 or is_wrapped else part
 
 
 def _first_rows(head: str, delimiter: str) -> list[Row]:
@@ -95,8 +98,9 @@ def _mended(file: _File, notes: list[str], scratch: Scratch) -> Part:
     """A copy without blank lines, stray line endings or the notes below the table."""
     copy, notes = scratch.new_file(), list(notes)
     with copy.open("w", encoding="utf-8", newline="") as target:
+        target.write("\r\n")  # DuckDB takes the first ending for the file's, even one in quotes.
         csv.writer(target, delimiter=file.delimiter).writerows(_whole_rows(file, notes))
-    return replace(_part(replace(file, path=copy, start=0), notes), mend=None)
+    return replace(_part(replace(file, path=copy, start=1), notes), mend=None)
 
 
 def _whole_rows(file: _File, notes: list[str]) -> Iterator[Row]:
