@@ -48,6 +48,14 @@ def test_text_format_1_opens_whole_without_torch(tmp_path):
     assert "mainly because of “not bad”" in (tmp_path / "a.html").read_text(encoding="utf-8")
 
 
+def test_audit_format_1_opens_whole(tmp_path):
+    saved = Path(__file__).parent / "data" / "audit-1.json"
+    result = unlid.load(saved)
+    assert result.to_dict() | {"unlid": "0.1.0"} == json.loads(saved.read_bytes())
+    assert (result.table("sex")["Female"].count, result.failed) == (1395, True)
+    assert "Where it fails most" in result.save(tmp_path / "a.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("change", [{"text": "short"}, {"parts": []}, {"fills": ["one"]}])
 def test_a_damaged_text_result_is_refused(tmp_path, change):
     saved = json.loads((Path(__file__).parent / "data" / "text-explanation-1.json").read_bytes())

@@ -66,6 +66,31 @@ def test_options_reach_the_explanation(capsys):
     assert [each.name for each in Path().iterdir()] == ["photo.png"]
 
 
+AUDIT = ["audit", "hires.csv", "--group", "sex", "--decision", "hired", "--weight", "n"]
+
+
+def test_audit_prints_its_finding_and_a_failed_gate_exits_1(capsys):
+    Path("hires.csv").write_text("sex,hired,n\nman,yes,60\nman,no,40\nwoman,yes,20\nwoman,no,60\n")
+    main([*AUDIT, "--fail-if", "selection>50%"])
+    assert capsys.readouterr().out.startswith("25.0% of “woman” got a positive decision")
+    with pytest.raises(SystemExit) as stopped:
+        main([*AUDIT, "--fail-if", "gap", "--json", "--out", "first.html"])
+    printed = capsys.readouterr()
+    assert (stopped.value.code, printed.err[:12]) == (1, "Failed: gap.")
+    Path("saved.json").write_text(printed.out, encoding="utf-8")
+    main(["render", "saved.json", "--out", "second.html"])
+    assert Path("first.html").read_bytes() == Path("second.html").read_bytes()
+
+
+def test_the_example_audit_needs_no_heavy_library():
+    code = (
+        "import sys; from unlid.cli import main; main(['audit', '--example']);"
+        "assert not {'torch', 'sklearn', 'numba', 'scipy', 'matplotlib'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+    assert "African-American" in Path("compas.unlid.html").read_text(encoding="utf-8")
+
+
 def explained_text(capsys, *arguments):
     main(["explain", *arguments, "--model", f"{planted_text.__file__}:sentiment", "--json"])
     return json.loads(capsys.readouterr().out)
@@ -107,6 +132,10 @@ def test_swap_stands_alone_or_takes_lists(lists, count, capsys):
         (["explain", "--text", "photo.png"], "is a file"),
         (["explain", "missing.txt"], "does not exist"),
         (["explain", "photo.png", "--swap"], "--swap is for text"),
+        (["audit"], "a table, or --example"),
+        (AUDIT, "hires.csv does not exist"),
+        (["audit", "--example", "--out", "a.png"], "End it in .html or .json"),
+        (["audit", "--example", "--fail-if", "bias"], "--fail-if cannot be"),
         (["render", "photo.png"], "saved result"),
         (["explain"], "a picture, a text file, or --text"),
     ],

@@ -55,6 +55,8 @@ FORMS = {
     .replace(",1\n", ",TRUE\n", 1)
     .replace(",0\n", ",0.0\n", 1),
     "wrapped cells": CLEAN.replace("\n", ",\r\n").replace(",\r", ',"two\nlines"\r', 2),
+    "a row of totals": CLEAN + "Grand Total,2.875,3\n",
+    "full-width letters": CLEAN.replace("M,1,", "\uff2d,\uff11,"),
     "percentages": CLEAN.replace("0.75", "75%").replace("0.5", "50 %").replace("0.125", "12.5%"),
     "missing marks": CLEAN + "F,N/A,1\nM,?,0\nM,,1\n",
 }

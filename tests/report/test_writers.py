@@ -4,6 +4,7 @@ import shutil
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -83,6 +84,22 @@ def test_a_text_is_shown_as_typed(browser, tmp_path, width):
         width,
     ]
     assert Image.open(result.save(tmp_path / "a.png")).size == (1920, 1080)
+
+
+@pytest.mark.parametrize("width", [360, 1000])
+def test_an_audit_fits_and_its_names_stay_text(browser, tmp_path, width):
+    generator = np.random.default_rng(0)
+    score, names = generator.random(3000), [MARKUP, "b" * 90, "c"]
+    frame = pd.DataFrame({MARKUP: generator.choice(names, 3000), "s": score})
+    frame["y"] = generator.random(3000) < score * (frame[MARKUP] != MARKUP)
+    result = unlid.audit(frame, group=MARKUP, score="s", threshold=0.5, outcome="y", slices=True)
+    page = opened(browser, result, tmp_path, viewport={"width": width, "height": 800})
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    assert page.evaluate("[document.images.length, document.documentElement.scrollWidth]") == [
+        0,
+        width,
+    ]
+    assert page.locator("svg:visible").count() == 6
 
 
 def test_dark_mode_is_dark_on_a_screen_and_light_in_print(browser, explained, tmp_path):

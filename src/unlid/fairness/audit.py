@@ -146,7 +146,7 @@ def _notes(counts: Counts, roles: Roles, table: GroupTable) -> list[str]:
     notes = [
         f"Left out {counted(rows, 'row')} {reason}."
         for reason, rows in counts.left_out.items()
-        if reason.startswith("with no")
+        if reason.startswith(("with no", "of totals"))
     ]
     for name, attribute in counts.attributes.items():
         if people := counts.people[attribute.codes < 0].sum():

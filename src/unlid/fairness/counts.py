@@ -173,6 +173,7 @@ def _usable(cells: Cells, roles: Roles) -> tuple[Flags, dict[str, int]]:
     reasons = {
         "empty in the columns used": np.all([each.empty() for each in cells.columns], axis=0),
         "that repeat the header": np.all([each.repeats_header() for each in cells.columns], axis=0),
+        "of totals": _totals(cells, len(roles.groups)),
         f"with no “{roles.weight}”": ~cells.weighed,
     }
     kept, left_out = np.ones(len(cells.rows), dtype=bool), {}
@@ -183,6 +184,16 @@ def _usable(cells: Cells, roles: Roles) -> tuple[Flags, dict[str, int]]:
     if not (kept := kept & (cells.people > 0)).any():
         raise InputError(f"{cells.columns[0].table.name} has no rows that stand for people.")
     return kept, left_out
+
+
+def _totals(cells: Cells, groups: int) -> Flags:
+    """A row that says so, or one of no group that weighs as much as all the others."""
+    attributes = cells.columns[:groups]
+    is_sum = (cells.rows == 1) & (cells.people > 1) & (2 * cells.people == cells.people.sum())
+    is_sum &= np.all([each.empty() for each in attributes], axis=0)
+    return np.asarray(
+        np.any([is_sum, *(each.says_total(cells.rows) for each in attributes)], axis=0)
+    )
 
 
 def _check_threshold(score: Values, threshold: float) -> None:

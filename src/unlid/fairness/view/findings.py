@@ -44,8 +44,7 @@ def finding(audit: Audit) -> str:
 
 def summary(audit: Audit) -> list[str]:
     sentences = [rule(audit)]
-    if breaches := _breaches(audit):
-        table, group, effect = breaches[0]
+    for table, group, effect in {each[2]: each for each in reversed(_breaches(audit))}.values():
         given = "The" if audit.settings.effect else f"If a positive decision {effect}, the"
         sentences.append(
             f"{given} impact ratio of {wording.name(table, group.group)} is "

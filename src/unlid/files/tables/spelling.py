@@ -23,7 +23,8 @@ NO = frozenset({
 # fmt: on
 PERHAPS_MISSING = frozenset({"na", "none"})  # Or Namibia, or no religion.
 
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
+_INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200e\u200f"))
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-")}
 _WHOLE = re.compile(r"\+?(-?\d+)(?:\.0+|,00?)?")
 _NUMBER = re.compile(
     r"(?P<sign>[-+]?)[$€£¥]? ?(?P<digits>[\d.,]*\d[\d.,' ’]*?)(?:e(?P<power>[-+]?\d{1,3}))?"
@@ -38,9 +39,14 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
 
 
+def _plain(text: str) -> str:
+    """Full-width letters and digits become ordinary ones."""
+    return tidy(text).translate(_NARROW).casefold()
+
+
 def folded(text: str) -> str:
     """The same for every spelling of one value: "Male " and "male", or "1" and "1.0"."""
-    text = tidy(text).casefold().replace("−", "-")
+    text = _plain(text)
     whole = _WHOLE.fullmatch(text)
     return whole[1] if whole else text.removesuffix(".") or text
 
@@ -51,7 +57,7 @@ def truth(key: str) -> bool | None:
 
 def _readings(text: str) -> dict[str, float]:
     """The number that the text is with a decimal point, and with a decimal comma."""
-    parts = _NUMBER.fullmatch(tidy(text).lower().replace("−", "-"))
+    parts = _NUMBER.fullmatch(_plain(text))
     readings = {}
     if parts:
         power = int(parts["power"] or 0) - 2 * bool(parts["percent"])  # So 7% is exactly 0.07.

@@ -15,6 +15,8 @@ from unlid.files.tables.part import name_key, quoted
 from unlid.files.tables.spelling import MISSING, PERHAPS_MISSING, folded, tidy, to_number
 from unlid.files.tables.table import Table
 
+_TOTAL = re.compile(r"\b(?:sub)?totals?:?$|^(?:sum|summe|gesamt|totaal|totale):?$")
+
 
 @dataclass(frozen=True, eq=False)
 class Categories:
@@ -74,6 +76,11 @@ class Values:
 
     def repeats_header(self) -> Flags:
         return self._spread([name_key(text) == name_key(self.name) for text in self.spellings])
+
+    def says_total(self, rows: Integers) -> Flags:
+        """A "Total" of many rows is a value like any other, as of a disability."""
+        is_single = tally(self.codes, rows, len(self.spellings))[self.codes] == 1
+        return is_single & self._spread([bool(_TOTAL.search(each)) for each in self.keys])
 
     def merged(self) -> Flags:
         """Where a cell stands for several numbers."""
