@@ -122,9 +122,8 @@ def main():
             path = resampled(compas, 10**8, f"{folder}/large.parquet")
             print("\n| 100 M rows of Parquet | Time | Peak memory |\n|---|---|---|")
             for name, options in (("unlid", DECIDED), ("unlid, with many scores", SMOOTH)):
-                print(
-                    f"| {name} | {output(sys.executable, '-c', PEAK.format(options=options), path)} |"
-                )
+                used = output(sys.executable, "-c", PEAK.format(options=options), path)
+                print(f"| {name} | {used} |")
         if "command" in parts:
             options = "--group race --group sex --score decile_score --threshold 5"
             command = ["audit", compas, *options.split(), "--outcome", "two_year_recid"]

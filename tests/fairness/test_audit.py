@@ -329,7 +329,7 @@ def test_a_planted_slice_is_found_once():
     (found,) = result.slices
     assert found.conditions == ("town is x", "age is 50 and over")
     assert found.error.low < 0.5 < found.error.high
-    assert "“verdict”: they restate" in " ".join(result.reading)
+    assert "“verdict” for restating" in " ".join(result.reading)
     assert "p123" not in json.dumps(result.to_dict())
     assert planted(0, 0.4).slices == result.slices
 

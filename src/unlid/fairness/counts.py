@@ -1,27 +1,19 @@
 """From a table to counts of people by group, decision, score and outcome."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from unlid.errors import InputError
-from unlid.estimates import Flags, Floats, Integers, quantiles, tally
+from unlid.estimates import Flags, Floats, Integers, tally
+from unlid.fairness.passes import MAX_VALUES, Edges, count_columns, no_groups
 from unlid.fairness.roles import PerColumn, Roles, per_column
-from unlid.files.tables.bands import banded, is_measurement, round_edges, written
-from unlid.files.tables.cells import Cells, Key, TooManyCellsError, count_cells
+from unlid.files.tables.bands import banded, is_measurement, written
+from unlid.files.tables.cells import Cells
 from unlid.files.tables.labels import Classes, Labels
 from unlid.files.tables.table import Table
 from unlid.files.tables.values import Categories, Values
-
-MAX_VALUES = 1000  # Of one attribute.
-
-_MANY = 256  # Distinct numbers in the first rows, past which DuckDB converts and merges them.
-_EXACT_ROWS = 200_000  # Up to here no scores are merged.
-_STEPS = 128
-_COARSE = 0.02  # The share of the people that one cell of merged scores may hold.
-
-Edges = Mapping[str, tuple[float, ...]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +41,7 @@ class Counts:
 
 
 def count(table: Table, roles: Roles, positive: PerColumn | None, edges: Edges) -> Counts:
-    cells, edges, median = _counted(table, roles, edges)
+    cells, edges, median = count_columns(table, roles, edges)
     kept, left_out = _usable(cells, roles)
     columns, people = {each.name: each[kept] for each in cells.columns}, cells.people[kept]
     labelled = [each for each in (roles.decision, roles.outcome) if each]
@@ -109,65 +101,6 @@ def decided(
     return decision, np.full(len(decision), -1)
 
 
-def _counted(table: Table, roles: Roles, given: Edges) -> tuple[Cells, Edges, float | None]:
-    """One pass; and one more for an attribute of many numbers, or for an exact median."""
-    edges, keys = dict(given), []
-    heads = table.heads([*roles.groups, *filter(None, [roles.score])])
-    for name, head in zip(roles.groups, heads, strict=False):
-        if len(head) > _MANY and is_measurement(head) and edges.get(name) != ():
-            if name not in edges:
-                survey = count_cells(table, [Key(name, numeric=True, steps=_STEPS)], roles.weight)
-                edges[name] = round_edges(survey.columns[0].numbers(strict=False), survey.people)
-            keys.append(Key(name, numeric=True, steps=0, cuts=edges[name]))
-        else:
-            keys.append(Key(name))
-    keys += [Key(each) for each in (roles.decision, roles.outcome) if each]
-    if roles.score is None:
-        return count_cells(table, keys, roles.weight), edges, None
-    cells, median = _with_scores(table, keys, roles, many=len(heads[-1]) > _MANY)
-    return cells, edges, median
-
-
-def _with_scores(
-    table: Table, keys: list[Key], roles: Roles, *, many: bool
-) -> tuple[Cells, float | None]:
-    name, cuts = str(roles.score), () if roles.threshold is None else (roles.threshold,)
-    merging = Key(name, numeric=True, steps=_STEPS, cuts=cuts)
-    key = (
-        merging if many and table.has_more_rows_than(_EXACT_ROWS, name) else Key(name, numeric=many)
-    )
-
-    def counted(key: Key) -> Cells:
-        return count_cells(table, [*keys, key], roles.weight)
-
-    try:
-        cells = counted(key)
-    except TooManyCellsError:
-        cells = counted(key := merging)
-    score = cells.columns[-1]
-    if (merged := score.merged()).any():
-        places = np.unique(score.numbers()[merged], return_inverse=True)[1]
-        if np.bincount(places, cells.people[merged]).max() > _COARSE * cells.people.sum():
-            cells = counted(key := replace(key, steps=32 * _STEPS))
-    if roles.decision or roles.threshold is not None:
-        return cells, None
-    low, high = _middle(cells)
-    if low < high:
-        cells = counted(replace(key, apart=(low, high)))
-    return cells, _middle(cells)[0]
-
-
-def _middle(cells: Cells) -> tuple[float, float]:
-    """The least and the greatest score of the cell that holds the median."""
-    score = cells.columns[-1]
-    numbers = score.numbers()
-    order = np.argsort(numbers)[: np.isfinite(numbers).sum()]
-    if not cells.people[order].any():
-        return np.nan, np.nan
-    low = float(quantiles(numbers[order], cells.people[order], 0.5))
-    return low, float(score.highest()[numbers == low].max())
-
-
 def _usable(cells: Cells, roles: Roles) -> tuple[Flags, dict[str, int]]:
     """The cells that stand for people, and the rows of those that do not."""
     reasons = {
@@ -191,9 +124,9 @@ def _totals(cells: Cells, groups: int) -> Flags:
     attributes = cells.columns[:groups]
     is_sum = (cells.rows == 1) & (cells.people > 1) & (2 * cells.people == cells.people.sum())
     is_sum &= np.all([each.empty() for each in attributes], axis=0)
-    return np.asarray(
-        np.any([is_sum, *(each.says_total(cells.rows) for each in attributes)], axis=0)
-    )
+    for each in attributes:
+        is_sum |= each.says_total(cells.rows)
+    return np.asarray(is_sum)
 
 
 def _check_threshold(score: Values, threshold: float) -> None:
@@ -213,16 +146,13 @@ def _attribute(values: Values, people: Integers, edges: tuple[float, ...] | None
         or (edges is None and is_measurement(values.spellings))
     ):
         found = banded(values, people, edges)
-        found.notes.append(f"Cut “{name}” into bands. `bands` sets others, or none.")
+        found.notes.append(f"Cut “{name}” into bands; the option “bands” changes them.")
     else:
         found = values.categories(people)
     sizes = tally(found.codes + 1, people, len(found.names) + 1)[1:]
     held = np.count_nonzero(sizes)
     if held > MAX_VALUES or (held > 20 and sizes.sum() < 2 * held):
-        raise InputError(
-            f"“{name}” has {held:,} values, so it seems to name people and not groups. An audit "
-            f"takes up to {MAX_VALUES:,} groups of several people each."
-        )
+        raise no_groups(name, f"{held:,}")
     if held < 2:
         what = f"only “{found.names[sizes.argmax()]}”" if held else "no value"
         raise InputError(f"“{name}” holds {what}, so there are no groups to compare.")

@@ -37,6 +37,11 @@ def groupings(counts: Counts, reference: PerColumn | None) -> tuple[list[Groupin
         if len(by) > 1 and (len(grouping.keys) > room or not grouping.is_known.any()):
             skipped.append(" × ".join(by))
             continue
+        if len(grouping.keys) > room:
+            raise InputError(
+                f"Groups times decision classes come to over {MAX_GROUPS:,}. Use fewer attributes, "
+                "or choose one class with `positive`."
+            )
         found.append(grouping)
         room -= len(grouping.keys)
         if len(by) == 1:

@@ -99,11 +99,11 @@ def sample(table: Table, roles: Roles, counts: Counts) -> Sample:
         each.codes[:] = each.codes[order]
     unused = [name for name in names if name not in {each.name for each in coded}]
     reasons = {
-        "they have one value, or too many": unused,
-        "they restate the decision or the outcome": [each.name for each in restating],
+        "having one value, or too many": unused,
+        "restating the decision or the outcome": [each.name for each in restating],
     }
     notes = [
-        f"The search for slices passed over {quoted(found)}: {why}."
+        f"The search for slices passed over {quoted(found)} for {why}."
         for why, found in reasons.items()
         if found
     ]

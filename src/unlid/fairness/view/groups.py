@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from unlid.estimates import Estimate
-from unlid.fairness.impact import SMALL_SHARE
+from unlid.fairness.impact import FOUR_FIFTHS, SMALL_SHARE
 from unlid.fairness.result import Audit, Effect, Group, GroupTable, Impact, Verdict
 from unlid.fairness.view import wording
 from unlid.fairness.view.findings import criteria
@@ -117,6 +117,7 @@ def ranged(
     if value is None or low is None or high is None:
         return "–"
     interval = f"{show(low).removesuffix('%')} to {show(high).removesuffix('%')}"
+    interval *= low < high
     if scale is None:
         return Range(show(value), interval, tone)
     first, last = scale
@@ -205,7 +206,7 @@ def impact_table(table: GroupTable, effect: Effect) -> list[Block]:
                     wording.ratio,
                     "against" if each.surely else "neutral",
                     (0, 1.25),
-                    0.8,
+                    FOUR_FIFTHS,
                 )
                 for each in ratios
             ],
@@ -223,5 +224,6 @@ def _four_fifths(impact: Impact) -> Cell:
     if impact.ratio.value is None:
         return "–"
     if impact.below:
-        return Tag("Below" if impact.surely else "Below, though it may be chance", "against")
+        is_clear = (impact.ratio.high or 0) < FOUR_FIFTHS
+        return Tag("Below" if is_clear else "Below, though it may be chance", "against")
     return Tag("Not below", "neutral")

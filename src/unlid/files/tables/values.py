@@ -79,7 +79,7 @@ class Values:
 
     def says_total(self, rows: Integers) -> Flags:
         """A "Total" of many rows is a value like any other, as of a disability."""
-        is_single = tally(self.codes, rows, len(self.spellings))[self.codes] == 1
+        is_single: Flags = tally(self.codes, rows, len(self.spellings))[self.codes] == 1
         return is_single & self._spread([bool(_TOTAL.search(each)) for each in self.keys])
 
     def merged(self) -> Flags:
