@@ -9,7 +9,7 @@ from sklearn.metrics import accuracy_score, precision_score, roc_auc_score
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 import unlid
-from unlid.fairness import counts
+from unlid.fairness import passes
 from unlid.fairness.audit import EXAMPLE
 
 COMPAS = {"score": "decile_score", "threshold": 5, "outcome": "two_year_recid"}
@@ -267,7 +267,7 @@ def test_a_perfect_classifier_meets_all_but_parity():
 @pytest.mark.parametrize("threshold", [0.7, None])
 @pytest.mark.parametrize("kind", ["float64", "float32", "str"])
 def test_merging_scores_changes_no_decision(threshold, kind, monkeypatch):
-    monkeypatch.setattr(counts, "_EXACT_ROWS", 1000)
+    monkeypatch.setattr(passes, "_EXACT_ROWS", 1000)
     generator = np.random.default_rng(0)
     score = np.r_[generator.random(40_000), [0.7] * 9].round(6)
     frame = pd.DataFrame({"s": score.astype(kind), "y": generator.random(len(score)) < score})
