@@ -8,22 +8,72 @@ if TYPE_CHECKING:
     from unlid.explanation.explain import explain
     from unlid.explanation.image.result import ImageExplanation
     from unlid.explanation.text.result import TextExplanation
-    from unlid.fairness.audit import audit
-    from unlid.fairness.result import Audit
+    from unlid.fairness.audit.audit import audit
+    from unlid.fairness.audit.result import Audit
+    from unlid.fairness.mitigate.estimator import FairLogisticRegression
+    from unlid.fairness.mitigate.mitigate import mitigate
+    from unlid.fairness.mitigate.penalty import FairnessPenalty
+    from unlid.fairness.mitigate.result import Mitigation
+    from unlid.fairness.proxies.proxies import proxies
+    from unlid.fairness.proxies.result import Proxies
+    from unlid.fairness.triage.result import Triage
+    from unlid.fairness.triage.triage import triage
     from unlid.results import load
+    from unlid.validity.baselines.baselines import baselines
+    from unlid.validity.baselines.result import Baselines
+    from unlid.validity.confounders.confounders import confounders
+    from unlid.validity.confounders.result import Confounders
+    from unlid.validity.drift.drift import drift
+    from unlid.validity.drift.result import Drift
 
 __version__ = "0.1.0"
-__all__ = ["Audit", "ImageExplanation", "InputError", "TextExplanation", "audit", "explain", "load"]
+__all__ = [
+    "Audit",
+    "Baselines",
+    "Confounders",
+    "Drift",
+    "FairLogisticRegression",
+    "FairnessPenalty",
+    "ImageExplanation",
+    "InputError",
+    "Mitigation",
+    "Proxies",
+    "TextExplanation",
+    "Triage",
+    "audit",
+    "baselines",
+    "confounders",
+    "drift",
+    "explain",
+    "load",
+    "mitigate",
+    "proxies",
+    "triage",
+]
 
 # Loaded on first use, so that `unlid --help` does not wait for torch.
 _HOMES = {
-    "Audit": "unlid.fairness.result",
+    "Audit": "unlid.fairness.audit.result",
+    "Baselines": "unlid.validity.baselines.result",
+    "Confounders": "unlid.validity.confounders.result",
+    "Drift": "unlid.validity.drift.result",
+    "FairLogisticRegression": "unlid.fairness.mitigate.estimator",
+    "FairnessPenalty": "unlid.fairness.mitigate.penalty",
     "ImageExplanation": "unlid.explanation.image.result",
     "InputError": "unlid.errors",
+    "Mitigation": "unlid.fairness.mitigate.result",
+    "Proxies": "unlid.fairness.proxies.result",
     "TextExplanation": "unlid.explanation.text.result",
-    "audit": "unlid.fairness.audit",
+    "Triage": "unlid.fairness.triage.result",
+    "audit": "unlid.fairness.audit.audit",
+    "baselines": "unlid.validity.baselines.baselines",
+    "confounders": "unlid.validity.confounders.confounders",
+    "drift": "unlid.validity.drift.drift",
     "explain": "unlid.explanation.explain",
     "load": "unlid.results",
+    "mitigate": "unlid.fairness.mitigate.mitigate",
+    "proxies": "unlid.fairness.proxies.proxies",
+    "triage": "unlid.fairness.triage.triage",
 }
 
 

@@ -34,6 +34,10 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
     return int(value)
 
 
+def checked_seed(seed: object) -> int:
+    return whole_number("seed", seed, 0, 2**53)
+
+
 def close_names(name: str, known: Iterable[str]) -> list[str]:
     """The known names that someone who typed `name` may have meant, best first."""
     by_folded = {each.casefold(): each for each in known}

@@ -42,6 +42,13 @@ class Estimate:
     def figures(self) -> tuple[float | None, float | None, float | None]:
         return self.value, self.low, self.high
 
+    def is_above(self, limit: float) -> bool:
+        """With its whole interval."""
+        return self.low is not None and self.low > limit
+
+    def is_below(self, limit: float) -> bool:
+        return self.high is not None and self.high < limit
+
     @property
     def sureness(self) -> float:
         """How far the value lies from 0, in widths of its interval."""
@@ -132,6 +139,10 @@ class Share:
         return np.array(p_values).reshape(counts.shape[1:])
 
 
+def proportion(part: float, whole: float) -> Estimate:
+    return estimates(Share(np.array([part]), np.array([whole])).interval)[0]
+
+
 def _fisher(a: int, m: int, b: int, n: int) -> float:
     """The chance of a table no likelier than `a` of `m` against `b` of `n`, given its margins."""
     hits, total, lgamma = a + b, m + n, math.lgamma
@@ -193,3 +204,70 @@ def quantiles(values: Floats, weights: NDArray[Any], shares: ArrayLike) -> Float
 def tally(places: Integers, weights: Integers, size: int) -> Integers:
     """The sum of the weights at each place from 0 to `size`."""
     return np.bincount(places, weights, size).astype(np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Mean:
+    """A figure that is close to a mean over rows, with what each row adds to its error.
+
+    Two of them from the same rows subtract to a paired difference.
+    """
+
+    value: float
+    errors: Floats
+
+    @classmethod
+    def of(cls, values: NDArray[Any]) -> "Mean":
+        mean = float(values.mean())
+        return cls(mean, (values - mean) / len(values))
+
+    @classmethod
+    def auc(cls, scores: Floats, is_positive: Flags) -> "Mean":
+        """As DeLong has it: from the share of the other class that each row is ranked beyond."""
+        ranks = np.unique(scores, return_inverse=True)[1]
+        negative, positive = (np.bincount(ranks, each) for each in (~is_positive, is_positive))
+        below, above = (
+            negative.cumsum() - negative / 2,
+            positive.sum() - positive.cumsum() + positive / 2,
+        )
+        pairs = positive.sum() * negative.sum()
+        if not pairs:
+            return cls(math.nan, np.zeros(len(scores)))
+        value = float(positive @ below / pairs)
+        wins = np.where(
+            is_positive,
+            below[ranks] - value * negative.sum(),
+            above[ranks] - value * positive.sum(),
+        )
+        return cls(value, wins / pairs)
+
+    def __add__(self, other: "Mean") -> "Mean":
+        return Mean(self.value + other.value, self.errors + other.errors)
+
+    def __sub__(self, other: "Mean") -> "Mean":
+        return Mean(self.value - other.value, self.errors - other.errors)
+
+    def __mul__(self, factor: float) -> "Mean":
+        return Mean(self.value * factor, self.errors * factor)
+
+    def __truediv__(self, other: "Mean") -> "Mean":
+        below = other.value or math.nan
+        return Mean(self.value / below, (self.errors - self.value / below * other.errors) / below)
+
+    @property
+    def p_value(self) -> float:
+        """Two-sided, against 0."""
+        return math.erfc(abs(self.value) / math.sqrt(2 * float(self.errors @ self.errors) + 1e-300))
+
+    def estimate(
+        self,
+        limits: tuple[float, float] = (-math.inf, math.inf),
+        clusters: Integers | None = None,
+        alpha: float = ALPHA,
+    ) -> Estimate:
+        """Rows of one cluster may err together. Few of either widen it, as Student's t does."""
+        errors = self.errors if clusters is None else np.bincount(clusters, self.errors)
+        z, freedom = critical_value(alpha), max(len(errors) - 1, 1)
+        t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+        reach = t * math.sqrt(float(errors @ errors) * len(errors) / freedom)
+        return estimates(np.clip([self.value, self.value - reach, self.value + reach], *limits))[0]

@@ -7,10 +7,26 @@ from typing import get_args
 from unlid.errors import InputError, blamed_on
 from unlid.explanation.image.result import ImageExplanation
 from unlid.explanation.text.result import TextExplanation
-from unlid.fairness.result import Audit
+from unlid.fairness.audit.result import Audit
+from unlid.fairness.mitigate.result import Mitigation
+from unlid.fairness.proxies.result import Proxies
+from unlid.fairness.triage.result import Triage
 from unlid.files.saved import from_plain, read_json
+from unlid.validity.baselines.result import Baselines
+from unlid.validity.confounders.result import Confounders
+from unlid.validity.drift.result import Drift
 
-Saved = Audit | ImageExplanation | TextExplanation
+Saved = (
+    Audit
+    | ImageExplanation
+    | TextExplanation
+    | Baselines
+    | Confounders
+    | Drift
+    | Mitigation
+    | Proxies
+    | Triage
+)
 
 _KINDS: dict[str, type[Saved]] = {each.kind: each for each in get_args(Saved)}
 

@@ -9,8 +9,8 @@ from sklearn.metrics import accuracy_score, precision_score, roc_auc_score
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 import unlid
-from unlid.fairness import passes
-from unlid.fairness.audit import EXAMPLE
+from unlid.fairness.audit import passes
+from unlid.fairness.audit.audit import EXAMPLE
 
 COMPAS = {"score": "decile_score", "threshold": 5, "outcome": "two_year_recid"}
 

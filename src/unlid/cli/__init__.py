@@ -10,8 +10,10 @@ from cyclopts import App, CycloptsError, Parameter
 from unlid import __version__
 from unlid.cli.audit import audit
 from unlid.cli.explain import explain
+from unlid.cli.fairness import apply, mitigate, proxies, triage
 from unlid.cli.output import complain
 from unlid.cli.render import render
+from unlid.cli.validity import baselines, confounders, drift
 from unlid.errors import InputError
 
 app = App(
@@ -21,9 +23,19 @@ app = App(
     help_format="plaintext",
     default_parameter=Parameter(negative=()),
 )
-app.command(explain)
-app.command(audit)
-app.command(render)
+for command in (
+    explain,
+    audit,
+    mitigate,
+    apply,
+    proxies,
+    triage,
+    confounders,
+    baselines,
+    drift,
+    render,
+):
+    app.command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -115,7 +115,7 @@ def explain(
     outputs
         What the model returns. The default is to tell from the values.
     """
-    paths = destinations(out, json, file)
+    paths = destinations(out, json, file.stem if file else "text", [file] if file else [])
     _check_input(file, text, encoding)
     if not sys.stderr.isatty():
         from huggingface_hub.utils.tqdm import disable_progress_bars

@@ -27,16 +27,15 @@ _ARGUMENT = re.compile(r"`(?!preprocess)([a-z_]+)`")
 
 
 def destinations(
-    out: list[Path] | None, json: bool, source: Path | None, slide: bool = True
+    out: list[Path] | None, json: bool, name: str, inputs: Sequence[Path], slide: bool = True
 ) -> list[Path]:
     """The files to write, refused now rather than after the work if one cannot be."""
     from unlid.report.result import check_report_path
 
-    name = source.stem.removesuffix(".unlid") if source else "text"
-    default = [] if json else [Path(f"{name}.unlid.html")]
+    default = [] if json else [Path(f"{name.removesuffix('.unlid')}.unlid.html")]
     paths = [each.expanduser() for each in out or default]
     for path in paths:
-        check_report_path(path, (source,) if source else (), slide)
+        check_report_path(path, tuple(inputs), slide)
     return paths
 
 
@@ -45,15 +44,21 @@ def working(message: str) -> Iterator[None]:
     """Show progress on a terminal only, and keep whatever a model prints off stdout."""
     from rich.console import Console
 
-    with redirect_stdout(sys.stderr), Console(stderr=True).status(message):
-        yield
+    from unlid import progress
+    from unlid.report.terminal import plain
+
+    with redirect_stdout(sys.stderr), Console(stderr=True).status(message) as status:
+        token = progress.listener.set(lambda step: status.update(plain(step)))
+        try:
+            yield
+        finally:
+            progress.listener.reset(token)
 
 
 def show(result: "Result", paths: Sequence[Path], json: bool) -> None:
     from rich.console import Console
 
     from unlid.files.saved import to_json
-    from unlid.report.terminal import plain
 
     with working("Writing the report"):
         for path in paths:
@@ -62,10 +67,17 @@ def show(result: "Result", paths: Sequence[Path], json: bool) -> None:
         sys.stdout.buffer.write(to_json(result.to_dict()))
         return
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-    console = Console()
-    console.print(result, "")
+    Console().print(result, "")
     for path in paths:
-        console.print(plain(f"Saved {path.resolve()}"), soft_wrap=True)
+        say(f"Saved {path.resolve()}")
+
+
+def say(line: str) -> None:
+    from rich.console import Console
+
+    from unlid.report.terminal import plain
+
+    Console().print(plain(line), soft_wrap=True)
 
 
 def complain(message: str, title: str = "Error") -> None:

@@ -16,5 +16,5 @@ def render(result: Path, /, *, out: Out = None, json: Json = False) -> None:
     result
         A JSON file that unlid saved.
     """
-    paths = destinations(out, json, result)
+    paths = destinations(out, json, result.stem, [result])
     show(unlid.load(result), paths, json)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import torch
 
-from unlid.errors import InputError, whole_number
+from unlid.errors import InputError, checked_seed
 from unlid.explanation.image.explain import explain_image
 from unlid.explanation.image.result import ImageExplanation
 from unlid.explanation.request import Effort, Request, as_path
@@ -103,7 +103,7 @@ def explain(
     if (source is None) == (text is None):
         raise InputError("Give one thing to explain: a picture, a text file, or `text`.")
     options = ModelOptions(labels, preprocess, size, mean, std, head, outputs, device, tokenizer)
-    seed = whole_number("seed", seed, 0, 2**53)
+    seed = checked_seed(seed)
     request = Request(model, options, target, against, effort, checks, seed)
     for_pictures = _given(method=method, regions=regions, layers=layers)
     for_text = _given(

@@ -1,1 +1,1 @@
-"""Whom a model fails: audits of its decisions."""
+"""Whom a model fails, and what can be done about it."""

@@ -23,6 +23,22 @@ def points(share: float | None, *, signed: bool = False) -> str:
     return text.replace("-", "−")
 
 
+def signed_points(share: float | None) -> str:
+    return points(share, signed=True)
+
+
+def decimals(value: float | None) -> str:
+    """Three of them, as for an AUC."""
+    return "–" if value is None else f"{round(value, 3) + 0:.3f}".replace("-", "−")
+
+
+def amount(value: float | None) -> str:
+    """Three significant digits, in a unit of the user's."""
+    if value is None:
+        return "–"
+    return (f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}").replace("-", "−")
+
+
 def tenths(share: float | None) -> str:
     return "–" if share is None else f"{points(share)}%"
 

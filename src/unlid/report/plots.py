@@ -19,6 +19,7 @@ class Axis:
     high: float | None = None
     unit: Literal["%", "points", ""] = "%"
     mark: float | None = None  # A line across the chart.
+    from_zero: bool = True  # For shares.
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Line:
     x: Sequence[float]
     y: Sequence[float]  # A point with a NaN is left out.
     series: int | None = 0  # Which colour. None is a dashed grey baseline.
+    dots: bool = False
 
     @property
     def points(self) -> list[tuple[float, float]]:
@@ -56,7 +58,9 @@ class AxisScale:
 
     @classmethod
     def of(cls, axis: Axis, values: Iterable[float]) -> "AxisScale":
-        always = {"%": [0.0], "points": [-_LEAST_GAP, _LEAST_GAP], "": []}[axis.unit]
+        always = {"%": [0.0] * axis.from_zero, "points": [-_LEAST_GAP, _LEAST_GAP], "": []}[
+            axis.unit
+        ]
         found = [
             *values,
             *always,

@@ -15,7 +15,7 @@ from unlid.report.passages import Passage, Passages, excerpt
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _BAR_WIDTH = 24
-_LONGEST_WORD = 18  # That a table never breaks.
+_LONGEST_NAME = 22  # Of a row, that is kept on one line.
 _PASSAGE_LENGTH = 1200
 _RUN_STYLES = {
     "outlined": "bold underline",
@@ -77,12 +77,12 @@ def _passage(passage: Passage) -> Iterator[Text]:
 def _table(columns: list[blocks.Column]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column in columns:
-        words = (word for cell in column.cells for word in _cell(cell).plain.split())
+        longest = max((len(_cell(cell)) for cell in column.cells), default=0)
         table.add_column(
             plain(column.title),
             justify="right" if column.numeric else "left",
             overflow="fold",
-            min_width=min(_LONGEST_WORD, max(map(len, words), default=0)),
+            no_wrap=column is columns[0] and longest <= _LONGEST_NAME,
         )
     for row in zip(*(column.cells for column in columns), strict=True):
         table.add_row(*map(_cell, row))

@@ -21,8 +21,12 @@ def is_measurement(texts: Iterable[str]) -> bool:
     texts = [text.strip() for text in texts]
     sample = texts[:: 1 + len(texts) // 200]
     numbers = [text for text in sample if is_number(text)]
-    padded = any(text[0] == "0" and text[1:2].isdecimal() for text in numbers)
+    padded = any(map(is_code, numbers))
     return len(numbers) > MOST_UNBANDED and 2 * len(numbers) > len(sample) and not padded
+
+
+def is_code(text: str) -> bool:
+    return text.startswith("0") and text[1:2].isdecimal()
 
 
 def round_edges(
@@ -56,17 +60,22 @@ def written(number: float) -> str:
     return f"{number:,.12g}" if abs(number) >= 10_000 else f"{number:.12g}"
 
 
-def banded(values: Values, people: Integers, edges: Sequence[float] | None = None) -> Categories:
-    """Each edge starts a band. Words among the numbers, such as "90+", stay as they are."""
+def banded(
+    values: Values, people: Integers, edges: Sequence[float] | None = None, *, whole: bool = True
+) -> Categories:
+    """Each edge starts a band. Words among the numbers, such as "90+", stay as they are.
+
+    Bands of whole numbers are named by their last one, unless `whole` is off.
+    """
     numbers, words = values.numbers(strict=False), values.words()
     edges = round_edges(numbers, people) if edges is None else edges
     known = ~np.isnan(numbers)
-    whole = not values.merged().any() and not (np.append(numbers[known], edges) % 1).any()
+    whole &= not values.merged().any() and not (np.append(numbers[known], edges) % 1).any()
     others = values[words].categories(people[words])
     bands = [band_name(low, high, whole) for low, high in pairwise([None, *edges, None])]
     codes = np.where(known, np.searchsorted(edges, numbers, side="right"), -1)
     codes[words] = len(bands) + others.codes
-    return Categories([*bands, *others.names], codes, others.notes)
+    return Categories([*bands, *others.names], codes, others.notes, tuple(edges))
 
 
 def band_name(low: float | None, high: float | None, whole: bool) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unlid.errors import InputError
-from unlid.estimates import Floats, Integers
+from unlid.estimates import Flags, Floats, Integers
 from unlid.files.tables.spelling import to_number
 from unlid.files.tables.table import Table
 from unlid.files.tables.values import Values
@@ -64,7 +64,7 @@ def count_cells(
     columns = []
     for key in keys:
         texts = next(arrays)
-        numbers = [_floats(next(arrays)) for _ in range(2)] if key.numeric else []
+        numbers = [floats(next(arrays)) for _ in range(2)] if key.numeric else []
         columns.append(Values.of(table, key.name, texts, *numbers))
     if not weight:
         return Cells(columns, rows, rows, np.ones(len(rows), dtype=bool))
@@ -73,19 +73,15 @@ def count_cells(
     )
 
 
-def _floats(column: NDArray[Any]) -> Floats:
+def floats(column: NDArray[Any]) -> Floats:
     return np.asarray(np.ma.filled(column, np.nan), dtype=float)
 
 
 def _people(odd: Values, sums: NDArray[Any], rows: Integers) -> tuple[Integers, NDArray[np.bool_]]:
     """DuckDB has summed the plain weights, and left the `odd` ones as text."""
     each = odd.numbers()
-    if (wrong := each[(each < 0) | (each % 1 > 0)]).size:
-        raise InputError(
-            f"The weight “{odd.name}” holds {wrong[0]:g}, but must say how many people each row "
-            "stands for: 0, 1, 2 and so on. Survey weights would give wrong intervals."
-        )
-    people = np.where(np.isnan(each), _floats(sums), each * rows)
+    check_weights(odd.name, each)
+    people = np.where(np.isnan(each), floats(sums), each * rows)
     if np.nansum(people) > MAX_PEOPLE:
         raise InputError(f"The weight “{odd.name}” adds up to over {MAX_PEOPLE:,} people.")
     return np.nan_to_num(people).astype(np.int64), ~np.isnan(people)
@@ -100,26 +96,12 @@ class _Query:
         self.grouped = ["count(*) AS n"]
         self.described = ["n"]
 
-    def _convert(self, at: int) -> None:
-        """Add the column as a number, which is null where DuckDB cannot be sure of it."""
-        name, text = self.names[at], f"c{at}"
-        kind = self.table.type_of(name)
-        if kind == "VARCHAR":
-            mark = self.table.decimal_mark(name, self.table.heads([name])[0])
-            if mark != ".":
-                text = f"translate({text}, ',.', '{'.' if mark else '!'}!')"
-        number = text if kind == "FLOAT" else f"try_cast({text} AS DOUBLE)"
-        self.converted.append(f"{number} AS raw{at}")
-        marks = [each for each in map(to_number, self.table.options.missing) if each is not None]
-        known = "".join(f" AND raw{at} <> '{each!r}'::DOUBLE" for each in marks)
-        self.converted.append(f"CASE WHEN isfinite(raw{at}){known} THEN raw{at} END AS x{at}")
-
     def add_key(self, at: int, key: Key) -> None:
         self.described.append(f"text{at}::VARCHAR")
         if not key.numeric:
             self.grouped.append(f"c{at} AS text{at}")
             return
-        self._convert(at)
+        self.converted += conversion(self.table, self.names[at], at)
         self.grouped.append(f"CASE WHEN x{at} IS NULL THEN c{at} END AS text{at}")
         # A 32-bit 0.7 is below the 64-bit one, but is meant to reach a threshold of 0.7.
         narrow = self.table.type_of(key.name) == "FLOAT"
@@ -142,7 +124,7 @@ class _Query:
         self.described += [end + widen for end in ends]
 
     def add_weight(self, at: int) -> None:
-        self._convert(at)
+        self.converted += conversion(self.table, self.names[at], at)
         plain = f"x{at} >= 0 AND x{at} = floor(x{at})"
         self.grouped.append(f"CASE WHEN {plain} THEN NULL ELSE c{at} END AS text{at}")
         self.grouped.append(f"sum(x{at}::DOUBLE) FILTER ({plain}) AS people")
@@ -171,3 +153,58 @@ def _step(x: str, steps: float) -> str:
         f"WHEN {x} <> 0 THEN floor({8 * steps} * ln(abs({x}))) + 0.5 + sign({x}) / 4 "
         "ELSE 0.5 END"
     )
+
+
+def usable(cells: Cells, groups: int, weight: str | None) -> tuple[Flags, dict[str, int]]:
+    """The cells that stand for people, and the rows of those that do not.
+
+    A row of totals is known by the first so many columns, which hold the `groups`.
+    """
+    reasons = {
+        "empty in the columns used": np.all([each.empty() for each in cells.columns], axis=0),
+        "that repeat the header": np.all([each.repeats_header() for each in cells.columns], axis=0),
+        "of totals": _totals(cells, groups),
+        f"with no “{weight}”": ~cells.weighed,
+    }
+    kept, left_out = np.ones(len(cells.rows), dtype=bool), {}
+    for reason, applies in reasons.items():
+        if rows := int(cells.rows[kept & applies].sum()):
+            left_out[reason] = rows
+        kept &= ~applies
+    if not (kept := kept & (cells.people > 0)).any():
+        raise InputError(f"{cells.columns[0].table.name} has no rows that stand for people.")
+    return kept, left_out
+
+
+def _totals(cells: Cells, groups: int) -> Flags:
+    """A row that says so, or one of no group that weighs as much as all the others."""
+    attributes = cells.columns[:groups]
+    is_sum = (
+        (cells.rows == 1)
+        & (cells.people > 1)
+        & (groups > 0)
+        & (2 * cells.people == cells.people.sum())
+    )
+    is_sum &= np.all([each.empty() for each in attributes], axis=0)
+    for each in attributes:
+        is_sum |= each.says_total(cells.rows)
+    return np.asarray(is_sum)
+
+
+def conversion(table: Table, name: str, at: int) -> list[str]:
+    """SQL for the column as the number x0, x1…, which is null where DuckDB cannot be sure of it."""
+    text, kind = f"c{at}", table.type_of(name)
+    if kind == "VARCHAR" and (mark := table.decimal_mark(name, table.heads([name])[0])) != ".":
+        text = f"translate({text}, ',.', '{'.' if mark else '!'}!')"
+    number = text if kind == "FLOAT" else f"try_cast({text} AS DOUBLE)"
+    marks = [each for each in map(to_number, table.options.missing) if each is not None]
+    known = "".join(f" AND raw{at} <> '{each!r}'::DOUBLE" for each in marks)
+    return [f"{number} AS raw{at}", f"CASE WHEN isfinite(raw{at}){known} THEN raw{at} END AS x{at}"]
+
+
+def check_weights(name: str, weights: Floats) -> None:
+    if (wrong := weights[(weights < 0) | (weights % 1 > 0)]).size:
+        raise InputError(
+            f"The weight “{name}” holds {wrong[0]:g}, but must say how many people each row "
+            "stands for: 0, 1, 2 and so on. Survey weights would give wrong intervals."
+        )

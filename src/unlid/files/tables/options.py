@@ -3,11 +3,23 @@
 import codecs
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 from unlid.errors import InputError
+from unlid.files.tables.arguments import several
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+class Reading(TypedDict, total=False):
+    """The keyword arguments for a table that does not describe itself."""
+
+    columns: str | Iterable[str] | None  # The names, for a file without a header.
+    missing: object  # More values that mark a missing one, such as 999.
+    encoding: str | None
+    delimiter: str | None
+    decimal: str | None  # Where a number such as 1,234 could be read both ways.
+    sheet: str | None
 
 
 @dataclass(frozen=True)
@@ -49,12 +61,3 @@ class TableOptions:
             decimal,
             sheet,
         )
-
-
-def several(given: Any) -> tuple[str, ...]:
-    """An argument that may be nothing, one value or a list of them, as text."""
-    if given is None:
-        return ()
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        return (str(given),)
-    return tuple(map(str, given))

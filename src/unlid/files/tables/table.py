@@ -78,6 +78,14 @@ class Table:
             self._parts = [part.mend() if part.mend else part for part in self._parts]
         return self.query(names, sql)
 
+    def texts(self, names: Sequence[str]) -> Iterator[tuple[str | None, ...]]:
+        """Every row as it stands. A `query` must have read the table first."""
+        rows = " UNION ALL ".join(self._select(part, names) for part in self._parts)
+        with blamed_on(f"Cannot read {self.name}"):
+            found = self._connection.execute(f"SELECT COLUMNS(*)::VARCHAR FROM ({rows})")
+            while batch := found.fetchmany(HEAD_ROWS):
+                yield from batch
+
     def _select(self, part: Part, names: Sequence[str]) -> str:
         def column(name: str) -> str:
             place = part.place(name)

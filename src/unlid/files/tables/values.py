@@ -23,6 +23,7 @@ class Categories:
     names: list[str]
     codes: Integers  # For each cell, a place in `names`, or -1 where the value is missing.
     notes: list[str]
+    edges: tuple[float, ...] = ()  # Where numbers were cut. Their bands come first in `names`.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class Values:
         codes = np.fromiter(map(places.__getitem__, listed), np.int64, len(listed))
         return cls(table, name, spellings, codes, converted, greatest)
 
-    def __getitem__(self, chosen: Flags) -> "Values":
+    def __getitem__(self, chosen: Flags | Integers) -> "Values":
         codes = self.codes[chosen]
         used = np.bincount(codes, minlength=len(self.spellings)) > 0
         spellings = [text for text, kept in zip(self.spellings, used, strict=True) if kept]

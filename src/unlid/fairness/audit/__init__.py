@@ -1,0 +1,1 @@
+"""`unlid audit`: who is treated differently, and how surely."""

@@ -1,0 +1,46 @@
+"""Which column plays which part in an audit, as the user named them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from unlid.errors import InputError
+from unlid.files.tables.table import Table
+
+MAX_ATTRIBUTES = 8
+
+
+@dataclass(frozen=True)
+class Roles:
+    groups: tuple[str, ...]
+    decision: str | None
+    score: str | None
+    threshold: float | None
+    outcome: str | None
+    weight: str | None
+
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.groups) <= MAX_ATTRIBUTES:
+            raise InputError(f"Name from 1 to {MAX_ATTRIBUTES} columns of groups, with `group`.")
+        if self.decision is None and self.score is None:
+            raise InputError(
+                "Name the column of decisions with `decision`, or of scores with `score`."
+            )
+        if self.threshold is not None and (self.score is None or self.decision is not None):
+            raise InputError(
+                "`threshold` turns a `score` into decisions. Give it without `decision`."
+            )
+        if twice := [each for each in self.names if self.names.count(each) > 1]:
+            raise InputError(f"The column “{twice[0]}” is named twice. Give each column one part.")
+
+    @property
+    def names(self) -> list[str]:
+        others = (self.decision, self.score, self.outcome, self.weight)
+        return [*self.groups, *(each for each in others if each is not None)]
+
+    def found_in(self, table: Table) -> "Roles":
+        """With the names as the table spells them."""
+        parts = ("decision", "score", "outcome", "weight")
+        found: dict[str, Any] = {
+            part: table.find(name) for part in parts if (name := getattr(self, part)) is not None
+        }
+        return replace(self, groups=tuple(map(table.find, self.groups)), **found)

@@ -1,0 +1,114 @@
+"""What scores add to an audit: bands of them, ranking quality, and calibration."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from unlid.estimates import Floats, Integers, Z, estimates, quantiles, root, tally
+from unlid.fairness.audit.gaps import Comparison
+from unlid.fairness.audit.rates import CALIBRATIONS
+from unlid.fairness.audit.result import ScoreBands, Scores
+
+_MOST_BANDS = 100  # Wider ones would mistake a group's higher scores for miscalibration.
+_PEOPLE_PER_BAND = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """Each scored cell's place among the distinct scores, and among the bands."""
+
+    cells: Integers
+    ranks: Integers
+    bands: Integers
+    outcome: Integers  # 2 where it is unknown.
+    people: Integers
+    described: ScoreBands
+
+    @classmethod
+    def of(
+        cls, score: Floats, outcome: Integers, people: Integers, threshold: float | None
+    ) -> "Scale":
+        cells = np.flatnonzero(np.isfinite(score))
+        values, ranks = np.unique(score[cells], return_inverse=True)
+        weights = tally(ranks, people[cells], len(values))
+        most = int(np.clip(weights.sum() // _PEOPLE_PER_BAND, 10, _MOST_BANDS))
+        starts = values
+        if len(values) > most:
+            passing = values[values >= (np.inf if threshold is None else threshold)][:1]
+            starts = np.union1d(quantiles(values, weights, np.arange(most) / most), passing)
+        bands = np.searchsorted(starts, values, side="right") - 1
+        means = np.bincount(bands, values * weights) / np.bincount(bands, weights)
+        described = ScoreBands(tuple(starts.tolist()), tuple(means.tolist()))
+        return cls(cells, ranks, bands[ranks], outcome[cells] % 3, people[cells], described)
+
+    def counts(self, owners: Integers, groups: int) -> Integers:
+        """Groups × bands × outcomes."""
+        shape = (groups, len(self.described.starts), 3)
+        places = np.ravel_multi_index((owners[self.cells], self.bands, self.outcome), shape)
+        return tally(places, self.people, math.prod(shape)).reshape(shape)
+
+    def profiles(self, owners: Integers, groups: int) -> list[Scores]:
+        counts = self.counts(owners, groups).swapaxes(1, 2).tolist()
+        return [
+            Scores(auc, tuple(negative), tuple(positive), tuple(unknown))
+            for auc, (negative, positive, unknown) in zip(
+                estimates(self._auc(owners, groups)), counts, strict=True
+            )
+        ]
+
+    @cached_property
+    def overall(self) -> Scores:
+        return self.profiles(np.zeros(self.cells.max() + 1, dtype=np.int64), 1)[0]
+
+    def _auc(self, owners: Integers, groups: int) -> Floats:
+        """With Newcombe's score interval, on Hanley and McNeil's variance."""
+        levels = self.ranks.max() + 1
+        steps, places = np.unique(owners[self.cells] * levels + self.ranks, return_inverse=True)
+        negative, positive = (
+            np.bincount(places, self.people * (self.outcome == each)) for each in (0, 1)
+        )
+        owner = steps // levels
+        n, m = (np.bincount(owner, each, groups) for each in (negative, positive))
+        below = negative.cumsum() - negative / 2 - (n.cumsum() - n)[owner]
+        pairs = np.where(m * n > 0, m * n, np.nan)
+        auc = np.bincount(owner, positive * below, groups) / pairs
+
+        def distance(at: Floats) -> Floats:
+            shared = ((m + n) / 2 - 1) * ((1 - at) / (2 - at) + at / (1 + at))
+            return np.asarray(
+                at - auc + [[Z], [-Z]] * np.sqrt(at * (1 - at) * (1 + shared) / pairs)
+            )
+
+        return np.array(
+            [auc, *root(distance, np.array([0 * auc, auc]), np.array([auc, 0 * auc + 1]))]
+        )
+
+
+def calibration(counts: Integers, reference: int) -> Comparison:
+    """Outcome rates less the reference's at equal scores, as Mantel and Haenszel pool them.
+
+    Errors of opposite sign would cancel, so the lower and the upper scores are also taken apart.
+    """
+    hits, size = counts[..., 1].astype(float), counts[..., :2].sum(2).astype(float)
+    totals = size.sum(0)
+    is_low = totals.cumsum() - totals / 2 <= totals.sum() / 2
+    parts = np.array([np.ones_like(is_low), is_low, ~is_low], dtype=float)
+    both = np.maximum(size + size[reference], 2)
+    weight, rate = size * size[reference] / both, (hits + hits[reference]) / both
+    excess = parts @ ((hits * size[reference] - hits[reference] * size) / both).T
+    variance = parts @ (weight * rate * (1 - rate) * both / (both - 1)).T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        weights = np.where(parts @ weight.T > 0, parts @ weight.T, np.nan)
+        reach = 0.5 + Z * np.sqrt(variance + Z**2 / 4)
+        difference = np.clip(np.array([excess, excess - reach, excess + reach]) / weights, -1, 1)
+        # A Poisson tail: the normal one is too thin for a small group and a rare outcome.
+        beyond = np.maximum(np.abs(excess) - 0.5, 0)
+        surprise = np.nan_to_num((variance + beyond) * np.log1p(beyond / variance) - beyond)
+    p_values = np.vectorize(math.erfc)(np.sqrt(np.maximum(surprise, 0))) + 0 * weights
+    pooled = (hits.sum(0) + 0.5) / (totals + 1)
+    spread = (
+        parts @ (totals * pooled * (1 - pooled)) * counts.sum() / np.maximum(parts @ totals, 1) ** 2
+    )
+    return Comparison(CALIBRATIONS, difference, np.full_like(difference, np.nan), p_values, spread)

@@ -1,0 +1,201 @@
+"""The blocks of one table of groups: verdicts, rates, gaps, counts and impact ratios."""
+
+from collections.abc import Sequence
+
+from unlid.fairness.audit.impact import FOUR_FIFTHS, SMALL_SHARE
+from unlid.fairness.audit.result import Audit, Effect, Group, GroupTable, Impact, Verdict
+from unlid.fairness.audit.view import wording
+from unlid.fairness.audit.view.findings import criteria
+from unlid.report.blocks import Block, Cell, Column, Folded, Paragraph, Section, Table, Tag
+from unlid.report.colours import Tone
+from unlid.report.numbers import signed_points, tenths
+from unlid.report.ranges import ranged
+
+MAX_ROWS = 60
+
+VERDICTS: dict[Verdict, Tag] = {
+    "gap": Tag("Gap", "against"),
+    "no gap": Tag("No gap", "for"),
+    "too few": Tag("Too few to tell", "neutral"),
+}
+_LEADING = ("selection", "false_positive", "false_negative", "precision")
+_UNDEFINED = {
+    "base": "no known outcome",
+    "accuracy": "no known outcome",
+    "true_positive": "no positive outcome",
+    "false_negative": "no positive outcome",
+    "false_positive": "no negative outcome",
+    "precision": "no positive decision",
+    "false_omission": "no negative decision",
+}
+
+
+def section(audit: Audit, table: GroupTable) -> Section:
+    groups, measures = shown(table), criteria(audit)
+    verdicts = [
+        Column("Criterion", [wording.criterion(each).capitalize() for each in measures]),
+        Column("Verdict", [VERDICTS[table.criteria[each]] for each in measures]),
+        Column(
+            "Why",
+            [wording.verdict(table, each, audit.settings.tolerance) for each in measures.values()],
+            detail=True,
+        ),
+    ]
+    everyone = [*groups, table.overall]
+    leading = [each for each in _LEADING if each in table.overall.rates]
+    others = [each for each in table.overall.rates if each not in leading]
+    blocks: list[Block] = [
+        Table([*_who(table, everyone), *(_rate(everyone, each) for each in leading)])
+    ]
+    if len(groups) < len(table.groups):
+        blocks.append(
+            Paragraph(
+                f"These are {len(groups)} of {len(table.groups):,} groups: those with gaps, then "
+                "the largest. The saved result has all."
+            )
+        )
+    blocks.append(Table(verdicts, detail=True))
+    compared = [each for each in groups if each.gaps]
+    if compared:
+        reference = wording.name(table, table.reference)
+        judged = [each for each in wording.RATES if each in compared[0].gaps]
+        for title, column in (
+            ("Differences from {}, in points", _difference),
+            ("Ratios to {}", _ratio),
+        ):
+            columns = [
+                column(compared, each)
+                for each in judged
+                if column is _difference or each != "calibration"
+            ]
+            blocks.append(
+                Folded(title.format(reference), [Table([_who(table, compared)[0], *columns])])
+            )
+    if others:
+        counts = [
+            Column(each.upper(), [f"{getattr(group, each):,}" for group in everyone], numeric=True)
+            for each in ("tp", "fp", "tn", "fn")
+        ]
+        more = [_who(table, everyone)[0], *counts, *(_rate(everyone, each) for each in others)]
+        blocks.append(Folded("Confusion matrices, and the other rates", [Table(more)]))
+    return Section(f"By {wording.title(table)}", blocks, detail=len(table.by) > 1)
+
+
+def shown(table: GroupTable) -> list[Group]:
+    def importance(group: Group) -> tuple[bool, bool, int]:
+        has_gap = any(each.verdict == "gap" for each in group.gaps.values())
+        return (
+            not group.gaps,
+            has_gap or any(each.surely for each in group.impact.values()),
+            group.count,
+        )
+
+    chosen = {each.group for each in sorted(table, key=importance)[-MAX_ROWS:]}
+    return [each for each in table if each.group in chosen]
+
+
+def _who(table: GroupTable, groups: Sequence[Group]) -> list[Column]:
+    labels = [
+        wording.label(table, each.group) + " (reference)" * (each.group == table.reference)
+        for each in groups
+    ]
+    return [
+        Column(wording.title(table), labels),
+        Column("People", [f"{each.count:,}" for each in groups], numeric=True),
+    ]
+
+
+def _tone(group: Group, measure: str) -> Tone:
+    return (
+        "against" if measure in group.gaps and group.gaps[measure].verdict == "gap" else "neutral"
+    )
+
+
+def _rate(groups: Sequence[Group], rate: str) -> Column:
+    """The last group is everyone. Rare events get a shorter scale."""
+    mark = next(each for each in groups if not each.gaps).rates[rate].value
+    highest = max(each.rates[rate].value or 0 for each in groups)
+    scale = (0, min(1, 2 * highest) or 1)
+    cells = [
+        f"undefined: {_UNDEFINED[rate]}"
+        if each.rates[rate].value is None
+        else ranged(each.rates[rate], tenths, _tone(each, rate), scale, mark)
+        for each in groups
+    ]
+    return Column(wording.RATES[rate], cells)
+
+
+def _difference(groups: Sequence[Group], measure: str) -> Column:
+    cells = [
+        ranged(
+            each.gaps[measure].difference,
+            signed_points,
+            _tone(each, measure),
+        )
+        for each in groups
+    ]
+    return Column(wording.RATES[measure], cells)
+
+
+def _ratio(groups: Sequence[Group], measure: str) -> Column:
+    return Column(
+        wording.RATES[measure],
+        [ranged(each.gaps[measure].ratio, wording.ratio, _tone(each, measure)) for each in groups],
+    )
+
+
+def impact_table(table: GroupTable, effect: Effect) -> list[Block]:
+    groups, total = [each for each in shown(table) if each.impact], table.overall.count
+    favoured = [
+        each.selected if effect == "helps" else each.count - each.selected for each in groups
+    ]
+    ratios = [each.impact[effect] for each in groups]
+    columns = [
+        Column(
+            wording.title(table),
+            [
+                wording.label(table, each.group)
+                + " (under 2%)" * (each.count < SMALL_SHARE * total)
+                for each in groups
+            ],
+        ),
+        Column("People", [f"{each.count:,}" for each in groups], numeric=True),
+        Column(
+            "Selected" if effect == "helps" else "Spared",
+            [f"{each:,}" for each in favoured],
+            numeric=True,
+        ),
+        Column(
+            "Rate",
+            [tenths(part / each.count) for part, each in zip(favoured, groups, strict=True)],
+            numeric=True,
+        ),
+        Column(
+            "Impact ratio",
+            [
+                ranged(
+                    each.ratio,
+                    wording.ratio,
+                    "against" if each.surely else "neutral",
+                    (0, 1.25),
+                    FOUR_FIFTHS,
+                )
+                for each in ratios
+            ],
+        ),
+        Column("Four fifths", [*map(_four_fifths, ratios)]),
+    ]
+    unknown = sum(each.count for each in table if not each.impact)
+    return [
+        Table(columns),
+        *[Paragraph(f"{unknown:,} more are in an unknown category.")] * bool(unknown),
+    ]
+
+
+def _four_fifths(impact: Impact) -> Cell:
+    if impact.ratio.value is None:
+        return "–"
+    if impact.below:
+        is_clear = (impact.ratio.high or 0) < FOUR_FIFTHS
+        return Tag("Below" if is_clear else "Below, though it may be chance", "against")
+    return Tag("Not below", "neutral")

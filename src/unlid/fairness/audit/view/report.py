@@ -1,0 +1,181 @@
+"""The sections of an audit's report, in order."""
+
+from collections.abc import Sequence
+
+from unlid.fairness.audit.result import Audit, GroupTable, Slice
+from unlid.fairness.audit.view import curves, findings, groups, wording
+from unlid.report.blocks import Block, Column, Facts, Folded, Paragraph, Report, Section, Table, Tag
+from unlid.report.numbers import listing, points, tenths
+from unlid.report.ranges import ranged
+
+_MAX_TABLES = 16
+_MEANINGS = {
+    "demographic_parity": "Groups get positive decisions equally often.",
+    "equal_opportunity": "People with a positive outcome get a positive decision equally often.",
+    "equalized_odds": "Both kinds of error, false positive and false negative, are equally common.",
+    "predictive_parity": "A positive decision proves right equally often.",
+    "calibration": "The same score, or else decision, means the same chance of the outcome.",
+}
+
+
+def report(audit: Audit) -> Report:
+    by_interest = sorted(
+        audit.tables, key=lambda each: ("gap" not in each.criteria.values(), len(each.by))
+    )
+    chosen = {*map(id, by_interest[:_MAX_TABLES])}
+    tables = [each for each in audit.tables if id(each) in chosen]
+    bands = audit.score_bands
+    sections = [
+        _gates(audit) if audit.gates else None,
+        _overview(audit),
+        *(groups.section(audit, each) for each in tables),
+        _impossibility(tables) if audit.settings.outcome else None,
+        *(curves.section(audit, each, bands) for each in tables if bands and len(each.by) == 1),
+        _impact(audit, tables),
+        None if audit.slices is None else _slices(audit.slices),
+        _reading(audit),
+        _method(audit),
+    ]
+    more = f"{len(tables)} of the {len(audit.tables)} tables are shown. The saved result has all."
+    notes = [*audit.notes, *[more] * (len(tables) < len(audit.tables))]
+    subject = f"An audit of {audit.source}"
+    return Report(
+        subject, findings.finding(audit), findings.summary(audit), notes, [*filter(None, sections)]
+    )
+
+
+def _gates(audit: Audit) -> Section:
+    columns = [
+        Column("Fail if", [each.rule for each in audit.gates]),
+        Column(
+            "Result",
+            [
+                Tag("Fails", "against") if each.failed else Tag("Passes", "for")
+                for each in audit.gates
+            ],
+        ),
+        Column("Why", [each.reason for each in audit.gates]),
+    ]
+    return Section("", [Table(columns)])
+
+
+def _overview(audit: Audit) -> Section:
+    verdicts = [
+        Column(
+            wording.criterion(name).capitalize(),
+            [groups.VERDICTS[each.criteria[name]] for each in audit.tables],
+        )
+        for name in audit.tables[0].criteria
+    ]
+    return Section("", [Table([Column("By", [*map(wording.title, audit.tables)]), *verdicts])])
+
+
+def _impossibility(tables: Sequence[GroupTable]) -> Section:
+    blocks: list[Block] = []
+    for table in tables:
+        if found := table.impossibility:
+            least = [
+                "Cannot be done at this accuracy"
+                if each.gap.value is None
+                else ranged(each.gap, points)
+                for each in found.conflicts
+            ]
+            columns = [
+                Column(
+                    "If this were met",
+                    [wording.criterion(each.closed).capitalize() for each in found.conflicts],
+                ),
+                Column(
+                    "this would keep a gap",
+                    [wording.criterion(each.remaining).capitalize() for each in found.conflicts],
+                ),
+                Column("of at least, in points", least),
+            ]
+            blocks += [Paragraph(wording.gap(table, table[found.group], "base")), Table(columns)]
+    text = (
+        "No difference in base rates was found, so nothing here shows that the criteria conflict."
+    )
+    if blocks:
+        text = (
+            "Where base rates differ, equalized odds cannot hold together with demographic parity, "
+            "unless the decisions say nothing about the outcome; nor with predictive parity or "
+            "calibration, unless they are perfect. Which gap to close is a choice that no model "
+            "can make. The figures keep the two groups' mean error rates as they are, and their "
+            "intervals follow that of the base rates' difference."
+        )
+    return Section("What cannot be fixed", [Paragraph(text), *blocks], detail=True)
+
+
+def _impact(audit: Audit, tables: Sequence[GroupTable]) -> Section:
+    text = (
+        "An impact ratio is a group's share of favourable decisions over the highest share, among "
+        "groups with at least 2% of the people. The four-fifths rule takes a ratio below 0.8 as "
+        "evidence of adverse impact; a higher one proves nothing. This is not legal advice."
+    )
+    blocks: list[Block] = [Paragraph(text)]
+    for effect in tables[0].most_favoured:
+        found = [block for each in tables for block in groups.impact_table(each, effect)]
+        blocks += (
+            found
+            if audit.settings.effect
+            else [Folded(f"If a positive decision {effect}", found, is_open=True)]
+        )
+    return Section("Impact ratios", blocks, detail=True)
+
+
+def _slices(slices: Sequence[Slice]) -> Section:
+    title = "Where it fails most"
+    if not slices:
+        return Section(
+            title,
+            [
+                Paragraph(
+                    "No subgroup with more errors than the rest was confirmed on held-out rows."
+                )
+            ],
+        )
+    scale = (0, min(1, 2 * max(each.error.value or 0 for each in slices)))
+    columns = [
+        Column("Subgroup", [listing(each.conditions) for each in slices]),
+        Column("Of the people", [tenths(each.share) for each in slices], numeric=True),
+        Column(
+            "Wrong decisions",
+            [
+                ranged(each.error, tenths, "against", scale, each.error_elsewhere.value)
+                for each in slices
+            ],
+        ),
+        Column("Elsewhere", [tenths(each.error_elsewhere.value) for each in slices], numeric=True),
+        Column("Held out", [f"{each.count:,}" for each in slices], numeric=True, detail=True),
+        Column("FP", [f"{each.false_positives:,}" for each in slices], numeric=True, detail=True),
+        Column("FN", [f"{each.false_negatives:,}" for each in slices], numeric=True, detail=True),
+    ]
+    text = (
+        "These subgroups were found in one half of the people. The figures are from the other half."
+    )
+    return Section(title, [Paragraph(text), Table(columns)])
+
+
+def _reading(audit: Audit) -> Section:
+    left_out = [f"{rows:,} {reason}" for reason, rows in audit.left_out.items()]
+    rows = f"Read {audit.rows:,} rows, and left out {listing(left_out) or 'none'}."
+    weight = f" Each stands for as many people as “{audit.settings.weight}” says." * bool(
+        audit.settings.weight
+    )
+    return Section("How the table was read", [Paragraph(" ".join([rows + weight, *audit.reading]))])
+
+
+def _method(audit: Audit) -> Section:
+    beyond = wording.beyond(audit.settings.tolerance)
+    text = (
+        f"Each group is compared with the reference. A gap is a difference {beyond} "
+        "that is not down to chance; no gap means that the whole interval lies within that "
+        "tolerance. Intervals are 95% score intervals. Each rate has Fisher's exact test on its "
+        "own numerator and denominator, and calibration a Mantel-Haenszel test over bands of "
+        "scores. The tests are adjusted together, so that fair decisions are called unfair at most "
+        "one time in twenty. In the tables a tick marks the reference, and orange a gap."
+    )
+    meanings = [
+        (wording.criterion(each).capitalize(), _MEANINGS[each]) for each in audit.tables[0].criteria
+    ]
+    return Section("Method", [Paragraph(text), Facts(meanings)], detail=True)

@@ -1,0 +1,50 @@
+"""Which group each row is in, for the commands that work on rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unlid.errors import InputError
+from unlid.estimates import Integers
+from unlid.fairness.audit.result import Key
+from unlid.files.tables.arguments import PerColumn, band_edges
+from unlid.files.tables.rows import Rows
+from unlid.files.tables.values import Categories
+
+MAX_GROUPS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Members:
+    by: tuple[str, ...]
+    keys: list[Key]
+    owners: Integers
+    attributes: Mapping[str, Categories]
+
+    @classmethod
+    def of(cls, rows: Rows, groups: Sequence[str], bands: PerColumn | None) -> "Members":
+        """Several attributes are crossed."""
+        names = [rows[each].name for each in groups]
+        edges = band_edges(bands, names)
+        found = cls.crossed({name: rows.attribute(name, edges) for name in names})
+        if len(found.keys) > MAX_GROUPS:
+            raise InputError(f"The attributes make over {MAX_GROUPS:,} groups. Use fewer of them.")
+        return found
+
+    @classmethod
+    def crossed(cls, attributes: Mapping[str, Categories]) -> "Members":
+        names = [[*each.names, None] for each in attributes.values()]
+        owners = np.zeros(len(next(iter(attributes.values())).codes), dtype=np.int64)
+        for each, values in zip(attributes.values(), names, strict=True):
+            _, firsts, owners = np.unique(
+                owners * len(values) + each.codes % len(values),
+                return_index=True,
+                return_inverse=True,
+            )
+        codes = [each.codes[firsts].tolist() for each in attributes.values()]
+        keys = [
+            tuple(values[at] for values, at in zip(names, row, strict=True))
+            for row in zip(*codes, strict=True)
+        ]
+        return cls(tuple(attributes), keys, owners, attributes)

@@ -1,0 +1,1 @@
+"""`unlid mitigate`: trading accuracy for a smaller gap."""

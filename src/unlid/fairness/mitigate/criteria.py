@@ -1,0 +1,58 @@
+"""What can be closed, and how wide it stands for a set of decisions."""
+
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from unlid.errors import check_choice
+from unlid.estimates import ALPHA, UNDEFINED, Estimate, Integers, Share, critical_value
+from unlid.fairness.audit import rates
+from unlid.files.tables.part import name_key
+
+Criterion = Literal["demographic_parity", "equal_opportunity", "equalized_odds"]
+
+# For each rate that a criterion makes equal, the outcome of those that it counts; None for all.
+STRATA: dict[Criterion, tuple[int | None, ...]] = {
+    "demographic_parity": (None,),
+    "equal_opportunity": (1,),
+    "equalized_odds": (1, 0),
+}
+
+
+def criterion_named(name: object) -> Criterion:
+    key: Any = name_key(str(name)).replace("equalised", "equalized")
+    check_choice(
+        "criterion", key.replace("_", "-"), [each.replace("_", "-") for each in get_args(Criterion)]
+    )
+    return key  # type: ignore[no-any-return]
+
+
+def group_shares(
+    decision: Any, outcome: Integers, owners: Integers, groups: int
+) -> dict[str, Share]:
+    confusion = np.bincount(owners * 6 + decision * 3 + outcome, minlength=groups * 6)
+    return rates.shares(confusion.reshape(groups, 2, 3), outcomes=True)
+
+
+def gaps(shares: dict[str, Share]) -> dict[str, Estimate]:
+    """For each criterion, the highest group's rate less the lowest's."""
+    criteria = rates.criteria(outcomes=True, scores=False)
+    del criteria["calibration"]
+    return {
+        name: _spread([shares[each] for each in measures]) for name, measures in criteria.items()
+    }
+
+
+def _spread(shares: list[Share]) -> Estimate:
+    """The interval holds for all pairs at once, since the extreme pair is picked by the data."""
+    shares = [each[each.whole > 0] for each in shares]
+    pairs = sum(len(each.whole) * (len(each.whole) - 1) // 2 for each in shares)
+    if not pairs:
+        return UNDEFINED
+    found = []
+    for each in shares:
+        strict = Share(each.part, each.whole, critical_value(ALPHA / pairs))
+        differences = strict[:, None].minus(strict[None])
+        found.append(differences[:, ~np.eye(len(each.whole), dtype=bool)])
+    value, low, high = np.concatenate(found, axis=1).max(1).tolist()
+    return Estimate(value, max(low, 0), high)

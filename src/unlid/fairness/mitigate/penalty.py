@@ -1,0 +1,52 @@
+"""The regulariser as a PyTorch loss."""
+
+import torch
+from torch import Tensor, nn
+
+from unlid.errors import InputError
+from unlid.fairness.mitigate.criteria import STRATA, criterion_named
+from unlid.fairness.mitigate.regulariser import SHARPNESS
+
+
+class FairnessPenalty(nn.Module):
+    """Add it to a binary classifier's loss. It is the penalty of `FairLogisticRegression`.
+
+    The rates come from one batch, so a batch needs some dozens of each group.
+    """
+
+    def __init__(
+        self,
+        criterion: str = "demographic_parity",
+        strength: float = 1.0,
+        sharpness: float = SHARPNESS,
+    ) -> None:
+        super().__init__()
+        self.criterion, self.strength, self.sharpness = (
+            criterion_named(criterion),
+            strength,
+            sharpness,
+        )
+
+    def forward(self, logits: Tensor, groups: Tensor, outcomes: Tensor | None = None) -> Tensor:
+        """One logit, group number and outcome (0 or 1) for each row. Two logits are two classes."""
+        if logits.ndim == 2 and logits.shape[1] == 2:
+            logits = logits[:, 1] - logits[:, 0]
+        if (
+            not logits.numel()
+            == groups.numel()
+            == (groups if outcomes is None else outcomes).numel()
+        ):
+            raise InputError("Give one logit, one group and one outcome for each row.")
+        soft, groups = (self.sharpness * logits.flatten()).sigmoid(), groups.flatten()
+        total = 0 * soft.sum()
+        for outcome in STRATA[self.criterion]:
+            counted = torch.ones_like(groups, dtype=torch.bool)
+            if outcome is not None:
+                if outcomes is None:
+                    raise InputError(f"{self.criterion} needs the outcomes.")
+                counted = outcomes.flatten() == outcome
+            _, places, sizes = groups[counted].unique(return_inverse=True, return_counts=True)
+            if len(sizes) > 1:
+                rates = soft.new_zeros(len(sizes)).index_add(0, places, soft[counted]) / sizes
+                total = total + 2 * rates.var()  # The mean squared difference of two of them.
+        return self.strength * total

@@ -1,0 +1,175 @@
+"""A mitigation as report blocks."""
+
+from collections.abc import Iterator
+
+from unlid.fairness.audit.view import wording
+from unlid.fairness.mitigate.result import Choice, Mitigation
+from unlid.fairness.mitigate.rules import ThresholdRule
+from unlid.files.tables.bands import written
+from unlid.report.blocks import Charts, Column, Facts, Paragraph, Report, Section, Table
+from unlid.report.numbers import points, tenths
+from unlid.report.plots import Axis, Line, LineChart
+from unlid.report.ranges import ranged, worded
+
+_MAX_GROUPS = 40
+_SHOWN = {
+    "demographic_parity": ("selection",),
+    "equal_opportunity": ("true_positive",),
+    "equalized_odds": ("false_positive", "false_negative"),
+}
+_METHODS = {
+    "regulariser": (
+        "The rule is a logistic regression on the other columns. Its loss has a penalty on the "
+        "squared differences between the groups' rates, as weak as will meet the tolerance on the "
+        "training rows. It needs no group to decide."
+    ),
+    "threshold": (
+        "The rule is one threshold for everyone: the most accurate of all that meet the tolerance "
+        "on the training rows."
+    ),
+    "group-thresholds": (
+        "The rule is a threshold for each group: the most accurate of all the combinations that "
+        "meet the tolerance on the training rows."
+    ),
+}
+
+
+def report(result: Mitigation) -> Report:
+    first, chosen, goal = result.frontier[0], result.chosen, result.criterion
+    finding = (
+        f"The gap in {wording.criterion(goal)} goes from {points(first.gaps[goal].value)} to "
+        f"{points(chosen.gaps[goal].value)} points, and accuracy from "
+        f"{tenths(first.accuracy.value)} to "
+        f"{tenths(chosen.accuracy.value)}."
+    )
+    summary = [
+        f"On {result.tested:,} held-out rows, the gap by {' × '.join(result.by)} is "
+        f"{worded(chosen.gaps[goal], points, ' points')}.",
+        *(
+            f"That in {wording.criterion(name)} widens from {points(gap.value)} to "
+            f"{points(chosen.gaps[name].value)}."
+            for name, gap in first.gaps.items()
+            if name != goal and chosen.gaps[name].is_above((gap.value or 0) + 0.01)
+        ),
+        f"The same decision for everyone would be {tenths(result.majority.value)} accurate.",
+    ]
+    sections = [
+        _frontier(result),
+        _groups(result),
+        _thresholds(result, result.thresholds) if result.thresholds else None,
+    ]
+    method = f"{_METHODS[result.method]} A gap is the highest group's rate less the lowest's."
+    return result.assembled(finding, summary, sections, method, [*_notes(result)])
+
+
+def _notes(result: Mitigation) -> Iterator[str]:
+    chosen = result.chosen
+    if chosen.training_gap > result.tolerance + 1e-9:
+        yield (
+            "No rule that was tried met the tolerance. This one leaves "
+            f"{points(chosen.training_gap)} points on the training rows."
+        )
+    if not chosen.accuracy.is_above(result.majority.value or 0):
+        yield "This rule is hardly more accurate than giving everyone the same decision."
+    if result.method == "group-thresholds":
+        yield (
+            "Thresholds that differ by race or sex are unlawful in some uses, such as employment "
+            "tests in the United States."
+        )
+    if small := sum(not each.is_held for each in result.groups):
+        yield f"{small:,} of the groups had too few rows to be held to the gap, and are not in it."
+
+
+def _frontier(result: Mitigation) -> Section:
+    frontier, goal = result.frontier, result.criterion
+
+    def name(choice: Choice) -> str:
+        limit = "None" if choice.tolerance == 1 else f"{points(choice.tolerance)} points"
+        return limit + " (chosen)" * (choice.tolerance == result.tolerance)
+
+    def line(label: str, values: list[float | None], series: int | None) -> Line:
+        return Line(
+            label,
+            [each.gaps[goal].value or 0 for each in frontier],
+            [each or 0 for each in values],
+            series,
+            dots=True,
+        )
+
+    across = Axis(f"Gap in {wording.criterion(goal)}", mark=result.chosen.gaps[goal].value)
+    others = [each for each in frontier[0].gaps if each != goal]
+    charts = [
+        LineChart(
+            "Accuracy against the gap",
+            across,
+            [line("Held-out accuracy", [each.accuracy.value for each in frontier], 0)],
+            Axis(from_zero=False),
+        ),
+        LineChart(
+            "What becomes of the other gaps",
+            across,
+            [
+                line(
+                    wording.criterion(other).capitalize(),
+                    [each.gaps[other].value for each in frontier],
+                    at,
+                )
+                for at, other in enumerate(others, 1)
+            ],
+        ),
+    ]
+    columns = [
+        Column("Tolerance", [*map(name, frontier)]),
+        Column("Accuracy", [ranged(each.accuracy, tenths) for each in frontier]),
+        Column(
+            "Its cost, in points", [ranged(each.cost, points) for each in frontier], detail=True
+        ),
+        *(
+            Column(
+                wording.criterion(key).capitalize(),
+                [ranged(each.gaps[key], points) for each in frontier],
+            )
+            for key in (goal, *others)
+        ),
+    ]
+    return Section("", [Charts(charts), Table(columns)])
+
+
+def _groups(result: Mitigation) -> Section:
+    groups = sorted(result.groups, key=lambda each: -each.count)[:_MAX_GROUPS]
+    columns = [
+        Column(
+            " × ".join(result.by), [wording.key_label(result.by, each.group) for each in groups]
+        ),
+        Column("Held out", [f"{each.count:,}" for each in groups], numeric=True),
+    ]
+    for rate in (*_SHOWN[result.criterion], "accuracy")[:2]:
+        columns += [
+            Column(
+                f"{wording.RATES[rate]}, {when}",
+                [ranged(getattr(each, when)[rate], tenths, scale=(0, 1)) for each in groups],
+            )
+            for when in ("before", "after")
+        ]
+    return Section("Each group, before and after", [Table(columns)])
+
+
+def _thresholds(result: Mitigation, rule: ThresholdRule) -> Section:
+    def worded_cutoff(threshold: float | None) -> str:
+        return "nobody" if threshold is None else f"{written(threshold)} or more"
+
+    facts = [
+        (wording.key_label(result.by, each.group), worded_cutoff(each.threshold))
+        for each in rule.cutoffs
+    ]
+    default = (
+        f"{'In any other group, a' if facts else 'A'} positive decision goes to a “{rule.score}” "
+        f"of {worded_cutoff(rule.default)}."
+    )
+    return Section(
+        "The rule",
+        [
+            *[Facts(facts)] * bool(facts),
+            Paragraph(default.replace(f"a “{rule.score}” of nobody", "nobody")),
+        ],
+    )

@@ -1,0 +1,1 @@
+"""`unlid proxies`: which columns give a masked attribute away."""

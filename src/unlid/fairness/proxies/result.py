@@ -1,0 +1,105 @@
+"""The result of `proxies`, and its report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from unlid.estimates import Estimate
+from unlid.report.blocks import Cell, Column, Report, Section, Table
+from unlid.report.numbers import decimals, listing
+from unlid.report.ranges import ranged, worded
+from unlid.report.table_result import TableResult
+
+FAINT = 0.55  # An AUC below this counts as none.
+
+_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Proxy:
+    name: str
+    alone: Estimate  # Its AUC.
+    needed: Estimate  # The AUC that the full model loses when it is shuffled.
+    is_proxy: bool
+
+
+@dataclass(frozen=True)
+class Step:
+    """The AUC once this column has been added to the earlier ones, or dropped with them."""
+
+    name: str
+    auc: Estimate
+
+
+@dataclass(frozen=True)
+class Recovery:
+    value: str
+    count: int
+    auc: Estimate  # Against the rest.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Proxies(TableResult):
+    kind: ClassVar[str] = "proxies"
+
+    group: str
+    tested: int
+    auc: Estimate
+    recovered: bool
+    values: tuple[Recovery, ...]
+    columns: tuple[Proxy, ...]  # The strongest first.
+    together: tuple[Step, ...]
+    without: tuple[Step, ...]
+
+    def report(self) -> Report:
+        auc, named = (
+            worded(self.auc, decimals),
+            [f"“{each.name}”" for each in self.columns if each.is_proxy],
+        )
+        finding = f"The other columns were not found to give “{self.group}” away."
+        if self.recovered:
+            strength = "give" if (self.auc.value or 0) >= 0.8 else "partly give"
+            finding = (
+                f"The other columns {strength} “{self.group}” "
+                f"away{f', above all {named[0]}' if named else ''}."
+            )
+        summary = [
+            f"A model of them has an AUC of {auc} on {self.tested:,} held-out rows, where 0.5 is a "
+            "guess and 1 is certainty."
+        ]
+        if self.without:
+            dropped = listing([f"“{each.name}”" for each in self.without])
+            summary.append(f"Without {dropped} it has {decimals(self.without[-1].auc.value)}.")
+        columns = self.columns[:_SHOWN]
+        each_column = [
+            Column("Column", [each.name for each in columns]),
+            Column("AUC alone", [_bar(each.alone, each.is_proxy) for each in columns]),
+            Column("AUC lost if shuffled", [ranged(each.needed, decimals) for each in columns]),
+        ]
+        values = [
+            Column(self.group, [each.value for each in self.values]),
+            Column("Rows", [f"{each.count:,}" for each in self.values], numeric=True),
+            Column("AUC against the rest", [_bar(each.auc) for each in self.values]),
+        ]
+        sections = [
+            Section("Which columns do it", [Table(each_column)]),
+            _steps("Together", "with", self.together),
+            _steps("What is left after dropping them", "without", self.without),
+            Section("Each group", [Table(values)]) if len(self.values) > 2 else None,
+        ]
+        method = (
+            "Boosted trees predict the attribute. A second part of the rows ranks the columns, "
+            "and a "
+            "third gives the figures. Another kind of model might recover more."
+        )
+        return self.assembled(finding, summary, sections, method)
+
+
+def _bar(auc: Estimate, is_marked: bool = False) -> Cell:
+    return ranged(auc, decimals, "against" if is_marked else "neutral", (0.4, 1), 0.5)
+
+
+def _steps(title: str, word: str, steps: Sequence[Step]) -> Section | None:
+    names = [f"{'and ' * bool(at)}{word} {each.name}" for at, each in enumerate(steps)]
+    columns = [Column("A new model", names), Column("AUC", [_bar(each.auc) for each in steps])]
+    return Section(title, [Table(columns)]) if steps else None

@@ -1,0 +1,1 @@
+"""`unlid triage`: score, threshold, and human review."""

@@ -1,0 +1,1 @@
+"""The models that unlid fits to tables."""

@@ -1,0 +1,69 @@
+"""Quick looks at many columns: which few say most, and which give the answer away."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from unlid.files.tables.features import Feature, take
+from unlid.models.tabular.design import Term, design_matrix
+from unlid.models.tabular.learners import Target, looked_up, split
+
+_ROWS = 20_000
+_FEW = 3
+_WORTHWHILE = 0.15  # Of what the earlier columns explain.
+_LEAK = 0.9  # Of the variance, from one column.
+_FORMULA = 0.999  # From a few together.
+
+
+def few_columns(features: Sequence[Feature], target: Target, seed: int) -> list[int]:
+    return _forward(features, target, seed, _WORTHWHILE)[0]
+
+
+def leaks(features: Sequence[Feature], target: Target, seed: int) -> list[str]:
+    """Columns that all but give the target: each alone, or a few as the terms of a sum."""
+    found = [each.name for each in features if gives(each, target, seed, _LEAK)]
+    chosen, explained = _forward(features, target, seed, 0.001)
+    together = [features[at].name for at in chosen] if explained > _FORMULA else []
+    return [each.name for each in features if each.name in {*found, *together}]
+
+
+def gives(feature: Feature, target: Target, seed: int, share: float) -> bool:
+    """Whether one column explains this share of the target's variance, in held-out rows."""
+    known, new = split(len(target.values), seed, 0.5, most=_ROWS)
+    truths = target[new].matrix
+    left = np.square(truths - looked_up(feature, target, known, new)).sum()
+    return bool(left < (1 - share) * np.square(truths - truths.mean(0)).sum())
+
+
+def _forward(
+    features: Sequence[Feature], target: Target, seed: int, gain: float
+) -> tuple[list[int], float]:
+    """Adds the best column by least squares while that gains enough. With the share explained."""
+    (rows,) = split(len(target.values), seed, most=_ROWS)
+    features, truths = take(features, rows), target[rows].matrix
+    terms, truths = [*map(Term.of, features)], truths - truths.mean(0)
+    matrix = design_matrix(terms, features)
+    owners = np.repeat(np.arange(len(terms)), [each.width for each in terms])
+    products, spread = matrix.T @ truths, np.square(truths).sum() or 1
+
+    def explained(chosen: list[int]) -> float:
+        """Less what so many columns would explain by chance."""
+        columns = np.flatnonzero(np.isin(owners, chosen))
+        part = matrix[:, columns]
+        means = part.mean(0)
+        gram = (part.T @ part).toarray() - len(rows) * np.outer(means, means)
+        weights, _, rank, _ = np.linalg.lstsq(gram, products[columns], rcond=1e-9)
+        left = 1 - float((weights * products[columns]).sum()) / spread
+        return float(1 - left * (1 + 2 * rank / len(rows)))
+
+    matrix = matrix.tocsc()
+    chosen: list[int] = []
+    reached = 0.0
+    while len(chosen) < min(_FEW, len(terms)):
+        best, place = max(
+            (explained([*chosen, at]), -at) for at in range(len(terms)) if at not in chosen
+        )
+        if chosen and best - reached <= gain * abs(reached):
+            break
+        chosen, reached = [*chosen, -place], best
+    return chosen, reached

@@ -1,0 +1,41 @@
+"""Estimates as cells of a table, and in a sentence."""
+
+from collections.abc import Callable
+
+from unlid.estimates import Estimate
+from unlid.report.blocks import Cell, Range
+from unlid.report.colours import Tone
+
+
+def ranged(
+    estimate: Estimate,
+    show: Callable[[float | None], str],
+    tone: Tone = "neutral",
+    scale: tuple[float, float] | None = None,
+    mark: float | None = None,
+) -> Cell:
+    """An estimate in words, and on a line if it has a `scale`. `mark` is a tick on that line."""
+    value, low, high = estimate.figures
+    if value is None or low is None or high is None:
+        return "–"
+    interval = f"{show(low).removesuffix('%')} to {show(high).removesuffix('%')}"
+    interval *= low < high
+    if scale is None:
+        return Range(show(value), interval, tone)
+    first, last = scale
+    places = [
+        min(1, max(0, (each - first) / (last - first))) for each in (low, value, high, mark or 0)
+    ]
+    return Range(
+        show(value),
+        interval,
+        tone,
+        (places[0], places[1], places[2]),
+        None if mark is None else places[3],
+    )
+
+
+def worded(estimate: Estimate, show: Callable[[float | None], str], unit: str = "") -> str:
+    """Such as "12.0 points (9.5 to 14.4)"."""
+    value, low, high = map(show, estimate.figures)
+    return f"{value}{unit} ({low.removesuffix('%')} to {high.removesuffix('%')})"

@@ -1,0 +1,1 @@
+"""Whether a figure can be trusted: confounders, baselines and drift."""

@@ -1,0 +1,1 @@
+"""`unlid baselines`: whether an outcome is predictable at all."""

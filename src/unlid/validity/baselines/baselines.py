@@ -1,0 +1,267 @@
+"""`unlid.baselines`: whether an outcome is predictable at all, and by how little."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, Unpack, get_args
+
+import numpy as np
+
+from unlid import progress
+from unlid.errors import InputError, check_choice, checked_seed
+from unlid.estimates import Floats, Mean
+from unlid.files.tables.arguments import Names, PerColumn, number, several
+from unlid.files.tables.features import Feature, take, usable_features
+from unlid.files.tables.options import Reading
+from unlid.files.tables.part import quoted
+from unlid.files.tables.rows import Rows, open_rows
+from unlid.files.tables.spelling import folded
+from unlid.models.tabular import learners
+from unlid.models.tabular.learners import Learner, Predict, Target
+from unlid.models.tabular.outcomes import Outcome, Task, with_outcome
+from unlid.models.tabular.screening import few_columns, gives, leaks
+from unlid.validity.baselines import folds
+from unlid.validity.baselines.result import Baselines, Entry, Kind, Size
+from unlid.validity.baselines.scoring import Predictions, measures
+
+_FEWEST_ROWS = 100
+_SIZES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
+_LIMITS = {"auc": (0, 1), "accuracy": (0, 1), "r2": (-np.inf, 1), "mean_error": (0, np.inf)}
+
+
+def baselines(
+    source: Any,
+    *,
+    outcome: str,
+    positive: PerColumn | None = None,
+    task: Task | None = None,
+    score: Names | None = None,
+    threshold: float | str | None = None,
+    decision: Names | None = None,
+    features: Names | None = None,
+    drop: Names | None = None,
+    time: str | None = None,
+    date_format: str | None = None,
+    split_by: str | None = None,
+    weight: str | None = None,
+    seed: int = 0,
+    **reading: Unpack[Reading],
+) -> Baselines:
+    """Show how well simple and strong models predict an outcome, beside your own predictions.
+
+    Args:
+        source: A table, as for `audit`, which has the arguments that are not described here.
+        task: "classes" or "numbers". By default, numbers with up to 12 values are classes.
+        score: Columns of your own scores, or of your predicted numbers.
+        threshold: Where those scores become decisions, for their accuracy.
+        decision: Columns of your own predicted classes.
+        features: The columns to predict from. The default is all the others.
+        drop: Columns not to predict from.
+        time: Train on the earlier half by this column, or by "row" for the table's order.
+        date_format: Such as "%d/%m/%Y", where dates could be read two ways.
+        split_by: Keep the rows that share this column's value on one side of the split.
+    """
+    seed, own = checked_seed(seed), (*several(score), *several(decision))
+    check_choice("task", task, (None, *get_args(Task)))
+    if time and split_by:
+        raise InputError("Give `time` or `split_by`, not both.")
+    cut = None if threshold is None else number("threshold", threshold)
+    named, as_text = (
+        [outcome, *own, time, split_by],
+        [*several(split_by), *([outcome, *several(decision)] if task == "classes" else ())],
+    )
+    with open_rows(
+        source, named, reading, features=features, drop=drop, weight=weight, as_text=as_text
+    ) as rows:
+        for name in own:
+            rows = rows.having(name, ~np.isnan(Feature.of(rows[name]).values))
+        if time:
+            rows = rows.having(time, ~np.isnan(rows.times(time, date_format)))
+        rows, measured = with_outcome(rows, outcome, positive, _FEWEST_ROWS, task)
+        yours = {rows[name].name: _scored(rows, name, measured, cut) for name in several(score)}
+        yours |= {
+            rows[name].name: _decided(rows, name, measured, positive) for name in several(decision)
+        }
+        columns = _independent(rows, own, seed)
+        if time:
+            split = folds.by_time(rows.times(time, date_format))
+        else:
+            groups = (
+                np.unique(rows[split_by].codes, return_inverse=True)[1]
+                if split_by
+                else np.arange(len(rows))
+            )
+            split = folds.at_random(groups, seed, grouped=bool(split_by))
+
+    race = _Race(columns, measured.target, split, seed)
+    first = split.trains[0]
+    leaking = leaks(take(columns, first), measured.target[first], seed)
+    entries, curve = race.run(yours, leaking)
+    result = Baselines(
+        source=rows.table.name,
+        count=len(rows),
+        seed=seed,
+        reading=tuple(rows.notes),
+        outcome=measured.name,
+        classes=measured.names,
+        measure=race.measure,
+        split="time" if time else "group" if split_by else "random",
+        tested=len(split.tested),
+        entries=entries,
+        curve=curve,
+        leaks=tuple(leaking),
+    )
+    result.protect(*rows.table.paths)
+    return result
+
+
+def _scored(rows: Rows, name: str, outcome: Outcome, threshold: float | None) -> Predictions:
+    numbers = rows[name].numbers()
+    if outcome.target.classes > 2:
+        raise InputError(
+            "A `score` fits yes or no, or numbers. Give classes as `decision`, or set `task` to "
+            "numbers."
+        )
+    if not outcome.target.classes:
+        return Predictions(None, numbers)
+    if threshold is None and numbers.min() >= 0 and numbers.max() <= 1:
+        threshold = 0.5
+    return Predictions(numbers, None if threshold is None else (numbers >= threshold).astype(float))
+
+
+def _decided(rows: Rows, name: str, outcome: Outcome, positive: PerColumn | None) -> Predictions:
+    if not outcome.target.classes:
+        raise InputError("The outcome is a number, so give your predictions as `score`.")
+    found, places = (
+        rows[name].categories(rows.ones),
+        {folded(each): at for at, each in enumerate(outcome.names)},
+    )
+    answers = np.array([places.get(folded(each), -1) for each in found.names], dtype=float)[
+        found.codes
+    ]
+    if outcome.target.classes == 2 and (answers < 0).any():
+        answers = rows.yes_or_no(name, positive)[0].astype(float)
+    elif (answers < 0).all():
+        raise InputError(f"“{name}” holds none of the outcome's classes: {quoted(outcome.names)}.")
+    return Predictions(answers if outcome.target.classes == 2 else None, answers)
+
+
+def _independent(rows: Rows, own: Sequence[str], seed: int) -> list[Feature]:
+    """A baseline must not borrow from the predictions that it is set against."""
+    columns, sources = usable_features(rows), [Feature.of(rows[name]) for name in own]
+    targets = {
+        each.name: Target(np.nan_to_num(each.values), len(each.levels or ()))
+        for each in columns
+        if len(each.levels or ()) <= 50
+    }
+    derived = [
+        name
+        for name, target in targets.items()
+        if any(gives(each, target, seed, 0.99) for each in sources)
+    ]
+    if derived and len(derived) < len(columns):
+        rows.notes.append(f"Passed over {quoted(derived)} for following from your predictions.")
+        return [each for each in columns if each.name not in derived]
+    return columns
+
+
+class _Race:
+    def __init__(
+        self, columns: Sequence[Feature], target: Target, split: folds.Folds, seed: int
+    ) -> None:
+        self._columns, self._target, self._split, self._seed = columns, target, split, seed
+        self.measure = {0: "r2", 2: "auc"}.get(target.classes, "accuracy")
+        self._truth, self._chosen = target[split.tested], Counter[tuple[str, ...]]()
+        if np.ptp(self._truth.values) == 0 or any(
+            np.ptp(target.values[each]) == 0 for each in split.trains
+        ):
+            raise InputError(
+                "The training or the held-out rows have a single value of the outcome."
+            )
+        self._trivial = self._outputs(learners.constant, columns)
+
+    def run(
+        self, yours: dict[str, Predictions], leaking: Sequence[str]
+    ) -> tuple[tuple[Entry, ...], tuple[Size, ...]]:
+        tested, models = (
+            self._split.tested,
+            {"few": self._few, "linear": learners.linear, "trees": learners.trees},
+        )
+        trivial = Predictions.of(self._trivial)
+        # Each fold has a mean of its own, which must not pass for a ranking.
+        found: dict[tuple[Any, str], Predictions] = {
+            ("trivial", ""): Predictions(
+                None if trivial.scores is None else 0 * trivial.scores, trivial.answers
+            )
+        }
+        for kind, learner in models.items():
+            progress.step(f"Fitting the model of {kind}")
+            found[kind, ""] = Predictions.of(self._outputs(learner, self._columns))
+        if leaking and (others := [each for each in self._columns if each.name not in leaking]):
+            found["without leaks", ""] = Predictions.of(self._outputs(learners.trees, others))
+        if self._split.previous is not None:
+            found["last", ""] = Predictions.of(self._target[self._split.previous].matrix)
+        for name, each in yours.items():
+            found["yours", name] = Predictions(
+                *(None if part is None else part[tested] for part in (each.scores, each.answers))
+            )
+        scored = {key: self._measures(each) for key, each in found.items()}
+        ranked = sorted(scored, key=lambda key: -scored[key][self.measure].value)
+        entries = tuple(
+            self._entry(*key, scored[key], scored["trivial", ""], scored[ranked[0]])
+            for key in ranked
+        )
+        kind = next(kind for kind, _ in ranked if kind in ("linear", "trees"))
+        return entries, self._curve(models[kind], scored[kind, ""][self.measure])
+
+    def _few(self, features: Sequence[Feature], target: Target, seed: int) -> Predict:
+        chosen = sorted(few_columns(features, target, seed))
+        self._chosen[tuple(features[at].name for at in chosen)] += 1
+        predict = learners.linear([features[at] for at in chosen], target, seed)
+        return lambda new: predict([new[at] for at in chosen])
+
+    def _outputs(self, learner: Learner, columns: Sequence[Feature], share: float = 1) -> Floats:
+        found = []
+        for train, test in zip(self._split.trains, self._split.tests, strict=True):
+            train = train[: round(share * len(train))]
+            found.append(
+                learners.predicted(
+                    learner(take(columns, train), self._target[train], self._seed), columns, test
+                )
+            )
+        return np.concatenate(found)
+
+    def _measures(self, predictions: Predictions) -> dict[str, Mean]:
+        return measures(predictions, self._truth, self._trivial[:, 0])
+
+    def _entry(
+        self,
+        kind: Kind,
+        name: str,
+        own: dict[str, Mean],
+        trivial: dict[str, Mean],
+        best: dict[str, Mean],
+    ) -> Entry:
+        clusters, main = self._split.clusters, own[self.measure]
+        return Entry(
+            kind=kind,
+            columns=self._chosen.most_common(1)[0][0] if kind == "few" else (name,) * bool(name),
+            measures={key: each.estimate(_LIMITS[key], clusters) for key, each in own.items()},
+            over_trivial=(main - trivial[self.measure]).estimate(clusters=clusters),
+            behind_best=(best[self.measure] - main).estimate(clusters=clusters),
+        )
+
+    def _curve(self, learner: Learner, whole: Mean) -> tuple[Size, ...]:
+        rows, clusters, sizes = len(self._split.trains[0]), self._split.clusters, {}
+        for share in (each for each in _SIZES if each * rows >= 20):
+            progress.step(f"Fitting to {share:.0%} of the rows")
+            sizes[round(share * rows)] = self._measures(
+                Predictions.of(self._outputs(learner, self._columns, share))
+            )[self.measure]
+        return tuple(
+            Size(
+                count,
+                each.estimate(_LIMITS[self.measure], clusters),
+                (whole - each).estimate(clusters=clusters),
+            )
+            for count, each in (sizes | {rows: whole}).items()
+        )

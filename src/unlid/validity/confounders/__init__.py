@@ -1,0 +1,1 @@
+"""`unlid confounders`: whether a gap survives holding other columns fixed."""

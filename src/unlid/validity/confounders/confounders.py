@@ -1,0 +1,278 @@
+"""`unlid.confounders`: whether a gap or a trend survives holding other columns fixed."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from unlid import progress
+from unlid.errors import InputError, checked_seed
+from unlid.estimates import UNDEFINED, Floats, Integers, Mean
+from unlid.files.tables.arguments import Names, PerColumn, band_edges
+from unlid.files.tables.features import Feature, take, usable_features
+from unlid.files.tables.options import Reading
+from unlid.files.tables.part import quoted
+from unlid.files.tables.rows import Rows, open_rows
+from unlid.files.tables.spelling import folded
+from unlid.models.tabular.outcomes import Outcome, with_outcome
+from unlid.models.tabular.screening import leaks
+from unlid.validity.confounders.effects import Held, odds_ratio
+from unlid.validity.confounders.result import (
+    Adjustment,
+    Confounders,
+    Contrast,
+    Point,
+    Stratum,
+    Verdict,
+)
+
+_FEWEST_ROWS = 30
+_FEWEST_IN_GROUP = 10
+_MOST_CONTRASTS = 5
+_ROWS_PER_BAND = 40
+_MOST_BANDS = 200
+_CROSSED = 20  # Rows for each stratum, below which trees hold the columns fixed.
+_LISTED_STRATA = 12
+_POINTS = 40
+
+
+def confounders(
+    source: Any,
+    *,
+    outcome: str,
+    group: str | None = None,
+    trend: str | None = None,
+    positive: PerColumn | None = None,
+    reference: str | None = None,
+    features: Names | None = None,
+    drop: Names | None = None,
+    bands: PerColumn | None = None,
+    weight: str | None = None,
+    seed: int = 0,
+    **reading: Unpack[Reading],
+) -> Confounders:
+    """Show whether a gap between groups, or a trend, survives holding other columns fixed.
+
+    Args:
+        source: A table, as for `audit`, which has the arguments that are not described here.
+        outcome: Yes or no, or a number.
+        group: The column whose groups are compared.
+        trend: In its place, a column of numbers along which the outcome rises or falls.
+        reference: The default is the largest group; of two, the one with the lower outcome.
+        features: The columns to hold fixed. The default is all the others.
+        drop: Columns not to hold fixed.
+    """
+    seed = checked_seed(seed)
+    if (group is None) == (trend is None) or not isinstance(name := group or trend, str):
+        raise InputError("Name one column, as `group` or as `trend`.")
+    with open_rows(
+        source, [name, outcome], reading, features=features, drop=drop, weight=weight
+    ) as rows:
+        name, edges = rows[name].name, band_edges(bands, [rows[name].name])
+        is_known = (
+            ~np.isnan(rows[name].numbers()) if trend else rows.attribute(name, edges).codes >= 0
+        )
+        rows, measured = _with_outcome(rows.having(name, is_known), outcome, positive)
+        columns, values = usable_features(rows), measured.target.values
+        if not features and (leaking := leaks(columns, measured.target, seed)):
+            rows.notes.append(f"Passed over {quoted(leaking)} for restating the outcome.")
+            if not (columns := [each for each in columns if each.name not in leaking]):
+                raise InputError(f"The other columns only restate the outcome: {quoted(leaking)}.")
+        exposures = _trend(rows, name) if trend else _groups(rows, name, edges, values, reference)
+    contrasts = []
+    for (value, other), exposure in exposures.items():
+        used = np.flatnonzero(~np.isnan(exposure))
+        study = _Study(
+            take(columns, used), exposure[used], values[used], bool(group and measured.names), seed
+        )
+        contrasts.append(study.contrast(value, other))
+    result = Confounders(
+        source=rows.table.name,
+        count=len(rows),
+        seed=seed,
+        reading=tuple(dict.fromkeys(rows.notes)),
+        column=name,
+        outcome=measured.name,
+        positive=measured.names[-1] if measured.names else None,
+        contrasts=tuple(sorted(contrasts, key=lambda each: -each.crude.sureness)),
+    )
+    result.protect(*rows.table.paths)
+    return result
+
+
+def _with_outcome(rows: Rows, name: str, positive: PerColumn | None) -> tuple[Rows, Outcome]:
+    """Yes or no; or else numbers, however few their values."""
+    values = rows[name]
+    is_number = (
+        positive is None
+        and not values.words().any()
+        and (values.converted is not None or len({*values.keys} - {""}) > 2)
+    )
+    if not is_number and positive is None:
+        rows.yes_or_no(name, None)  # Which asks for the positive value, where it is unclear.
+    return with_outcome(rows, name, positive, _FEWEST_ROWS, "numbers" if is_number else "classes")
+
+
+def _trend(rows: Rows, name: str) -> dict[tuple[str | None, str | None], Floats]:
+    if np.ptp(numbers := rows[name].numbers()) == 0:
+        raise InputError(f"“{name}” is constant, so it has no trend.")
+    return {(None, None): numbers}
+
+
+def _groups(
+    rows: Rows, name: str, edges: Any, outcome: Floats, reference: str | None
+) -> dict[tuple[str | None, str | None], Floats]:
+    """For each group: 1 in it, 0 in the reference, and NaN elsewhere."""
+    found = rows.attribute(name, edges)
+    sizes = np.bincount(found.codes, minlength=len(found.names))
+    large = [
+        at for at in np.argsort(-sizes, kind="stable").tolist() if sizes[at] >= _FEWEST_IN_GROUP
+    ]
+    if len(large) < 2:
+        raise InputError(f"This takes two groups of “{name}” with {_FEWEST_IN_GROUP} rows each.")
+    base = (
+        min(large, key=lambda at: outcome[found.codes == at].mean())
+        if len(large) == 2
+        else large[0]
+    )
+    if reference is not None:
+        known = {folded(found.names[at]): at for at in large}
+        if (base := known.get(folded(str(reference)), -1)) < 0:
+            raise InputError(
+                f"The `reference` must be one of {quoted([found.names[at] for at in large])}."
+            )
+    compared = [at for at in large if at != base][:_MOST_CONTRASTS]
+    if others := [
+        each for at, each in enumerate(found.names) if sizes[at] and at not in (base, *compared)
+    ]:
+        rows.notes.append(f"The smaller groups were not compared: {quoted(others)}.")
+    return {
+        (found.names[at], found.names[base]): np.select(
+            [found.codes == at, found.codes == base], [1, 0], np.nan
+        )
+        for at in compared
+    }
+
+
+class _Study:
+    def __init__(
+        self,
+        columns: Sequence[Feature],
+        exposure: Floats,
+        outcome: Floats,
+        has_odds: bool,
+        seed: int,
+    ) -> None:
+        self._columns, self._exposure, self._outcome = columns, exposure, outcome
+        self._has_odds, self._seed = has_odds, seed
+        self._everyone = np.zeros(len(outcome), dtype=np.int64)
+        self._crude = Held.within(self._everyone, exposure, outcome).slope
+        self._bands = int(np.clip(len(outcome) // _ROWS_PER_BAND, 3, _MOST_BANDS))
+
+    def contrast(self, group: str | None, reference: str | None) -> Contrast:
+        singles, crossed = [], self._everyone
+        for column in self._columns:
+            progress.step(f"Holding {column.name} fixed")
+            strata, names = column.strata(self._bands)
+            singles.append(
+                self._adjustment(
+                    [column], Held.within(strata, self._exposure, self._outcome), strata, names
+                )
+            )
+            if crossed.max() < len(crossed) / _CROSSED:
+                crossed = np.unique(crossed * len(names) + strata, return_inverse=True)[1]
+        progress.step("Holding all the columns fixed")
+        is_exact = len(self._columns) == 1 or crossed.max() < len(crossed) / _CROSSED
+        held = (
+            Held.within(crossed, self._exposure, self._outcome)
+            if is_exact
+            else Held.by_trees(self._columns, self._exposure, self._outcome, self._seed)
+        )
+        singles.sort(
+            key=lambda each: -abs((each.effect.value or 0) - self._crude.value) * each.overlap
+        )
+        strongest = next(each for each in self._columns if each.name == singles[0].columns[0])
+        return Contrast(
+            group=group,
+            reference=reference,
+            crude=self._crude.estimate(),
+            crude_odds_ratio=odds_ratio(self._everyone, self._exposure, self._outcome)
+            if self._has_odds
+            else None,
+            adjusted=singles[0]
+            if len(singles) == 1
+            else self._adjustment(self._columns, held, crossed if is_exact else None, None),
+            candidates=tuple(singles),
+            strata=self._strata(strongest),
+            points=self._points(held),
+        )
+
+    def _adjustment(
+        self,
+        columns: Sequence[Feature],
+        held: Held,
+        strata: Integers | None,
+        names: list[str] | None,
+    ) -> Adjustment:
+        slope, lonely = held.slope, []
+        if strata is not None and names:
+            sizes = np.bincount(strata[~held.overlaps])
+            lonely = [
+                names[at] for at in np.argsort(-sizes, kind="stable")[:_LISTED_STRATA] if sizes[at]
+            ]
+        has_gap = self._crude.p_value < 0.05
+        return Adjustment(
+            columns=tuple(each.name for each in columns),
+            effect=slope.estimate(),
+            odds_ratio=odds_ratio(strata, self._exposure, self._outcome)
+            if self._has_odds and strata is not None
+            else None,
+            share=((self._crude - slope) / self._crude).estimate() if has_gap else UNDEFINED,
+            verdict=self._verdict(slope),
+            overlap=float(held.overlaps.mean()),
+            no_overlap=tuple(lonely),
+        )
+
+    def _verdict(self, slope: Mean) -> Verdict:
+        if np.isnan(slope.value):
+            return "no overlap"
+        is_left = slope.p_value < 0.05
+        if not self._crude.p_value < 0.05:
+            return "appears" if is_left else "none"
+        if is_left:
+            return "survives" if slope.value * self._crude.value > 0 else "reverses"
+        return "vanishes" if (self._crude - slope).p_value < 0.05 else "unclear"
+
+    def _strata(self, column: Feature) -> tuple[Stratum, ...]:
+        codes, names = column.strata(6)
+        sizes, found = np.bincount(codes), []
+        for at in sorted(np.argsort(-sizes, kind="stable")[:_LISTED_STRATA]):
+            if sizes[at] >= _FEWEST_IN_GROUP:
+                exposure, outcome = self._exposure[codes == at], self._outcome[codes == at]
+                slope = Held.within(self._everyone[: sizes[at]], exposure, outcome).slope
+                found.append(
+                    Stratum(
+                        names[at],
+                        int(sizes[at]),
+                        float(exposure.mean()),
+                        float(outcome.mean()),
+                        slope.estimate(),
+                    )
+                )
+        return tuple(found)
+
+    def _points(self, held: Held) -> tuple[Point, ...]:
+        """The mean outcome along the exposure, with and without the other columns' part in it."""
+        codes, _ = Feature("", self._exposure).strata(_POINTS)
+        slope = np.nan_to_num(held.slope.value)
+        rest = (
+            held.outcome
+            - slope * held.exposure
+            + slope * (self._exposure - self._exposure.mean())
+            + self._outcome.mean()
+        )
+        sizes = np.bincount(codes)
+        means = [np.bincount(codes, each) / sizes for each in (self._exposure, self._outcome, rest)]
+        return tuple(
+            Point(*row) for row in np.column_stack(means)[sizes >= _FEWEST_IN_GROUP].tolist()
+        )

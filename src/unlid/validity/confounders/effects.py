@@ -1,0 +1,78 @@
+"""The slope of an outcome on an exposure, among rows that are alike in other ways.
+
+For two groups and a yes-or-no outcome, it is Mantel and Haenszel's difference in rates.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unlid.estimates import UNDEFINED, Estimate, Flags, Floats, Integers, Mean, Z
+from unlid.files.tables.features import Feature, take
+from unlid.models.tabular.learners import Target, predicted, split, trees
+
+_FOLDS = 3
+_MOST_FITTED = 100_000
+_SETTLED = 0.02  # A row whose exposure is this well known from the other columns has no like.
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """What is left of the exposure and the outcome once other columns are held fixed."""
+
+    exposure: Floats
+    outcome: Floats
+    overlaps: Flags  # Rows that have others like them with another exposure.
+    inflation: Floats  # Of each row's error, for the means that were taken from it.
+
+    @classmethod
+    def within(cls, strata: Integers, exposure: Floats, outcome: Floats) -> "Held":
+        sizes = np.bincount(strata)[strata]
+        x, y = (each - np.bincount(strata, each)[strata] / sizes for each in (exposure, outcome))
+        overlaps = np.bincount(strata, np.abs(x) > 1e-9 * np.ptp(exposure))[strata] > 0
+        return cls(x * overlaps, y, overlaps, np.sqrt(sizes / np.maximum(sizes - 1, 1)))
+
+    @classmethod
+    def by_trees(
+        cls, features: Sequence[Feature], exposure: Floats, outcome: Floats, seed: int
+    ) -> "Held":
+        """Each row is predicted by trees that never saw it."""
+        folds = split(len(outcome), seed, *[1 / _FOLDS] * (_FOLDS - 1), most=len(outcome))
+        left = [exposure.copy(), outcome.copy()]
+        for at, fold in enumerate(folds):
+            others = np.concatenate(folds[:at] + folds[at + 1 :])[:_MOST_FITTED]
+            for values, rest in zip((exposure, outcome), left, strict=True):
+                is_binary = bool(np.isin(values, (0, 1)).all())
+                predict = trees(take(features, others), Target(values[others], 2 * is_binary), seed)
+                rest[fold] -= predicted(predict, features, fold)[:, -1]
+        overlaps = np.abs(left[0]) > _SETTLED
+        if not np.isin(exposure, (0, 1)).all():
+            overlaps = np.full(len(outcome), left[0].var() > _SETTLED * exposure.var())
+        return cls(left[0], left[1], overlaps, np.ones(len(outcome)))
+
+    @property
+    def slope(self) -> Mean:
+        x, y = self.exposure, self.outcome
+        if self.overlaps.sum() < 10:
+            return Mean(math.nan, np.zeros(len(x)))
+        slope = float(x @ y / (x @ x))
+        return Mean(slope, x * (y - slope * x) * self.inflation / (x @ x))
+
+
+def odds_ratio(strata: Integers, exposure: Floats, outcome: Floats) -> Estimate:
+    """Mantel and Haenszel's, with the interval of Robins, Breslow and Greenland."""
+    cells = np.bincount(
+        (strata * 4 + exposure * 2 + outcome).astype(np.int64), minlength=4 * strata.max() + 4
+    )
+    d, c, b, a = cells.reshape(-1, 4).T.astype(float)
+    size = np.maximum(a + b + c + d, 1)
+    r, s, p, q = a * d / size, b * c / size, (a + d) / size, (b + c) / size
+    if not r.any() or not s.any():
+        return UNDEFINED
+    variance = (
+        p @ r / r.sum() ** 2 + (p @ s + q @ r) / (r.sum() * s.sum()) + q @ s / s.sum() ** 2
+    ) / 2
+    ratio, reach = float(r.sum() / s.sum()), math.exp(Z * math.sqrt(variance))
+    return Estimate(ratio, ratio / reach, ratio * reach)

@@ -1,0 +1,190 @@
+"""The result of `confounders` as report blocks."""
+
+from collections.abc import Callable, Iterator
+
+from unlid.estimates import UNDEFINED, Estimate
+from unlid.files.tables.part import quoted
+from unlid.report.blocks import Block, Cell, Charts, Column, Paragraph, Report, Section, Table, Tag
+from unlid.report.numbers import amount, decimals, signed_points, tenths, whole_percent
+from unlid.report.plots import Axis, Line, LineChart
+from unlid.report.ranges import ranged, worded
+from unlid.validity.confounders.result import Adjustment, Confounders, Contrast, Verdict
+
+_SHOWN = 15
+_VERDICTS: dict[Verdict, tuple[str, Tag]] = {
+    "survives": ("The {what} survives holding {held} fixed.", Tag("Survives", "for")),
+    "reverses": ("The {what} reverses when holding {held} fixed.", Tag("Reverses", "against")),
+    "vanishes": (
+        "The {what} does not survive holding {held} fixed.",
+        Tag("Does not survive", "against"),
+    ),
+    "unclear": (
+        "There are too few rows to tell whether the {what} survives holding {held} fixed.",
+        Tag("Too few to tell", "neutral"),
+    ),
+    "appears": ("A {what} appears only when holding {held} fixed.", Tag("Appears", "against")),
+    "none": (
+        "No {what} was found, with or without holding {held} fixed.",
+        Tag("None found", "neutral"),
+    ),
+    "no overlap": (
+        "The {what} cannot be told apart from {held}: no rows overlap.",
+        Tag("No overlap", "neutral"),
+    ),
+}
+_METHOD = (
+    "Rows are compared within the strata of a column, with numbers in up to 200 bands, and the "
+    "strata "
+    "are pooled as Mantel and Haenszel do. Where all the columns together make too many strata, "
+    "boosted trees predict each row from other rows, and what they leave is compared."
+)
+_CAUSE = (
+    "This shows what goes with what, and no cause. A column that is held fixed may be the very "
+    "path "
+    "by which a gap arises, and one that is not in the table may account for the rest."
+)
+
+
+def report(result: Confounders) -> Report:
+    first, show = result.contrasts[0], _shown(result)
+    adjusted, unit = first.adjusted, " points" * bool(result.positive)
+    what = (
+        f"gap between “{first.group}” and “{first.reference}”"
+        if first.group
+        else f"trend along “{result.column}”"
+    )
+    held = (
+        quoted(adjusted.columns)
+        if len(adjusted.columns) == 1
+        else f"{len(adjusted.columns)} other columns"
+    )
+    outcome = (
+        f"the share whose “{result.outcome}” is “{result.positive}”"
+        if result.positive
+        else f"the mean “{result.outcome}”"
+    )
+    step = "" if first.group else f" for each unit of “{result.column}”"
+    summary = [f"As it stands, {outcome} differs by {worded(first.crude, show, unit)}{step}."]
+    if adjusted.effect.value is not None:
+        summary.append(f"Among like rows it differs by {worded(adjusted.effect, show, unit)}.")
+    if first.crude_odds_ratio and adjusted.odds_ratio:
+        summary.append(
+            f"The odds ratio goes from {decimals(first.crude_odds_ratio.value)} to "
+            f"{decimals(adjusted.odds_ratio.value)}."
+        )
+    if (top := first.candidates[0]).share.is_above(0):
+        summary.append(
+            f"Holding “{top.columns[0]}” alone fixed takes away "
+            f"{whole_percent(top.share.value or 0)} of it."
+        )
+    notes = [_CAUSE]
+    if 0 < adjusted.overlap < 0.9:
+        notes.append(
+            f"Only {whole_percent(adjusted.overlap)} of the rows have others to be compared with. "
+            "The adjusted figure speaks for them alone."
+        )
+    finding = _VERDICTS[adjusted.verdict][0].format(what=what, held=held)
+    sections = [section for each in result.contrasts for section in _sections(result, each)]
+    return result.assembled(finding, summary, sections, _METHOD, notes)
+
+
+def _shown(result: Confounders) -> Callable[[float | None], str]:
+    if not result.positive:
+        return amount
+    return (
+        signed_points if result.contrasts[0].group else lambda value: amount(value and 100 * value)
+    )
+
+
+def _sections(result: Confounders, contrast: Contrast) -> Iterator[Section]:
+    rows: list[Adjustment] = [
+        *[contrast.adjusted] * (len(contrast.candidates) > 1),
+        *contrast.candidates[:_SHOWN],
+    ]
+    ends = [
+        abs(end)
+        for each in (contrast.crude, *(row.effect for row in rows))
+        for end in each.figures
+        if end
+    ] or [1]
+
+    def effect(estimate: Estimate) -> Cell:
+        return ranged(estimate, _shown(result), scale=(-max(ends), max(ends)), mark=0)
+
+    title = ("Gap" if contrast.group else "Slope") + ", in points" * bool(result.positive)
+    columns = [
+        Column(
+            "Held fixed",
+            [
+                "Nothing",
+                *(each.columns[0] if len(each.columns) == 1 else "All of them" for each in rows),
+            ],
+        ),
+        Column(title, [effect(contrast.crude), *(effect(each.effect) for each in rows)]),
+        Column(
+            "Share that goes",
+            [
+                "",
+                *(
+                    ranged(each.share, lambda value: f"{value:.0%}".replace("-", "−"))
+                    for each in rows
+                ),
+            ],
+        ),
+        Column(
+            "Overlap",
+            ["", *(whole_percent(each.overlap) for each in rows)],
+            numeric=True,
+            detail=True,
+        ),
+        Column("Verdict", ["", *(_VERDICTS[each.verdict][1] for each in rows)]),
+    ]
+    if contrast.crude_odds_ratio:
+        ratios = [contrast.crude_odds_ratio, *(each.odds_ratio or UNDEFINED for each in rows)]
+        columns.insert(2, Column("Odds ratio", [ranged(each, decimals) for each in ratios]))
+    blocks: list[Block] = [*([] if contrast.group else [_chart(result, contrast)]), Table(columns)]
+    lonely = [
+        f"in “{each.columns[0]}”, {quoted(each.no_overlap, 4)}"
+        for each in rows
+        if each.no_overlap and each.overlap < 0.99
+    ]
+    if lonely:
+        blocks.append(Paragraph(f"Strata with nothing to compare: {'; '.join(lonely)}."))
+    heading = f"“{contrast.group}” against “{contrast.reference}”" if contrast.group else ""
+    yield Section(heading, blocks, detail=contrast is not result.contrasts[0])
+
+    strata, name = contrast.strata, contrast.candidates[0].columns[0]
+    exposure, outcome = tenths if contrast.group else amount, tenths if result.positive else amount
+    columns = [
+        Column(name, [each.name for each in strata]),
+        Column("Rows", [f"{each.count:,}" for each in strata], numeric=True),
+        Column(
+            f"“{contrast.group}”" if contrast.group else f"Mean {result.column}",
+            [exposure(each.exposure) for each in strata],
+            numeric=True,
+        ),
+        Column(result.outcome, [outcome(each.outcome) for each in strata], numeric=True),
+        Column(
+            title,
+            ["no overlap" if each.effect.value is None else effect(each.effect) for each in strata],
+        ),
+    ]
+    yield Section(f"Within each stratum of “{name}”", [Table(columns)], detail=True)
+
+
+def _chart(result: Confounders, contrast: Contrast) -> Charts:
+    along = [each.exposure for each in contrast.points]
+    lines = [
+        Line("As it stands", along, [each.crude for each in contrast.points], 1),
+        Line("With the columns held fixed", along, [each.adjusted for each in contrast.points], 0),
+    ]
+    return Charts(
+        [
+            LineChart(
+                result.outcome,
+                Axis(result.column, unit=""),
+                lines,
+                Axis(unit="%" if result.positive else ""),
+            )
+        ]
+    )

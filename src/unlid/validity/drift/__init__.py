@@ -1,0 +1,1 @@
+"""`unlid drift`: how two tables differ."""

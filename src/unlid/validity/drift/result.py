@@ -1,0 +1,201 @@
+"""The result of `drift`, and its report."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from unlid.estimates import Estimate
+from unlid.files.tables.part import counted, quoted
+from unlid.report.blocks import Column, Report, Section, Table, Tag
+from unlid.report.numbers import amount, decimals, listing, points, tenths
+from unlid.report.ranges import ranged, worded
+from unlid.report.table_result import TableResult
+
+
+@dataclass(frozen=True)
+class ColumnDrift:
+    name: str
+    drifted: bool
+    reasons: tuple[str, ...]  # Of "values", "missing" and "new categories".
+    effect: Estimate  # The share of the known values that would have to move.
+    adjusted_p: float
+    change: str  # In words.
+    missing: tuple[Estimate, Estimate]  # Old and new.
+    new_categories: tuple[str, ...]  # The largest.
+    new_share: float
+
+    @property
+    def size(self) -> float:
+        old, new = (each.value or 0 for each in self.missing)
+        return max(self.effect.value or 0, abs(new - old))
+
+
+@dataclass(frozen=True)
+class Inputs:
+    auc: Estimate  # Of telling a new row from an old one.
+    shifted: bool
+
+
+@dataclass(frozen=True)
+class Relation:
+    outcome: str
+    is_share: bool  # Whether the figures are shares of the rows, and not in the outcome's unit.
+    changed: bool | None  # None where the periods' inputs do not overlap.
+    size: Estimate  # At equal inputs, the outcome typically differs by at least this.
+    overlap: float
+    where: str | None  # The column that the change depends on most.
+    mean_change: Estimate | None
+    from_inputs: Estimate | None  # What a model of the old rows expects of the new inputs.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Drift(TableResult):
+    kind: ClassVar[str] = "drift"
+
+    new: str
+    rows: tuple[int, int]
+    tolerance: float
+    columns: tuple[ColumnDrift, ...]  # Those that drifted first, by their size.
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+    inputs: Inputs | None
+    relation: Relation | None
+    leaks: tuple[str, ...]
+
+    @property
+    def drifted(self) -> bool:
+        alarms = [self.inputs and self.inputs.shifted, self.relation and self.relation.changed]
+        return any([*alarms, self.added, self.removed, *(each.drifted for each in self.columns)])
+
+    def report(self) -> Report:
+        summary = [
+            f"This compares {self.rows[0]:,} rows of {self.source} with {self.rows[1]:,} of "
+            f"{self.new}.",
+            self._relation(self.relation) if self.relation else "",
+            "A model tells new rows from old by their inputs with an AUC of "
+            f"{worded(self.inputs.auc, decimals)}."
+            if self.inputs
+            else "",
+            f"New columns: {quoted(self.added)}." * bool(self.added),
+            f"Columns that are gone: {quoted(self.removed)}." * bool(self.removed),
+        ]
+        leak = (
+            f"The outcome is all but given by {quoted(self.leaks)}, which can hide a change. Drop "
+            "what is not known in advance."
+        )
+        method = (
+            "The effect is the share of a column's rows that would have to move: Kolmogorov and "
+            "Smirnov's distance "
+            "for numbers, and total variation for categories. A column drifts if that is over "
+            f"{points(self.tolerance)} "
+            "points and beyond chance, or if missing values or new categories move a fifth as "
+            "much. The tests "
+            "share one risk of 5% of any false alarm. They take rows as independent, so a season "
+            "or a slow wave counts as drift."
+        )
+        return self.assembled(
+            self._finding(), summary, [self._columns()], method, [leak] * bool(self.leaks)
+        )
+
+    def _finding(self) -> str:
+        outcome = self.relation.outcome if self.relation else None
+        moved = [each.name for each in self.columns if each.drifted and each.name != outcome]
+        inputs = (
+            f"{counted(len(moved), 'column')} of {len(self.columns) - bool(outcome)} drifted, most "
+            f"of all “{moved[0]}”"
+            if moved
+            else ""
+        )
+        if not moved and self.inputs and self.inputs.shifted:
+            inputs = "No single column drifted, but how they go together did"
+        if self.relation and self.relation.changed:
+            return (
+                f"How the inputs relate to “{outcome}” has changed. "
+                f"{inputs or 'They did not drift themselves'}."
+            )
+        if inputs:
+            return (
+                inputs
+                + f", but no change was found in how they relate to “{outcome}”"
+                * bool(self.relation and self.relation.changed is False)
+                + "."
+            )
+        if self.drifted:
+            return (
+                "The tables have different columns."
+                if self.added or self.removed
+                else f"Only “{outcome}” drifted."
+            )
+        return "No drift was found."
+
+    def _relation(self, relation: Relation) -> str:
+        if relation.changed is None:
+            return (
+                f"The periods' inputs hardly overlap, so their relation to “{relation.outcome}” "
+                "cannot be compared. Drop any column that tells the time."
+            )
+        show, unit = (points, " points") if relation.is_share else (amount, "")
+        sentences = []
+        if relation.changed:
+            where = f", depending most on “{relation.where}”" * bool(relation.where)
+            sentences.append(
+                f"At equal inputs, “{relation.outcome}” typically differs by at least "
+                f"{worded(relation.size, show, unit)}{where}."
+            )
+        if relation.mean_change and relation.from_inputs:
+            sentences.append(
+                f"Its mean moved by {worded(relation.mean_change, show, unit)}, where the new "
+                "inputs alone would move it by "
+                f"{worded(relation.from_inputs, show)}."
+            )
+        return " ".join(sentences)
+
+    def _columns(self) -> Section:
+        found = self.columns
+        scale = (
+            0,
+            min(1, 2 * max(self.tolerance, *(each.effect.value or 0 for each in found))) or 1,
+        )
+
+        def change(column: ColumnDrift) -> str:
+            old, new = (tenths(each.value) for each in column.missing)
+            unseen = f"new: {quoted(column.new_categories, 4)} ({tenths(column.new_share)})" * bool(
+                column.new_categories
+            )
+            return "; ".join(
+                filter(
+                    None,
+                    [
+                        column.change,
+                        f"missing {old} → {new}" * (old != "0%" or new != "0%"),
+                        unseen,
+                    ],
+                )
+            )
+
+        columns = [
+            Column("Column", [each.name for each in found]),
+            Column(
+                "Drift",
+                [
+                    Tag(listing(each.reasons).capitalize(), "against")
+                    if each.drifted
+                    else Tag("None found", "neutral")
+                    for each in found
+                ],
+            ),
+            Column(
+                "Effect, in points",
+                [
+                    ranged(
+                        each.effect,
+                        points,
+                        "against" if "values" in each.reasons else "neutral",
+                        scale,
+                        self.tolerance,
+                    )
+                    for each in found
+                ],
+            ),
+            Column("What moved", [*map(change, found)]),
+        ]
+        return Section("", [Table(columns)])
