@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from unlid.errors import InputError
 from unlid.estimates import Floats
 from unlid.fairness.mitigate.criteria import criterion_named
-from unlid.fairness.mitigate.regulariser import SHARPNESS, Problem
+from unlid.fairness.mitigate.regulariser import SHARPNESSES, Problem
 
 
 class FairLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -25,11 +25,12 @@ class FairLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         criterion: "demographic_parity", "equal_opportunity" or "equalized_odds".
         tolerance: The gap in decisions to reach on the training rows, by the weakest penalty.
         strength: A fixed weight for the penalty, in place of that search.
-        sharpness: With 1, the penalty is on probabilities, and may leave a gap in decisions.
+        sharpness: With 1, the penalty is on probabilities, and may leave a gap in decisions. The
+            search tries 2 and then 8; a fixed `strength` has 8.
         C: The inverse of the L2 penalty, as in scikit-learn's `LogisticRegression`.
 
     Attributes:
-        strength_: The weight that was used.
+        strength_, sharpness_: Those that were used.
         gap_: The largest difference between two groups, in decisions on the training rows.
     """
 
@@ -39,7 +40,7 @@ class FairLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         *,
         tolerance: float = 0.01,
         strength: float | None = None,
-        sharpness: float = SHARPNESS,
+        sharpness: float | None = None,
         C: float = 1.0,  # noqa: N803
     ) -> None:
         self.criterion, self.tolerance, self.strength = criterion, tolerance, strength
@@ -55,10 +56,8 @@ class FairLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[mi
                 f"Only binary classification is supported, and y has {len(self.classes_)} "
                 "class(es)."
             )
-        if min(self.tolerance, self.strength or 0) < 0 or min(self.sharpness, self.C) <= 0:
-            raise InputError(
-                "sharpness and C must be above 0, and tolerance and strength not below it."
-            )
+        if min(self.tolerance, self.strength or 0) < 0 or self.C <= 0 or (self.sharpness or 1) < 0:
+            raise InputError("C must be above 0, and the other numbers not below it.")
         if groups is None:
             warnings.warn("Without groups, fit closes no gap.", UserWarning, stacklevel=2)
             groups = np.zeros(len(y))
@@ -68,20 +67,19 @@ class FairLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         owners = np.unique(
             np.ravel_multi_index(tuple(codes.T), tuple(codes.max(0) + 1)), return_inverse=True
         )[1]
-        problem = Problem(
-            matrix, outcome, owners, criterion_named(self.criterion), self.sharpness, self.C
-        )
+        problem = Problem(matrix, outcome, owners, criterion_named(self.criterion), self.C)
+        tried = SHARPNESSES if self.sharpness is None else [self.sharpness]
         found = (
-            problem.within(self.tolerance)
+            problem.within(self.tolerance, tried)
             if self.strength is None
-            else problem.solved(self.strength)
+            else problem.solved(self.strength, tried[-1])
         )
         if self.strength is None and found.gap > self.tolerance:
             warnings.warn(
                 f"The gap stays at {found.gap:.3f}, above the tolerance.", UserWarning, stacklevel=2
             )
         self.coef_, self.intercept_ = found.weights[None, :-1], found.weights[-1:]
-        self.strength_, self.gap_ = found.strength, found.gap
+        self.strength_, self.sharpness_, self.gap_ = found.strength, found.sharpness, found.gap
         return self
 
     def decision_function(self, X: Any) -> Floats:  # noqa: N803

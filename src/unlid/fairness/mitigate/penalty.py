@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from unlid.errors import InputError
 from unlid.fairness.mitigate.criteria import STRATA, criterion_named
-from unlid.fairness.mitigate.regulariser import SHARPNESS
+from unlid.fairness.mitigate.regulariser import SHARPNESSES
 
 
 class FairnessPenalty(nn.Module):
@@ -18,7 +18,7 @@ class FairnessPenalty(nn.Module):
         self,
         criterion: str = "demographic_parity",
         strength: float = 1.0,
-        sharpness: float = SHARPNESS,
+        sharpness: float = SHARPNESSES[-1],
     ) -> None:
         super().__init__()
         self.criterion, self.strength, self.sharpness = (

@@ -1,19 +1,23 @@
 """Fitting a logistic model under the penalty, and finding how strong the penalty has to be."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 from scipy import linalg, optimize, sparse
 from scipy.special import expit
+from threadpoolctl import ThreadpoolController
 
 from unlid.estimates import Floats, Integers
 from unlid.fairness.mitigate.criteria import STRATA, Criterion
 
-SHARPNESS = 5.0
+# The blunt one is more accurate, but may not close the gap in decisions. Then the next is tried.
+SHARPNESSES = (2.0, 8.0)
 
 _TRIES = 8
-_NEAR = 0.8  # A gap from this share of the tolerance up to it ends the search.
+_NEAR = 0.85  # A gap from this share of the tolerance up to it ends the search.
 _STRONGEST = 1e4
 _CURVATURE_ROWS = 4000
 _MOST_WHITENED = 2000  # Columns
@@ -23,18 +27,14 @@ _MOST_WHITENED = 2000  # Columns
 class Fit:
     weights: Floats  # The intercept is last.
     strength: float
-    gap: float  # In decisions, on the training rows.
+    sharpness: float
+    apart: Floats  # Each group's rates of decisions on the training rows, less their mean.
+    gap: float
 
 
 class Problem:
     def __init__(
-        self,
-        matrix: Any,
-        outcome: Integers,
-        owners: Integers,
-        criterion: Criterion,
-        sharpness: float = SHARPNESS,
-        c: float = 1.0,
+        self, matrix: Any, outcome: Integers, owners: Integers, criterion: Criterion, c: float = 1.0
     ) -> None:
         """Rows whose owner is −1 are in no group."""
         ones = np.ones((len(outcome), 1))
@@ -43,88 +43,93 @@ class Problem:
             if sparse.issparse(matrix)
             else np.hstack([matrix, ones])
         )
-        self._outcome, self._sharpness = outcome, sharpness
+        self._outcome, self._threads = outcome, ThreadpoolController()
         self._ridge = np.r_[np.full(matrix.shape[1], 1 / (c * len(outcome))), 0]
         strata = [(owners >= 0) & (each is None or outcome == each) for each in STRATA[criterion]]
         averages = (_averaging(owners, each) for each in strata)
         self._averages = [each for each in averages if each.shape[0] > 1]
-        self._fits = [self._solved(0, np.zeros(self._matrix.shape[1]))]
+        self._free = self._solved(0, 1, np.zeros(self._matrix.shape[1]))
+        self._fits = [self._free]
 
-    def solved(self, strength: float) -> Fit:
+    def solved(self, strength: float, sharpness: float) -> Fit:
         """It starts from the strongest earlier fit that was weaker."""
-        start = max(
-            (each for each in self._fits if each.strength <= strength),
-            key=lambda each: each.strength,
-        )
+        start: Fit = [each for each in self._path(sharpness) if each.strength <= strength][-1]
         if start.strength < strength:
-            self._fits.append(start := self._solved(strength, start.weights))
+            self._fits.append(start := self._solved(strength, sharpness, start.weights))
         return start
 
-    def within(self, tolerance: float) -> Fit:
+    def within(self, tolerance: float, sharpnesses: Sequence[float] = SHARPNESSES) -> Fit:
         """The weakest fit found that meets the tolerance; or else the one that comes nearest."""
-        for _ in range(_TRIES):
-            met = min(
-                (each for each in self._fits if each.gap <= tolerance),
-                key=lambda each: each.strength,
-                default=None,
-            )
-            if met and (met.strength == 0 or met.gap >= _NEAR * tolerance):
-                break
-            self.solved(self._next_strength(tolerance, met))
-        return min(self._fits, key=lambda each: (max(each.gap, tolerance), each.strength))
+        for sharpness in sharpnesses:
+            for _ in range(_TRIES):
+                if (strength := self._next_strength(tolerance, sharpness)) is not None:
+                    self.solved(strength, sharpness)
+            if met := [each for each in self._path(sharpness) if each.gap <= tolerance]:
+                return met[0]
+        return min(self._fits, key=lambda each: each.gap)
 
-    def _next_strength(self, tolerance: float, met: Fit | None) -> float:
-        """The gap falls about as 1 / (1 + strength)."""
-        weaker = [each for each in self._fits if met is None or each.strength < met.strength]
-        last, free = max(weaker, key=lambda each: each.strength), self._fits[0].gap
-        aim = max(tolerance, 1e-4) * (1 + _NEAR) / 2
-        if met:
-            share = (1 / aim - 1 / last.gap) / (1 / max(met.gap, 1e-5) - 1 / last.gap)
-            return last.strength + float(np.clip(share, 0.15, 0.85)) * (
-                met.strength - last.strength
-            )
-        slope = (free / last.gap - 1) / last.strength if last.strength else 4
-        wanted = (free / aim - 1) / max(slope, 1e-3)
-        return float(
-            min(_STRONGEST, np.clip(wanted, 1.3 * last.strength, 8 * last.strength or np.inf))
-        )
+    def _path(self, sharpness: float) -> list[Fit]:
+        found = (each for each in self._fits if each.sharpness == sharpness or each is self._free)
+        return sorted(found, key=lambda each: each.strength)
 
-    def _solved(self, strength: float, start: Floats) -> Fit:
+    def _lean(self, fit: Fit) -> float:
+        """The gap; below 0 once the penalty has turned the groups' order round."""
+        return fit.gap if fit.apart @ self._free.apart >= 0 else -fit.gap
+
+    def _next_strength(self, tolerance: float, sharpness: float) -> float | None:
+        """Between the last fit that falls short and the first that does not, if there is one."""
+        path, aim = self._path(sharpness), tolerance * (1 + _NEAR) / 2
+        short = list(takewhile(lambda each: self._lean(each) > tolerance, path))
+        if not short:
+            return None
+        last = short[-1]
+        if len(short) == len(path):  # The gap falls about as 1 / (1 + strength).
+            slope = (self._free.gap / last.gap - 1) / last.strength if last.strength else 6
+            wanted = (self._free.gap / max(aim, 0.01) - 1) / max(slope, 1e-3)
+            return float(
+                min(
+                    _STRONGEST, np.clip(wanted, 1.4 * last.strength or 0.05, 6 * last.strength or 3)
+                )
+            )
+        enough = path[len(short)]
+        if self._lean(enough) >= _NEAR * tolerance:
+            return None
+        share = np.clip((last.gap - aim) / (last.gap - self._lean(enough)), 0.1, 0.9)
+        return float(1 / ((1 - share) / (1 + last.strength) + share / (1 + enough.strength)) - 1)
+
+    def _solved(self, strength: float, sharpness: float, start: Floats) -> Fit:
         """L-BFGS, in coordinates where the loss is about round."""
-        scale = self._whitening(strength, start)
 
         def loss(step: Floats) -> tuple[float, Floats]:
-            value, gradient = self._loss(strength, start + scale @ step)
+            value, gradient = self._loss(strength, sharpness, start + scale @ step)
             return value, scale.T @ gradient
 
         limits = {"gtol": 1e-5, "ftol": 1e-9, "maxiter": 300}
-        weights = (
-            start
-            + scale
-            @ optimize.minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options=limits).x
-        )
+        # Products this small only lose by threads, and those of NumPy and SciPy fight each other.
+        with self._threads.limit(limits=1, user_api="blas"):
+            scale = self._whitening(strength, sharpness, start)
+            step = optimize.minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options=limits).x
+        weights = start + scale @ step
         decisions = (self._matrix @ weights > 0).astype(float)
-        return Fit(
-            weights,
-            strength,
-            max((float(np.ptp(each @ decisions)) for each in self._averages), default=0),
-        )
+        rates = [each @ decisions for each in self._averages] or [np.zeros(1)]
+        apart = np.concatenate([each - each.mean() for each in rates])
+        return Fit(weights, strength, sharpness, apart, float(max(map(np.ptp, rates))))
 
-    def _loss(self, strength: float, weights: Floats) -> tuple[float, Floats]:
+    def _loss(self, strength: float, sharpness: float, weights: Floats) -> tuple[float, Floats]:
         logits = self._matrix @ weights
         small = np.exp(-np.abs(logits))
         value = (np.maximum(logits, 0) + np.log1p(small) - self._outcome * logits).mean()
         slopes = (np.where(logits > 0, 1, small) / (1 + small) - self._outcome) / len(logits)
-        soft = (1 + np.tanh(self._sharpness / 2 * logits)) / 2
+        soft = (1 + np.tanh(sharpness / 2 * logits)) / 2
         for average in self._averages if strength else ():
             apart = (rates := average @ soft) - rates.mean()
             weight = 2 * strength / (len(rates) - 1)  # Which makes it the mean over pairs.
             value += weight * apart @ apart
-            slopes += 2 * weight * self._sharpness * (average.T @ apart) * soft * (1 - soft)
+            slopes += 2 * weight * sharpness * (average.T @ apart) * soft * (1 - soft)
         ridge = self._ridge * weights
         return float(value + ridge @ weights / 2), self._matrix.T @ slopes + ridge
 
-    def _whitening(self, strength: float, weights: Floats) -> Any:
+    def _whitening(self, strength: float, sharpness: float, weights: Floats) -> Any:
         """The inverse root of the loss's curvature, as Gauss and Newton would take it."""
         rows = self._matrix[:: 1 + len(self._outcome) // _CURVATURE_ROWS]
         spread = (chance := expit(rows @ weights)) * (1 - chance) / rows.shape[0]
@@ -134,9 +139,9 @@ class Problem:
             return sparse.diags_array((squares.T @ spread + floor) ** -0.5)
         rows = rows.toarray() if sparse.issparse(rows) else rows
         curvature = rows.T @ (rows * spread[:, None]) + np.diag(floor)
-        soft = expit(self._sharpness * (self._matrix @ weights))
+        soft = expit(sharpness * (self._matrix @ weights))
         for average in self._averages if strength else ():
-            slopes = (average * (self._sharpness * soft * (1 - soft))) @ self._matrix
+            slopes = (average * (sharpness * soft * (1 - soft))) @ self._matrix
             slopes = slopes.toarray() if sparse.issparse(slopes) else slopes
             slopes -= slopes.mean(0)
             curvature += 4 * strength / (len(slopes) - 1) * slopes.T @ slopes

@@ -124,7 +124,7 @@ def _commonest(feature: Feature) -> Floats:
     ranks = (
         (-np.bincount(known, minlength=len(feature.levels or ()))).argsort(kind="stable").argsort()
     )
-    return np.append(np.minimum(ranks, _TREE_LEVELS), np.nan)
+    return np.append(np.minimum(ranks, _TREE_LEVELS), _TREE_LEVELS + 1.0)
 
 
 def _outputs(model: Any, matrix: Any, target: Target) -> Floats:

@@ -15,7 +15,7 @@ from unlid.files.tables.part import quoted
 from unlid.files.tables.rows import Rows, open_rows
 from unlid.files.tables.spelling import folded
 from unlid.models.tabular.outcomes import Outcome, with_outcome
-from unlid.models.tabular.screening import leaks
+from unlid.models.tabular.screening import gives
 from unlid.validity.confounders.effects import Held, odds_ratio
 from unlid.validity.confounders.result import (
     Adjustment,
@@ -34,6 +34,7 @@ _MOST_BANDS = 200
 _CROSSED = 20  # Rows for each stratum, below which trees hold the columns fixed.
 _LISTED_STRATA = 12
 _POINTS = 40
+_RESTATES = 0.99  # Of the variance. A column that explains less may be just what is looked for.
 
 
 def confounders(
@@ -74,7 +75,8 @@ def confounders(
         )
         rows, measured = _with_outcome(rows.having(name, is_known), outcome, positive)
         columns, values = usable_features(rows), measured.target.values
-        if not features and (leaking := leaks(columns, measured.target, seed)):
+        leaking = [each.name for each in columns if gives(each, measured.target, seed, _RESTATES)]
+        if leaking and not features:
             rows.notes.append(f"Passed over {quoted(leaking)} for restating the outcome.")
             if not (columns := [each for each in columns if each.name not in leaking]):
                 raise InputError(f"The other columns only restate the outcome: {quoted(leaking)}.")
