@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -54,6 +55,28 @@ def test_audit_format_1_opens_whole(tmp_path):
     assert result.to_dict() | {"unlid": "0.1.0"} == json.loads(saved.read_bytes())
     assert (result.table("sex")["Female"].count, result.failed) == (1395, True)
     assert "Where it fails most" in result.save(tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "baselines",
+        "confounders",
+        "drift",
+        "mitigation-linear",
+        "mitigation-thresholds",
+        "proxies",
+        "triage",
+    ],
+)
+def test_the_results_of_tables_open_whole(name, tmp_path):
+    saved = Path(__file__).parent / "data" / f"{name}-1.json"
+    result = unlid.load(saved)
+    assert result.to_dict() | {"unlid": "0.1.0"} == json.loads(saved.read_bytes())
+    assert "Used 600 rows." in result.save(tmp_path / "a.html").read_text(encoding="utf-8")
+    if name.startswith("mitigation"):
+        rows = pd.DataFrame({"sex": "male", "income": [-3, 3], "job": "nurse", "score": [0, 1]})
+        assert result.apply(rows).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("change", [{"text": "short"}, {"parts": []}, {"fills": ["one"]}])

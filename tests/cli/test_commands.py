@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests import planted, planted_text
+from tests.tables import loans
 from unlid.cli import main
 
 MODEL = [
@@ -89,6 +90,34 @@ def test_the_example_audit_needs_no_heavy_library():
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
     assert "African-American" in Path("compas.unlid.html").read_text(encoding="utf-8")
+
+
+TABLE_COMMANDS = {
+    "mitigate": "--group sex --outcome repaid --score score --method group-thresholds",
+    "proxies": "--group sex --drop score",
+    "triage": "--score score --outcome repaid --capacity 5% --queue q.csv --context age",
+    "confounders": "--trend age --outcome repaid",
+    "baselines": "--outcome repaid --score score --time row",
+    "drift": "--time row --outcome repaid",
+}
+
+
+@pytest.mark.parametrize("command", TABLE_COMMANDS)
+def test_a_command_on_a_table_saves_what_renders_the_same(command, capsys):
+    loans(600).to_csv("loans.csv", index=False, encoding="utf-16")
+    options = [*TABLE_COMMANDS[command].split(), "--encoding", "utf-16"]
+    main([command, "loans.csv", *options, "-o", "a.html", "-o", "a.json"])
+    assert "Used 600 rows." in capsys.readouterr().out
+    main(["render", "a.json", "-o", "b.html"])
+    assert Path("a.html").read_bytes() == Path("b.html").read_bytes()
+
+
+def test_a_saved_rule_is_applied(capsys):
+    loans(600).to_csv("loans.csv", index=False)
+    main(["mitigate", "loans.csv", "--group", "sex", "--outcome", "repaid", "-o", "rule.json"])
+    main(["apply", "rule.json", "loans.csv", "-o", "decided.csv"])
+    positive = Path("decided.csv").read_text(encoding="utf-8").count(',"1"\n')
+    assert f"{positive} positive and {600 - positive} negative" in capsys.readouterr().out
 
 
 def explained_text(capsys, *arguments):

@@ -51,6 +51,8 @@ def _refuse(constant: str) -> None:
 def _encode(value: object) -> object:
     if isinstance(value, Image.Image):
         return {"png": encode_image(value, compress_level=3)}
+    if isinstance(value, np.generic):
+        return value.item()
     if isinstance(value, np.ndarray):
         packed = zlib.compress(value.tobytes())
         return {"shape": value.shape, "dtype": value.dtype.str, "zlib": packed}

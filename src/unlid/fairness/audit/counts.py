@@ -59,6 +59,8 @@ def count(table: Table, roles: Roles, positive: PerColumn | None, edges: Edges) 
         left_out[f"with no “{roles.decision or roles.score}”"] = rows
     if undecided.all():
         raise InputError(f"No row of {table.name} has a “{roles.decision or roles.score}”.")
+    if score is not None and np.isnan(score[~undecided]).all():
+        raise InputError(f"No row with a decision has a “{roles.score}”.")
     if score is not None and roles.threshold is not None:
         _check_threshold(columns[str(roles.score)], roles.threshold)
     people, used = people[~undecided], ~undecided

@@ -78,7 +78,7 @@ def proxies(
         group=name,
         tested=len(search.test),
         auc=_area(whole),
-        recovered=is_found,
+        recovered=bool(is_found),
         values=tuple(
             Recovery(attribute.names[at], int(sizes[at]), _area(each))
             for at, each in zip(large, by_value, strict=True)
@@ -157,7 +157,7 @@ class _Search:
         is_proxy = (alone.value > FAINT and alone.estimate(alpha=strict).is_above(0.5)) or (
             needed.value > FAINT - 0.5 and needed.estimate(alpha=strict).is_above(0)
         )
-        return Proxy(self._columns[at].name, _area(alone), needed.estimate(), is_proxy)
+        return Proxy(self._columns[at].name, _area(alone), needed.estimate(), bool(is_proxy))
 
     def together(self, order: Sequence[int], whole: Mean) -> tuple[Step, ...]:
         """Until they do almost all that every column does."""

@@ -59,7 +59,7 @@ class Rows:
     def ones(self) -> Integers:
         return np.ones(len(self), dtype=np.int64)
 
-    def having(self, name: str, is_present: Flags, least: int = 0) -> "Rows":
+    def having(self, name: str, is_present: Flags, least: int = 1) -> "Rows":
         """Without the rows that lack this column. It takes `least` to go on."""
         if is_present.sum() < least:
             raise InputError(
