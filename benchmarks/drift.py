@@ -60,7 +60,7 @@ def main():
         with TemporaryDirectory() as folder:
             old.to_parquet(f"{folder}/old.parquet")
             new.to_parquet(f"{folder}/new.parquet")
-            quiet = os.environ | {"DO_NOT_TRACK": "1", "EVIDENTLY_DISABLE_TELEMETRY": "1"}
+            quiet = os.environ | {"DO_NOT_TRACK": "1"}
             theirs = float(
                 subprocess.check_output([arguments.evidently, "-c", EVIDENTLY, folder], env=quiet)
             )

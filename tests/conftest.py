@@ -15,7 +15,7 @@ settings.load_profile("quick")
 def shared():
     folder = Path(__file__).parents[2] / "shared" / "data"
     if not folder.is_dir():
-        pytest.skip("the outside test pictures in ../shared/data are not here")
+        pytest.skip("the outside test data in ../shared/data is not here")
     return folder
 
 

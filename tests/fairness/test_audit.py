@@ -9,6 +9,7 @@ from sklearn.metrics import accuracy_score, precision_score, roc_auc_score
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 import unlid
+from benchmarks.false_gaps import false_gaps
 from unlid.fairness.audit import passes
 from unlid.fairness.audit.audit import EXAMPLE
 
@@ -148,21 +149,7 @@ def test_a_rare_decision_three_times_as_often_is_the_finding():
 @pytest.mark.parametrize("spread", [0, 1])
 @pytest.mark.parametrize("rarity", [0, 3])
 def test_fair_scores_over_50_groups_are_seldom_called_unfair(spread, rarity):
-    """With a spread, groups differ in their scores, but every score is still calibrated."""
-    generator, unfair = np.random.default_rng(spread + rarity), 0
-    group = np.repeat(np.arange(50), np.geomspace(5, 1000, 50).astype(int))
-    for _ in range(60):
-        score = 1 / (1 + np.exp(generator.normal(rarity + spread * (group % 3 - 1))))
-        frame = pd.DataFrame({"g": group, "s": score, "y": generator.random(len(score)) < score})
-        options = {
-            "score": "s",
-            "threshold": np.quantile(score, 0.7),
-            "bands": "g=none",
-            "tolerance": 0,
-        }
-        criteria = unlid.audit(frame, group="g", outcome="y", **options).tables[0].criteria
-        unfair += criteria["calibration"] == "gap" if spread else "gap" in criteria.values()
-    assert unfair <= 3
+    assert false_gaps(60, rarity, spread) <= 3
 
 
 def test_miscalibration_that_cancels_out_is_found():
