@@ -15,7 +15,9 @@ def false_gaps(runs, rarity, spread):
         frame = pd.DataFrame({"g": group, "s": score, "y": generator.random(len(score)) < score})
         options = {"threshold": np.quantile(score, 0.7), "bands": "g=none", "tolerance": 0}
         (table,) = unlid.audit(frame, group="g", score="s", outcome="y", **options).tables
-        unfair += table.criteria["calibration"] == "gap" if spread else "gap" in table.criteria.values()
+        unfair += (
+            table.criteria["calibration"] == "gap" if spread else "gap" in table.criteria.values()
+        )
     return unfair
 
 

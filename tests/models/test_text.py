@@ -121,6 +121,19 @@ def test_every_family_and_head(kind, tokenizer, settings, pair):
     assert {"café’s", "😀", "שלום"} <= set(result.words.strings)
 
 
+def test_an_encoder_decoder_is_searched_by_removal():
+    sizes = {
+        "decoder_layers": 1,
+        "decoder_attention_heads": 2,
+        "encoder_ffn_dim": 8,
+        "decoder_ffn_dim": 8,
+    }
+    model, tokenizer = small("bart", "FacebookAI/roberta-base", **sizes)
+    result = unlid.explain(text=TEXT, model=model, tokenizer=tokenizer)
+    assert result.settings.search != "gradients"
+    assert_matches(result, called(model, tokenizer))
+
+
 def test_a_saved_folder_opens_and_a_module_comes_back_untouched(tmp_path):
     model, tokenizer = small("bert", DEFAULT_MODEL)
     model.save_pretrained(tmp_path)

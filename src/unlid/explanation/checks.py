@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from unlid.explanation.engine import Engine, Engines, Flags, Floats, Indices
 from unlid.explanation.question import Question
-from unlid.explanation.result import ClassScore, Curves, Statement
+from unlid.explanation.result import NOTICEABLE_RATIO, ClassScore, Curves, Statement
 from unlid.models.labels import Labels
 
 CURVE_SHARES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.55, 0.75, 1.0)
@@ -32,7 +32,15 @@ def statements(
             says=ClassScore.of(int(after.argmax()), labels[int(after.argmax())], after),
         )
 
-    enough = _smallest(lambda sets: question.is_said(keeping(sets)), order, sizes, listed)
+    # A model may say the target of nothing at all. Then a set has to make it surer than that.
+    empty, whole = (question.log_odds(each) for each in (keeping.with_none()[0], keeping.original))
+    has_lead = question.is_said(keeping.with_none()[0]) and whole > empty + np.log(NOTICEABLE_RATIO)
+    least = (empty + whole) / 2 if has_lead else -np.inf
+
+    def is_enough(sets: Flags) -> Flags:
+        return question.is_said(keeping(sets)) & (question.log_odds(keeping(sets)) >= least)
+
+    enough = _smallest(is_enough, order, sizes, listed)
     if enough is not None and enough.all():  # That the whole is enough is no finding.
         enough = None
     if not said:  # Then it is the evidence for the model's own answer that has to go.

@@ -112,6 +112,12 @@ def test_the_passes_are_counted_and_stay_within_the_effort(effort, features, len
     assert result.passes <= PASSES[effort]
 
 
+def test_enough_means_more_than_an_empty_text_gives():
+    result = explain("What a superb film", sentiment)
+    assert sentiment([""])[0, 1] > 0.5
+    assert names(result, result.checks.enough) == {"superb"}
+
+
 def test_a_model_that_ignores_the_text_gets_no_reason():
     result = explain(FILLER, scored(lambda words: 1))
     assert "no word stands out" in result.report().finding

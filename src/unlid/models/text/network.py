@@ -30,6 +30,13 @@ class TextNetwork:
         self._exact = self._rough = module if is_there else self._copy(None)
 
     @property
+    def has_gates(self) -> bool:
+        """A decoder, as in BART, reads the words again where no gate is in its way."""
+        return self.tokens.has_offsets and not getattr(
+            self._stock.config, "is_encoder_decoder", False
+        )
+
+    @property
     def rounds(self) -> bool:
         return self._rough is not self._exact
 

@@ -49,7 +49,7 @@ class Reading(Verdict):
         self, words: NDArray[np.int64], levels: Sequence[float], goal: Callable[[Tensor], Tensor]
     ) -> NDArray[np.float64] | None:
         """Those of the text itself, from the level 1 on; or None where the model gives none."""
-        if self.network and self.network.tokens.has_offsets:
+        if self.network and self.network.has_gates:
             # A model may fail on the gates, ignore them, or lose its own mask to them.
             with suppress(Exception):
                 scores, gradients = self._gradients(self.text, words, levels, goal)
