@@ -12,13 +12,15 @@ from unlid.explanation.text.descent import descend
 from unlid.explanation.text.trials import Trials
 from unlid.models.text.reading import PASSES_PER_GRADIENT
 
-_FAINTEST_LEVEL = 0.05  # Of the attention paid to words, on the way from the text to none.
+# Of the attention paid to words, on the way from the text to none; by the passes that they need.
+_LEVELS = {0: (1, 0.05), 30: (1, 0.2, 0.05, 0.01), 100: (1, 0.5, 0.25, 0.12, 0.06, 0.03, 0.01)}
 _DEPTH = 0.55  # The share of the words that is ranked by removal.
 _GROWTH = 1.5  # Of the removed set, from one gradient to the next, where passes are short.
 _PRIOR = 0.5  # The first estimate's weight beside a fresh gradient's.
 _SLOPE = 0.03  # Log-odds still count a little where the probability no longer moves.
-_ALONE = 1.5  # The weight of what the removed words say by themselves.
+_ALONE = 1.0  # The weight of what the removed words say by themselves.
 _WIDTH = 4
+_SURE = 2.0  # Log-odds
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class Ranking:
 def rank_words(trials: Trials, reserve: int, singles: int) -> Ranking:
     """Leaves `reserve` passes, of which `singles` are for removing one word each."""
     count, passes = len(trials.words), trials.left - reserve
-    levels = np.geomspace(1, _FAINTEST_LEVEL, int(np.clip(passes // 10, 2, 8)))
-    gradients, owners = trials.first_gradients(levels.tolist()), np.arange(count)
+    levels = _LEVELS[max(each for each in _LEVELS if each <= max(passes, 0))]
+    gradients, owners = trials.first_gradients(levels), np.arange(count)
     if gradients is not None:
         prior, search = gradients.mean(0), "gradients"
     elif (removals := _single_removals(trials, reserve - singles)) is not None:
@@ -77,6 +79,7 @@ class _Removal:
 
     def order(self) -> Indices:
         order: list[int] = []
+        has_flipped = self._log_odds < 0
         while len(order) < self._goal:
             if order and self._has_gradients and self._left >= PASSES_PER_GRADIENT:
                 fresh = self._trials.gradients(self._removed)
@@ -86,7 +89,21 @@ class _Removal:
             else:
                 order += self._candidates()[: self._stride(len(order))].tolist()
             self._removed[order] = True
+            if self._log_odds < 0 and not has_flipped:
+                order, has_flipped = self._reconsidered(order), True
         return np.array([*order, *self._candidates()])
+
+    def _reconsidered(self, order: list[int]) -> list[int]:
+        """These words flip the answer. The one that is best spared goes last, and so on."""
+        early, late = list(order), list[int]()
+        while 1 < len(early) <= self._left:
+            places = np.arange(len(self._prior))
+            sets = np.isin(places, early) & (places != np.array(early)[:, None])
+            after = self._trials.without(sets, rough=len(early) > 2)
+            late.insert(0, early.pop(int(after.argmin())))
+            if after.min() > _SURE:
+                break
+        return early + late
 
     def _candidates(self) -> Indices:
         ranked = np.argsort(-(_PRIOR * self._prior + self._fresh), kind="stable")
@@ -98,7 +115,7 @@ class _Removal:
         spare = self._left - PASSES_PER_GRADIENT * int(steps)
         if spare * 3 < len(self._prior) - 25 * done:  # One word would hardly count in such a text.
             return 0
-        wanted = max(_WIDTH if self._log_odds > -2 else 2, spare // (self._goal - done) - 4)
+        wanted = max(_WIDTH if self._log_odds > -_SURE else 2, spare // (self._goal - done) - 4)
         width = min(wanted, spare - 1)
         return width if width > 1 else 0
 
