@@ -52,6 +52,12 @@ def quoted(name: str, probability: float | None = None) -> str:
     return f"“{name}”" if probability is None else f"“{name}” ({percent(probability)})"
 
 
+def tint_ends(result: Explanation) -> tuple[str, str]:
+    """What the two ends of the colour scale mean."""
+    target, against = quoted(result.target), result.against
+    return f"For {quoted(against.name)}" if against else f"Against {target}", f"For {target}"
+
+
 def _clipped(name: str) -> str:
     return name if len(name) <= 14 else f"{name[:13]}…"
 

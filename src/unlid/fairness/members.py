@@ -1,4 +1,4 @@
-"""Which group each row is in, for the commands that work on rows."""
+"""Which group each row, or each cell of counts, is in."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from unlid.files.tables.rows import Rows
 from unlid.files.tables.values import Categories
 
 MAX_GROUPS = 1000
+
+_RENUMBERED = 2**32  # Past this, one more attribute might overflow the numbers of the groups.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +37,15 @@ class Members:
     @classmethod
     def crossed(cls, attributes: Mapping[str, Categories]) -> "Members":
         names = [[*each.names, None] for each in attributes.values()]
-        owners = np.zeros(len(next(iter(attributes.values())).codes), dtype=np.int64)
+        flat = np.zeros(len(next(iter(attributes.values())).codes), dtype=np.int64)
         for each, values in zip(attributes.values(), names, strict=True):
-            _, firsts, owners = np.unique(
-                owners * len(values) + each.codes % len(values),
-                return_index=True,
-                return_inverse=True,
-            )
-        codes = [each.codes[firsts].tolist() for each in attributes.values()]
+            if flat.max() > _RENUMBERED:
+                flat = np.unique(flat, return_inverse=True)[1]
+            flat = flat * len(values) + each.codes % len(values)
+        used, owners = np.unique(flat, return_inverse=True)
+        examples = np.empty(len(used), dtype=np.int64)
+        examples[owners] = np.arange(len(owners))
+        codes = [each.codes[examples].tolist() for each in attributes.values()]
         keys = [
             tuple(values[at] for values, at in zip(names, row, strict=True))
             for row in zip(*codes, strict=True)

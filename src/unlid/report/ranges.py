@@ -1,6 +1,6 @@
 """Estimates as cells of a table, and in a sentence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from unlid.estimates import Estimate
 from unlid.report.blocks import Cell, Range
@@ -39,3 +39,8 @@ def worded(estimate: Estimate, show: Callable[[float | None], str], unit: str = 
     """Such as "12.0 points (9.5 to 14.4)"."""
     value, low, high = map(show, estimate.figures)
     return f"{value}{unit} ({low.removesuffix('%')} to {high.removesuffix('%')})"
+
+
+def scale_of(shares: Iterable[float | None]) -> tuple[float, float]:
+    """From 0 to 1; or for rare events, to twice the highest share."""
+    return 0, min(1, 2 * max(each or 0 for each in shares)) or 1

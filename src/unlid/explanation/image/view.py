@@ -10,7 +10,7 @@ from unlid.explanation.engine import Flags
 from unlid.explanation.image import pictures
 from unlid.explanation.image.result import ImageExplanation
 from unlid.explanation.result import NOTICEABLE_RATIO, Checks, Statement
-from unlid.explanation.view import Narrator, Vocabulary, quoted
+from unlid.explanation.view import Narrator, Vocabulary, quoted, tint_ends
 from unlid.report.blocks import (
     Claims,
     Column,
@@ -77,9 +77,7 @@ def _gallery(result: ImageExplanation) -> Gallery:
         figures.append(
             Figure(lambda: backdrop().heatmap(result.heatmap), "The evidence in detail.")
         )
-    target, against = quoted(result.target), result.against
-    low = f"For {quoted(against.name)}" if against else f"Against {target}"
-    return Gallery(figures, Scale(low, f"For {target}"))
+    return Gallery(figures, Scale(*tint_ends(result)))
 
 
 def _statements(result: ImageExplanation, checks: Checks, narrator: Narrator) -> Section:

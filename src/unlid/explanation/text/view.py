@@ -7,7 +7,7 @@ from unlid.explanation.engine import Flags
 from unlid.explanation.result import Checks, Statement
 from unlid.explanation.text import passages
 from unlid.explanation.text.result import FeatureKind, IdentityCheck, Swap, TextExplanation
-from unlid.explanation.view import Narrator, Vocabulary, capitalised, quoted
+from unlid.explanation.view import Narrator, Vocabulary, capitalised, quoted, tint_ends
 from unlid.report.blocks import Block, Column, Facts, Paragraph, Report, Section, Table, Tag
 from unlid.report.numbers import listing, percent, signed
 from unlid.report.passages import Passage, Passages, Run
@@ -78,10 +78,7 @@ def _text(result: TextExplanation) -> Passages:
     if not by_word:
         runs = passages.highlighted(result, features=False, scores=True)
         shown += passages.by_side(result, runs, "Word by word.", unread=False)
-    target, against = quoted(result.target), result.against
-    return Passages(
-        shown, (f"For {quoted(against.name)}" if against else f"Against {target}", f"For {target}")
-    )
+    return Passages(shown, tint_ends(result))
 
 
 def _statements(result: TextExplanation, checks: Checks, narrator: Narrator) -> Section:

@@ -9,6 +9,7 @@ from unlid.errors import InputError
 from unlid.estimates import Flags, Integers, tally
 from unlid.fairness.audit.counts import Counts
 from unlid.fairness.audit.result import Key
+from unlid.fairness.members import Members
 from unlid.files.tables.arguments import PerColumn, per_column
 from unlid.files.tables.part import quoted
 from unlid.files.tables.spelling import folded
@@ -52,14 +53,8 @@ def groupings(counts: Counts, reference: PerColumn | None) -> tuple[list[Groupin
 
 def _grouping(counts: Counts, by: tuple[str, ...], wanted: dict[str, str]) -> Grouping:
     """The reference is the wanted group, or else the largest."""
-    names = [[*counts.attributes[each].names, None] for each in by]
-    shape = [*map(len, names)]
-    flat = np.ravel_multi_index([counts.attributes[each].codes for each in by], shape, mode="wrap")
-    used, owners = np.unique(flat, return_inverse=True)
-    places = zip(names, np.unravel_index(used, shape), strict=True)
-    keys = list(
-        zip(*([values[at] for at in codes.tolist()] for values, codes in places), strict=True)
-    )
+    members = Members.crossed({each: counts.attributes[each] for each in by})
+    keys, owners = members.keys, members.owners
     is_known = np.array([None not in each for each in keys])
     chosen = tuple(wanted.get(each, "") for each in by)
     largest = int((tally(owners, counts.people, len(keys)) * is_known).argmax())

@@ -1,11 +1,18 @@
 """The rates of a confusion matrix, and the criteria that ask for them to be equal."""
 
-from unlid.estimates import Integers, Share
+from unlid.estimates import Integers, Share, tally
 
 # Groups × decision (0, 1) × outcome (0, 1, unknown).
 Confusion = Integers
 
 CALIBRATIONS = ("calibration", "calibration_low", "calibration_high")
+
+
+def confusion(
+    owners: Integers, decision: Integers, outcome: Integers, people: Integers, groups: int
+) -> Confusion:
+    """An outcome of −1 is unknown."""
+    return tally(owners * 6 + decision * 3 + outcome % 3, people, groups * 6).reshape(groups, 2, 3)
 
 
 def shares(confusion: Confusion, *, outcomes: bool) -> dict[str, Share]:

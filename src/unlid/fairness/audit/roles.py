@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from unlid.errors import InputError
+from unlid.files.tables.arguments import check_distinct
 from unlid.files.tables.table import Table
 
 MAX_ATTRIBUTES = 8
@@ -29,8 +30,7 @@ class Roles:
             raise InputError(
                 "`threshold` turns a `score` into decisions. Give it without `decision`."
             )
-        if twice := [each for each in self.names if self.names.count(each) > 1]:
-            raise InputError(f"The column “{twice[0]}” is named twice. Give each column one part.")
+        check_distinct(self.names)
 
     @property
     def names(self) -> list[str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unlid.estimates import Estimate, Share, estimates, tally
+from unlid.estimates import Estimate, Share, estimates
 from unlid.fairness.audit import gaps, rates
 from unlid.fairness.audit.counts import Counts
 from unlid.fairness.audit.groups import Grouping
@@ -33,8 +33,7 @@ class Tabulator:
     def table(self, grouping: Grouping, decision_class: str | None) -> GroupTable:
         size, reference = len(grouping.keys), grouping.reference
         decision, outcome = self.counts.binary(decision_class)
-        places = grouping.owners * 6 + decision * 3 + outcome % 3
-        confusion = tally(places, self.counts.people, size * 6).reshape(size, 2, 3)
+        confusion = rates.confusion(grouping.owners, decision, outcome, self.counts.people, size)
         shares = rates.shares(confusion, outcomes=self.outcomes)
         favoured = {
             effect: impacts(shares["selection"], grouping.is_known, effect, self.families)

@@ -30,8 +30,8 @@ def criterion_named(name: object) -> Criterion:
 def group_shares(
     decision: Any, outcome: Integers, owners: Integers, groups: int
 ) -> dict[str, Share]:
-    confusion = np.bincount(owners * 6 + decision * 3 + outcome, minlength=groups * 6)
-    return rates.shares(confusion.reshape(groups, 2, 3), outcomes=True)
+    confusion = rates.confusion(owners, decision, outcome, np.ones_like(owners), groups)
+    return rates.shares(confusion, outcomes=True)
 
 
 def gaps(shares: dict[str, Share]) -> dict[str, Estimate]:

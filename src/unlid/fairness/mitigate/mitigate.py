@@ -122,14 +122,15 @@ def mitigate(
         progress.step("Finding the frontier")
         rules = {1.0: search(1.0), tolerance: search(tolerance)}
         before = rules[1.0].decide(rows)
-        stops = [round(each * (gaps_of(before, train)[goal].value or 0), 3) for each in _STOPS]
+        first_gap = gaps_of(before, train)[goal].value or 0
+        stops = [round(each * first_gap, 3) for each in _STOPS]
         rules |= {
             each: search(each) for each in stops if each and abs(each - tolerance) > 0.3 * tolerance
         }
         frontier, rates = [], {}
         for limit in sorted(rules, reverse=True):
             progress.step(f"Testing a gap of {limit:.1%}")
-            decision = rules[limit].decide(rows)
+            decision = before if limit == 1 else rules[limit].decide(rows)
             is_right = (decision == truth)[test]
             frontier.append(
                 Choice(

@@ -62,8 +62,9 @@ class Problem:
         """The weakest fit found that meets the tolerance; or else the one that comes nearest."""
         for sharpness in sharpnesses:
             for _ in range(_TRIES):
-                if (strength := self._next_strength(tolerance, sharpness)) is not None:
-                    self.solved(strength, sharpness)
+                if (strength := self._next_strength(tolerance, sharpness)) is None:
+                    break
+                self.solved(strength, sharpness)
             if met := [each for each in self._path(sharpness) if each.gap <= tolerance]:
                 return met[0]
         return min(self._fits, key=lambda each: each.gap)

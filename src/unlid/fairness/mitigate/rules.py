@@ -9,7 +9,7 @@ from unlid.estimates import Integers
 from unlid.fairness.audit.result import Key
 from unlid.fairness.members import Members
 from unlid.files.tables.bands import banded
-from unlid.files.tables.features import Feature
+from unlid.files.tables.features import STRAY_WORDS, Feature
 from unlid.files.tables.rows import Rows
 from unlid.files.tables.spelling import folded
 from unlid.models.tabular.design import Term, design_matrix
@@ -39,7 +39,7 @@ class LinearRule:
             Feature.of(rows[each.column], numeric=each.levels is None) for each in self.terms
         ]
         for term, feature in zip(self.terms, features, strict=True):
-            if term.levels is None and rows[term.column].words().mean() > 0.02:
+            if term.levels is None and rows[term.column].words().mean() > STRAY_WORDS:
                 raise InputError(f"The rule needs numbers in “{feature.name}”, which holds words.")
         logits = design_matrix(self.terms, features) @ self.weights[:-1] + self.weights[-1]
         return np.asarray(logits > 0, dtype=np.int64)

@@ -162,14 +162,9 @@ def _thresholds(result: Mitigation, rule: ThresholdRule) -> Section:
         (wording.key_label(result.by, each.group), worded_cutoff(each.threshold))
         for each in rule.cutoffs
     ]
-    default = (
-        f"{'In any other group, a' if facts else 'A'} positive decision goes to a “{rule.score}” "
-        f"of {worded_cutoff(rule.default)}."
-    )
-    return Section(
-        "The rule",
-        [
-            *[Facts(facts)] * bool(facts),
-            Paragraph(default.replace(f"a “{rule.score}” of nobody", "nobody")),
-        ],
-    )
+    opening = "In any other group, a" if facts else "A"
+    whom = worded_cutoff(rule.default)
+    if rule.default is not None:
+        whom = f"a “{rule.score}” of {whom}"
+    default = Paragraph(f"{opening} positive decision goes to {whom}.")
+    return Section("The rule", [Facts(facts), default] if facts else [default])

@@ -1,6 +1,6 @@
 """`unlid.proxies`: how well the other columns recover an attribute."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -83,7 +83,7 @@ def proxies(
             Recovery(attribute.names[at], int(sizes[at]), _area(each))
             for at, each in zip(large, by_value, strict=True)
         ),
-        columns=tuple(search.proxy(at, predict) for at in order),
+        columns=tuple(search.proxies(order, predict)),
         together=search.together(order, whole) if is_found else (),
         without=search.without(order) if is_found else (),
     )
@@ -148,16 +148,16 @@ class _Search:
             ),
         )
 
-    def proxy(self, at: int, predict: Predict) -> Proxy:
-        everything, alone = range(len(self._columns)), self._alone(at, self.test)
-        needed = self._loss(everything, predict, None, self.test) - self._loss(
-            everything, predict, at, self.test
-        )
-        strict = ALPHA / len(self._columns) / 2
-        is_proxy = (alone.value > FAINT and alone.estimate(alpha=strict).is_above(0.5)) or (
-            needed.value > FAINT - 0.5 and needed.estimate(alpha=strict).is_above(0)
-        )
-        return Proxy(self._columns[at].name, _area(alone), needed.estimate(), bool(is_proxy))
+    def proxies(self, order: Sequence[int], predict: Predict) -> Iterator[Proxy]:
+        everything, strict = range(len(self._columns)), ALPHA / len(self._columns) / 2
+        unshuffled = self._loss(everything, predict, None, self.test)
+        for at in order:
+            alone = self._alone(at, self.test)
+            needed = unshuffled - self._loss(everything, predict, at, self.test)
+            is_proxy = (alone.value > FAINT and alone.estimate(alpha=strict).is_above(0.5)) or (
+                needed.value > FAINT - 0.5 and needed.estimate(alpha=strict).is_above(0)
+            )
+            yield Proxy(self._columns[at].name, _area(alone), needed.estimate(), bool(is_proxy))
 
     def together(self, order: Sequence[int], whole: Mean) -> tuple[Step, ...]:
         """Until they do almost all that every column does."""

@@ -10,7 +10,7 @@ from unlid.files.tables.bands import written
 from unlid.report.blocks import Charts, Column, Report, Section, Table
 from unlid.report.numbers import amount, tenths
 from unlid.report.plots import Axis, Line, LineChart
-from unlid.report.ranges import ranged, worded
+from unlid.report.ranges import ranged, scale_of, worded
 from unlid.report.table_result import TableResult
 
 _TITLES = {
@@ -146,7 +146,7 @@ class Triage(TableResult):
         columns = [Column(" × ".join(self.by), [key_label(self.by, each.group) for each in groups])]
         for rate, title in _TITLES.items():
             if self.overall.counts[rate][1]:
-                scale = (0, min(1, 2 * max(each.rates[rate].value or 0 for each in groups)) or 1)
+                scale = scale_of(each.rates[rate].value for each in groups)
                 cells = [
                     ranged(
                         each.rates[rate],

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from unlid.errors import InputError, checked_seed
-from unlid.estimates import Flags, Floats, Integers, Share, adjusted, estimates
+from unlid.estimates import ALPHA, Flags, Floats, Integers, Share, adjusted, estimates
 from unlid.fairness.members import Members
 from unlid.fairness.triage.queue import check_queue_path, read_verdicts, write_queue
 from unlid.fairness.triage.result import Burden, Stop, Triage
@@ -193,7 +193,7 @@ def _burdens(
             },
             rates={name: each[at] for name, each in rates.items()},
             unlike_rest=tuple(
-                name for name, p in zip(shares, adjusted_p[:, at], strict=True) if p < 0.05
+                name for name, p in zip(shares, adjusted_p[:, at], strict=True) if p < ALPHA
             ),
             waiting=int(waiting[at]),
         )

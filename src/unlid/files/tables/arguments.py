@@ -23,6 +23,11 @@ def several(given: Any) -> tuple[str, ...]:
     return tuple(map(str, given))
 
 
+def check_distinct(names: Sequence[str]) -> None:
+    if twice := [each for each in names if names.count(each) > 1]:
+        raise InputError(f"The column “{twice[0]}” is named twice. Give each column one part.")
+
+
 def per_column(
     option: str, given: PerColumn | None, columns: Sequence[str]
 ) -> dict[str | None, list[str]]:

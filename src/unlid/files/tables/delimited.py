@@ -57,7 +57,7 @@ def read_delimited(
     part = _part(layout, title_note(label, rows[:top]))
     part.mend = lambda: _mended(layout, part.notes, scratch)
     # DuckDB skips lines by the first line ending that it meets, and would miscount mixed ones.
-    endings = set(_LINE_END.findall(head)[: start + 1])
+    endings = {each[0] for each in islice(_LINE_END.finditer(head), start + 1)}
     is_wrapped = any(_LINE_END.search(cell) for row in rows[:start] for cell in row)
     return part.mend() if len(endings) > 1 or is_wrapped else part
 

@@ -13,6 +13,8 @@ from unlid.files.tables.part import quoted
 from unlid.files.tables.rows import Rows
 from unlid.files.tables.values import Values
 
+STRAY_WORDS = 0.02  # The share of the rows in which a column of numbers may hold a word.
+
 
 @dataclass(frozen=True, eq=False)
 class Feature:
@@ -25,7 +27,7 @@ class Feature:
         """By default it is numeric if it has few words, and no codes such as 02139."""
         if numeric is None:
             numeric = values.converted is not None or not (
-                any(map(is_code, values.spellings)) or values.words().mean() > 0.02
+                any(map(is_code, values.spellings)) or values.words().mean() > STRAY_WORDS
             )
         if numeric:
             return cls(values.name, values.numbers(strict=False))

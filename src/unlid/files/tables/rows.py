@@ -10,7 +10,14 @@ import numpy as np
 from unlid import progress
 from unlid.errors import InputError
 from unlid.estimates import Flags, Floats, Integers
-from unlid.files.tables.arguments import Edges, Names, PerColumn, per_column, several
+from unlid.files.tables.arguments import (
+    Edges,
+    Names,
+    PerColumn,
+    check_distinct,
+    per_column,
+    several,
+)
 from unlid.files.tables.attributes import MAX_VALUES, attribute
 from unlid.files.tables.bands import is_measurement
 from unlid.files.tables.cells import Cells, check_weights, conversion, floats, usable
@@ -144,8 +151,7 @@ def open_rows(
         source, [*wanted, *chosen], TableOptions.checked(**reading), all_columns=True
     ) as table:
         parts = [table.find(each) for each in wanted if not is_row_order(table, each)]
-        if twice := [each for each in parts if parts.count(each) > 1]:
-            raise InputError(f"The column “{twice[0]}” is named twice. Give each column one part.")
+        check_distinct(parts)
         unwanted = {*parts, *map(table.find, several(drop))}
         others = [*map(table.find, chosen)] if chosen or features is False else table.names
         others = [each for each in dict.fromkeys(others) if each not in unwanted]

@@ -68,8 +68,7 @@ class Table:
     def query(self, names: Sequence[str], sql: Callable[[str], str]) -> list[NDArray[Any]]:
         """The columns of the result. `sql` is given rows whose c0, c1… are the named columns."""
         try:
-            rows = " UNION ALL ".join(self._select(part, names) for part in self._parts)
-            return list(self._connection.execute(sql(f"({rows})")).fetchnumpy().values())
+            return list(self._connection.execute(sql(self._rows(names))).fetchnumpy().values())
         except duckdb.Error:
             if not any(part.mend for part in self._parts):
                 with blamed_on(f"Cannot read {self.name}"):
@@ -80,11 +79,13 @@ class Table:
 
     def texts(self, names: Sequence[str]) -> Iterator[tuple[str | None, ...]]:
         """Every row as it stands. A `query` must have read the table first."""
-        rows = " UNION ALL ".join(self._select(part, names) for part in self._parts)
         with blamed_on(f"Cannot read {self.name}"):
-            found = self._connection.execute(f"SELECT COLUMNS(*)::VARCHAR FROM ({rows})")
+            found = self._connection.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {self._rows(names)}")
             while batch := found.fetchmany(HEAD_ROWS):
                 yield from batch
+
+    def _rows(self, names: Sequence[str]) -> str:
+        return f"({' UNION ALL '.join(self._select(part, names) for part in self._parts)})"
 
     def _select(self, part: Part, names: Sequence[str]) -> str:
         def column(name: str) -> str:

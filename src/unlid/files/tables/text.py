@@ -19,9 +19,9 @@ class Scratch:
     def __init__(self) -> None:
         self._folder: tempfile.TemporaryDirectory[str] | None = None
 
-    def new_file(self, suffix: str = "") -> Path:
+    def new_file(self) -> Path:
         self._folder = self._folder or tempfile.TemporaryDirectory(prefix="unlid-")
-        return Path(self._folder.name, secrets.token_hex(6) + suffix)
+        return Path(self._folder.name, secrets.token_hex(6))
 
     def close(self) -> None:
         if self._folder:

@@ -7,7 +7,7 @@ import numpy as np
 
 from unlid import progress
 from unlid.errors import InputError, checked_seed
-from unlid.estimates import UNDEFINED, Floats, Integers, Mean
+from unlid.estimates import ALPHA, UNDEFINED, Floats, Integers, Mean
 from unlid.files.tables.arguments import Names, PerColumn, band_edges
 from unlid.files.tables.features import Feature, take, usable_features
 from unlid.files.tables.options import Reading
@@ -222,7 +222,7 @@ class _Study:
             lonely = [
                 names[at] for at in np.argsort(-sizes, kind="stable")[:_LISTED_STRATA] if sizes[at]
             ]
-        has_gap = self._crude.p_value < 0.05
+        has_gap = self._crude.p_value < ALPHA
         return Adjustment(
             columns=tuple(each.name for each in columns),
             effect=slope.estimate(),
@@ -238,12 +238,12 @@ class _Study:
     def _verdict(self, slope: Mean) -> Verdict:
         if np.isnan(slope.value):
             return "no overlap"
-        is_left = slope.p_value < 0.05
-        if not self._crude.p_value < 0.05:
+        is_left = slope.p_value < ALPHA
+        if not self._crude.p_value < ALPHA:
             return "appears" if is_left else "none"
         if is_left:
             return "survives" if slope.value * self._crude.value > 0 else "reverses"
-        return "vanishes" if (self._crude - slope).p_value < 0.05 else "unclear"
+        return "vanishes" if (self._crude - slope).p_value < ALPHA else "unclear"
 
     def _strata(self, column: Feature) -> tuple[Stratum, ...]:
         codes, names = column.strata(6)

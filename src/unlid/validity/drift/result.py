@@ -7,7 +7,7 @@ from unlid.estimates import Estimate
 from unlid.files.tables.part import counted, quoted
 from unlid.report.blocks import Column, Report, Section, Table, Tag
 from unlid.report.numbers import amount, decimals, listing, points, tenths
-from unlid.report.ranges import ranged, worded
+from unlid.report.ranges import ranged, scale_of, worded
 from unlid.report.table_result import TableResult
 
 
@@ -151,10 +151,7 @@ class Drift(TableResult):
 
     def _columns(self) -> Section:
         found = self.columns
-        scale = (
-            0,
-            min(1, 2 * max(self.tolerance, *(each.effect.value or 0 for each in found))) or 1,
-        )
+        scale = scale_of([self.tolerance, *(each.effect.value for each in found)])
 
         def change(column: ColumnDrift) -> str:
             old, new = (tenths(each.value) for each in column.missing)

@@ -9,7 +9,7 @@ from unlid.fairness.audit.view.findings import criteria
 from unlid.report.blocks import Block, Cell, Column, Folded, Paragraph, Section, Table, Tag
 from unlid.report.colours import Tone
 from unlid.report.numbers import signed_points, tenths
-from unlid.report.ranges import ranged
+from unlid.report.ranges import ranged, scale_of
 
 MAX_ROWS = 60
 
@@ -112,10 +112,9 @@ def _tone(group: Group, measure: str) -> Tone:
 
 
 def _rate(groups: Sequence[Group], rate: str) -> Column:
-    """The last group is everyone. Rare events get a shorter scale."""
+    """The last group is everyone."""
     mark = next(each for each in groups if not each.gaps).rates[rate].value
-    highest = max(each.rates[rate].value or 0 for each in groups)
-    scale = (0, min(1, 2 * highest) or 1)
+    scale = scale_of(each.rates[rate].value for each in groups)
     cells = [
         f"undefined: {_UNDEFINED[rate]}"
         if each.rates[rate].value is None

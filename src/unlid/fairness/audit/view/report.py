@@ -6,7 +6,7 @@ from unlid.fairness.audit.result import Audit, GroupTable, Slice
 from unlid.fairness.audit.view import curves, findings, groups, wording
 from unlid.report.blocks import Block, Column, Facts, Folded, Paragraph, Report, Section, Table, Tag
 from unlid.report.numbers import listing, points, tenths
-from unlid.report.ranges import ranged
+from unlid.report.ranges import ranged, scale_of
 
 _MAX_TABLES = 16
 _MEANINGS = {
@@ -134,7 +134,7 @@ def _slices(slices: Sequence[Slice]) -> Section:
                 )
             ],
         )
-    scale = (0, min(1, 2 * max(each.error.value or 0 for each in slices)))
+    scale = scale_of(each.error.value for each in slices)
     columns = [
         Column("Subgroup", [listing(each.conditions) for each in slices]),
         Column("Of the people", [tenths(each.share) for each in slices], numeric=True),
