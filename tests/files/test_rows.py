@@ -66,3 +66,33 @@ def test_too_many_rows_or_people_are_refused(monkeypatch):
     monkeypatch.setattr(rows_module, "MAX_ROWS", 100)
     with pytest.raises(unlid.InputError, match="too large"):
         read(TABLE)
+
+
+def _people(count=3000):
+    generator = np.random.default_rng(0)
+    score = generator.random(count)
+    zips = generator.integers(10_001, 10_016, count)
+    return {"zip": zips, "score": score, "paid": (generator.random(count) < score).astype(int)}
+
+
+def test_a_column_of_many_numbers_can_be_left_uncut():
+    table = pd.DataFrame(_people())
+    result = unlid.mitigate(table, group="zip", outcome="paid", score="score", bands="zip=none")
+    assert "10015" in str(result.to_dict())
+    assert not np.isnan(result.apply(table)).any()
+
+
+def test_a_lone_total_in_a_feature_is_a_value():
+    table = pd.DataFrame(_people() | {"kind": ["Sum total"] + ["a"] * 2999})
+    with open_rows(table, ["paid"], {}) as rows:
+        assert len(rows) == 3000
+
+
+def test_applying_keeps_columns_without_a_name_of_their_own(tmp_path):
+    table = pd.DataFrame(_people()).assign(a="x", b="y")
+    table.to_csv(tmp_path / "in.csv", header=["zip", "score", "paid", "note", "note"])
+    result = unlid.mitigate(tmp_path / "in.csv", group="zip", outcome="paid", score="score")
+    result.apply(tmp_path / "in.csv", out=tmp_path / "out.csv")
+    header, first = (tmp_path / "out.csv").read_text("utf-8-sig").replace('"', "").splitlines()[:2]
+    assert header == ",zip,score,paid,note,note,decision"
+    assert first.startswith("0,") and ",x,y," in first

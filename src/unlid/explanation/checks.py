@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from unlid.explanation.engine import Engine, Engines, Flags, Floats, Indices
+from unlid.estimates import Flags, Floats, Integers
+from unlid.explanation.engine import Engine, Engines
 from unlid.explanation.question import Question
 from unlid.explanation.result import NOTICEABLE_RATIO, ClassScore, Curves, Statement
 from unlid.models.labels import Labels
@@ -55,7 +56,7 @@ def statements(
 
 
 def _smallest(
-    works: Callable[[Flags], Flags], order: Indices, sizes: Floats, listed: int
+    works: Callable[[Flags], Flags], order: Integers, sizes: Floats, listed: int
 ) -> Flags | None:
     """Add features in `order` until the set works, then drop any that it can spare.
 
@@ -86,13 +87,13 @@ def _pruned(works: Callable[[Flags], Flags], chosen: Flags, sizes: Floats) -> Fl
     return chosen
 
 
-def bands_of(scores: Floats) -> Indices:
+def bands_of(scores: Floats) -> Integers:
     """For features of one size, the first step of the curves that includes each."""
     places = np.argsort(np.argsort(-scores, kind="stable"))
     return np.searchsorted(CURVE_SHARES, (places + 0.5) / len(scores))
 
 
-def curves(engine: Engine, question: Question, bands: Indices, random_bands: Indices) -> Curves:
+def curves(engine: Engine, question: Question, bands: Integers, random_bands: Integers) -> Curves:
     """Insertion and deletion. A feature's band is the first step of the curve that includes it."""
     steps = np.arange(len(CURVE_SHARES))[:, None]
     tops = [each <= steps for each in (bands, random_bands)]

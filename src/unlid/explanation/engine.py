@@ -4,11 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Indices = NDArray[np.int64]
+from unlid.estimates import Flags, Floats, Integers
 
 
 class Engine:
@@ -38,7 +35,7 @@ class Engine:
         self.passes += len(new)
         return np.array([self._known[key] for key in keys]).reshape(-1, len(self.original))
 
-    def grouped(self, owners: Indices, listed: int | None = None) -> "Engine":
+    def grouped(self, owners: Integers, listed: int | None = None) -> "Engine":
         """An engine whose feature `owners[i]` holds feature `i`. This one runs its passes."""
         engine = Engine(lambda kept: self(kept[:, owners]), owners.max() + 1, 2**30, self.original)
         engine.listed = listed or engine.features
@@ -65,8 +62,8 @@ class Engines:
     def passes(self) -> int:
         return sum(each.passes for each in {self.removing, self.keeping})
 
-    def grouped(self, owners: Indices, listed: int | None = None) -> "Engines":
+    def grouped(self, owners: Integers, listed: int | None = None) -> "Engines":
         return Engines(self.removing.grouped(owners, listed), self.keeping.grouped(owners, listed))
 
-    def reordered(self, order: Indices) -> "Engines":
+    def reordered(self, order: Integers) -> "Engines":
         return self.grouped(np.argsort(order))

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from unlid.estimates import Floats
 from unlid.explanation import indices
-from unlid.explanation.engine import Engine, Engines, Floats
+from unlid.explanation.engine import Engine, Engines
 from unlid.explanation.question import Question
 from unlid.explanation.result import NOTICEABLE_RATIO, Meaning
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, logsumexp
 
-from unlid.explanation.engine import Floats
+from unlid.estimates import Floats
 
 _LARGEST_LOG = 690.0  # Keeps a ratio finite, as strict JSON needs.
 

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from unlid.errors import InputError
-from unlid.explanation.engine import Engines, Flags, Floats
+from unlid.estimates import Flags, Floats
+from unlid.explanation.engine import Engines
 from unlid.models.labels import Labels
 
 

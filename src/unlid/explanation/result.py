@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from unlid.explanation.engine import Floats
+from unlid.estimates import Floats
 
 Meaning = Literal["specific", "shared", "repeated", "mixed", "against", "neutral"]
 

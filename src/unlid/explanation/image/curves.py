@@ -5,8 +5,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from unlid.estimates import Integers
 from unlid.explanation.checks import CURVE_SHARES, curves
-from unlid.explanation.engine import Indices
 from unlid.explanation.image.grids import resize, scaled_grid, smooth
 from unlid.explanation.image.perturbation import Perturber
 from unlid.explanation.image.regions import WORKING_SIDE
@@ -21,7 +21,7 @@ def heatmap_curves(
     noise = torch.randn(scaled_grid(perturber.grid, WORKING_SIDE), generator=generator)
     random = resize(smooth(noise, 0.04), perturber.grid).numpy().ravel()
 
-    def bands(*keys: NDArray[np.float32]) -> Indices:
+    def bands(*keys: NDArray[np.float32]) -> Integers:
         places = np.lexsort(keys)[::-1].argsort() / len(random)
         return np.searchsorted(CURVE_SHARES, places, side="right")
 

@@ -8,7 +8,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from unlid.explanation.engine import Engine, Engines, Flags, Floats
+from unlid.estimates import Flags, Floats
+from unlid.explanation.engine import Engine, Engines
 from unlid.explanation.image.pictures import blurred
 from unlid.models.classifier import Sitting
 

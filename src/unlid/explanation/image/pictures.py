@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 from scipy import ndimage
 
-from unlid.explanation.engine import Flags
+from unlid.estimates import Flags
 from unlid.report.colours import AGAINST, FOR, rgb
 
 Box = tuple[float, float, float, float]

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from unlid.estimates import Floats
 from unlid.explanation import indices
-from unlid.explanation.engine import Engines, Floats
+from unlid.explanation.engine import Engines
 from unlid.explanation.image.hypercolumns import Hypercolumns
 from unlid.explanation.image.perturbation import Perturber
 from unlid.explanation.image.regions import paper_regions

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from unlid.errors import InputError
-from unlid.explanation.engine import Engines, Floats
+from unlid.estimates import Floats
+from unlid.explanation.engine import Engines
 from unlid.explanation.image.gradients import PASSES_PER_VARIANT, GradientProbe
 from unlid.explanation.image.grids import resize, scaled_grid, smooth, unit
 from unlid.explanation.image.perturbation import FILLS, Perturber

@@ -6,7 +6,7 @@ from functools import cache, partial
 import numpy as np
 from PIL import Image
 
-from unlid.explanation.engine import Flags
+from unlid.estimates import Flags
 from unlid.explanation.image import pictures
 from unlid.explanation.image.result import ImageExplanation
 from unlid.explanation.result import NOTICEABLE_RATIO, Checks, Statement

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unlid.explanation.engine import Floats, Indices
+from unlid.estimates import Floats, Integers
 from unlid.explanation.text.trials import Trials
 from unlid.explanation.text.words import Words
 
@@ -21,7 +21,7 @@ class _Stretch(NamedTuple):
     by_removal: bool
 
 
-def descend(trials: Trials, reserve: int) -> tuple[Floats, Indices]:
+def descend(trials: Trials, reserve: int) -> tuple[Floats, Integers]:
     """Each word's evidence, and the stretch that it is in. The weightiest is split first."""
     count, empty = len(trials.words), trials.empty()
     total, places = trials.whole - empty, np.arange(count)

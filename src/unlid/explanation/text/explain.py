@@ -7,8 +7,8 @@ from typing import Any, get_args
 import numpy as np
 
 from unlid.errors import InputError, blamed_on, check_choice
+from unlid.estimates import Integers
 from unlid.explanation import checks
-from unlid.explanation.engine import Indices
 from unlid.explanation.features import describe, misleading
 from unlid.explanation.request import PASSES, Effort, Request, files_of, model_notes
 from unlid.explanation.result import Checks
@@ -191,7 +191,7 @@ def _fills(
 
 def _clusters(
     reading: Reading, words: Words, options: ModelOptions, most: int, seed: int, notes: list[str]
-) -> Indices:
+) -> Integers:
     if reading.network and reading.network.tokens.has_offsets:
         reading.passes += 1
         with blamed_on("The model gives no embeddings", "Choose other `features`."):

@@ -7,7 +7,7 @@ import numpy as np
 import regex
 
 from unlid.errors import InputError, blamed_on
-from unlid.explanation.engine import Floats, Indices
+from unlid.estimates import Floats, Integers
 from unlid.explanation.text.words import Words
 from unlid.models.text.network import TextNetwork
 
@@ -74,7 +74,7 @@ def windowed_embeddings(words: Words, network: TextNetwork) -> Floats:
     )
 
 
-def clusters(embeddings: Floats, most: int, seed: int) -> Indices:
+def clusters(embeddings: Floats, most: int, seed: int) -> Integers:
     """K-means on the words' directions from their mean, with about √words clusters."""
     from scipy.cluster.vq import kmeans2
 

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from unlid.explanation.engine import Flags, Floats, Indices
+from unlid.estimates import Flags, Floats, Integers
 from unlid.explanation.text.trials import Trials
 
 _NEGATOR = re.compile(
@@ -16,7 +16,7 @@ _MARGIN = 0.25  # Of the strongest effect that any listed word has alone.
 _PASSES_PER_PAIR = 3  # At most: a word that was not listed, the two alone, and the two removed.
 
 
-def join(trials: Trials, owners: Indices, listed: Indices, scores: Floats) -> Indices:
+def join(trials: Trials, owners: Integers, listed: Integers, scores: Floats) -> Integers:
     """New owners, in which the words of each pair that acts together have the first one's."""
     members = owners == listed[:, None]
     empty = trials.empty()

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unlid.explanation.engine import Engines, Floats, Indices
+from unlid.estimates import Floats, Integers
+from unlid.explanation.engine import Engines
 from unlid.explanation.text.joins import join
 from unlid.explanation.text.result import Part
 from unlid.explanation.text.trials import Trials
@@ -20,13 +21,13 @@ class Division:
     """A text in parts. Those that were measured come first, by their influence."""
 
     engines: Engines
-    owners: Indices  # Each word's part.
+    owners: Integers  # Each word's part.
     influence: Floats  # Each measured part's.
     scores: Floats  # Each word's, on the same scale.
 
 
 def divide(
-    trials: Trials, scores: Floats, owners: Indices, most: int, *, by_word: bool
+    trials: Trials, scores: Floats, owners: Integers, most: int, *, by_word: bool
 ) -> Division:
     """Measures the `most` weightiest parts, for the target or against it."""
     weights = np.abs(np.bincount(owners, scores))
@@ -45,7 +46,7 @@ def divide(
     return Division(engines, owners, influence[order], scores)
 
 
-def _renumbered(owners: Indices, first: Indices) -> Indices:
+def _renumbered(owners: Integers, first: Integers) -> Integers:
     """These owners become 0, 1, 2, …, and the rest follow in their old order."""
     order = np.r_[first, np.setdiff1d(owners, first)]
     places = np.zeros(owners.max() + 1, dtype=np.int64)

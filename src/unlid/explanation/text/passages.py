@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from unlid.explanation.engine import Flags
+from unlid.estimates import Flags
 from unlid.explanation.result import NOTICEABLE_RATIO
 from unlid.explanation.text.result import Change, TextExplanation
 from unlid.files.texts import sides

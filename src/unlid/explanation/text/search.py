@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import expit
 
-from unlid.explanation.engine import Flags, Floats, Indices
+from unlid.estimates import Flags, Floats, Integers
 from unlid.explanation.result import NOTICEABLE_RATIO
 from unlid.explanation.text.descent import descend
 from unlid.explanation.text.trials import Trials
@@ -26,7 +26,7 @@ _SURE = 2.0  # Log-odds
 @dataclass(frozen=True)
 class Ranking:
     scores: Floats  # For each word, in no unit.
-    owners: Indices  # Words with one owner were never told apart.
+    owners: Integers  # Words with one owner were never told apart.
     search: str
 
 
@@ -77,7 +77,7 @@ class _Removal:
     def _left(self) -> int:
         return self._trials.left - self._reserve
 
-    def order(self) -> Indices:
+    def order(self) -> Integers:
         order: list[int] = []
         has_flipped = self._log_odds < 0
         while len(order) < self._goal:
@@ -105,7 +105,7 @@ class _Removal:
                 break
         return early + late
 
-    def _candidates(self) -> Indices:
+    def _candidates(self) -> Integers:
         ranked = np.argsort(-(_PRIOR * self._prior + self._fresh), kind="stable")
         return ranked[~self._removed[ranked]]
 
@@ -125,7 +125,7 @@ class _Removal:
         start = max(done, len(self._prior) / 100, 1)
         return max(1, round(start * (self._goal / start) ** (1 / steps)) - done)
 
-    def _best(self, candidates: Indices) -> int:
+    def _best(self, candidates: Integers) -> int:
         """The best loses the target when removed with the others, and keeps it alone with them."""
         sets: Flags = self._removed | (np.arange(len(self._prior)) == candidates[:, None])
         rough = bool(self._removed.any())  # Single words will be wanted exactly for the report.

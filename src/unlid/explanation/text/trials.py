@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unlid.explanation.engine import Engine, Engines, Flags, Floats
+from unlid.estimates import Flags, Floats
+from unlid.explanation.engine import Engine, Engines
 from unlid.explanation.question import Question
 from unlid.explanation.text.variants import Variants
 from unlid.explanation.text.words import Words

@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from unlid.explanation.engine import Flags, Indices
+from unlid.estimates import Flags, Integers
 from unlid.explanation.text.words import Words
 from unlid.files.texts import Span, Text, from_sides, sides
 
@@ -34,7 +34,7 @@ class Variants:
             return self._words.text
         return from_sides(["".join(pieces) for _, pieces in self._sides(kept)])
 
-    def spans(self, kept: Flags) -> Indices:
+    def spans(self, kept: Flags) -> Integers:
         """Where the kept words lie in that text."""
         if kept.all():
             return self._words.spans
@@ -45,7 +45,7 @@ class Variants:
             start += sum(map(len, pieces)) + 1
         return np.concatenate(found)
 
-    def _sides(self, kept: Flags) -> list[tuple[Indices, list[str]]]:
+    def _sides(self, kept: Flags) -> list[tuple[Integers, list[str]]]:
         """For each text of a pair: the words that are left, and their gaps and strings in turn."""
         found, left = [], kept | self._filled
         for side in range(len(sides(self._words.text))):
@@ -57,7 +57,7 @@ class Variants:
             found.append((places, pieces.ravel().tolist()))
         return found
 
-    def _gaps_between(self, places: Indices) -> Indices:
+    def _gaps_between(self, places: Integers) -> Integers:
         """A mark keeps its own gap, and a word the widest before it. Two words never fuse."""
         before, after, count = places[:-1], places[1:], len(self._words)
         widest = np.maximum.reduceat(self._gap_ranks[: after[-1] + 1], before + 1) % count

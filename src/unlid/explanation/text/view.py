@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from unlid.explanation.engine import Flags
+from unlid.estimates import Flags
 from unlid.explanation.result import Checks, Statement
 from unlid.explanation.text import passages
 from unlid.explanation.text.result import FeatureKind, IdentityCheck, Swap, TextExplanation

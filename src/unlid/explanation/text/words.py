@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import regex
 
-from unlid.explanation.engine import Flags, Indices
+from unlid.estimates import Flags, Integers
 from unlid.files.texts import Span, Text, joined, sides
 
 _SPACELESS = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
@@ -35,10 +35,10 @@ class Words:
     """A text and its words. Punctuation marks and emoji count as words, since models read them."""
 
     text: Text
-    spans: Indices  # Words × 2 offsets into the joined text.
+    spans: Integers  # Words × 2 offsets into the joined text.
 
     @classmethod
-    def of(cls, text: Text, read: Sequence[Span], tokens: Indices | None = None) -> "Words":
+    def of(cls, text: Text, read: Sequence[Span], tokens: Integers | None = None) -> "Words":
         """Where a script has no spaces, a word is what the tokenizer takes as one token."""
         whole = joined(text)
         found = [each.span() for start, end in read for each in _WORD.finditer(whole, start, end)]
@@ -70,7 +70,7 @@ class Words:
         return ["" if first else gap for gap, first in zip(between, firsts, strict=True)]
 
     @cached_property
-    def side(self) -> Indices:
+    def side(self) -> Integers:
         """Which text of a pair each word is in."""
         return np.searchsorted([end for _, end in sides(self.text)], self.spans[:, 1])
 
@@ -114,7 +114,7 @@ class Words:
             chosen[first : np.searchsorted(self.spans[:, 0], end)] = True
         return chosen
 
-    def stretches(self, places: Indices) -> tuple[Span, ...]:
+    def stretches(self, places: Integers) -> tuple[Span, ...]:
         """The words at these rising places, with neighbours merged."""
         breaks = np.flatnonzero((np.diff(places) > 1) | (np.diff(self.side[places]) > 0))
         starts = self.spans[places[np.r_[0, breaks + 1]], 0]

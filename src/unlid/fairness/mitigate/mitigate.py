@@ -90,6 +90,7 @@ def mitigate(
         features=score is None and (features or None),
         drop=drop,
         weight=weight,
+        bands=bands,
     ) as rows:
         rows = rows.having(outcome, rows.yes_or_no(outcome, positive)[0] >= 0, _FEWEST_ROWS)
         if score is not None:

@@ -80,13 +80,10 @@ class Mitigation(TableResult):
             decisions, found = np.full(rows.total, np.nan), rule.decide(rows)
             decisions[rows.places] = np.where(found < 0, np.nan, found)
             if out is not None:
-                path, names = Path(out).expanduser(), rows.table.names
+                path, (names, texts) = Path(out).expanduser(), rows.table.whole()
                 check_csv_path(path, (*rows.table.paths, *self._inputs))
                 labels = ({0: "0", 1: "1"}.get(each, "") for each in decisions.tolist())
-                cells = (
-                    (*row, label)
-                    for row, label in zip(rows.table.texts(names), labels, strict=True)
-                )
+                cells = ((*row, label) for row, label in zip(texts, labels, strict=True))
                 write_csv(path, [*names, unused_name("decision", names)], cells)
         return decisions
 

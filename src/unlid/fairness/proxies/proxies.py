@@ -45,7 +45,9 @@ def proxies(
     seed = checked_seed(seed)
     if not isinstance(group, str):
         raise InputError("`group` is one column here. Run it once for each attribute.")
-    with open_rows(source, [group], reading, features=features, drop=drop, weight=weight) as rows:
+    with open_rows(
+        source, [group], reading, features=features, drop=drop, weight=weight, bands=bands
+    ) as rows:
         name = rows[group].name
         attribute = rows.attribute(name, band_edges(bands, [name]))
         codes = attribute.codes[attribute.codes >= 0]

@@ -63,7 +63,7 @@ def triage(
     if path := None if queue is None else Path(queue).expanduser():
         check_queue_path(path)
 
-    with open_rows(source, [score, outcome, *groups], reading, features=False) as rows:
+    with open_rows(source, [score, outcome, *groups], reading, features=False, bands=bands) as rows:
         shown = [*map(rows.table.find, several(context))]
         rows = rows.having(score, ~np.isnan(rows[score].numbers()), _FEWEST_ROWS)
         scores, generator = rows[score].numbers(), np.random.default_rng(seed)

@@ -14,6 +14,7 @@ from unlid.files.tables.arguments import (
     Edges,
     Names,
     PerColumn,
+    band_edges,
     check_distinct,
     per_column,
     several,
@@ -139,10 +140,12 @@ def open_rows(
     drop: Names | None = None,
     weight: str | None = None,
     as_text: Sequence[str] = (),
+    bands: PerColumn | None = None,
 ) -> Iterator[Rows]:
     """The `named` columns, and these `features`: by default all others, and for False none.
 
-    Columns of many numbers are converted as they are read, unless they are wanted `as_text`.
+    Columns of many numbers are converted as they are read, unless they are wanted `as_text`, or
+    `bands` leaves them uncut.
     """
     progress.step("Reading the table")
     wanted = [str(each) for each in (*named, weight) if each is not None]
@@ -164,7 +167,9 @@ def open_rows(
         others = [each for each in others if each not in free]
         if not parts + others:
             raise InputError(f"{table.name} has no column of numbers or categories.")
-        rows = _read(table, parts, others, weight and table.find(weight), {*map(folded, as_text)})
+        uncut = [name for name, edges in band_edges(bands, parts).items() if not edges]
+        texts = {*map(folded, [*as_text, *uncut])}
+        rows = _read(table, parts, others, weight and table.find(weight), texts)
         rows.notes.extend([f"Passed over {quoted(free)} for having too many values."] * bool(free))
         yield rows
 
@@ -179,7 +184,7 @@ def _read(
     check_weights(str(weight), people)
     _check_size(table, np.nansum(people), len(names))
     cells = Cells(columns, ones, np.nan_to_num(people).astype(np.int64), ~np.isnan(people))
-    kept, left_out = usable(cells, len(names), weight)
+    kept, left_out = usable(cells, len(parts) + (others[:1] == table.names[:1]), weight)
     places = np.repeat(np.flatnonzero(kept), cells.people[kept])
     if not (cells.people == 1).all() or left_out:
         columns = [each[places] for each in columns]

@@ -79,8 +79,20 @@ class Table:
 
     def texts(self, names: Sequence[str]) -> Iterator[tuple[str | None, ...]]:
         """Every row as it stands. A `query` must have read the table first."""
+        return self._texts(self._rows(names))
+
+    def whole(self) -> tuple[list[str], Iterator[tuple[str | None, ...]]]:
+        """The header and `texts`, with the columns that have no name of their own too."""
+        header = self._parts[0].names
+        if any(part.names != header for part in self._parts):
+            return self.names, self.texts(self.names)
+        columns = ", ".join(f"#{at + 1}::VARCHAR AS c{at}" for at in range(len(header)))
+        parts = " UNION ALL ".join(f"SELECT {columns} FROM {part.scan}" for part in self._parts)
+        return [*map(tidy, header)], self._texts(f"({parts})")
+
+    def _texts(self, rows: str) -> Iterator[tuple[str | None, ...]]:
         with blamed_on(f"Cannot read {self.name}"):
-            found = self._connection.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {self._rows(names)}")
+            found = self._connection.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {rows}")
             while batch := found.fetchmany(HEAD_ROWS):
                 yield from batch
 

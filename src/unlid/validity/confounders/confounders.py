@@ -67,7 +67,7 @@ def confounders(
     if (group is None) == (trend is None) or not isinstance(name := group or trend, str):
         raise InputError("Name one column, as `group` or as `trend`.")
     with open_rows(
-        source, [name, outcome], reading, features=features, drop=drop, weight=weight
+        source, [name, outcome], reading, features=features, drop=drop, weight=weight, bands=bands
     ) as rows:
         name, edges = rows[name].name, band_edges(bands, [rows[name].name])
         is_known = (
