@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from unlid.errors import InputError
     from unlid.explanation.explain import explain
     from unlid.explanation.image.result import ImageExplanation
+    from unlid.explanation.study.result import Study
+    from unlid.explanation.study.study import study
     from unlid.explanation.text.result import TextExplanation
     from unlid.fairness.audit.audit import audit
     from unlid.fairness.audit.result import Audit
@@ -38,6 +40,7 @@ __all__ = [
     "InputError",
     "Mitigation",
     "Proxies",
+    "Study",
     "TextExplanation",
     "Triage",
     "audit",
@@ -48,6 +51,7 @@ __all__ = [
     "load",
     "mitigate",
     "proxies",
+    "study",
     "triage",
 ]
 
@@ -63,6 +67,7 @@ _HOMES = {
     "InputError": "unlid.errors",
     "Mitigation": "unlid.fairness.mitigate.result",
     "Proxies": "unlid.fairness.proxies.result",
+    "Study": "unlid.explanation.study.result",
     "TextExplanation": "unlid.explanation.text.result",
     "Triage": "unlid.fairness.triage.result",
     "audit": "unlid.fairness.audit.audit",
@@ -73,6 +78,7 @@ _HOMES = {
     "load": "unlid.results",
     "mitigate": "unlid.fairness.mitigate.mitigate",
     "proxies": "unlid.fairness.proxies.proxies",
+    "study": "unlid.explanation.study.study",
     "triage": "unlid.fairness.triage.triage",
 }
 

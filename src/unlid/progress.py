@@ -1,5 +1,6 @@
 """Long jobs name their steps, and whoever listens shows them."""
 
+import time
 from collections.abc import Callable
 from contextvars import ContextVar
 
@@ -9,3 +10,28 @@ listener: ContextVar[Callable[[str], object] | None] = ContextVar("listener", de
 def step(name: str) -> None:
     if show := listener.get():
         show(name)
+
+
+class Meter:
+    """Counts work, and names the rate and the time left."""
+
+    def __init__(self, name: str, total: int, done: int = 0, unit: str = "") -> None:
+        self._name, self._total, self._done, self._unit = name, total, done, unit
+        self._start = time.monotonic(), done
+        step(f"{name}: {done:,} of {total:,}")
+
+    def advance(self, count: int, detail: str = "") -> None:
+        self._done += count
+        rate = (self._done - self._start[1]) / max(time.monotonic() - self._start[0], 1e-9)
+        if rate:
+            shown = f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}"
+            left = duration(max(0, self._total - self._done) / rate)
+            parts = [f"{self._done:,} of {self._total:,}{self._unit}", f"{shown} a second", detail]
+            step(f"{self._name}: {', '.join(filter(None, parts))}, {left} left")
+
+
+def duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"

@@ -6,6 +6,7 @@ from typing import get_args
 
 from unlid.errors import InputError, blamed_on
 from unlid.explanation.image.result import ImageExplanation
+from unlid.explanation.study.result import Study
 from unlid.explanation.text.result import TextExplanation
 from unlid.fairness.audit.result import Audit
 from unlid.fairness.mitigate.result import Mitigation
@@ -25,6 +26,7 @@ Saved = (
     | Drift
     | Mitigation
     | Proxies
+    | Study
     | Triage
 )
 

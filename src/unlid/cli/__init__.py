@@ -13,6 +13,7 @@ from unlid.cli.explain import explain
 from unlid.cli.fairness import apply, mitigate, proxies, triage
 from unlid.cli.output import complain
 from unlid.cli.render import render
+from unlid.cli.study import study
 from unlid.cli.validity import baselines, confounders, drift
 from unlid.errors import InputError
 
@@ -25,6 +26,7 @@ app = App(
 )
 for command in (
     explain,
+    study,
     audit,
     mitigate,
     apply,

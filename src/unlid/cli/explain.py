@@ -1,20 +1,20 @@
 """`unlid explain`."""
 
 import os
-import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
 import unlid
+from unlid.cli import models
 from unlid.cli.output import Json, Out, destinations, show, working
 from unlid.errors import InputError
 
 _METHOD = Parameter(group=Group("Method", sort_key=2))
 _PICTURES = Parameter(group=Group("For pictures", sort_key=3))
 _TEXT = Parameter(group=Group("For text", sort_key=4))
-_MODEL = Parameter(group=Group("For a model that does not describe itself", sort_key=5))
 _TYPED = Parameter(allow_leading_hyphen=True)
 
 
@@ -40,17 +40,11 @@ def explain(
     ] = None,
     perturbation: Annotated[Literal["remove", "mask", "replace"] | None, _TEXT] = None,
     replacer: Annotated[str | None, _TEXT] = None,
-    swap: Annotated[list[str] | None, _TEXT, Parameter(consume_multiple=True)] = None,
+    swap: Annotated[models.Swap, _TEXT] = None,
     pair: Annotated[str | None, _TEXT, _TYPED] = None,
     tagger: Annotated[str | None, _TEXT] = None,
     encoding: Annotated[str | None, _TEXT] = None,
-    labels: Annotated[str | None, _MODEL] = None,
-    tokenizer: Annotated[str | None, _MODEL] = None,
-    size: Annotated[str | None, _MODEL] = None,
-    mean: Annotated[str | None, _MODEL] = None,
-    std: Annotated[str | None, _MODEL] = None,
-    head: Annotated[Literal["softmax", "multi-label"] | None, _MODEL] = None,
-    outputs: Annotated[Literal["logits", "probabilities"] | None, _MODEL] = None,
+    described: models.Described | None = None,
 ) -> None:
     """Show which parts of a photo or a text made a classifier decide as it did.
 
@@ -85,42 +79,22 @@ def explain(
         How words are taken away. The default is to remove them.
     replacer
         The masked language model that proposes replacements. Default: distilbert-base-uncased.
-    swap
-        Exchange identity terms, and report how far the prediction moves. Alone, it uses all the
-        built-in lists. Or give gender, names, groups, terms such as he,she, or a file of them.
     pair
         The second text, for a model of sentence pairs.
     tagger
         A spaCy model, for parts of speech.
     encoding
         The text file's, such as cp1252. The default is UTF-8.
-    tokenizer
-        A name or folder, for a text model that was saved without its own.
     checks
         Test the explanation on the model, with two statements and two curves.
     seed
         The same seed gives the same result.
     device
         Such as cpu, cuda or mps. The default is a GPU where there is one.
-    labels
-        Class names in the model's order: cat,dog or a text or JSON file.
-    size
-        The input's size: 224, height and width as 240x320, or for a grey model 1x28x28.
-    mean
-        What is subtracted from pixels between 0 and 1, such as 0.485,0.456,0.406.
-    std
-        What they are then divided by, such as 0.229,0.224,0.225.
-    head
-        Whether classes exclude each other. The default is softmax.
-    outputs
-        What the model returns. The default is to tell from the values.
     """
     paths = destinations(out, json, file.stem if file else "text", [file] if file else [])
     _check_input(file, text, encoding)
-    if not sys.stderr.isatty():
-        from huggingface_hub.utils.tqdm import disable_progress_bars
-
-        disable_progress_bars()
+    models.quiet_downloads()
     with working("Explaining"):
         result = unlid.explain(
             file,
@@ -139,16 +113,10 @@ def explain(
             pair=pair,
             tagger=tagger,
             encoding=encoding,
-            tokenizer=tokenizer,
             checks=checks,
             seed=seed,
             device=device,
-            labels=labels,
-            size=size,
-            mean=mean,
-            std=std,
-            head=head,
-            outputs=outputs,
+            **asdict(described or models.Described()),
         )
     show(result, paths, json)
 

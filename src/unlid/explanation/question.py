@@ -59,6 +59,18 @@ class Question:
         Taking one feature away shows nothing where others repeat its evidence. Keeping it does.
         """
         removing, keeping = engines.removing, engines.keeping
-        last = self.log_odds(removing.original) - self.log_odds(removing.without_each())
-        first = self.log_odds(keeping.each_alone()) - self.log_odds(keeping.with_none())
+        return self.worth(
+            removing.original, removing.without_each(), keeping.each_alone(), keeping.with_none()
+        )
+
+    def worth(self, original: Floats, without: Floats, alone: Floats, nothing: Floats) -> Floats:
+        """`influence`, from log-probabilities that are already known."""
+        last = self.log_odds(original) - self.log_odds(without)
+        first = self.log_odds(alone) - self.log_odds(nothing)
         return (last + first) / 2
+
+    def flips(self, before: Floats, after: Floats) -> bool:
+        """Whether the answer is another one."""
+        if self.multi_label:
+            return bool(self.is_said(after) != self.is_said(before))
+        return bool(after.argmax() != before.argmax())

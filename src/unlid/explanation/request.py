@@ -10,6 +10,7 @@ import numpy as np
 from unlid.errors import check_choice
 from unlid.explanation.question import Question
 from unlid.explanation.result import ClassScore, ModelIdentity
+from unlid.files.texts import printable
 from unlid.models.loading import local_files
 from unlid.models.options import ModelOptions
 from unlid.models.verdict import Verdict
@@ -40,17 +41,16 @@ class Request:
 
     def answer(self, verdict: Verdict, question: Question, source: str) -> dict[str, Any]:
         """The fields of `Explanation` that the model's answer alone settles."""
-        model, head, labels = verdict.source, verdict.head, verdict.labels
+        labels = verdict.labels
 
         def score(index: int) -> ClassScore:
             return ClassScore.of(index, labels[index], verdict.original)
 
         order = np.argsort(-verdict.original, kind="stable").tolist()
         shown = {*order[:5], question.target, question.against}
-        name = _printable(model.name)
         return {
-            "source": _printable(source),
-            "model": ModelIdentity(name, model.revision, head.kind, head.outputs, len(labels)),
+            "source": printable(source),
+            "model": identity_of(verdict),
             "seed": self.seed,
             "target": labels[question.target],
             "target_index": question.target,
@@ -59,6 +59,12 @@ class Request:
             "against": None if question.against is None else score(question.against),
             "top_classes": tuple(score(index) for index in order if index in shown),
         }
+
+
+def identity_of(verdict: Verdict) -> ModelIdentity:
+    model, head = verdict.source, verdict.head
+    name = printable(model.name)
+    return ModelIdentity(name, model.revision, head.kind, head.outputs, len(verdict.labels))
 
 
 def model_notes(verdict: Verdict) -> list[str]:
@@ -73,8 +79,3 @@ def as_path(given: object) -> Path | None:
 def files_of(*arguments: object) -> list[Path]:
     """The files that these arguments name."""
     return [file for path in filter(None, map(as_path, arguments)) for file in local_files(path)]
-
-
-def _printable(name: str) -> str:
-    """A file's name may hold bytes that are not text."""
-    return name.encode(errors="replace").decode()

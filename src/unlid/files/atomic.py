@@ -16,7 +16,7 @@ def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise InputError(f"{path} is an input, which unlid never overwrites. Choose another name.")
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, fix: str = "Choose another place.") -> None:
     """Write `content` beside `path`, then move it into place. Missing folders are made."""
     draft = path.with_name(f".unlid-{secrets.token_hex(6)}.tmp")
     try:
@@ -30,4 +30,4 @@ def write_atomically(path: Path, content: bytes) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+        raise InputError(f"Cannot write {path}: {error.strerror}. {fix}") from error

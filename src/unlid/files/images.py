@@ -20,7 +20,12 @@ ImageSource = str | os.PathLike[str] | Image.Image | ArrayLike
 MAX_PIXELS = 150_000_000
 MAX_ASPECT = 200  # Models scale the short side up, so a sliver would become gigapixels.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "HEIF", "AVIF", "PPM")
+_SUFFIXES = {*map(str.lower, _FORMATS), "jpg", "jpe", "jfif", "tif", "heic", "pgm", "pbm"}
 _FORMAT_NAMES = "JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC, AVIF or PPM"
+
+
+def is_image_file(path: Path) -> bool:
+    return path.suffix.lower().removeprefix(".") in _SUFFIXES
 
 
 def read_image(source: ImageSource) -> Image.Image:

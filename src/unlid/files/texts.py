@@ -57,3 +57,8 @@ def checked_text(text: object, name: str) -> str:
     with blamed_on(f"{name} holds bytes that are not text", "Give it as UTF-8."):
         text.encode()
     return str(text)
+
+
+def printable(name: str) -> str:
+    """A file's name may hold bytes that are not text."""
+    return name.encode(errors="replace").decode()

@@ -69,7 +69,7 @@ class Labels:
         """The index of a class, given as an index or by any of its names in any letter case."""
         with suppress(TypeError):
             return self._checked(operator.index(wanted))  # type: ignore[arg-type]
-        matches = self._named(str(wanted))
+        matches = self.named(str(wanted))
         if len(matches) > 1:
             choices = ", ".join(f"{index} ({self[index]})" for index in matches)
             raise InputError(f"Several classes are called {wanted!r}. Give its index: {choices}.")
@@ -79,7 +79,7 @@ class Labels:
             return self._checked(int(wanted))
         raise InputError(f"The model has no class {wanted!r}. {self._suggestion(str(wanted))}")
 
-    def _named(self, name: str) -> list[int]:
+    def named(self, name: str) -> list[int]:
         """Exact shown names come first: ImageNet has a "Cardigan" dog and a "cardigan" garment."""
         classes = list(enumerate(self.synonyms))
         plain = _plain(name)

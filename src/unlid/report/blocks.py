@@ -22,6 +22,8 @@ class Figure:
     draw: Drawing | None
     title: str
     caption: str = ""
+    link: str = ""  # The `anchor` of the figure that a click leads to.
+    anchor: str = ""
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,12 @@ class Scale:
 
 @dataclass(frozen=True)
 class Gallery:
-    """Pictures side by side."""
+    """Pictures side by side. With a title, they are a row of small examples."""
 
     figures: Sequence[Figure]
     scale: Scale | None = None
+    title: str = ""
+    caption: str = ""
 
 
 @dataclass(frozen=True)

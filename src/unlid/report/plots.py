@@ -9,6 +9,7 @@ from unlid.report.colours import SERIES_COLOURS
 
 SERIES = len(SERIES_COLOURS)
 
+_LETTER = (0.015, 0.055)  # A caption's letter, in shares of the chart's width and height.
 _LEAST_GAP = 0.05  # An axis of differences never magnifies less than this.
 
 
@@ -29,6 +30,8 @@ class Line:
     y: Sequence[float]  # A point with a NaN is left out.
     series: int | None = 0  # Which colour. None is a dashed grey baseline.
     dots: bool = False
+    joined: bool = True
+    names: Sequence[str] = ()  # Written beside the points.
 
     @property
     def points(self) -> list[tuple[float, float]]:
@@ -41,6 +44,21 @@ class LineChart:
     x: Axis
     lines: Sequence[Line]
     y: Axis = Axis()
+
+    @property
+    def captions(self) -> list[tuple[float, float, str]]:
+        """The points' names, less those that would cover an earlier one."""
+        x, y = self.scales
+        found: list[tuple[float, float, str]] = []
+        for line in self.lines:
+            for (across, up), name in zip(line.points, line.names, strict=False):
+                if not any(
+                    abs(y.place(up) - y.place(b)) < _LETTER[1]
+                    and abs(x.place(across) - x.place(a)) < _LETTER[0] * len(name + other + " ") / 2
+                    for a, b, other in found
+                ):
+                    found.append((across, up, name))
+        return found
 
     @property
     def scales(self) -> tuple["AxisScale", "AxisScale"]:

@@ -11,7 +11,7 @@ from unlid.errors import check_choice, whole_number
 from unlid.explanation import features
 from unlid.explanation.checks import statements
 from unlid.explanation.image.curves import heatmap_curves
-from unlid.explanation.image.layers import LayerChoice, region_maps
+from unlid.explanation.image.layers import STAND_IN_NOTE, LayerChoice, region_maps
 from unlid.explanation.image.perturbation import Perturber
 from unlid.explanation.image.pictures import blur_radius
 from unlid.explanation.image.ranking import rank_as_the_paper
@@ -111,10 +111,7 @@ def _notes(sitting: Sitting, photo: Image.Image, stand_in: str | None) -> tuple[
     classifier, picture = sitting.classifier, sitting.frame.picture
     notes = model_notes(sitting)
     if stand_in:
-        notes.append(
-            f"The model gives no feature maps, so the regions come from a stand-in, {stand_in}. "
-            "Their effects were measured on the model itself."
-        )
+        notes.append(STAND_IN_NOTE)
     if classifier.takes_pixels and classifier.options.size is None and picture.size != photo.size:
         notes.append(f"The model was given the photo at {picture.width} × {picture.height} pixels.")
     return tuple(notes)

@@ -42,11 +42,7 @@ class Hypercolumns:
         """The mean hypercolumn of each label that occurs in a height × width map of labels."""
         counts = labels.flatten().bincount()
         present = counts.nonzero()[:, 0]
-        members = (labels == present[:, None, None]).float()
-        sums = []
-        for stack in self._stacks:
-            rows, columns = map(resizer, stack.shape[1:], labels.shape)
-            sums.append((rows.T @ (members @ columns)).flatten(1) @ stack.flatten(1).T)
+        sums = pooled(self._stacks, labels == present[:, None, None])
         return torch.cat(sums, dim=1) / counts[present, None]
 
     def lloyd(self, centres: Tensor, grid: Grid, tolerance: float = 0.002) -> tuple[Tensor, Tensor]:
@@ -76,6 +72,15 @@ class Hypercolumns:
                 break
         best = int((sizes * norms).sum((1, 2)).argmax())  # The least inertia.
         return weights[best, sizes[best, :, 0] > 0] @ points
+
+
+def pooled(maps: Sequence[Tensor], masks: Tensor) -> list[Tensor]:
+    """For each map, masks × channels: its sum over each mask, as if it had the masks' size."""
+    members, sums = masks.float(), []
+    for each in maps:
+        rows, columns = map(resizer, each.shape[1:], masks.shape[1:])
+        sums.append((rows.T @ (members @ columns)).flatten(1) @ each.flatten(1).T)
+    return sums
 
 
 def _kmeans_plus_plus(gram: Tensor, count: int, generator: torch.Generator) -> Tensor:

@@ -14,6 +14,11 @@ from unlid.models.options import ModelOptions
 from unlid.models.pytorch.layers import Layer, Survey
 
 STAND_IN = "timm/resnet18.a1_in1k"
+STAND_IN_NOTE = (
+    "The model gives no feature maps that can be used, so the regions come from a stand-in, "
+    f"{STAND_IN}. "
+    "Their effects were measured on the model itself."
+)
 
 
 @dataclass(frozen=True)
@@ -51,17 +56,17 @@ class LayerChoice:
 
 def region_maps(sitting: Sitting, choice: LayerChoice) -> tuple[dict[str, Tensor], str | None]:
     """Feature maps by layer name, and the stand-in's name if they are not the model's own."""
-    stand_in = None
+    name = None
     if not sitting.maps:
-        stand_in, sitting = STAND_IN, _stand_in(sitting, choice)
+        picture = sitting.frame.picture
+        enlarged = (picture.height * 224, picture.width * 224)
+        size = [min(max(side, 64), 1024) for side in scaled_grid(enlarged, 224)]
+        name, sitting = STAND_IN, stand_in(sitting, choice, size)
     layers = choice.for_regions(sitting.survey) if sitting.survey else []
-    return {layer.name: sitting.maps[layer].cpu() for layer in layers}, stand_in
+    return {layer.name: sitting.maps[layer].cpu() for layer in layers}, name
 
 
-def _stand_in(sitting: Sitting, choice: LayerChoice) -> Sitting:
-    picture = sitting.frame.picture
-    enlarged = (picture.height * 224, picture.width * 224)
-    size = [min(max(side, 64), 1024) for side in scaled_grid(enlarged, 224)]
+def stand_in(sitting: Sitting, choice: LayerChoice, size: Sequence[int]) -> Sitting:
     options = ModelOptions(size=size, device=sitting.classifier.options.device)
     try:
         classifier = load_image_classifier(STAND_IN, options)
@@ -70,4 +75,4 @@ def _stand_in(sitting: Sitting, choice: LayerChoice) -> Sitting:
             f"The model gives no feature maps, so regions must come from {STAND_IN}, which could "
             "not be loaded. Run this once while connected, and it is kept for later."
         ) from error
-    return Sitting(classifier, picture, choice.for_regions)
+    return Sitting(classifier, sitting.frame.picture, choice.for_regions)

@@ -12,6 +12,7 @@ from unlid.estimates import Flags, Floats
 from unlid.explanation.engine import Engine, Engines
 from unlid.explanation.image.pictures import blurred
 from unlid.models.classifier import Sitting
+from unlid.models.preprocessing import Frame
 
 Fill = Literal["blur", "mean"]
 FILLS: tuple[Fill, ...] = ("mean", "blur")
@@ -20,9 +21,10 @@ FILLS: tuple[Fill, ...] = ("mean", "blur")
 class Perturber:
     """Works on the model's input. Normalising is the same for every pixel, so it may come first."""
 
-    def __init__(self, sitting: Sitting) -> None:
+    def __init__(self, sitting: Sitting, frame: Frame | None = None) -> None:
+        """Of the sitting's own photo, or of another `frame`."""
         self.sitting = sitting
-        preprocessing, frame = sitting.classifier.preprocessing, sitting.frame
+        preprocessing, frame = sitting.classifier.preprocessing, frame or sitting.frame
         self.grid = (frame.picture.height, frame.picture.width)
         fills: dict[Fill, Tensor] = {
             "blur": preprocessing.normalise(blurred(frame.picture)),
@@ -35,9 +37,15 @@ class Perturber:
 
     def variants(self, kept: Tensor, fills: Sequence[Fill]) -> Tensor:
         """A batch from variants × height × width flags, and a fill for each variant."""
-        batch = self._photo.new_empty(len(kept), *self._photo.shape)
-        for variant, mask, fill in zip(batch, kept.to(batch.device), fills, strict=True):
-            torch.where(mask[..., None], self._photo, self._fills[fill], out=variant)
+        return self.mixed([(self, mask, fill) for mask, fill in zip(kept, fills, strict=True)])
+
+    @staticmethod
+    def mixed(variants: Sequence[tuple["Perturber", Tensor, Fill]]) -> Tensor:
+        """A batch of variants of several photos of one size."""
+        first = variants[0][0]._photo
+        batch = first.new_empty(len(variants), *first.shape)
+        for row, (own, mask, fill) in zip(batch, variants, strict=True):
+            torch.where(mask.to(batch.device)[..., None], own._photo, own._fills[fill], out=row)
         return batch.permute(0, 3, 1, 2)
 
     def engines(self, labels: Tensor, *, rough: bool = False) -> Engines:

@@ -40,11 +40,20 @@ def outlined(picture: Image.Image, mask: Flags) -> Image.Image:
     return large
 
 
+def spotlit(picture: Image.Image, mask: Flags) -> Image.Image:
+    """`mask` as it is and outlined, and the rest dimmed."""
+    dimmed = picture.convert("L").point(lambda level: 24 + level // 3).convert("RGB")
+    lit = Image.composite(picture, dimmed, Image.fromarray(mask))
+    lit.paste("white", mask=_edges(mask.astype(np.intp)))
+    return lit
+
+
 class Backdrop:
     """The whole photo, on which maps of the part that the model saw are laid in their place."""
 
-    def __init__(self, photo: Image.Image, box: Box) -> None:
-        self.photo = photo.resize(_fitted(photo.size, _OVERLAY_SIDE), Image.Resampling.LANCZOS)
+    def __init__(self, photo: Image.Image, box: Box, side: int = _OVERLAY_SIDE) -> None:
+        self._scale = (side / _OVERLAY_SIDE) ** 0.5  # Of the regions' numbers.
+        self.photo = photo.resize(_fitted(photo.size, side), Image.Resampling.LANCZOS)
         left, top, right, bottom = (
             np.rint(np.multiply(box, self.photo.size * 2)).astype(int).tolist()
         )
@@ -59,13 +68,13 @@ class Backdrop:
         tinted = self._tinted(np.asarray(strengths, dtype=np.float32)[labels])
         tinted.paste("white", mask=_edges(labels))
         canvas = self._placed(tinted)
-        pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(23)
+        pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(23 * self._scale)
         for number, mask in enumerate(masks, 1):
             depth = ndimage.distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1]
             row, column = np.unravel_index(depth.argmax(), mask.shape)
             place = np.divide((column + 0.5, row + 0.5), mask.shape[::-1]) * self._size
             x, y = np.clip(place + self._corner, 20, np.subtract(canvas.size, 20)).tolist()
-            pen.circle((x, y), 18, fill="#14181f", outline="white", width=2)
+            pen.circle((x, y), 18 * self._scale, fill="#14181f", outline="white", width=2)
             pen.text((x, y), str(number), "white", font, anchor="mm")
         return canvas
 

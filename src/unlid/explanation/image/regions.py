@@ -7,13 +7,15 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from unlid.explanation.image.grids import Grid, resize, scaled_grid, smooth
+from unlid.explanation.image.grids import Grid, resize, scaled_grid, smooth, unit
 from unlid.explanation.image.hypercolumns import Hypercolumns
 
 WORKING_SIDE = 56  # Regions and evidence need no finer grid than this.
 
 _SMALLEST_SHARE = 0.008
 _SMOOTHING = 0.018
+_GUIDE_SMOOTHING = 0.03
+_GUIDE_WEIGHT = 1.5  # The say of the evidence, beside each layer, in where regions part.
 
 
 def paper_regions(
@@ -42,6 +44,15 @@ def smooth_regions(
     labels = _without_specks(smooth(columns.closeness(centres, working), _SMOOTHING).max(0).indices)
     members = (labels == labels.unique()[:, None, None]).float()
     return _renumbered(resize(smooth(members, _SMOOTHING), grid).max(0).indices)
+
+
+def guided_regions(
+    maps: Sequence[Tensor], evidence: Tensor, count: int, grid: Grid, generator: torch.Generator
+) -> Tensor:
+    """Regions that part where the network's features do, and where the evidence does."""
+    broad = smooth(evidence - evidence.mean(), _GUIDE_SMOOTHING)
+    guide = _GUIDE_WEIGHT * (unit(broad) / 2).tanh()[None]
+    return smooth_regions([*maps, guide], count, grid, generator)
 
 
 def _without_specks(labels: Tensor) -> Tensor:

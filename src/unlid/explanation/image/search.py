@@ -14,7 +14,7 @@ from unlid.explanation.image.gradients import PASSES_PER_VARIANT, GradientProbe
 from unlid.explanation.image.grids import resize, scaled_grid, smooth, unit
 from unlid.explanation.image.perturbation import FILLS, Perturber
 from unlid.explanation.image.ranking import Ranking
-from unlid.explanation.image.regions import WORKING_SIDE, balanced, shares, smooth_regions
+from unlid.explanation.image.regions import WORKING_SIDE, balanced, guided_regions, shares
 from unlid.explanation.image.tipping import TippingPoints, Trial
 from unlid.explanation.question import Question
 from unlid.explanation.request import PASSES, Effort
@@ -67,8 +67,6 @@ PLANS: dict[Effort, Plan] = {
 _COUNTS = (10, 14, 20, 24, 16)  # Of regions, in a search without gradients.
 _REGIONS_WEIGHT = 2.0  # A measured partition has the say of this many probed variants.
 _BROAD_SMOOTHING = 0.2
-_GUIDE_SMOOTHING = 0.03
-_GUIDE_WEIGHT = 1.5  # The say of the evidence, beside each layer, in where regions part.
 
 
 def rank_by_search(
@@ -146,11 +144,8 @@ class _Search:
             self._by_regions(limit)
 
     def partition(self, count: int) -> Tensor:
-        """Regions that part where the network's features do, and where the evidence does."""
-        evidence = self.evidence()
-        broad = smooth(evidence - evidence.mean(), _GUIDE_SMOOTHING)
-        guide = _GUIDE_WEIGHT * (unit(broad) / 2).tanh()[None]
-        return smooth_regions([*self._maps, guide], count, self._perturber.grid, self._generator)
+        grid = self._perturber.grid
+        return guided_regions(self._maps, self.evidence(), count, grid, self._generator)
 
     def measure(self, labels: Tensor, engines: Engines) -> Floats:
         """Each region's influence, which also joins the evidence."""

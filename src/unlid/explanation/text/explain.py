@@ -63,7 +63,7 @@ def explain_text(
 
     reading = Reading(source, options, first if second is None else (first, second))
     question, network = request.question(reading), reading.network
-    words, unread = _read(reading)
+    words, unread = read_words(reading, reading.text)
     notes = [*model_notes(reading), *_unread_note(reading, words, unread)]
     fills, replacer_name = _fills(reading, words, perturbation, replacer, options)
     trials = Trials(reading, question, words, fills, PASSES[request.effort])
@@ -136,9 +136,8 @@ def _check_arguments(features: str, perturbation: str, replacer: object, tagger:
         )
 
 
-def _read(reading: Reading) -> tuple[Words, tuple[Span, ...]]:
+def read_words(reading: Reading, text: Text) -> tuple[Words, tuple[Span, ...]]:
     """The words that the model read, and the stretches that it did not."""
-    text: Text = reading.text
     tokens = reading.network.tokens if reading.network else None
     read = tokens.read(text) if tokens else sides(text)
     words = Words.of(text, read, tokens.spans(text) if tokens and tokens.has_offsets else None)

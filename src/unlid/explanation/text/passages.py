@@ -62,12 +62,12 @@ def without(result: TextExplanation, chosen: Flags) -> list[Run]:
     fills = np.array(result.fills if is_replaced else [""] * len(words), dtype=object)
     stretches = words.stretches(np.flatnonzero(chosen)) if chosen.any() else ()
     changes = [(*each, " ".join(filter(None, fills[words.within([each])]))) for each in stretches]
-    return exchanged(result, changes)
+    return struck_out(words.whole, changes)
 
 
-def exchanged(result: TextExplanation, changes: Sequence[Change]) -> list[Run]:
+def struck_out(whole: str, changes: Sequence[Change]) -> list[Run]:
     """What went is struck out, and what came in its place follows it."""
-    whole, runs, done = result.words.whole, [], 0
+    runs, done = [], 0
     for start, end, new in changes:
         runs += [Run(whole[done:start]), Run(whole[start:end], style="struck")]
         runs += [Run(" "), Run(new, style="outlined")] if new else []

@@ -36,21 +36,24 @@ _OPENS_SENTENCE = regex.compile(r"(?:^|[.!?\n])\W*$")
 def check_identity(
     reading: Reading, question: Question, words: Words, topics: Sequence[Topic]
 ) -> IdentityCheck:
-    found = {changes: each.name for each in topics for changes in _exchanges(words, each)}
+    found = exchanges(words, topics)
     spent, before, swaps = reading.passes, reading.original, []
     texts = [changed(words.text, each) for each in found]
     for (changes, topic), after in zip(
         found.items(), reading.log_probabilities(texts) if texts else [], strict=True
     ):
         answer = int(after.argmax())
-        flips = answer != before.argmax()
-        if question.multi_label:
-            flips = question.is_said(after) != question.is_said(before)
+        flips = question.flips(before, after)
         says = ClassScore.of(answer, reading.labels[answer], after)
-        swaps.append(Swap(topic, changes, float(np.exp(after[question.target])), says, bool(flips)))
+        swaps.append(Swap(topic, changes, float(np.exp(after[question.target])), says, flips))
     start = np.exp(before[question.target])
     swaps.sort(key=lambda each: (not each.flips, -abs(each.probability - start)))
     return IdentityCheck(tuple(swaps), reading.passes - spent)
+
+
+def exchanges(words: Words, topics: Sequence[Topic]) -> dict[tuple[Change, ...], str]:
+    """Each way to exchange the text's terms, with the name of its topic."""
+    return {changes: each.name for each in topics for changes in _exchanges(words, each)}
 
 
 def _exchanges(words: Words, topic: Topic) -> Iterator[tuple[Change, ...]]:

@@ -145,7 +145,9 @@ def _identity(result: TextExplanation, identity: IdentityCheck) -> Section:
     ]
     answer = f"The model says {quoted(worst.says.name, worst.says.probability)}."
     card = Passage(
-        passages.exchanged(result, worst.changes), f"With {_exchange(result, worst)}:", answer
+        passages.struck_out(result.words.whole, worst.changes),
+        f"With {_exchange(result, worst)}:",
+        answer,
     )
     blocks: list[Block] = [Passages([card]), Table(columns)]
     if len(swaps) < len(identity.swaps):

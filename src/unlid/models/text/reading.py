@@ -26,7 +26,10 @@ _FUNCTION_BATCH = 32
 class Reading(Verdict):
     """A classifier at work on one text and its variants. It runs no text twice."""
 
-    def __init__(self, source: Source, options: ModelOptions, text: Text) -> None:
+    def __init__(
+        self, source: Source, options: ModelOptions, text: Text, *, searches: bool = True
+    ) -> None:
+        """One that `searches` makes a quicker copy of the model, for its rough scores."""
         self.source, self.text = source, text
         self.passes = 0
         self.network: TextNetwork | None = None
@@ -37,8 +40,11 @@ class Reading(Verdict):
         labels = source.labels if options.labels is None else Labels.given(options.labels)
         nothing = "" if isinstance(text, str) else ("", "")
         super().__init__(source, options, labels, self._own, lambda: self._scores([nothing]))
-        if self.network:
+        if self.network and searches:
             self.passes += self.network.try_rounding(text, self._own)
+
+    def forget(self) -> None:
+        self._known.clear()
 
     def log_probabilities(self, texts: Sequence[Text], rough: bool = False) -> NDArray[np.float64]:
         """Rows × classes. Rough ones may guide a search, and are never to be shown."""

@@ -1,0 +1,43 @@
+"""What the commands that run a classifier share."""
+
+import sys
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+Swap = Annotated[
+    list[str] | None,
+    Parameter(
+        consume_multiple=True,
+        help="Exchange identity terms, and report how far the prediction moves. Alone, it uses all "
+        "the built-in lists. Or give gender, names, groups, terms such as he,she, or a file of "
+        "them.",
+    ),
+]
+
+
+@Parameter(name="*", group=Group("For a model that does not describe itself", sort_key=5))
+@dataclass(frozen=True)
+class Described:
+    labels: str | None = None
+    """Class names in the model's order: cat,dog or a text or JSON file."""
+    tokenizer: str | None = None
+    """A name or folder, for a text model that was saved without its own."""
+    size: str | None = None
+    """The input's size: 224, height and width as 240x320, or for a grey model 1x28x28."""
+    mean: str | None = None
+    """What is subtracted from pixels between 0 and 1, such as 0.485,0.456,0.406."""
+    std: str | None = None
+    """What they are then divided by, such as 0.229,0.224,0.225."""
+    head: Literal["softmax", "multi-label"] | None = None
+    """Whether classes exclude each other. The default is softmax."""
+    outputs: Literal["logits", "probabilities"] | None = None
+    """What the model returns. The default is to tell from the values."""
+
+
+def quiet_downloads() -> None:
+    if not sys.stderr.isatty():
+        from huggingface_hub.utils.tqdm import disable_progress_bars
+
+        disable_progress_bars()

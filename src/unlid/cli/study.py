@@ -1,0 +1,111 @@
+"""`unlid study`."""
+
+import re
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+import unlid
+from unlid.cli import models
+from unlid.cli.output import Json, Out, complain, destinations, say, working
+from unlid.cli.output import show as show_result
+from unlid.cli.tables import Reading
+from unlid.errors import InputError
+
+_TABLE = Parameter(group=Group("For a table", sort_key=2))
+_RUNNING = Parameter(group=Group("Running", sort_key=3))
+
+
+def study(
+    *sources: Path,
+    model: list[str] | None = None,
+    show: list[str] | None = None,
+    swap: models.Swap = None,
+    effort: Literal["quick", "normal", "thorough"] = "normal",
+    out: Out = None,
+    json: Json = False,
+    text: Annotated[str | None, _TABLE] = None,
+    path: Annotated[str | None, _TABLE] = None,
+    label: Annotated[str | None, _TABLE] = None,
+    group: Annotated[list[str] | None, _TABLE] = None,
+    folder: Annotated[Path | None, _RUNNING] = None,
+    workers: Annotated[int | None, _RUNNING] = None,
+    ray: Annotated[str | None, _RUNNING] = None,
+    seed: Annotated[int, _RUNNING] = 0,
+    device: Annotated[str | None, _RUNNING] = None,
+    described: models.Described | None = None,
+    reading: Reading | None = None,
+) -> None:
+    """Explain every item of a data set, and say what the model relies on in general.
+
+    If it is stopped, the same command goes on where it was.
+
+    Example: unlid study photos/ --model timm/resnet18.a1_in1k --model timm/resnet50.a1_in1k
+
+    Example: unlid study reviews.csv --label stars --group region --swap
+
+    Parameters
+    ----------
+    sources
+        A folder of pictures or .txt files, whose sub-folders are the true labels; a pattern; or a
+        table of texts or paths.
+    model
+        Whatever `unlid explain` takes. Repeat it to compare models.
+    show
+        A class to show in full. May be repeated. The default is the six largest.
+    effort
+        6, 8 or 12 regions a photo; 8, 20 or 100 words a text.
+    text
+        The column of texts. The default is to tell from the table.
+    path
+        The column of paths, which count from the table's folder.
+    label
+        The column of true labels. The default is one with a name such as label.
+    group
+        A column to carry into the table of predictions, for `unlid audit`. May be repeated.
+    folder
+        Where the explanations are kept. The default is NAME.study in this folder.
+    workers
+        How many processes, or Ray workers, each with its own copy of the model.
+    ray
+        A Ray cluster's address, or local to start one on this machine.
+    seed
+        The same seed gives the same result.
+    device
+        Such as cpu, cuda or mps. The default is a GPU where there is one.
+    """
+    if not sources:
+        raise InputError("Give a folder, a pattern or a table, as in: unlid study photos/")
+    first = sources[0].expanduser().resolve()
+    name = "" if len(sources) > 1 else re.split(r"[.*?[]", first.name)[0]
+    paths = destinations(out, json, f"{name}-study".lstrip("-"), sources, slide=False)
+    models.quiet_downloads()
+    try:
+        with working("Starting"):
+            result = unlid.study(
+                list(sources),
+                model,
+                text=text,
+                path=path,
+                label=label,
+                group=group,
+                show=show,
+                swap=True if swap == [] else swap,
+                effort=effort,
+                folder=folder,
+                workers=workers,
+                ray=ray,
+                seed=seed,
+                device=device,
+                **asdict(described or models.Described()),
+                **asdict(reading or Reading()),
+            )
+    except KeyboardInterrupt:
+        complain("The same command goes on from here.", "Stopped")
+        sys.exit(130)
+    show_result(result, paths, json)
+    for each in () if json else result.folders:
+        say(f"Saved {each / 'predictions.parquet'}")

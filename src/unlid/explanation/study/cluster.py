@@ -1,0 +1,126 @@
+"""A study's batches on Ray Data, with one model in each worker."""
+
+import json
+import logging
+import os
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any
+from unittest.mock import patch
+
+import msgspec
+import pyarrow as pa
+import torch
+
+from unlid import progress
+from unlid.errors import InputError, blamed_on
+from unlid.explanation.study.explainer import Explained
+from unlid.explanation.study.items import Item
+from unlid.explanation.study.worker import Worker
+
+_CORES = 4  # For each worker, unless their number is given.
+_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_DISABLE_PROGRESS_BARS": "1"}
+_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # Despite its name, on every system.
+
+
+def on_ray(
+    worker: Worker, batches: Sequence[Sequence[Item]], address: str, workers: int | None
+) -> Generator[Explained]:
+    """Ray starts a lost worker again, and gives it the batches that it had."""
+    progress.step("Starting the workers")
+    with connected(address) as ray:
+        context = ray.data.DataContext.get_current().copy()
+        context.enable_progress_bars = context.print_on_execution_start = False
+        count, resources = _plan(ray.nodes(), workers, str(worker.job.options.device) != "cpu")
+        with ray.data.DataContext.current(context):
+            # A block is the unit of work and of retries, so each holds one batch.
+            blocks = ray.data.from_arrow([pa.table({"items": [json.dumps(b)]}) for b in batches])
+            results = blocks.map_batches(
+                _Actor,
+                fn_constructor_args=(worker, max(1, int(resources["num_cpus"]))),
+                batch_size=None,
+                batch_format="pyarrow",
+                compute=ray.data.ActorPoolStrategy(size=min(count, len(batches))),
+                **resources,
+            )
+        with blamed_on("The Ray job failed", "The same command goes on where it stopped."):
+            found = results.iter_batches(
+                batch_size=None, batch_format="pyarrow", prefetch_batches=0
+            )
+            for content in (each for block in found for each in block["result"].to_pylist()):
+                result: Explained | str = msgspec.msgpack.decode(content, type=Explained | str)
+                if isinstance(result, str):
+                    raise InputError(f"In a Ray worker: {result}")
+                yield result
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    """A connection that the caller has made is used as it is, and left open."""
+    is_local = address == "local"
+    with patch.dict(os.environ, _QUIET | (_LOOPBACK if is_local else {})):
+        try:
+            import ray
+            import ray.data
+        except ImportError:
+            raise InputError("`ray` needs Ray Data: pip install 'unlid[ray]'") from None
+        if ray.is_initialized():
+            yield ray
+            return
+        logging.getLogger("ray.data").setLevel(logging.ERROR)
+        options = {"include_dashboard": False} if is_local else {}
+        with _sealed() if is_local else nullcontext():
+            with blamed_on(f"Cannot reach Ray at {address}", "Give local, auto or HOST:PORT."):
+                ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
+            try:
+                yield ray
+            finally:
+                ray.shutdown()
+
+
+@contextmanager
+def _sealed() -> Iterator[None]:
+    """Keeps a local Ray to this machine.
+
+    With its dashboard and usage statistics off, Ray still starts the dashboard's process, which
+    asks three clouds' metadata services where it is. No option prevents that. Should a later Ray
+    rename what is patched here, starting it fails.
+    """
+    with (
+        patch("ray._private.node.Node.start_api_server"),
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+    ):
+        yield
+
+
+def _plan(
+    nodes: list[dict[str, Any]], workers: int | None, may_use_gpus: bool
+) -> tuple[int, dict[str, float]]:
+    """How many workers, and what each takes: a GPU where there are some, or else a few cores."""
+    alive = [each["Resources"] for each in nodes if each["Alive"]]
+    if may_use_gpus and (gpus := int(sum(each.get("GPU", 0) for each in alive))):
+        count = workers or gpus
+        sharing = -(-count // gpus)
+        cores = min(each.get("CPU", 0) / each["GPU"] for each in alive if each.get("GPU"))
+        return count, {"num_cpus": min(_CORES, cores // sharing), "num_gpus": 100 // sharing / 100}
+    sizes = [int(each["CPU"]) for each in alive if each.get("CPU", 0) >= 1] or [1]
+    if workers is None:
+        cores = min(_CORES, max(sizes))
+        return sum(each // cores for each in sizes), {"num_cpus": cores}
+    fitting = (n for n in range(max(sizes), 0, -1) if sum(each // n for each in sizes) >= workers)
+    return min(workers, sum(sizes)), {"num_cpus": next(fitting, 1)}
+
+
+class _Actor:
+    def __init__(self, worker: Worker, threads: int) -> None:
+        self._worker = worker
+        torch.set_num_threads(threads)
+
+    def __call__(self, block: pa.Table) -> pa.Table:
+        results: list[Explained | str] = []
+        for batch in block["items"].to_pylist():
+            try:
+                results.append(self._worker([Item(*each) for each in json.loads(batch)]))
+            except InputError as error:  # Ray would bury the message in a traceback.
+                results.append(str(error))
+        return pa.table({"result": [*map(msgspec.msgpack.encode, results)]})

@@ -1,0 +1,80 @@
+"""Concepts: regions of different photos whose pooled hypercolumns are alike."""
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import fcluster, linkage
+from sklearn.cluster import KMeans
+from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
+
+from unlid.estimates import Floats, Integers
+from unlid.explanation.study.findings.ledger import Ledger, Sightings
+from unlid.explanation.study.shards import VECTOR_SIZE
+
+_FITTED_REGIONS = 30_000
+_MOST_CONCEPTS = 600
+_SAME = 0.75  # The cosine above which two clusters are one concept.
+_BELONGS = 0.3  # Unrelated vectors of this size stay below 0.2.
+_CHUNK = 8192
+
+
+def find_concepts(ledger: Ledger, seed: int) -> Sightings:
+    """Concepts are found over all classes at once, so that their frequencies can be compared."""
+    influence, owners = ledger.flat("influence"), ledger.owners
+    concepts = _assigned(ledger, influence, seed)
+    is_in = concepts >= 0
+    totals = np.bincount(concepts[is_in], influence[is_in])
+    concepts[is_in] = np.argsort(np.argsort(-totals, kind="stable"))[concepts[is_in]]
+    names = [f"concept {at + 1}" for at in range(len(totals))]
+    ledger.feature_names = pa.array(names, pa.string()).take(pa.array(concepts, mask=~is_in))
+
+    regions = np.flatnonzero(is_in)
+    pairs = owners[regions] * len(names) + concepts[regions]
+    _, firsts, places = np.unique(pairs, return_index=True, return_inverse=True)
+    best = regions[firsts]  # Regions are stored with the most influential first.
+    sums = np.bincount(places, influence[regions]).astype(float)
+    leads = (best == ledger.starts[owners[best]]) & (influence[best] > 0)
+    kinds = ["concept"] * len(names)
+    npirp = ledger.flat("npirp")[best]
+    return Sightings(names, kinds, concepts[best], owners[best], sums, npirp, sums, leads)
+
+
+def _assigned(ledger: Ledger, influence: Floats, seed: int) -> Integers:
+    """Each region's concept, or −1."""
+    vectors = np.empty((len(influence), VECTOR_SIZE), np.float16)
+    for start in range(0, len(ledger), _CHUNK):
+        stored = ledger.shards.table(ledger.keys[start : start + _CHUNK], ["vectors"])["vectors"]
+        found = np.frombuffer(b"".join(stored.to_pylist()), "<f2").reshape(-1, VECTOR_SIZE)
+        vectors[ledger.starts[start] :][: len(found)] = np.nan_to_num(found)
+    # A small class gets more than its share of the say, and strong evidence more than faint.
+    sizes = np.bincount(ledger.answers)
+    draws = np.random.default_rng(seed).exponential(size=len(vectors))
+    chosen = np.argsort(draws * np.sqrt(sizes)[ledger.answers[ledger.owners]])[:_FITTED_REGIONS]
+    sample = vectors[chosen].astype(np.float32)
+    mean, strength = sample.mean(0), np.abs(influence[chosen])
+    count = min(int(len(vectors) ** 0.5), 16 + 12 * int((sizes > 0).sum()), _MOST_CONCEPTS)
+    weights = strength + 0.3 * strength.mean() + 1e-9
+    centres = _centres(normalize(sample - mean), weights, count, seed)
+    concepts = np.empty(len(vectors), np.int64)
+    for start in range(0, len(vectors), _CHUNK):
+        cosines = normalize(vectors[start : start + _CHUNK] - mean) @ centres.T
+        concepts[start : start + _CHUNK] = np.where(
+            cosines.max(1) > _BELONGS, cosines.argmax(1), -1
+        )
+    return concepts
+
+
+def _centres(
+    points: NDArray[np.float32], weights: Floats, count: int, seed: int
+) -> NDArray[np.float32]:
+    count = min(count, len(np.unique(points[:, 0])))
+    starts = 4 if len(points) * count < 2e6 else 1
+    with threadpool_limits(1, "openmp"):  # Threads would add up in any order.
+        kmeans = KMeans(count, n_init=starts, max_iter=40, random_state=seed % 2**32)
+        centres = normalize(kmeans.fit(points, sample_weight=weights).cluster_centers_)
+    if count > 1:
+        groups = fcluster(linkage(centres, "average"), np.sqrt(2 - 2 * _SAME), "distance")
+        masses = np.bincount(kmeans.labels_, weights, count)
+        centres = normalize(((groups == np.unique(groups)[:, None]) * masses) @ centres)
+    return np.asarray(centres, np.float32)

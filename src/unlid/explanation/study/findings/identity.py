@@ -1,0 +1,75 @@
+"""The identity check over a whole set of texts."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from unlid.estimates import UNDEFINED, proportion
+from unlid.explanation.study.findings.ledger import LONGEST_TEXT, Ledger
+from unlid.explanation.study.findings.patterns import mean_of
+from unlid.explanation.study.result import Exchange, Identity, Move
+
+_LISTED = 12
+_FEWEST = 5  # Texts, for an exchange to be listed.
+_MOVES = 6
+_CHUNK = 4096
+
+
+def check_identity(ledger: Ledger, is_binary: bool) -> Identity:
+    """Each text counts once in a row, however many exchanges it has."""
+    found: dict[tuple[str, str | None], list[tuple[bool, float, float]]] = defaultdict(list)
+    largest: list[tuple[bool, float, int, dict[str, Any]]] = []
+    for at, swaps in _swaps(ledger):
+        text, before = ledger.items[at].content, ledger.probability[at]
+        sign = -1 if is_binary and ledger.answers[at] == 0 else 1
+        own: dict[tuple[str, str | None], list[tuple[bool, float]]] = defaultdict(list)
+        for swap in swaps:
+            outcome = swap["flips"], sign * (swap["probability"] - before)
+            terms = {f"{text[c['start'] : c['end']]} → {c['new']}".lower() for c in swap["changes"]}
+            for each in (None, *sorted(terms - {"a → an", "an → a"})):
+                own[swap["topic"], each].append(outcome)
+        for key, tried in own.items():
+            flips, shifts = zip(*tried, strict=True)
+            found[key].append((any(flips), fmean(map(abs, shifts)), fmean(shifts)))
+        moves = [(each["flips"], abs(each["probability"] - before), -at, each) for each in swaps]
+        largest = heapq.nlargest(_MOVES, [*largest, max(moves, key=_rank)], key=_rank)
+    exchanges = []
+    for (topic, name), outcomes in found.items():
+        flipped, moved, shifted = np.array(outcomes, dtype=float).T
+        share = proportion(flipped.sum(), len(flipped))
+        shift = mean_of(shifted, (-1, 1)) if name else UNDEFINED
+        exchanges.append(Exchange(topic, name, len(flipped), share, float(moved.mean()), shift))
+    exchanges.sort(key=lambda each: -abs(each.shift.value or 0) * each.count)
+    topics = sorted((each for each in exchanges if not each.terms), key=lambda each: -each.count)
+    return Identity(
+        ledger.labels[1] if is_binary else None,
+        (*topics, *[each for each in exchanges if each.terms and each.count >= _FEWEST][:_LISTED]),
+        tuple(_move(ledger, -at, swap) for _, _, at, swap in largest),
+    )
+
+
+def _rank(move: tuple[Any, ...]) -> tuple[Any, ...]:
+    return move[:3]
+
+
+def _swaps(ledger: Ledger) -> Iterator[tuple[int, list[dict[str, Any]]]]:
+    for start in range(0, len(ledger), _CHUNK):
+        stored = ledger.shards.table(ledger.keys[start : start + _CHUNK], ["swaps"])["swaps"]
+        yield from ((at, each) for at, each in enumerate(stored.to_pylist(), start) if each)
+
+
+def _move(ledger: Ledger, at: int, swap: dict[str, Any]) -> Move:
+    changes = [(each["start"], each["end"], each["new"]) for each in swap["changes"]]
+    return Move(
+        ledger.items[at].name,
+        ledger.items[at].content[:LONGEST_TEXT],
+        tuple(each for each in changes if each[1] <= LONGEST_TEXT),
+        ledger.labels[ledger.answers[at]],
+        float(ledger.probability[at]),
+        swap["probability"],
+        ledger.labels[swap["answer"]],
+    )

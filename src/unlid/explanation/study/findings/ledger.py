@@ -1,0 +1,105 @@
+"""One model's stored explanations, side by side with the items and their labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from unlid.estimates import Flags, Floats, Integers
+from unlid.explanation.study.items import Collection
+from unlid.explanation.study.result import Single
+from unlid.explanation.study.shards import Shards
+from unlid.explanation.study.truth import true_classes
+from unlid.models.labels import Labels
+
+LONGEST_TEXT = 20_000  # Characters that an example keeps.
+
+_COLUMNS = {
+    "photos": ["share", "ir", "irp", "npirp"],
+    "texts": [
+        "word",
+        "ir",
+        "irp",
+        "npirp",
+        "strongest_npir",
+        "strongest_words",
+        "strongest_phrases",
+        "is_cut",
+    ],
+}
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """Each row is one pattern in one item."""
+
+    names: list[str]
+    kinds: list[Any]
+    pattern: Integers
+    item: Integers
+    influence: Floats
+    npirp: Floats
+    weight: Floats  # What patterns are ranked by, once summed.
+    leads: Flags
+
+
+class Ledger:
+    def __init__(self, collection: Collection, shards: Shards, labels: Labels) -> None:
+        self.collection, self.shards, self.labels = collection, shards, labels
+        self.places = [at for at, each in enumerate(collection.items) if each.key in shards.homes]
+        self.items = [collection.items[at] for at in self.places]
+        self.keys = [each.key for each in self.items]
+        columns = ["answer", "probability", "influence", "npir", *_COLUMNS[collection.medium]]
+        self.table = shards.table(self.keys, columns)
+        self.answers: Integers = self.table["answer"].to_numpy().astype(np.int64)
+        self.probability: Floats = self.table["probability"].to_numpy()
+        self.given = [collection.labels[at] for at in self.places]
+        self.truth, self.notes = true_classes(self.given, labels)
+        self.is_labelled: Flags = self.truth >= 0
+        self.is_wrong: Flags = self.is_labelled & (self.truth != self.answers)
+        self.feature_names: pa.Array = pa.array([])  # Set once the patterns are known.
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def flat(self, column: str) -> NDArray[Any]:
+        """A figure of every feature of every item."""
+        return np.asarray(self.table[column].combine_chunks().flatten())
+
+    @cached_property
+    def starts(self) -> Integers:
+        """Where each item's features begin among those, and where the last ones end."""
+        lengths = self.table["influence"].combine_chunks().value_lengths()
+        return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+    @cached_property
+    def owners(self) -> Integers:
+        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    def label(self, at: int) -> str | None:
+        return self.labels[self.truth[at]] if self.is_labelled[at] else self.given[at]
+
+    def singles(self, chosen: Sequence[int]) -> list[Single]:
+        rows = self.shards.table([self.keys[at] for at in chosen]).to_pylist()
+        return [self._single(at, row) for at, row in zip(chosen, rows, strict=True)]
+
+    def _single(self, at: int, row: dict[str, Any]) -> Single:
+        edges = row.get("strongest_spans", [])
+        names = self.feature_names[self.starts[at] : self.starts[at + 1]].to_pylist()
+        return Single(
+            self.items[at].name,
+            self.labels[row["answer"]],
+            row["probability"],
+            self.label(at),
+            not self.is_wrong[at] if self.is_labelled[at] else None,
+            tuple(each or "" for each in names),
+            tuple(row["influence"]),
+            self.items[at].content[:LONGEST_TEXT] if edges else "",
+            tuple(zip(edges[::2], edges[1::2], strict=True)),
+            row.get("thumbnail", b""),
+            row.get("regions", b""),
+        )

@@ -1,0 +1,137 @@
+"""What each class rests on, and what the wrong answers do."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from unlid.estimates import UNDEFINED, Estimate, Flags, Floats, Integers, Mean, Share, proportion
+from unlid.explanation.study.findings.ledger import Ledger, Sightings
+from unlid.explanation.study.result import ClassFindings, Fault, Pattern
+
+SHOWN_CLASSES = 6
+
+_FEWEST = 5  # Items, for a class to have patterns of its own.
+_LISTED = {"concept": 8, "word": 12, "phrase": 5}
+_ILLUSTRATED = {"concept": (3, 5), "word": (6, 1), "phrase": (2, 1)}  # Patterns, and examples.
+_SPECIFIC = 2.0
+_FAULTS = 6
+
+
+class Patterns:
+    def __init__(self, ledger: Ledger, sightings: Sightings) -> None:
+        self._ledger, self._seen = ledger, sightings
+        self._answers = ledger.answers[sightings.item]
+        self._sizes = np.bincount(ledger.answers)
+        self._kinds = np.array(sightings.kinds)
+        self._counts = self._by_pattern(np.arange(len(sightings.item)))
+        self._totals = self._by_pattern(np.arange(len(sightings.item)), sightings.weight)
+        self._is_thin = 2 * self._sizes[self._sizes >= _FEWEST].sum() < len(ledger)
+        self.cited: dict[int, int] = {}  # The place among the examples of each item that is one.
+
+    def cite(self, items: Sequence[int] | Integers) -> tuple[int, ...]:
+        return tuple(self.cited.setdefault(int(each), len(self.cited)) for each in items)
+
+    def classes(self, shown: Sequence[int]) -> tuple[ClassFindings, ...]:
+        """The `shown` ones first, and then the largest. Only the first have examples."""
+        by_size = np.argsort(-self._sizes, kind="stable")[: np.count_nonzero(self._sizes)].tolist()
+        order = [*dict.fromkeys([*shown, *by_size])]
+        found = [self._class(None, True)] if self._is_thin else []
+        for place, each in enumerate(order):
+            found.append(self._class(each, place < (len(shown) or SHOWN_CLASSES)))
+        return tuple(found)
+
+    def _class(self, index: int | None, illustrated: bool) -> ClassFindings:
+        ledger, seen = self._ledger, self._seen
+        members: Flags = np.ones(len(ledger), bool) if index is None else ledger.answers == index
+        size, labelled = int(members.sum()), members & ledger.is_labelled
+        correct = proportion((labelled & ~ledger.is_wrong).sum(), labelled.sum())
+        patterns = []
+        if size >= _FEWEST or index is None:
+            rows = np.flatnonzero(members[seen.item])
+            counts, own = self._by_pattern(rows), self._by_pattern(rows, seen.weight)
+            relative = np.maximum(0, 2 * own - self._totals)
+            score = np.where(self._kinds == "concept", own, relative)
+            ranked = np.lexsort((-own, -score))
+            ranked = ranked[
+                (counts[ranked] >= min(2 + (size >= 30), counts.max(initial=0))) & (own[ranked] > 0)
+            ]
+            for kind, most in _LISTED.items():
+                for place, each in enumerate(ranked[self._kinds[ranked] == kind][:most]):
+                    first, examples = _ILLUSTRATED[kind]
+                    examples *= illustrated and place < first
+                    its = rows[seen.pattern[rows] == each]
+                    patterns.append(self._pattern(its, size, relative[each], examples))
+        name = None if index is None else ledger.labels[index]
+        return ClassFindings(name, size, correct, tuple(patterns))
+
+    def _pattern(self, rows: Integers, size: int, gri: float, examples: int) -> Pattern:
+        seen, others = self._seen, len(self._ledger) - size
+        pattern, count = seen.pattern[rows[0]], len(rows)
+        outside = self._counts[pattern] - count
+        here, there = (Share(*np.array([[a], [b]])) for a, b in ((count, size), (outside, others)))
+        _, low, high = here.over(there)[:, 0]
+        precision = mean_of(seen.npirp[rows]).value
+        if len(self._ledger.labels) == 2:
+            precision = float(count / self._counts[pattern])
+        is_text = seen.kinds[pattern] != "concept"
+        # Spread over the stronger half, so that they are typical as well as clear.
+        by_strength = rows[np.argsort(-seen.weight[rows], kind="stable")]
+        chosen = by_strength[:: max(1, count // 2 // max(1, examples))][:examples]
+        return Pattern(
+            seen.names[pattern],
+            seen.kinds[pattern],
+            count,
+            int(seen.leads[rows].sum()),
+            proportion(count, size),
+            proportion(outside, others),
+            None
+            if not others
+            else True
+            if low > _SPECIFIC
+            else False
+            if high < _SPECIFIC
+            else None,
+            mean_of(seen.influence[rows]),
+            precision,
+            float(seen.weight[rows].sum()) if is_text else None,
+            float(gri) if is_text else None,
+            self.cite(seen.item[chosen]),
+        )
+
+    def faults(self) -> tuple[Fault, ...]:
+        """Ranked by the mistakes beyond those that the model's overall error rate would give."""
+        ledger, seen = self._ledger, self._seen
+        rows = np.flatnonzero(seen.leads & ledger.is_labelled[seen.item])
+        answers = self._answers[rows] * (not self._is_thin)
+        groups = np.unique(answers * len(seen.names) + seen.pattern[rows], return_inverse=True)[1]
+        is_wrong = ledger.is_wrong[seen.item[rows]]
+        wrong, led = np.bincount(groups, is_wrong), np.bincount(groups)
+        excess = wrong - led * ledger.is_wrong.sum() / max(1, ledger.is_labelled.sum())
+        ranked = np.lexsort((-wrong, -excess))
+        found = []
+        for group in ranked[wrong[ranked] >= 2][:_FAULTS]:
+            its = rows[(groups == group) & is_wrong]
+            its = its[np.argsort(-seen.weight[its], kind="stable")]
+            labels = Counter(ledger.labels[each] for each in ledger.truth[seen.item[its]])
+            found.append(
+                Fault(
+                    seen.names[seen.pattern[its[0]]],
+                    None if self._is_thin else ledger.labels[self._answers[its[0]]],
+                    len(its),
+                    proportion(len(its), led[group]),
+                    tuple(name for name, _ in labels.most_common(3)),
+                    self.cite(seen.item[its[: 5 if seen.kinds[0] == "concept" else 1]]),
+                )
+            )
+        return tuple(found)
+
+    def _by_pattern(self, rows: Integers, weights: Floats | None = None) -> Floats:
+        chosen = None if weights is None else weights[rows]
+        return np.bincount(self._seen.pattern[rows], chosen, len(self._seen.names)).astype(float)
+
+
+def mean_of(values: Floats, limits: tuple[float, float] = (-np.inf, np.inf)) -> Estimate:
+    """Of those that are known. One value has no interval, and stands for all three figures."""
+    known = values[np.isfinite(values)]
+    return Mean.of(known).estimate(limits) if len(known) else UNDEFINED

@@ -1,0 +1,34 @@
+"""The words and phrases of each text's most influential feature."""
+
+from collections import Counter
+
+import numpy as np
+
+from unlid.explanation.study.findings.ledger import Ledger, Sightings
+
+_COLUMNS = ["word", "influence", "npirp", "strongest_words", "strongest_phrases", "strongest_npir"]
+
+
+def find_terms(ledger: Ledger) -> Sightings:
+    """A term's weight is the feature's nPIR for each time that it is there, which sums to GAI."""
+    ledger.feature_names = ledger.table["word"].combine_chunks().flatten()
+    known: dict[tuple[str, str], int] = {}
+    pieces, item = [], 0
+    for batch in ledger.table.select(_COLUMNS).to_batches(4096):
+        rows = []
+        for words, influence, npirp, own, phrases, npir in zip(
+            *batch.to_pydict().values(), strict=True
+        ):
+            figures = dict(zip(words, zip(influence, npirp, strict=True), strict=True))
+            for kind, terms in (("word", own), ("phrase", phrases)):
+                for term, times in Counter(terms).items():
+                    pattern = known.setdefault((term, kind), len(known))
+                    rows.append((pattern, item, *figures.get(term, (np.nan,) * 2), npir * times))
+            item += 1
+        pieces.append(np.array(rows))
+    pattern, items, influence, npirp, weight = np.concatenate(pieces).T
+    names, kinds = map(list, zip(*known, strict=True))
+    leads = np.ones(len(weight), dtype=bool)
+    return Sightings(
+        names, kinds, pattern.astype(int), items.astype(int), influence, npirp, weight, leads
+    )

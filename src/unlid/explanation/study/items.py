@@ -1,0 +1,241 @@
+"""The photos or texts of a study, from a folder, a pattern, a list or a table."""
+
+import glob
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from unlid import progress
+from unlid.errors import InputError
+from unlid.files.images import is_image_file
+from unlid.files.tables.options import Reading, TableOptions
+from unlid.files.tables.part import counted, name_key, quoted
+from unlid.files.tables.table import Table, open_table
+from unlid.files.texts import is_text_file, printable, read_text
+
+Medium = Literal["photos", "texts"]
+
+MAX_ITEMS = 1_000_000
+
+_TEXT_NAMES = ("text", "sentence", "review", "review_text", "comment", "content", "body", "message")
+_LABEL_NAMES = ("label", "true_label", "class", "target", "category", "sentiment")
+_UNSEEN = (".", "__MACOSX")
+
+
+class Item(NamedTuple):
+    name: str
+    key: str  # A digest of what it holds. Equal items are explained once, wherever they lie.
+    content: str  # A text, or the path of a photo.
+    problem: str = ""  # Why it cannot be read.
+
+
+@dataclass(frozen=True)
+class Columns:
+    text: str | None = None
+    path: str | None = None
+    label: str | None = None
+    groups: tuple[str, ...] = ()
+
+    @property
+    def named(self) -> list[str]:
+        return [each for each in (self.text, self.path, self.label, *self.groups) if each]
+
+
+@dataclass(frozen=True)
+class Collection:
+    name: str
+    medium: Medium
+    items: list[Item]
+    labels: Sequence[str | None]
+    inputs: list[Path]
+    notes: list[str]
+    groups: dict[str, Sequence[str | None]] = field(default_factory=dict)
+
+
+def collect(source: Any, columns: Columns, reading: Reading) -> Collection:
+    progress.step("Listing the items")
+    given = [source] if isinstance(source, str | os.PathLike) else source
+    if not isinstance(given, list | tuple):
+        return _from_table(source, columns, reading)
+    if not given or not all(isinstance(each, str | os.PathLike) for each in given):
+        raise InputError("Give a folder, a pattern, a list of files, a table, or a data frame.")
+    paths = [Path(each).expanduser() for each in given]
+    files = sorted({Path(os.path.abspath(file)) for path in paths for file in _files(path)})  # noqa: PTH100 (links keep their own names)
+    photos, texts = [*filter(is_image_file, files)], [*filter(is_text_file, files)]
+    is_folder = any(each.is_dir() for each in paths)
+    if not is_folder and not photos and (columns.named or not texts):
+        return _from_table(paths, columns, reading)
+    if columns.named:
+        raise InputError(
+            f"“{columns.named[0]}” names a column, but {paths[0]} is no table. Give a table "
+            "with a column of paths, or sort the files into a folder for each label."
+        )
+    if not photos and not texts:
+        raise InputError(f"{paths[0]} holds no pictures and no .txt files. Give a table by name.")
+    # A text beside each photo is its caption or its boxes.
+    chosen = photos if 2 * len(photos) >= len(texts) else texts
+    root = Path(os.path.commonpath([*(each.parent for each in chosen)]))
+    if len(paths) == 1 and is_folder:
+        root = Path(os.path.abspath(paths[0]))  # noqa: PTH100
+    names = [printable(each.relative_to(root).as_posix()) for each in chosen]
+    labels = [None if each.parent == root else printable(each.parent.name) for each in chosen]
+    medium: Medium = "photos" if chosen is photos else "texts"
+    others = len(files) - len(chosen)
+    notes = [f"Passed over {counted(others, 'file')} of other kinds."] * bool(others)
+    items = _of_files(names, chosen, medium, reading.get("encoding"))
+    return Collection(printable(root.name) or "files", medium, items, labels, [], notes)
+
+
+def _files(path: Path) -> Iterable[Path]:
+    if path.is_dir():
+        return _walk(path, set())
+    if os.path.exists(path):  # noqa: PTH110 (a text given in error may be too long for pathlib)
+        return [path]
+    if matches := glob.glob(str(path), recursive=True):  # noqa: PTH207
+        return [file for each in matches for file in _files(Path(each))]
+    raise InputError(
+        f"No file matches {path}."
+        if glob.has_magic(str(path))
+        else f"{path} does not exist. Give a folder, a pattern or a table."
+    )
+
+
+def _walk(folder: Path, above: set[Path]) -> Iterable[Path]:
+    """Links to folders are followed, unless they lead back up."""
+    if (real := folder.resolve()) in above:
+        return
+    try:
+        entries = [each for each in os.scandir(folder) if not each.name.startswith(_UNSEEN)]
+    except OSError as error:
+        raise InputError(f"Cannot list {folder}: {error.strerror}.") from error
+    for each in entries:
+        if not each.is_dir():
+            yield Path(each.path)
+        elif not each.name.endswith(".study"):
+            yield from _walk(Path(each.path), above | {real})
+
+
+def _from_table(source: Any, columns: Columns, reading: Reading) -> Collection:
+    if columns.text and columns.path:
+        raise InputError("Give `text` or `path`, not both.")
+    options = TableOptions.checked(**reading)
+    with open_table(source, columns.named, options, all_columns=True) as table:
+        groups = [*dict.fromkeys(map(table.find, columns.groups))]
+        label = table.find(columns.label) if columns.label else _named(table.names, _LABEL_NAMES)
+        column, are_paths = _content_column(table, columns, [label, *groups])
+        names = [column, label or column, *groups]
+        if table.has_more_rows_than(MAX_ITEMS, column):
+            raise _too_many()
+        rows = [
+            (number, *(cell if cell and cell.strip() else None for cell in row))
+            for number, row in enumerate(table.texts(names), 1)
+            if any(each and each.strip() for each in row)
+        ]
+        if not rows:
+            raise InputError(f"{table.name} has no rows.")
+        name, paths, notes = table.name, [*table.paths], table.notes
+    numbers, cells, labels, *others = zip(*rows, strict=True)
+    notes.append(
+        f"The {'files' if are_paths else 'texts'} are in the column “{column}”"
+        + (f", and the true labels in “{label}”." if label else ".")
+    )
+    medium: Medium = "texts"
+    if are_paths:
+        given = [(each or "").strip() for each in cells]
+        files = _located(given, paths[0].parent if paths else Path())
+        medium = "texts" if 2 * sum(map(is_text_file, files)) > len(files) else "photos"
+        shown = [each or f"row {number}" for number, each in zip(numbers, given, strict=True)]
+        items = _of_files(shown, files, medium, reading.get("encoding"))
+    else:
+        items = [_of_text(f"row {at}", each) for at, each in zip(numbers, cells, strict=True)]
+    labels = labels if label else (None,) * len(items)
+    return Collection(
+        name, medium, items, labels, paths, notes, dict(zip(groups, others, strict=True))
+    )
+
+
+def _named(names: Sequence[str], usual: Sequence[str]) -> str | None:
+    return next((name for key in usual for name in names if name_key(name) == key), None)
+
+
+def _content_column(table: Table, columns: Columns, taken: list[str | None]) -> tuple[str, bool]:
+    """The column that holds the items, and whether they are paths."""
+    if given := columns.text or columns.path:
+        return table.find(given), bool(columns.path)
+    free = [each for each in table.names if each not in taken]
+    heads = {
+        name: [each.strip() for each in head if each.strip()]
+        for name, head in zip(free, table.heads(free), strict=True)
+    }
+
+    def mostly(test: Any) -> list[str]:
+        return [name for name, head in heads.items() if 2 * sum(map(test, head)) > len(head)]
+
+    photos = mostly(lambda cell: is_image_file(Path(cell)))
+    texts = [usual] if (usual := _named(free, _TEXT_NAMES)) else []
+    texts = texts or mostly(
+        lambda cell: len(cell.split()) > 2 or len(cell.encode()) > 2 * len(cell)
+    )
+    files = photos or ([] if texts else mostly(lambda cell: is_text_file(Path(cell))))
+    if len(files + texts) != 1:
+        raise InputError(
+            f"Cannot tell which column of {table.name} holds the items. Name one of "
+            f"{quoted(files + texts or table.names)} as `text` or as `path`."
+        )
+    return (files + texts)[0], bool(files)
+
+
+def _located(given: list[str], beside: Path) -> list[Path]:
+    """Paths count from the table's folder, or from the working one if only that has the files."""
+    paths = [Path(each.replace("\\", "/")).expanduser() for each in given]
+    sample = paths[:: 1 + len(paths) // 50]
+    root = max(beside, Path(), key=lambda root: sum(os.path.isfile(root / p) for p in sample))  # noqa: PTH113
+    return [(root / each).absolute() for each in paths]
+
+
+def _of_files(
+    names: Sequence[str], files: Sequence[Path], medium: Medium, encoding: str | None
+) -> list[Item]:
+    if len(files) > MAX_ITEMS:
+        raise _too_many()
+
+    def read(at: int) -> Item:
+        name, file = names[at], files[at]
+        try:
+            if not file.is_file():
+                return Item(name, "", "", "There is no such file.")
+            if medium == "texts":
+                return _of_text(name, read_text(file, encoding))
+            with file.open("rb") as stream:
+                return Item(name, hashlib.file_digest(stream, "sha256").hexdigest()[:32], str(file))
+        except (InputError, OSError) as error:
+            return Item(name, "", "", worded(error, str(file)))
+
+    items: list[Item] = []
+    with ThreadPoolExecutor(8) as pool:
+        for start in range(0, len(files), 1024):
+            progress.step(f"Reading the files: {start:,} of {len(files):,}")
+            items += pool.map(read, range(len(files))[start : start + 1024])
+    return items
+
+
+def _of_text(name: str, text: str | None) -> Item:
+    if not text:
+        return Item(name, "", "", "The text is empty.")
+    text = text.replace("\r\n", "\n").strip()
+    return Item(name, hashlib.sha256(text.encode()).hexdigest()[:32], text)
+
+
+def worded(error: Exception, path: str) -> str:
+    """Why a file was skipped, without the path: a report may be passed on."""
+    message = getattr(error, "strerror", None) or str(error)
+    message = message.replace(f"read {path}", "read it").replace(path, "It")
+    return printable(message.partition(". Give ")[0].rstrip(".") + ".")
+
+
+def _too_many() -> InputError:
+    return InputError(f"A study takes up to {MAX_ITEMS:,} items. Give a sample.")

@@ -1,0 +1,83 @@
+"""Explaining what is not stored yet, here or in workers, a batch and a shard at a time."""
+
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+
+from unlid import progress
+from unlid.errors import blamed_on
+from unlid.explanation.study.explainer import Explained, Explainer
+from unlid.explanation.study.items import Collection, Item
+from unlid.explanation.study.job import Job
+from unlid.explanation.study.shards import Shards
+from unlid.explanation.study.worker import Worker
+
+_BATCH = {"photos": 16, "texts": 32}
+_HOPELESS = 200  # So many failures, and not one success.
+
+_worker: list[Worker] = []  # In a worker's process.
+
+
+def fill(
+    shards: Shards,
+    collection: Collection,
+    job: Job,
+    explainer: Explainer,
+    workers: int | None,
+    ray: str | None,
+) -> dict[str, str]:
+    """Returns why items were skipped, by their keys. The next run tries those again."""
+    distinct = [*{each.key: each for each in collection.items if not each.problem}.values()]
+    # Batches are cut before the stored items are left out. A model's last digits depend on what
+    # shares its batch, so this makes a resumed study equal to an unbroken one.
+    size = _BATCH[job.medium]
+    cut = (distinct[start : start + size] for start in range(0, len(distinct), size))
+    batches = [left for batch in cut if (left := [i for i in batch if i.key not in shards.homes])]
+    problems: dict[str, str] = {}
+    if not batches:
+        return problems
+    if ray is None and workers in (None, 1):
+        results = explainer.explain(batches)
+    else:
+        worker = Worker(job.portable(), job.settings(explainer))
+        if ray is None:
+            results = _in_processes(worker, batches, workers or 1)
+        else:
+            from unlid.explanation.study.cluster import on_ray
+
+            results = on_ray(worker, batches, ray, workers)
+    done = len(distinct) - sum(map(len, batches))
+    meter = progress.Meter(f"Explaining with {explainer.verdict.source.name}", len(distinct), done)
+    with closing(results):
+        for each in results:
+            shards.add(each.keys, each.shard)
+            problems |= each.problems
+            meter.advance(len(each.keys) + len(each.problems))
+            if len(problems) >= _HOPELESS and not shards.homes:
+                break
+    return problems
+
+
+def _in_processes(
+    worker: Worker, batches: Sequence[Sequence[Item]], count: int
+) -> Generator[Explained]:
+    from joblib import Parallel, delayed
+
+    pool = Parallel(
+        min(count, max(2, len(batches))),
+        return_as="generator_unordered",
+        batch_size=1,
+        max_nbytes=None,
+        initializer=_adopt,
+        initargs=(worker,),
+        idle_worker_timeout=10,
+    )
+    with blamed_on("A worker failed", "Try fewer `workers`. The study goes on where it stopped."):
+        yield from pool(map(delayed(_work), batches))
+
+
+def _adopt(worker: Worker) -> None:
+    _worker[:] = [worker]
+
+
+def _work(batch: Iterable[Item]) -> Explained:
+    return _worker[0](list(batch))

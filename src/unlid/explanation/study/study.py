@@ -1,0 +1,167 @@
+"""`unlid.study`: lists the items, explains those that are not stored, and sums them up."""
+
+import os
+import warnings
+from itertools import combinations
+from pathlib import Path
+from typing import Any, Unpack
+
+import torch
+
+from unlid import progress
+from unlid.errors import InputError, check_choice, checked_seed, whole_number
+from unlid.explanation.request import PASSES, Effort, files_of, identity_of, model_notes
+from unlid.explanation.study.findings.comparison import compare
+from unlid.explanation.study.findings.ledger import Ledger
+from unlid.explanation.study.findings.summary import summarise
+from unlid.explanation.study.items import Collection, Columns, collect
+from unlid.explanation.study.job import Job, open_shards
+from unlid.explanation.study.result import ModelFindings, Study
+from unlid.explanation.study.running import fill
+from unlid.explanation.text.terms import SwapLists, topics
+from unlid.files.tables.arguments import Names, several
+from unlid.files.tables.options import Reading
+from unlid.files.tables.part import counted
+from unlid.files.tables.writing import unused_name
+from unlid.models.heads import HeadKind, OutputKind
+from unlid.models.labels import LabelSource
+from unlid.models.options import ModelOptions, Numbers, Size
+from unlid.models.preprocessing import Transform
+from unlid.models.pytorch.running import plain_torch
+
+MAX_MODELS = 6
+
+_LISTED_SKIPS = 50
+
+
+@plain_torch()
+def study(
+    source: Any,
+    model: Any = None,
+    *,
+    text: str | None = None,
+    path: str | None = None,
+    label: str | None = None,
+    group: Names | None = None,
+    show: Names | None = None,
+    swap: SwapLists | None = None,
+    effort: Effort = "normal",
+    folder: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    seed: int = 0,
+    device: str | torch.device | None = None,
+    labels: LabelSource | None = None,
+    head: HeadKind | None = None,
+    outputs: OutputKind | None = None,
+    preprocess: Transform | None = None,
+    size: Size | None = None,
+    mean: Numbers | None = None,
+    std: Numbers | None = None,
+    tokenizer: Any = None,
+    **reading: Unpack[Reading],
+) -> Study:
+    """Explain every item of a data set, and say what the model relies on in general.
+
+    The same call goes on where an earlier one stopped.
+
+    Args:
+        source: A folder of pictures or .txt files, whose sub-folders are the true labels; a
+            pattern or a list of such files; or a table or data frame of texts or paths.
+        model: Whatever `explain` takes, or a list of up to six models to compare.
+        text: The table's column of texts. The default is to tell from the table.
+        path: Its column of paths, which count from the table's folder.
+        label: Its column of true labels. The default is one with a name such as "label".
+        group: Its columns to carry into the table of predictions, for `audit`.
+        show: The classes that the report shows in full. The default is the six largest.
+        swap: Exchange identity terms in every text, as `explain` does.
+        effort: 6, 8 or 12 regions a photo; 8, 20 or 100 words a text.
+        folder: Where the explanations are kept. The default is NAME.study in the working folder.
+        workers: How many processes, or Ray workers, each with its own copy of the model.
+        ray: A Ray cluster's address, or "local" to start one on this machine.
+
+    The other arguments describe the model as for `explain`, and the table as for `audit`.
+
+    Raises:
+        InputError: The data, a model or an argument cannot be used.
+    """
+    check_choice("effort", effort, list(PASSES))
+    seed = checked_seed(seed)
+    workers = None if workers is None else whole_number("workers", workers, 1, 10_000)
+    models = model if isinstance(model, list) else [model]
+    if not 0 < len(models) <= MAX_MODELS:
+        raise InputError(f"Give from 1 to {MAX_MODELS} models.")
+    options = ModelOptions(labels, preprocess, size, mean, std, head, outputs, device, tokenizer)
+    collection = collect(source, Columns(text, path, label, several(group)), reading)
+    _check_medium(collection, options, swap)
+    default = f"{collection.name.partition('.')[0] or 'data'}.study"
+    home = Path(default if folder is None else folder).expanduser()
+    jobs = [
+        Job(collection.medium, each, options, effort, seed, topics(swap) if swap else ())
+        for each in models
+    ]
+    for job in jobs[1:]:  # A slip in the last name should not wait for the first model's hours.
+        job.explainer()
+
+    ledgers: list[Ledger] = []
+    found: list[ModelFindings] = []
+    notes: list[str] = []
+    skipped: dict[tuple[str, str], None] = {}
+    for job in jobs:
+        progress.step("Loading the model")
+        explainer = job.explainer()
+        verdict = explainer.verdict
+        shown = [*map(verdict.labels.find, several(show))]
+        shards = open_shards(home, job, explainer, collection.items)
+        with warnings.catch_warnings():  # The threads that decode photos each change the filters.
+            problems = fill(shards, collection, job, explainer, workers, ray)
+        own = [
+            (each.name, each.problem or problems.get(each.key, "It was not tried."))
+            for each in collection.items
+            if each.key not in shards.homes
+        ]
+        if len(own) == len(collection.items):
+            raise InputError(f"No item could be explained. The first is {own[0][0]}: {own[0][1]}")
+        progress.step("Summing up")
+        ledgers.append(ledger := Ledger(collection, shards, verdict.labels))
+        identity = identity_of(verdict)
+        name = unused_name(identity.name.rpartition("/")[2], [each.name for each in found])
+        found.append(summarise(ledger, name, identity, own, shown, bool(swap), seed))
+        skipped |= dict.fromkeys(own)
+        about = [*model_notes(verdict), *explainer.notes, *ledger.notes, *_cut_note(ledger)]
+        notes += [f"{name}: {each}" if len(jobs) > 1 else each for each in about]
+
+    result = Study(
+        source=collection.name,
+        medium=collection.medium,
+        count=len(collection.items),
+        effort=effort,
+        seed=seed,
+        models=tuple(found),
+        comparisons=tuple(compare(*a, *b) for a, b in combinations(enumerate(ledgers), 2)),
+        skipped_count=len({name for name, _ in skipped}),
+        skipped=tuple(skipped)[:_LISTED_SKIPS],
+        notes=tuple(notes),
+        reading=tuple(collection.notes),
+    )
+    result.keep_in(home)
+    result.protect(*collection.inputs, *files_of(labels), *(f for job in jobs for f in job.files))
+    return result
+
+
+def _check_medium(collection: Collection, options: ModelOptions, swap: object) -> None:
+    unfit = {
+        "photos": {"swap": swap or None, "tokenizer": options.tokenizer},
+        "texts": {"preprocess": options.preprocess, "size": options.size, "mean": options.mean},
+    }
+    for name, value in unfit[collection.medium].items():
+        if value is not None:
+            raise InputError(f"`{name}` is not for {collection.medium}. Leave it out.")
+
+
+def _cut_note(ledger: Ledger) -> list[str]:
+    is_text = ledger.collection.medium == "texts"
+    count = int(ledger.table["is_cut"].to_numpy().sum()) if is_text else 0
+    return [
+        f"The model's limit of tokens kept it from reading all of {counted(count, 'text')}."
+    ] * bool(count)

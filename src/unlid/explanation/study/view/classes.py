@@ -1,0 +1,199 @@
+"""One model's classes, patterns and mistakes."""
+
+from collections.abc import Iterator, Sequence
+
+from unlid.explanation.study.result import ClassFindings, Fault, ModelFindings, Pattern
+from unlid.explanation.study.view.singles import cards, example, passage
+from unlid.report.blocks import (
+    Block,
+    Charts,
+    Column,
+    Folded,
+    Gallery,
+    Paragraph,
+    Section,
+    Table,
+    Tag,
+)
+from unlid.report.numbers import amount, listing, signed, tenths
+from unlid.report.passages import Passages
+from unlid.report.plots import SERIES, Axis, Line, LineChart
+from unlid.report.ranges import ranged, scale_of, worded
+
+_ROWS = 30
+_TAGS = {
+    True: Tag("specific", "for"),
+    False: Tag("shared", "against"),
+    None: Tag("too few to tell", "neutral"),
+}
+
+
+def named(pattern: str, is_text: bool) -> str:
+    return f"“{pattern}”" if is_text else pattern
+
+
+def strongest(found: ClassFindings, count: int = 3) -> str:
+    """Such as "“dull”, “bad” and “no”"."""
+    first = [each for each in found.patterns if each.kind != "phrase"][:count]
+    return listing([named(each.name, each.kind != "concept") for each in first])
+
+
+def sections(model: ModelFindings, medium: str, prefix: str, lead: str) -> Iterator[Section]:
+    """`lead` begins each title, and `prefix` each anchor."""
+    shown = [each for each in model.classes if any(p.examples for p in each.patterns)]
+    for each in shown:
+        title = f"What “{each.name}” rests on" if each.name else "What the answers rest on"
+        yield Section(lead + title, [*_class(each, model, medium, prefix)])
+    if charts := _chart(shown, model):
+        yield Section(f"{lead}Influence against precision", charts, detail=True)
+    if model.mistakes:
+        yield Section(f"{lead}Behind the wrong answers", [*_faults(model, medium, prefix)])
+    if len(model.classes) > len(shown):
+        yield Section(f"{lead}All classes", _overview(model, medium))
+
+
+def explanations(model: ModelFindings, medium: str, prefix: str, lead: str) -> Section:
+    key = (
+        "Blue regions are evidence for the answer, and orange ones against. The figures are their "
+        "influence."
+        if medium == "photos"
+        else "Blue words are for the answer, and orange ones against. Deciding words are outlined."
+    )
+    listed = cards([(each.name, each) for each in model.singles], prefix)
+    folded = Folded(f"{len(model.singles)} {medium}", [listed])
+    return Section(f"{lead}Single explanations", [Paragraph(key), folded], detail=True)
+
+
+def _class(found: ClassFindings, model: ModelFindings, medium: str, prefix: str) -> Iterator[Block]:
+    text = f"{model.name} calls {found.count:,} {medium} “{found.name}”"
+    if found.name is None:
+        text = (
+            f"Most classes have too few {medium} for findings of their own, so here are all "
+            f"{found.count:,} together"
+        )
+    if found.correct.value is not None:
+        text += f"; {worded(found.correct, tenths)} of the labelled ones are right"
+    yield Paragraph(f"{text}.")
+    illustrated = [each for each in found.patterns if each.examples]
+    if medium == "photos":
+        for each in illustrated:
+            caption = f"In {each.count:,} photos, and the strongest evidence in {each.leads:,}."
+            yield _gallery(each.name, caption, each.examples, model, prefix)
+    yield _table(found, medium)
+    if medium == "texts":
+        examples = [(each.name, model.singles[each.examples[0]]) for each in illustrated]
+        yield Folded(
+            "Examples", [Passages([passage(s, f"“{n}” in {s.name}") for n, s in examples])]
+        )
+
+
+def _gallery(
+    name: str, caption: str, examples: Sequence[int], model: ModelFindings, prefix: str
+) -> Gallery:
+    figures = [example(model.singles[at], name, f"{prefix}-{at}") for at in examples]
+    return Gallery(figures, title=f"{name.capitalize()}.", caption=caption)
+
+
+def _table(found: ClassFindings, medium: str) -> Table:
+    rows, is_text = found.patterns, medium == "texts"
+    scale = scale_of(each.frequency.high for each in rows)
+    columns = [Column("Word or phrase" if is_text else "Concept", [each.name for each in rows])]
+    if is_text:
+        columns += [
+            Column("GRI", [amount(each.gri) for each in rows], numeric=True),
+            Column("GAI", [amount(each.gai) for each in rows], numeric=True),
+        ]
+    columns += [
+        Column(medium.capitalize(), [f"{each.count:,}" for each in rows], numeric=True),
+        Column("Influence", [ranged(each.influence, _signed) for each in rows]),
+        Column(
+            "How often",
+            [ranged(each.frequency, tenths, scale=scale) for each in rows],
+            detail=is_text,
+        ),
+    ]
+    if found.name is not None:
+        columns += [
+            Column(
+                "In other classes",
+                [ranged(each.elsewhere, tenths, scale=scale) for each in rows],
+                detail=is_text,
+            ),
+            Column("To this class", [_TAGS[each.specific] for each in rows]),
+        ]
+    return Table(columns)
+
+
+def _chart(shown: Sequence[ClassFindings], model: ModelFindings) -> list[Block]:
+    is_binary = model.model.classes == 2
+    lines = []
+    for series, each in enumerate(shown[:SERIES]):
+        points = [_point(pattern) for pattern in each.patterns[:8] if pattern.kind != "phrase"]
+        if known := [point for point in points if None not in point]:
+            x, y, names = zip(*known, strict=True)
+            lines.append(Line(each.name or "all classes", x, y, series, names=names, joined=False))
+    meaning = (
+        "the share of its sightings that are in this class"
+        if is_binary
+        else "its mean nPIRP: at 1 it supports this class alone, and below 0 others more"
+    )
+    text = f"Further right, a pattern moves the answer more. Its precision is {meaning}."
+    up = Axis("Precision", 0, 1) if is_binary else Axis("Precision", -1, 1, unit="", mark=0)
+    chart = LineChart("Precision", Axis("Influence, in log-odds", 0, unit=""), lines, up)
+    return [Paragraph(text), Charts([chart])] if lines else []
+
+
+def _point(pattern: Pattern) -> tuple[float | None, float | None, str]:
+    return pattern.influence.value, pattern.precision, pattern.name.removeprefix("concept ")
+
+
+def _faults(model: ModelFindings, medium: str, prefix: str) -> Iterator[Block]:
+    rows, is_text = model.faults, medium == "texts"
+    if rows:
+        yield Paragraph("These were the strongest evidence for two or more wrong answers.")
+        yield Table(
+            [
+                Column("Word or phrase" if is_text else "Concept", [each.pattern for each in rows]),
+                Column("Answer", [each.answer or "any" for each in rows]),
+                Column("True label", [", ".join(each.labels) for each in rows]),
+                Column("Mistakes", [f"{each.count:,}" for each in rows], numeric=True),
+                Column(
+                    "Wrong where it leads",
+                    [ranged(each.wrong, tenths, scale=(0, 1)) for each in rows],
+                ),
+            ]
+        )
+    else:
+        yield Paragraph("No one pattern was the strongest evidence for two wrong answers.")
+    for each in () if is_text else rows[:3]:
+        yield _gallery(each.pattern, _mistaken(each), each.examples, model, prefix)
+    cited = [*(each.examples[0] for each in rows if is_text), *model.mistakes]
+    singles = [model.singles[at] for at in dict.fromkeys(cited)]
+    title = "Examples, and the surest mistakes" if is_text and rows else "The surest mistakes"
+    yield Folded(title, [cards([(each.name, each) for each in singles])], is_open=not rows)
+
+
+def _mistaken(fault: Fault) -> str:
+    called = f"called {fault.answer}" if fault.answer else "got wrong"
+    return f"{fault.count:,} photos of {listing(fault.labels)} were {called}."
+
+
+def _overview(model: ModelFindings, medium: str) -> list[Block]:
+    classes = [each for each in model.classes if each.name]
+    rows = classes[:_ROWS]
+    columns = [
+        Column("Answer", [each.name or "" for each in rows]),
+        Column(medium.capitalize(), [f"{each.count:,}" for each in rows], numeric=True),
+    ]
+    if model.labelled:
+        columns.append(Column("Right", [ranged(each.correct, tenths) for each in rows]))
+    columns.append(Column("Rests on", [strongest(each) or "too few to tell" for each in rows]))
+    text = (
+        f"The model gave {len(classes):,} different answers. The option “show” chooses the classes "
+        "that are shown in full."
+    )
+    return [Paragraph(text), Folded("The commonest answers", [Table(columns)], len(rows) < 12)]
+
+
+def _signed(value: float | None) -> str:
+    return signed(value or 0)

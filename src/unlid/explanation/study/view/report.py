@@ -1,0 +1,113 @@
+"""A study's report: the findings, each class, the mistakes, and single explanations."""
+
+from unlid.estimates import proportion
+from unlid.explanation.study.result import ModelFindings, Study
+from unlid.explanation.study.view import checks, classes
+from unlid.report.blocks import Block, Column, Facts, Paragraph, Report, Section, Table
+from unlid.report.numbers import tenths
+from unlid.report.ranges import worded
+
+_METHOD = {
+    "photos": (
+        "Each photo is cut into regions along the model's own features. A region's influence is "
+        "the mean of what the answer's log-odds lose when it is blurred and gain when it is shown "
+        "alone. Regions of different photos that look alike to the model form a concept. Each "
+        "model has concepts of its own. A class's concepts are ranked by their total influence."
+    ),
+    "texts": (
+        "A word's influence is the mean of what the answer's log-odds lose without it and gain "
+        "from "
+        "it alone. A text's most influential feature is the smallest tried set of words whose "
+        "removal "
+        "does nearly the most harm. GAI adds up that harm, as nPIR, for each time that a word is "
+        "in "
+        "it; GRI takes off what the word gathers in other classes. “How often” counts the texts "
+        "whose most influential feature holds the word."
+    ),
+}
+_INTERVALS = (
+    "A pattern is specific if it is surely twice as frequent in the class as outside it, and "
+    "shared "
+    "if surely not. Intervals are at 95%, and take the patterns as given."
+)
+
+
+def report(study: Study) -> Report:
+    first, medium, is_one = study.models[0], study.medium, len(study.models) == 1
+    sections = [] if is_one else [checks.comparison_section(study)]
+    closing = []
+    for at, model in enumerate(study.models):
+        prefix, lead = f"item-{at}", "" if is_one else f"{model.name}: "
+        sections += classes.sections(model, medium, prefix, lead)
+        sections += [checks.identity_section(model.identity, lead)] if model.identity else []
+        closing.append(classes.explanations(model, medium, prefix, lead))
+    if is_one:
+        finding, summary = _reliance(first, medium), _summary(first, medium)
+    else:
+        least = min(study.comparisons, key=lambda each: each.agreement.value or 0)
+        finding = checks.comparison_sentence(study, least)
+        summary = [f"{each.name}: {_reliance(each, medium)}" for each in study.models]
+    skipped = (
+        f"Skipped {study.skipped_count:,} of the {study.count:,} {medium}. They are listed below."
+    )
+    notes = [*[skipped] * bool(study.skipped_count), *study.notes]
+    sections += [*closing, _reading(study), _method(study)]
+    return Report(f"study of {study.source}", finding, summary, notes, sections)
+
+
+def _reliance(model: ModelFindings, medium: str) -> str:
+    """Of the classes' first patterns, the one that surely leads the largest share of its class."""
+    candidates = [each for each in model.classes if each.patterns]
+    if not candidates or model.count < 5:
+        return f"There are too few {medium} to say what the model relies on in general."
+    found = max(candidates, key=lambda c: proportion(c.patterns[0].leads, c.count).low or 0)
+    pattern = found.patterns[0]
+    subject = f"The answer “{found.name}” rests" if found.name else "The answers rest"
+    role = "the strongest evidence" if medium == "photos" else "among the deciding words"
+    return (
+        f"{subject} most on {classes.strongest(found, 1)}, {role} in {pattern.leads:,} of "
+        f"{found.count:,} {medium}."
+    )
+
+
+def _summary(model: ModelFindings, medium: str) -> list[str]:
+    opening = f"{model.name} was explained on {model.count:,} {medium}"
+    if model.labelled:
+        opening += f", and is right on {worded(model.accuracy, tenths)} of the labelled ones"
+    sentences = [f"{opening}."]
+    shown = [each for each in model.classes if each.name and each.patterns][:3]
+    if parts := [f"“{each.name}” on {classes.strongest(each)}" for each in shown]:
+        sentences.append(f"It bases {'; '.join(parts)}.")
+    usual = 1 - (model.accuracy.value or 0)
+    for fault in [each for each in model.faults if each.wrong.is_above(usual) and each.count > 2][
+        :1
+    ]:
+        name = classes.named(fault.pattern, medium == "texts")
+        sentences.append(
+            f"Where {name} leads, {tenths(fault.wrong.value)} of the answers are wrong."
+        )
+    return sentences + ([checks.identity_sentence(model.identity)] if model.identity else [])
+
+
+def _reading(study: Study) -> Section:
+    text = " ".join([f"Found {study.count:,} {study.medium}.", *study.reading])
+    blocks: list[Block] = [Paragraph(text)]
+    if study.skipped:
+        names, reasons = zip(*study.skipped, strict=True)
+        blocks.append(Table([Column("Skipped", names), Column("Why", reasons)]))
+    if study.skipped_count > len(study.skipped):
+        blocks.append(Paragraph("The rest are in skipped.csv, in the study's folder."))
+    return Section("How the data was read", blocks)
+
+
+def _method(study: Study) -> Section:
+    facts = [(each.name, f"{each.model.name}, kept in {each.folder}") for each in study.models]
+    facts += [("Effort", study.effort), ("Seed", str(study.seed))]
+    blocks: list[Block] = [Paragraph(_METHOD[study.medium]), Paragraph(_INTERVALS), Facts(facts)]
+    if study.comparisons:
+        text = (
+            "Likeness is the correlation of two models' evidence in one item, from −1 to 1, on up "
+            "to 5,000 items where they agree. Below 0.25 the evidence counts as different."
+        )
+        blocks.insert(2, Paragraph(text))
+    return Section("Method", blocks, detail=True)

@@ -1,0 +1,84 @@
+"""Single explanations, as pictures and passages."""
+
+import io
+from functools import partial
+
+import numpy as np
+from PIL import Image
+
+from unlid.explanation.image.pictures import Backdrop, spotlit
+from unlid.explanation.result import NOTICEABLE_RATIO
+from unlid.explanation.study.result import Single
+from unlid.explanation.text.words import Words
+from unlid.report.blocks import Block, Claims, Figure
+from unlid.report.numbers import percent, signed
+from unlid.report.passages import Passage, Passages, Run, excerpt
+
+_SIDE = 288
+_TEXT_LENGTH = 320
+_LISTED = 4
+
+
+def cards(singles: list[tuple[str, Single]], prefix: str | None = None) -> Block:
+    """Each single under its title. With a `prefix`, examples can link to them."""
+    if singles[0][1].text:
+        return Passages([passage(each, title) for title, each in singles])
+    figures = []
+    for at, (title, each) in enumerate(singles):
+        parts = enumerate(zip(each.features[:_LISTED], each.influence, strict=False), 1)
+        listed = "; ".join(f"{n}: {name or 'no concept'}, {signed(v)}" for n, (name, v) in parts)
+        caption = f"{verdict(each)} Region {listed}."
+        anchor = f"{prefix}-{at}" if prefix else ""
+        figures.append(Figure(partial(_regions, each), title, caption, anchor=anchor))
+    return Claims(figures)
+
+
+def example(single: Single, concept: str, link: str) -> Figure:
+    return Figure(partial(_concept, single, concept), single.name, link=link)
+
+
+def verdict(single: Single) -> str:
+    truth = {True: ", rightly", False: f", but it is {single.label}", None: ""}[single.correct]
+    return f"Called {single.answer} ({percent(single.probability)}){truth}."
+
+
+def passage(single: Single, title: str) -> Passage:
+    """Words are tinted by their influence, and the most influential feature is outlined."""
+    text = single.text
+    words = Words.of(text, [(0, len(text))])
+    strengths = dict(zip(single.features, _strengths(single), strict=True))
+    runs, done = [], 0
+    for (start, end), chosen in zip(
+        words.spans.tolist(), words.within(single.strongest), strict=True
+    ):
+        strength = strengths.get(text[start:end].lower(), 0.0)
+        runs += [
+            Run(text[done:start]),
+            Run(text[start:end], strength, "outlined" if chosen else "plain"),
+        ]
+        done = end
+    return Passage(
+        excerpt([each for each in runs if each.text], _TEXT_LENGTH), title, verdict(single)
+    )
+
+
+def _strengths(single: Single) -> list[float]:
+    full = max(*map(abs, single.influence), 4 * np.log(NOTICEABLE_RATIO))
+    return [float(each / full) for each in single.influence]
+
+
+def _opened(single: Single) -> tuple[Image.Image, np.ndarray]:
+    photo = Image.open(io.BytesIO(single.thumbnail), formats=["JPEG"]).convert("RGB")
+    regions = Image.open(io.BytesIO(single.regions), formats=["PNG"])
+    return photo, np.asarray(regions.resize(photo.size, Image.Resampling.NEAREST))
+
+
+def _regions(single: Single) -> Image.Image:
+    photo, regions = _opened(single)
+    masks = [regions == at for at in range(len(single.influence))]
+    return Backdrop(photo, (0, 0, 1, 1), _SIDE).regions(masks, _strengths(single))
+
+
+def _concept(single: Single, concept: str) -> Image.Image:
+    photo, regions = _opened(single)
+    return spotlit(photo, (np.array(single.features) == concept)[regions])
