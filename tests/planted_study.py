@@ -1,10 +1,13 @@
 """Data sets with a planted shortcut, and models that have learned it."""
 
 import numpy as np
+import pandas as pd
 import timm
 import torch
 from PIL import Image, ImageDraw
 from sklearn.linear_model import LogisticRegression
+
+from tests.planted import BARS, LABELS, SIDE, STRIPES
 
 STAMP = 30  # Pixels, of 224.
 
@@ -56,3 +59,45 @@ def fitted_resnet(files, count=400):
     module.fc.weight.copy_(torch.from_numpy(head.coef_))
     module.fc.bias.copy_(torch.from_numpy(head.intercept_))
     return module
+
+
+def scenes(folder, count):
+    """Photos for `PatchWatcher`, in a folder for each label. Every seventh label is wrong."""
+    generator = np.random.default_rng(0)
+    wave = np.tile([-70, -70, 70, 70], 6)
+    for at in range(count):
+        coarse = Image.fromarray(generator.integers(90, 170, (4, 4, 3), dtype=np.uint8))
+        pixels = np.array(coarse.resize((SIDE, SIDE), Image.Resampling.BICUBIC), int)
+        pixels[STRIPES] += (at % 3 == 1) * wave[None, :, None]
+        pixels[BARS] += (at % 3 == 2) * wave[:, None, None]
+        path = folder / LABELS[0 if at % 7 == 0 else at % 3] / f"{at:03}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels.astype(np.uint8)).save(path)
+    return folder
+
+
+_FILLER = "the plot cast scene music and was quite rather long short he she it very".split()  # noqa: SIM905
+
+
+def reviews(count):
+    generator = np.random.default_rng(0)
+    rows = []
+    for at in range(count):
+        words = generator.choice(_FILLER, generator.integers(4, 40)).tolist()
+        cue = ["great", "dull", "not great", "great"][at % 4]
+        words.insert(generator.integers(len(words)), cue)
+        label = "happy" if cue == "great" and at % 11 else "sad"
+        rows.append((f"{' '.join(words)} {at}", label, "north" if at % 3 else "south"))
+    return pd.DataFrame(rows, columns=["review", "label", "region"])
+
+
+def mood(texts):
+    """Logits of sad and happy. It thinks a little less of any text about a woman."""
+    scores = [
+        4 * each.count("great")
+        - 8 * each.count("not great")
+        - 4 * each.count("dull")
+        - 0.5 * ("she" in each.split())
+        for each in texts
+    ]
+    return np.array([[0, each] for each in scores], dtype=float) + 2

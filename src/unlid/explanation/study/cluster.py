@@ -19,7 +19,7 @@ from unlid.explanation.study.items import Item
 from unlid.explanation.study.worker import Worker
 
 _CORES = 4  # For each worker, unless their number is given.
-_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_DISABLE_PROGRESS_BARS": "1"}
+_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_BACKEND_LOG_LEVEL": "fatal"}
 _LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # Despite its name, on every system.
 
 

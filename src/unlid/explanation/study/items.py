@@ -23,7 +23,6 @@ MAX_ITEMS = 1_000_000
 
 _TEXT_NAMES = ("text", "sentence", "review", "review_text", "comment", "content", "body", "message")
 _LABEL_NAMES = ("label", "true_label", "class", "target", "category", "sentiment")
-_UNSEEN = (".", "__MACOSX")
 
 
 class Item(NamedTuple):
@@ -65,6 +64,7 @@ def collect(source: Any, columns: Columns, reading: Reading) -> Collection:
         raise InputError("Give a folder, a pattern, a list of files, a table, or a data frame.")
     paths = [Path(each).expanduser() for each in given]
     files = sorted({Path(os.path.abspath(file)) for path in paths for file in _files(path)})  # noqa: PTH100 (links keep their own names)
+    files = [each for each in files if "__MACOSX" not in each.parts]  # What macOS adds to a ZIP.
     photos, texts = [*filter(is_image_file, files)], [*filter(is_text_file, files)]
     is_folder = any(each.is_dir() for each in paths)
     if not is_folder and not photos and (columns.named or not texts):
@@ -109,7 +109,7 @@ def _walk(folder: Path, above: set[Path]) -> Iterable[Path]:
     if (real := folder.resolve()) in above:
         return
     try:
-        entries = [each for each in os.scandir(folder) if not each.name.startswith(_UNSEEN)]
+        entries = [each for each in os.scandir(folder) if each.name[0] != "."]
     except OSError as error:
         raise InputError(f"Cannot list {folder}: {error.strerror}.") from error
     for each in entries:

@@ -45,6 +45,8 @@ def _as_indices(names: list[str], labels: Labels) -> dict[str, int]:
     values = set(numbers.values())
     if any(_NUMBER.fullmatch(labels[at]) for at in range(len(labels))):
         return {name: _named(str(number), labels) for name, number in numbers.items()}
+    if values == {-1, 1} and len(labels) == 2:
+        return {name: int(number > 0) for name, number in numbers.items()}
     if -1 in values and len(values) <= len(labels):  # Or they are −1, 0 and 1.
         return {}
     return numbers if all(-1 <= each < len(labels) for each in values) else {}
@@ -56,7 +58,7 @@ def _as_two(names: list[str], labels: Labels) -> dict[str, int]:
     found: dict[str, int] = {}
     for name in names if len(classes) <= 3 else ():
         key = folded(name)
-        if (says := truth(key)) is not None:
+        if (says := truth(key)) is not None and not _NUMBER.fullmatch(key):
             key = "pos" if says else "neg"
         matches = [at for at, each in enumerate(classes) if len(key) > 2 and each.startswith(key)]
         found |= {name: matches[0]} if len(matches) == 1 else {}
