@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from unlid.errors import InputError
-    from unlid.explanation.explain import explain
+    from unlid.explaining import explain
     from unlid.explanation.image.result import ImageExplanation
     from unlid.explanation.study.result import Study
     from unlid.explanation.study.study import study
@@ -20,6 +20,13 @@ if TYPE_CHECKING:
     from unlid.fairness.proxies.result import Proxies
     from unlid.fairness.triage.result import Triage
     from unlid.fairness.triage.triage import triage
+    from unlid.language.models.files import load_language_model
+    from unlid.language.models.model import LanguageModel
+    from unlid.language.models.train import train_language_model
+    from unlid.language.vectors.cooccurrence import cooccurrences
+    from unlid.language.vectors.formats.reading import load_vectors
+    from unlid.language.vectors.training.train import train_vectors
+    from unlid.language.vectors.vectors import Vectors
     from unlid.results import load
     from unlid.validity.baselines.baselines import baselines
     from unlid.validity.baselines.result import Baselines
@@ -38,20 +45,27 @@ __all__ = [
     "FairnessPenalty",
     "ImageExplanation",
     "InputError",
+    "LanguageModel",
     "Mitigation",
     "Proxies",
     "Study",
     "TextExplanation",
     "Triage",
+    "Vectors",
     "audit",
     "baselines",
     "confounders",
+    "cooccurrences",
     "drift",
     "explain",
     "load",
+    "load_language_model",
+    "load_vectors",
     "mitigate",
     "proxies",
     "study",
+    "train_language_model",
+    "train_vectors",
     "triage",
 ]
 
@@ -65,20 +79,27 @@ _HOMES = {
     "FairnessPenalty": "unlid.fairness.mitigate.penalty",
     "ImageExplanation": "unlid.explanation.image.result",
     "InputError": "unlid.errors",
+    "LanguageModel": "unlid.language.models.model",
     "Mitigation": "unlid.fairness.mitigate.result",
     "Proxies": "unlid.fairness.proxies.result",
     "Study": "unlid.explanation.study.result",
     "TextExplanation": "unlid.explanation.text.result",
     "Triage": "unlid.fairness.triage.result",
+    "Vectors": "unlid.language.vectors.vectors",
     "audit": "unlid.fairness.audit.audit",
     "baselines": "unlid.validity.baselines.baselines",
     "confounders": "unlid.validity.confounders.confounders",
+    "cooccurrences": "unlid.language.vectors.cooccurrence",
     "drift": "unlid.validity.drift.drift",
-    "explain": "unlid.explanation.explain",
+    "explain": "unlid.explaining",
     "load": "unlid.results",
+    "load_language_model": "unlid.language.models.files",
+    "load_vectors": "unlid.language.vectors.formats.reading",
     "mitigate": "unlid.fairness.mitigate.mitigate",
     "proxies": "unlid.fairness.proxies.proxies",
     "study": "unlid.explanation.study.study",
+    "train_language_model": "unlid.language.models.train",
+    "train_vectors": "unlid.language.vectors.training.train",
     "triage": "unlid.fairness.triage.triage",
 }
 

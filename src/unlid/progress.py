@@ -1,5 +1,6 @@
 """Long jobs name their steps, and whoever listens shows them."""
 
+import math
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -20,12 +21,13 @@ class Meter:
         self._start = time.monotonic(), done
         step(f"{name}: {done:,} of {total:,}")
 
-    def advance(self, count: int, detail: str = "") -> None:
+    def advance(self, count: int, detail: str = "", limit: float = math.inf) -> None:
+        """The work ends within `limit` seconds in any case."""
         self._done += count
         rate = (self._done - self._start[1]) / max(time.monotonic() - self._start[0], 1e-9)
         if rate:
             shown = f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}"
-            left = duration(max(0, self._total - self._done) / rate)
+            left = duration(max(0, min(limit, (self._total - self._done) / rate)))
             parts = [f"{self._done:,} of {self._total:,}{self._unit}", f"{shown} a second", detail]
             step(f"{self._name}: {', '.join(filter(None, parts))}, {left} left")
 

@@ -13,6 +13,15 @@ from unlid.fairness.mitigate.result import Mitigation
 from unlid.fairness.proxies.result import Proxies
 from unlid.fairness.triage.result import Triage
 from unlid.files.saved import from_plain, read_json
+from unlid.language.models.record import ModelTraining
+from unlid.language.models.sampling import Generation, Prediction
+from unlid.language.models.scores import Scores
+from unlid.language.vectors.inspection.alignment import Alignment
+from unlid.language.vectors.inspection.bias import Bias
+from unlid.language.vectors.inspection.evaluation import Evaluation
+from unlid.language.vectors.inspection.neighbours import Neighbours
+from unlid.language.vectors.inspection.plot import WordPlot
+from unlid.language.vectors.training.result import VectorTraining
 from unlid.validity.baselines.result import Baselines
 from unlid.validity.confounders.result import Confounders
 from unlid.validity.drift.result import Drift
@@ -28,6 +37,16 @@ Saved = (
     | Proxies
     | Study
     | Triage
+    | Scores
+    | Generation
+    | Prediction
+    | ModelTraining
+    | Alignment
+    | Bias
+    | Evaluation
+    | Neighbours
+    | VectorTraining
+    | WordPlot
 )
 
 _KINDS: dict[str, type[Saved]] = {each.kind: each for each in get_args(Saved)}

@@ -1,13 +1,16 @@
 import json
+import re
+import shlex
 import subprocess
 import sys
+from functools import reduce
 from pathlib import Path
 
 import pytest
 
 from tests import planted, planted_text
 from tests.tables import loans
-from unlid.cli import main
+from unlid.cli import app, main
 
 MODEL = [
     "--model",
@@ -185,3 +188,34 @@ def test_help_has_an_example_and_imports_nothing_heavy(command):
     ).stdout
     assert f"unlid {(command or ['explain'])[0]} " in printed
     assert not {"torch", "numpy", "matplotlib"} & set(printed.split())
+
+
+def commands(group=app, words=()):
+    for name in (each for each in group if not each.startswith("-")):
+        inner = list(commands(group[name], (*words, name)))
+        yield from inner or [(*words, name)]
+
+
+@pytest.mark.parametrize("words", list(commands()), ids=" ".join)
+def test_every_help_has_an_example_that_parses(words):
+    command = reduce(lambda group, name: group[name], words, app)
+    examples = re.findall(r"Example: unlid (.*)", command.default_command.__doc__)
+    assert examples
+    for each in examples:
+        found, *_ = app.parse_args(shlex.split(each.partition(" > ")[0]), exit_on_error=False)
+        assert found is command.default_command
+
+
+def test_bash_completes_commands_and_options(capsys):
+    main(["completion", "bash"])
+    Path("unlid.bash").write_text(capsys.readouterr().out)
+    for typed, expected in (
+        ("wo", "words"),
+        ("words train --meth", "--method"),
+        ("lm train --kind ls", "lstm"),
+    ):
+        script = f"""source unlid.bash; COMP_WORDS=(unlid {typed}); COMP_CWORD={len(typed.split())}
+            $(complete -p unlid | grep -o '_[a-z_]*' | tail -1); echo "${{COMPREPLY[@]}}" """
+        assert subprocess.run(
+            ["bash", "-c", script], capture_output=True, text=True
+        ).stdout.split() == [expected]

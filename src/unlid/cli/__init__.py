@@ -9,12 +9,15 @@ from cyclopts import App, CycloptsError, Parameter
 
 from unlid import __version__
 from unlid.cli.audit import audit
+from unlid.cli.completion import add_completion
 from unlid.cli.explain import explain
 from unlid.cli.fairness import apply, mitigate, proxies, triage
+from unlid.cli.lm import lm
 from unlid.cli.output import complain
 from unlid.cli.render import render
 from unlid.cli.study import study
 from unlid.cli.validity import baselines, confounders, drift
+from unlid.cli.words import words
 from unlid.errors import InputError
 
 app = App(
@@ -38,6 +41,9 @@ for command in (
     render,
 ):
     app.command(command)
+app.command(words)
+app.command(lm)
+add_completion(app)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

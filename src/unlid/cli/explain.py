@@ -60,6 +60,7 @@ def explain(
         A text to explain, in place of a file.
     model
         A Hugging Face or torchvision name, a local folder, an ONNX file, or file.py:function.
+        With a language model, the text's next word is explained.
         Default: timm/resnet50.a1_in1k for pictures, and DistilBERT trained on SST-2 for text.
     target
         The class to explain, by name or index. The default is the predicted class.
@@ -78,7 +79,7 @@ def explain(
     perturbation
         How words are taken away. The default is to remove them.
     replacer
-        The masked language model that proposes replacements. Default: distilbert-base-uncased.
+        The language model or word vectors that propose them. Default: distilbert-base-uncased.
     pair
         The second text, for a model of sentence pairs.
     tagger

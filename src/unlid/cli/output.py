@@ -20,6 +20,9 @@ Out = Annotated[
         "(.png). May be repeated. Without --json, the default is NAME.unlid.html in this folder.",
     ),
 ]
+Report = Annotated[
+    list[Path] | None, Parameter(alias="-o", help="Also save it, as .html or .json.")
+]
 Json = Annotated[bool, Parameter(help="Print the result alone, as JSON.", show_default=False)]
 
 # Messages name arguments as Python does, `like_this`.
@@ -55,7 +58,8 @@ def working(message: str) -> Iterator[None]:
             progress.listener.reset(token)
 
 
-def show(result: "Result", paths: Sequence[Path], json: bool) -> None:
+def show(result: "Result", paths: Sequence[Path], json: bool, others: Sequence[Path] = ()) -> None:
+    """`others` are files that the command has saved already."""
     from rich.console import Console
 
     from unlid.files.saved import to_json
@@ -68,8 +72,18 @@ def show(result: "Result", paths: Sequence[Path], json: bool) -> None:
         return
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     Console().print(result, "")
-    for path in paths:
+    for path in [*paths, *others]:
         say(f"Saved {path.resolve()}")
+
+
+def written(path: Path, json: bool, **counts: int) -> None:
+    """For a command whose result is a file."""
+    from unlid.files.saved import to_json
+
+    if json:
+        sys.stdout.buffer.write(to_json(counts))
+    else:
+        say(f"Saved {path.resolve()}: {', '.join(f'{n:,} {name}' for name, n in counts.items())}")
 
 
 def say(line: str) -> None:

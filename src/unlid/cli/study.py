@@ -10,7 +10,7 @@ from cyclopts import Group, Parameter
 
 import unlid
 from unlid.cli import models
-from unlid.cli.output import Json, Out, complain, destinations, say, working
+from unlid.cli.output import Json, Out, complain, destinations, working
 from unlid.cli.output import show as show_result
 from unlid.cli.tables import Reading
 from unlid.errors import InputError
@@ -106,6 +106,4 @@ def study(
     except KeyboardInterrupt:
         complain("The same command goes on from here.", "Stopped")
         sys.exit(130)
-    show_result(result, paths, json)
-    for each in () if json else result.folders:
-        say(f"Saved {each / 'predictions.parquet'}")
+    show_result(result, paths, json, [each / "predictions.parquet" for each in result.folders])

@@ -2,10 +2,13 @@
 
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from unlid.errors import InputError
+
+_ELSEWHERE = "Choose another place."
 
 
 def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
@@ -16,15 +19,20 @@ def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise InputError(f"{path} is an input, which unlid never overwrites. Choose another name.")
 
 
-def write_atomically(path: Path, content: bytes, fix: str = "Choose another place.") -> None:
-    """Write `content` beside `path`, then move it into place. Missing folders are made."""
+def write_atomically(path: Path, content: bytes, fix: str = _ELSEWHERE) -> None:
+    with replacing(path, fix) as draft:
+        draft.write_bytes(content)
+
+
+@contextmanager
+def replacing(path: Path, fix: str = _ELSEWHERE) -> Iterator[Path]:
+    """A file to write beside `path`, which then moves into place. Missing folders are made."""
     draft = path.with_name(f".unlid-{secrets.token_hex(6)}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("xb") as file:
-                file.write(content)
-                file.flush()
+            yield draft
+            with draft.open("r+b") as file:
                 os.fsync(file.fileno())
             draft.replace(path)
         finally:

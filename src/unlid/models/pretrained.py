@@ -9,12 +9,13 @@ from typing import Any, Literal
 from unlid.errors import InputError, blamed_on
 from unlid.models.labels import Labels
 
-Task = Literal["ImageClassification", "SequenceClassification", "MaskedLM"]
+Task = Literal["ImageClassification", "SequenceClassification", "MaskedLM", "CausalLM"]
 
 _TASKS: dict[Task, str] = {
     "ImageClassification": "an image classifier",
     "SequenceClassification": "a text classifier",
     "MaskedLM": "a masked language model",
+    "CausalLM": "a model of the next word",
 }
 
 
@@ -26,8 +27,13 @@ def wrong_kind(name: str, found: Task, wanted: Task) -> InputError:
     return InputError(f"{name} is {_TASKS[found]}, not {_TASKS[wanted]}. {fix}")
 
 
+def is_for(architectures: list[str], task: Task) -> bool:
+    forms = [f"For{task}", *["LMHeadModel"] * (task == "CausalLM")]
+    return all(any(form in each for form in forms) for each in architectures)
+
+
 def check_task(name: str, architectures: list[str], wanted: Task) -> None:
-    if all(f"For{wanted}" in each for each in architectures):
+    if is_for(architectures, wanted):
         return
     for found in ("ImageClassification", "SequenceClassification"):
         if f"For{found}" in architectures[0]:

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Literal
 
 from unlid.report.colours import SERIES_COLOURS
 
 SERIES = len(SERIES_COLOURS)
+MAP_BOX = (24, 12, 326, 200)
 
-_LETTER = (0.015, 0.055)  # A caption's letter, in shares of the chart's width and height.
+_LETTER = (3.7, 6.4)  # A caption's, in the drawing.
+_SIDES = [(0, -1), (0, 1), (1, 0), (-1, 0), *product((0.8, -0.8), (-1, 1)), (0, -2), (0, 2)]
 _LEAST_GAP = 0.05  # An axis of differences never magnifies less than this.
 
 
@@ -31,6 +34,7 @@ class Line:
     series: int | None = 0  # Which colour. None is a dashed grey baseline.
     dots: bool = False
     joined: bool = True
+    arrows: bool = False  # From the first point to the second, from the third to the fourth…
     names: Sequence[str] = ()  # Written beside the points.
 
     @property
@@ -44,21 +48,39 @@ class LineChart:
     x: Axis
     lines: Sequence[Line]
     y: Axis = Axis()
+    is_map: bool = False  # Taller, and without axes.
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        """The left, top, width and height of where the points lie, in a drawing 374 wide."""
+        return MAP_BOX if self.is_map else (44, 8, 312, 150)
 
     @property
     def captions(self) -> list[tuple[float, float, str]]:
-        """The points' names, less those that would cover an earlier one."""
-        x, y = self.scales
-        found: list[tuple[float, float, str]] = []
-        for line in self.lines:
-            for (across, up), name in zip(line.points, line.names, strict=False):
-                if not any(
-                    abs(y.place(up) - y.place(b)) < _LETTER[1]
-                    and abs(x.place(across) - x.place(a)) < _LETTER[0] * len(name + other + " ") / 2
-                    for a, b, other in found
-                ):
-                    found.append((across, up, name))
-        return found
+        """The middle of each point's name in the drawing, at the side where it covers least."""
+        (x, y), (left, top, width, height) = self.scales, self.box
+        named = [
+            (left + width * x.place(across), top + height * (1 - y.place(up)), name)
+            for line in self.lines
+            for (across, up), name in zip(line.points, line.names, strict=False)
+        ]
+        taken = [(across, up, 2.0, 2.0) for across, up, _ in named]  # Middles, and half sizes.
+
+        def covered(box: tuple[float, float, float, float]) -> float:
+            across, up, wide, high = box
+            beyond = max(0, wide - across, across + wide - 374, high - up)
+            return 100 * beyond + sum(
+                max(0, wide + w - abs(across - a)) * max(0, high + h - abs(up - b))
+                for a, b, w, h in taken
+            )
+
+        for across, up, name in named:
+            wide, high = _LETTER[0] * len(name) / 2, _LETTER[1] / 2
+            shifts = [(across + a * (wide + 2.5), up + b * (high + 2.2)) for a, b in _SIDES]
+            taken.append(min(((*each, wide, high) for each in shifts), key=covered))
+        return [
+            (a, b, each[2]) for (a, b, _, _), each in zip(taken[len(named) :], named, strict=True)
+        ]
 
     @property
     def scales(self) -> tuple["AxisScale", "AxisScale"]:

@@ -1,9 +1,8 @@
 """The photos or texts of a study, from a folder, a pattern, a list or a table."""
 
-import glob
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 from unlid import progress
 from unlid.errors import InputError
 from unlid.files.images import is_image_file
+from unlid.files.listing import files_in
 from unlid.files.tables.options import Reading, TableOptions
 from unlid.files.tables.part import counted, name_key, quoted
 from unlid.files.tables.table import Table, open_table
@@ -63,8 +63,7 @@ def collect(source: Any, columns: Columns, reading: Reading) -> Collection:
     if not given or not all(isinstance(each, str | os.PathLike) for each in given):
         raise InputError("Give a folder, a pattern, a list of files, a table, or a data frame.")
     paths = [Path(each).expanduser() for each in given]
-    files = sorted({Path(os.path.abspath(file)) for path in paths for file in _files(path)})  # noqa: PTH100 (links keep their own names)
-    files = [each for each in files if "__MACOSX" not in each.parts]  # What macOS adds to a ZIP.
+    files = files_in(paths)
     photos, texts = [*filter(is_image_file, files)], [*filter(is_text_file, files)]
     is_folder = any(each.is_dir() for each in paths)
     if not is_folder and not photos and (columns.named or not texts):
@@ -88,35 +87,6 @@ def collect(source: Any, columns: Columns, reading: Reading) -> Collection:
     notes = [f"Passed over {counted(others, 'file')} of other kinds."] * bool(others)
     items = _of_files(names, chosen, medium, reading.get("encoding"))
     return Collection(printable(root.name) or "files", medium, items, labels, [], notes)
-
-
-def _files(path: Path) -> Iterable[Path]:
-    if path.is_dir():
-        return _walk(path, set())
-    if os.path.exists(path):  # noqa: PTH110 (a text given in error may be too long for pathlib)
-        return [path]
-    if matches := glob.glob(str(path), recursive=True):  # noqa: PTH207
-        return [file for each in matches for file in _files(Path(each))]
-    raise InputError(
-        f"No file matches {path}."
-        if glob.has_magic(str(path))
-        else f"{path} does not exist. Give a folder, a pattern or a table."
-    )
-
-
-def _walk(folder: Path, above: set[Path]) -> Iterable[Path]:
-    """Links to folders are followed, unless they lead back up."""
-    if (real := folder.resolve()) in above:
-        return
-    try:
-        entries = [each for each in os.scandir(folder) if each.name[0] != "."]
-    except OSError as error:
-        raise InputError(f"Cannot list {folder}: {error.strerror}.") from error
-    for each in entries:
-        if not each.is_dir():
-            yield Path(each.path)
-        elif not each.name.endswith(".study"):
-            yield from _walk(Path(each.path), above | {real})
 
 
 def _from_table(source: Any, columns: Columns, reading: Reading) -> Collection:

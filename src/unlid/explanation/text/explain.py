@@ -1,6 +1,7 @@
 """From a text and a request to its explanation."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -32,6 +33,7 @@ from unlid.models.options import ModelOptions
 from unlid.models.text import masked
 from unlid.models.text.loading import load_text_model
 from unlid.models.text.network import TextNetwork
+from unlid.models.text.next_word import NextWordModel
 from unlid.models.text.reading import Reading
 
 DEFAULT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -39,6 +41,7 @@ MAX_MODELLED_WORDS = 10_000  # Where a second model has to read every word.
 
 _LISTED: dict[Effort, int] = {"quick": 4, "normal": 8, "thorough": 20}
 _FOR_PAIRS: dict[Effort, int] = {"quick": 3, "normal": 5, "thorough": 40}
+_NOTHING_READ = "The model reads none of this text. Give some words."
 _ROUGH_TAGS = "Parts of speech come from a rough tagger of English. A spaCy model does better."
 
 
@@ -53,6 +56,12 @@ def explain_text(
     swap: SwapLists | None = None,
     tagger: Any = None,
 ) -> TextExplanation:
+    follower = request.model if isinstance(request.model, NextWordModel) else None
+    blank = (
+        follower.blank if follower and replacer is None and perturbation in (None, "mask") else None
+    )
+    if follower and pair is not None:
+        raise InputError("A language model goes on from one text. Leave `pair` out.")
     perturbation = perturbation or ("remove" if replacer is None else "replace")
     _check_arguments(features, perturbation, replacer, tagger)
     first = checked_text(text, "The text")
@@ -64,9 +73,15 @@ def explain_text(
     reading = Reading(source, options, first if second is None else (first, second))
     question, network = request.question(reading), reading.network
     words, unread = read_words(reading, reading.text)
+    if follower and follower.blank:
+        words = _own_words(first, follower)
     notes = [*model_notes(reading), *_unread_note(reading, words, unread)]
-    fills, replacer_name = _fills(reading, words, perturbation, replacer, options)
-    trials = Trials(reading, question, words, fills, PASSES[request.effort])
+    fills, replacer_name = (
+        ((blank,) * len(words), None)
+        if blank
+        else _fills(reading, words, perturbation, replacer, options)
+    )
+    trials = Trials(reading, question, words, fills, PASSES[request.effort], blanks=bool(blank))
     most, by_word = _LISTED[request.effort], features == "words"
     kinds = groups.parts_of_speech(words, tagger) if features == "parts-of-speech" else None
     notes += [_ROUGH_TAGS] if kinds and tagger is None else []
@@ -91,15 +106,18 @@ def explain_text(
     measured = describe(division.engines, question, division.influence, alone=True)
     passes = reading.passes
 
+    answer = request.answer(reading, question, path.name if path else "A text")
+    if follower:
+        answer["model"] = replace(answer["model"], head="next-word")
     result = TextExplanation(
-        **request.answer(reading, question, path.name if path else "A text"),
+        **answer,
         misleading=misleading(division.engines.removing, question),
         checks=_checks(trials, division, request.seed) if request.checks else None,
         passes=passes,
         notes=tuple(notes),
         settings=Settings(
             features=features,
-            perturbation=perturbation,
+            perturbation="blank" if blank else perturbation,
             effort=request.effort,
             search=ranking.search,
             search_precision=network.search_precision if network else None,
@@ -119,7 +137,8 @@ def explain_text(
         identity=None if terms is None else check_identity(reading, question, words, terms),
     )
     lists = swap if isinstance(swap, list | tuple) else [swap]
-    result.protect(*files_of(path, model, options.labels, replacer, *lists))
+    opened = [file for each in (model, replacer) for file in getattr(each, "inputs", ())]
+    result.protect(*files_of(path, model, options.labels, replacer, *lists), *opened)
     return result
 
 
@@ -142,11 +161,17 @@ def read_words(reading: Reading, text: Text) -> tuple[Words, tuple[Span, ...]]:
     read = tokens.read(text) if tokens else sides(text)
     words = Words.of(text, read, tokens.spans(text) if tokens and tokens.has_offsets else None)
     if not len(words):
-        raise InputError("The model reads none of this text. Give some words.")
+        raise InputError(_NOTHING_READ)
     whole = joined(text)
     edges = [0, *(edge for span in read for edge in span), len(whole)]
     between = zip(edges[::2], edges[1::2], strict=True)
     return words, tuple((start, end) for start, end in between if whole[start:end].strip())
+
+
+def _own_words(text: str, model: NextWordModel) -> Words:
+    if not (spans := model.spans(text)):
+        raise InputError(_NOTHING_READ)
+    return Words(text, np.array(spans, dtype=np.int64))
 
 
 def _unread_note(reading: Reading, words: Words, unread: tuple[Span, ...]) -> list[str]:

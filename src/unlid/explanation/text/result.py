@@ -56,7 +56,7 @@ class IdentityCheck:
 @dataclass(frozen=True)
 class Settings:
     features: FeatureKind
-    perturbation: Perturbation
+    perturbation: Perturbation | Literal["blank"]  # Which masks the words around lone ones too.
     effort: str
     search: str  # "gradients", "removals" or "halving"
     search_precision: str | None  # A function's is not known.
@@ -113,7 +113,8 @@ class TextExplanation(Explanation, Result):
 
     def alone(self, spans: Sequence[Span]) -> Text:
         """The text that the model is given when these words are shown alone."""
-        return Variants(self.words).text(self.words.within(spans))
+        fills = self.fills if self.settings.perturbation == "blank" else ()
+        return Variants(self.words, fills).text(self.words.within(spans))
 
     def swapped(self, swap: Swap) -> Text:
         """The text that the model was given for this swap."""

@@ -42,7 +42,8 @@ def rank_words(trials: Trials, reserve: int, singles: int) -> Ranking:
     else:
         (prior, owners), search = descend(trials, reserve), "halving"
     scores = prior.copy()
-    if prior.any() and owners[-1] == count - 1:
+    # The tested order would lend a score to words that a model of a short window never reads.
+    if prior.any() and owners[-1] == count - 1 and not trials.blanks:
         order = _Removal(trials, reserve, prior, gradients is not None).order()
         # The nearest scores to the estimate that keep the tested order, and have no ties.
         scores[order] = isotonic_regression(prior[order], increasing=False).x

@@ -9,7 +9,8 @@ from unlid.explanation.question import Question
 from unlid.explanation.result import ClassScore
 from unlid.explanation.text.result import Change, IdentityCheck, Swap, changed
 from unlid.explanation.text.terms import OWN, Topic
-from unlid.explanation.text.words import LETTER, Words
+from unlid.explanation.text.words import Words
+from unlid.files.words import LETTER
 from unlid.models.text.reading import Reading
 
 _CONTEXT = 30  # Characters

@@ -16,11 +16,21 @@ _BATCH = 64
 
 class Trials:
     def __init__(
-        self, reading: Reading, question: Question, words: Words, fills: Sequence[str], budget: int
+        self,
+        reading: Reading,
+        question: Question,
+        words: Words,
+        fills: Sequence[str],
+        budget: int,
+        *,
+        blanks: bool = False,
     ) -> None:
-        """Words that are taken away leave their `fills`. Words shown alone have nothing around."""
+        """Words that are taken away leave their `fills`. Words shown alone have nothing around.
+
+        With `blanks`, the fills are around those too, so that no word ever moves.
+        """
         self.reading, self.question, self.words, self.budget = reading, question, words, budget
-        self._keeping = Variants(words)
+        self.blanks, self._keeping = blanks, Variants(words, fills if blanks else ())
         self._removing = Variants(words, fills) if fills else self._keeping
         self.engines, self._rough = self._engines(rough=False), self._engines(rough=True)
         self.whole = float(question.log_odds(reading.original))

@@ -22,6 +22,7 @@ _NOUNS: dict[FeatureKind, str] = {
 _VERBS = {
     "remove": ("removing", "removed", "removal"),
     "mask": ("masking", "masked", "masking"),
+    "blank": ("blanking", "blanked", "blanking"),
     "replace": ("replacing", "replaced", "replacement"),
 }
 _SEARCHES = {
@@ -50,7 +51,10 @@ def report(result: TextExplanation) -> Report:
     ]
     summary += [_identity_finding(result, identity)] if identity else []
     subject = f"{result.source}, as read by {result.model.name}"
-    return Report(subject, narrator.finding(), summary, narrator.notes(), [*filter(None, sections)])
+    finding = narrator.finding()
+    if result.model.head == "next-word":
+        finding = finding.replace("The model", "For the next word, the model", 1)
+    return Report(subject, finding, summary, narrator.notes(), [*filter(None, sections)])
 
 
 def _vocabulary(result: TextExplanation) -> Vocabulary:
@@ -176,8 +180,11 @@ def _features(result: TextExplanation, narrator: Narrator) -> Section:
 def _method(result: TextExplanation, narrator: Narrator) -> Section:
     settings, words = result.settings, narrator.words
     averaged = ", averaged with its score from the search" * (settings.features == "words")
+    search = _SEARCHES[settings.search]
+    if (settings.search, settings.perturbation) == ("removals", "blank"):
+        search = "Each word in turn gave its place to the unknown word."
     method = (
-        f"{_SEARCHES[settings.search]} The curves test that order. The influence "
+        f"{search} The curves test that order. The influence "
         f"of each listed {words.feature} is the mean of two changes in the log-odds: what is lost "
         f"when it is {words.removed}, and what is gained when it is shown alone{averaged}. Every "
         "probability and index was measured at the model's own precision."

@@ -9,19 +9,9 @@ import regex
 
 from unlid.estimates import Flags, Integers
 from unlid.files.texts import Span, Text, joined, sides
+from unlid.files.words import SPACELESS, WORD
 
-_SPACELESS = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
-LETTER = rf"[[\p{{L}}\p{{N}}_]--{_SPACELESS}]"
-_STEM = rf"(?:(?={LETTER})\X)+"
-_WORD = regex.compile(
-    rf"""(?<!\S)['’](?i:s|re|ve|ll|d|m|em)\b     # A clitic that was split off.
-    | {_STEM} (?: (?:['’-] | (?<=\d)[.,:](?=\d)) {_STEM} )*
-    | (\p{{P}})\1+                               # Such as "..." or "--".
-    | (?!\s)\X                                   # A mark, an emoji, or a spaceless character.
-    """,
-    regex.VERSION1 | regex.VERBOSE,
-)
-_IS_SPACELESS = regex.compile(_SPACELESS)
+_IS_SPACELESS = regex.compile(SPACELESS)
 _PAUSE = regex.compile(r"\p{Terminal_Punctuation}+|[…—–)\]]+|--+")
 _OPENER = regex.compile(
     r"(?i)about|after|against|although|among|and|as|at|because|before|between|but|by|despite"
@@ -41,7 +31,7 @@ class Words:
     def of(cls, text: Text, read: Sequence[Span], tokens: Integers | None = None) -> "Words":
         """Where a script has no spaces, a word is what the tokenizer takes as one token."""
         whole = joined(text)
-        found = [each.span() for start, end in read for each in _WORD.finditer(whole, start, end)]
+        found = [each.span() for start, end in read for each in WORD.finditer(whole, start, end)]
         words = cls(text, np.array(found, dtype=np.int64).reshape(-1, 2))
         if tokens is None or not words.spaceless.any():
             return words

@@ -11,11 +11,11 @@ import duckdb
 from numpy.typing import NDArray
 
 from unlid.errors import blamed_on
+from unlid.files.packing import inner_suffix
 from unlid.files.tables import typed
 from unlid.files.tables.database import Connection, connect
 from unlid.files.tables.delimited import read_delimited
 from unlid.files.tables.options import TableOptions
-from unlid.files.tables.packing import inner_suffix
 from unlid.files.tables.part import Part, name_key
 from unlid.files.tables.paths import table_paths
 from unlid.files.tables.spelling import decimal_mark, tidy

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from unlid.errors import InputError
-from unlid.files.tables.packing import is_packed, unpacked
+from unlid.files.packing import is_packed, unpacked
 
 
 class Scratch:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from unlid.errors import InputError
+from unlid.files.packing import is_packed, unpacked
 from unlid.files.tables.database import Connection, file_list, literal
 from unlid.files.tables.options import TableOptions
-from unlid.files.tables.packing import is_packed, unpacked
 from unlid.files.tables.part import (
     HEADER_ROWS,
     Part,

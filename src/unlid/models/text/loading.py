@@ -1,6 +1,8 @@
 """From whatever the user calls a model of text to a `Source`."""
 
+import json
 import os
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -18,6 +20,7 @@ from unlid.models.loading import find_model, published_name
 from unlid.models.options import ModelOptions
 from unlid.models.pytorch.running import best_device
 from unlid.models.source import Source
+from unlid.models.text.next_word import NextWordModel, from_next_word_model
 
 _TASK: pretrained.Task = "SequenceClassification"
 _TOKENIZER_FILES = ["*.json", "*.txt", "*.model", "*.codes"]
@@ -38,19 +41,39 @@ def load_text_model(model: object, options: ModelOptions) -> tuple[Source, Model
 
 def load_pretrained(name: str, task: pretrained.Task, device: torch.device | None) -> Source:
     """A transformers model in a folder or on the Hub."""
-    folder, revision = Path(name).expanduser(), None
-    if name and folder.is_dir():
-        name = folder.resolve().name
-        pretrained.read_config(folder, name, task)
-    else:
-        name = published_name(name)
-        pretrained.read_config(fetch(name, "config.json", ["config.json"]), name, task)
-        folder = fetch(name, "model.safetensors", [*_TOKENIZER_FILES, "model*.safetensors"])
-        revision = folder.name
+    folder, name, revision = model_folder(name, task)
     with pretrained.loading_weights(folder, name):
         module = pretrained.load_transformer(folder, name, task)
     module.eval().requires_grad_(False).to(device or best_device(torch.device("cpu")))
     return Source(module, name, revision, frozen=True)
+
+
+def model_folder(name: str, task: pretrained.Task | None) -> tuple[Path, str, str | None]:
+    """With the model's name and revision. One for another task is refused before it downloads."""
+    folder = Path(name).expanduser()
+    is_local = bool(name) and folder.is_dir()
+    name = folder.resolve().name if is_local else published_name(name)
+    if task:
+        config = folder if is_local else fetch(name, "config.json", ["config.json"])
+        pretrained.read_config(config, name, task)
+    if not is_local:
+        folder = fetch(name, "model.safetensors", [*_TOKENIZER_FILES, "model*.safetensors"])
+    return folder, name, None if is_local else folder.name
+
+
+def is_causal(model: object) -> bool:
+    """Whether it is a transformers model of the next token: a name, a folder or a module."""
+    module = model[0] if isinstance(model, tuple) and model else model
+    architectures = [type(module).__name__] * type(module).__module__.startswith("transformers.")
+    if isinstance(model, str | os.PathLike):
+        with suppress(InputError, OSError, ValueError):  # Loading it will say what is wrong.
+            folder, name = Path(model).expanduser(), os.fspath(model)
+            if not folder.is_dir() and ".py:" not in name and not _is_torchvision(name):
+                folder = fetch(published_name(name), "config.json", ["config.json"])
+            architectures = (
+                dict(json.loads((folder / "config.json").read_bytes())).get("architectures") or []
+            )
+    return bool(architectures) and pretrained.is_for(architectures, "CausalLM")
 
 
 def load_tokenizer(place: str, name: str) -> Any:
@@ -92,6 +115,8 @@ def _is_torchvision(name: str) -> bool:
 
 
 def _from_object(model: Any) -> Source:
+    if isinstance(model, NextWordModel):
+        return from_next_word_model(model)
     if isinstance(model, tuple) and len(model) == 2:
         return replace(_from_object(model[0]), tokenizer=model[1])
     if hasattr(model, "task") and hasattr(model, "model"):  # A transformers pipeline.

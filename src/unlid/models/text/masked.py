@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from unlid.files.texts import Span
+from unlid.files.words import other_word
 from unlid.models.loading import stamp
 from unlid.models.text.loading import load_pretrained, load_tokenizer
 from unlid.models.text.tokens import Tokens
@@ -35,7 +36,7 @@ class MaskedModel:
                 chosen = range(first + offset, last, _STRIDE)
                 guesses = self._guesses(text, (start, end), [spans[each] for each in chosen])
                 for index, candidates in zip(chosen, guesses, strict=False):
-                    found[index] = _other(text[slice(*spans[index])], candidates)
+                    found[index] = other_word(text[slice(*spans[index])], candidates)
         return found
 
     @torch.no_grad()
@@ -60,12 +61,3 @@ def _load(name: str, _stamp: object, device: torch.device | None) -> tuple[Any, 
     source: Any = load_pretrained(name, "MaskedLM", device)
     tokenizer = load_tokenizer(source.model.name_or_path, source.name)
     return source.model, Tokens(tokenizer, source.model), source.name
-
-
-def _other(word: str, candidates: list[str]) -> str:
-    is_word = any(each.isalnum() for each in word)
-    for each in candidates:
-        is_piece = each.startswith("##") or not each
-        if not is_piece and each[0].isalnum() == is_word and each.casefold() != word.casefold():
-            return each.capitalize() if word.istitle() else each
-    return ""

@@ -5,10 +5,13 @@ import gzip
 import lzma
 import sys
 import zipfile
+from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, cast
 
 from unlid.errors import InputError
+from unlid.files.atomic import replacing
 
 _SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
@@ -43,6 +46,22 @@ def unpacked(path: Path) -> IO[bytes]:
             with zipfile.ZipFile(path) as archive:
                 return archive.open(_member(archive))
     return path.open("rb")
+
+
+def check_packing(path: Path, may_be_packed: bool) -> None:
+    if is_packed(path) and not (may_be_packed and path.suffix.lower() == ".gz"):
+        fix = "End it in .gz" if may_be_packed else "unlid's own format is used where it lies"
+        raise InputError(f"Cannot compress {path}. {fix}.")
+
+
+def write_blocks(path: Path, blocks: Iterable[bytes]) -> None:
+    """Atomically, and with gzip if the name says so."""
+    with (
+        replacing(path) as draft,
+        draft.open("wb") as raw,
+        gzip.GzipFile("", "wb", 4, raw, 0) if is_packed(path) else nullcontext(raw) as file,
+    ):
+        file.writelines(blocks)
 
 
 def _member(archive: zipfile.ZipFile) -> str:

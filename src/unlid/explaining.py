@@ -1,7 +1,11 @@
-"""`unlid.explain`: checks what was asked, and hands it to the explainer of pictures or of text."""
+"""`unlid.explain`: checks what was asked, and hands it to the explainer of pictures or of text.
+
+It stands above the subjects, since it hands language models to the explainer.
+"""
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import torch
@@ -16,6 +20,7 @@ from unlid.explanation.text.terms import SwapLists
 from unlid.explanation.text.variants import Replacer
 from unlid.files.images import ImageSource
 from unlid.files.texts import is_text_file, read_text
+from unlid.language.serving import as_classifier, as_replacer
 from unlid.models.heads import HeadKind, OutputKind
 from unlid.models.labels import LabelSource
 from unlid.models.options import ModelOptions, Numbers, Size
@@ -62,7 +67,8 @@ def explain(
         model: A Hugging Face name, a local folder, "file.py:function", or a transformers model or
             pipeline. For pictures also a torchvision name, an ONNX file, a torch module, or a
             function from a uint8 array of pictures × height × width × 3 to scores. For text also a
-            scikit-learn pipeline, or a function from a list of strings to scores. The defaults are
+            scikit-learn pipeline, a function from a list of strings to scores, or a language model,
+            whose next word is explained. The defaults are
             timm/resnet50.a1_in1k and distilbert/distilbert-base-uncased-finetuned-sst-2-english.
         text: A text to explain, in place of `source`.
         target: The class to explain, by name or index. The default is the predicted class.
@@ -89,8 +95,8 @@ def explain(
         pair: The second text, for a model of sentence pairs.
         features: "words" (the default), "phrases", "sentences", "parts-of-speech" or "clusters".
         perturbation: How words are taken away: "remove" (the default), "mask" or "replace".
-        replacer: What proposes the replacements: a masked language model's name or folder, or an
-            object with `replacements(text, spans)`.
+        replacer: What proposes the replacements: a masked or causal language model, word vectors,
+            or an object with `replacements(text, spans)`.
         swap: Exchange identity terms, and report how far the prediction moves. True for all the
             built-in lists; "gender", "names" or "groups"; or your own sets of terms.
         tagger: A spaCy pipeline, or its name, for parts of speech.
@@ -122,6 +128,8 @@ def explain(
         return explain_image(source, request, **for_pictures)
     others = _given(preprocess=preprocess, size=size, mean=mean, std=std)
     _refuse(for_pictures | others, "pictures", "text")
+    request = replace(request, model=as_classifier(model, device))
+    for_text |= _given(replacer=as_replacer(replacer, device))
     return explain_text(text, path, request, **for_text)
 
 

@@ -1,0 +1,38 @@
+"""What the commands that read a corpus share."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+from unlid.errors import InputError
+
+Corpus = Annotated[Path, Parameter(help="Text files, compressed or not, folders or a pattern.")]
+Workers = Annotated[int | None, Parameter(help="How many threads. The default is one a core.")]
+
+
+@Parameter(name="*", group=Group("Reading the corpus", sort_key=5))
+@dataclass(frozen=True)
+class CorpusOptions:
+    max_words: int | None = None
+    """Keep only so many of the commonest words."""
+    tokens: Literal["spaces", "words"] | None = None
+    """Cut at spaces alone, or into words in lower case. The default is to tell from the text."""
+    encoding: str | None = None
+    """The files', such as cp1252. The default is UTF-8."""
+
+
+def corpus_destination(
+    corpus: Sequence[Path], out: Path | None, ending: str
+) -> tuple[Path, tuple[Path, ...]]:
+    """Where to save what is learned, and the files that it must not replace."""
+    from unlid.language.corpus.sources import open_source
+
+    if not corpus:
+        raise InputError("Give a corpus: text files, a folder or a pattern.")
+    name = corpus[0].expanduser().resolve().name
+    name = re.sub(r"(?i)(\.(txt|md|gz|bz2|xz|zst|zip))*$|[*?[].*", "", name) or "corpus"
+    return (out or Path(name + ending)).expanduser(), tuple(open_source(list(corpus)).files)

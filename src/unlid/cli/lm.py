@@ -1,0 +1,265 @@
+"""`unlid lm`."""
+
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import App, Group, Parameter
+
+import unlid
+from unlid.cli.corpus import Corpus, CorpusOptions, corpus_destination
+from unlid.cli.models import quiet_downloads
+from unlid.cli.output import Json, Out, Report, complain, destinations, say, show, working, written
+from unlid.errors import InputError
+
+if TYPE_CHECKING:
+    from unlid.language.models.model import LanguageModel
+
+lm = App("lm", help="Train language models, and score, predict and write text with them.")
+
+Model = Annotated[
+    str, Parameter(help="A model that unlid trained, an ARPA file, or a transformers causal model.")
+]
+Typed = Annotated[str, Parameter(allow_leading_hyphen=True, help="The text to go on from.")]
+
+
+@Parameter(name="*", group=Group("For a network", sort_key=4))
+@dataclass(frozen=True)
+class NetworkOptions:
+    dim: int | None = None
+    """The embeddings' length. The default is 256, or that of the vectors."""
+    hidden: int | None = None
+    """The hidden layer's. The default is the same."""
+    activation: Literal["tanh", "relu", "sigmoid"] | None = None
+    """An RNN's. The default is tanh."""
+    tied: Annotated[bool | None, Parameter(negative="--no-tied")] = None
+    """Use the embeddings as the output layer too. The default for an RNN or an LSTM."""
+    dropout: float | None = None
+    """The share of the embeddings and the hidden layer that training hides. Default: 0.25."""
+    rate: float | None = None
+    """The learning rate at the start."""
+    epochs: int | None = None
+    """At most so many. The default is 12."""
+    minutes: float | None = None
+    """At most so many. The default is 20."""
+    vectors: str | None = None
+    """Word vectors for the embeddings to start from."""
+    validation: Path | None = None
+    """The text that decides when to stop. The default is the corpus's last twentieth."""
+    device: str | None = None
+    """Such as cpu or cuda. The default is a GPU where there is one."""
+
+
+@Parameter(name="*", group=Group("Mixing and running", sort_key=4))
+@dataclass(frozen=True)
+class Mixing:
+    mix: list[str] | None = None
+    """Another model with the same words, to mix with this one. May be repeated."""
+    weights: str | None = None
+    """Such as 0.3,0.7. The default is equal weights."""
+    validation: Path | None = None
+    """A text to fit the weights on."""
+    device: str | None = None
+    """Such as cpu or cuda. The default is a GPU where there is one."""
+
+
+@lm.command
+def train(
+    *corpus: Corpus,
+    kind: Literal["ngram", "feedforward", "rnn", "lstm"] = "ngram",
+    order: int | None = None,
+    out: Annotated[Path | None, Parameter(alias="-o")] = None,
+    json: Json = False,
+    min_count: int = 1,
+    seed: int = 0,
+    network: NetworkOptions | None = None,
+    reading: CorpusOptions | None = None,
+) -> None:
+    """Train a language model on a corpus.
+
+    If a network's training is stopped, the same command goes on where it was.
+
+    Example: unlid lm train corpus.txt --order 5 --out corpus.arpa
+
+    Example: unlid lm train corpus.txt --kind lstm --minutes 10 --out lstm.lm
+
+    Parameters
+    ----------
+    kind
+        Kneser-Ney n-grams, Bengio's feed-forward network, a simple RNN, or an LSTM.
+    order
+        An n-gram or feed-forward model reads one word fewer than this. The default is 5.
+    out
+        Where to save the model; as ARPA if it ends in .arpa. The default is NAME.KIND.lm.
+    min_count
+        Rarer words are the unknown word.
+    seed
+        The same seed gives the same network, if the time limit is not reached.
+    """
+    from unlid.language.models.files import check_model_path
+
+    network = network or NetworkOptions()
+    path, inputs = corpus_destination(corpus, out, f".{kind}.lm")
+    others = [Path(each) for each in (network.validation, network.vectors) if each]
+    check_model_path(path, kind == "ngram", [*inputs, *others])
+    checkpoint = None if kind == "ngram" else path.with_name(f"{path.name}.checkpoint")
+    try:
+        with working("Starting"):
+            options = asdict(network) | asdict(reading or CorpusOptions())
+            model = unlid.train_language_model(
+                list(corpus),
+                kind,
+                order=order,
+                min_count=min_count,
+                checkpoint=checkpoint,
+                seed=seed,
+                **options,
+            )
+            model.save(path)
+    except KeyboardInterrupt:
+        if checkpoint and checkpoint.exists():
+            complain(f"The same command goes on from {checkpoint}.", "Stopped")
+        sys.exit(130)
+    if checkpoint:
+        checkpoint.unlink()
+    assert model.training
+    show(model.training, [], json, [path])
+
+
+@lm.command
+def score(
+    model: Model,
+    /,
+    *files: Corpus,
+    text: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    beside: list[str] | None = None,
+    out: Out = None,
+    json: Json = False,
+    encoding: str | None = None,
+    mixing: Mixing | None = None,
+) -> None:
+    """Give a text's perplexity, and show which of its words surprised the model.
+
+    Example: unlid lm score corpus.ngram.lm test.txt
+
+    Example: unlid lm score lstm.lm test.txt --mix corpus.ngram.lm --validation valid.txt
+
+    Parameters
+    ----------
+    text
+        A text to score, in place of files.
+    beside
+        Another model to score. May be repeated.
+    encoding
+        The files', such as cp1252. The default is UTF-8.
+    """
+    name = files[0].name.partition(".")[0] if files and files[0].exists() else "text"
+    paths = destinations(out, json, f"{name}-scores", [Path(model), *files], slide=False)
+    opened, device = _open(model, mixing), mixing and mixing.device
+    with working("Scoring"):
+        others = [unlid.load_language_model(each, device=device) for each in beside or ()]
+        result = opened.score(list(files) or None, text=text, beside=others, encoding=encoding)
+    show(result, paths, json)
+
+
+@lm.command
+def predict(
+    model: Model,
+    text: Typed = "",
+    *,
+    top: int = 10,
+    out: Report = None,
+    json: Json = False,
+    mixing: Mixing | None = None,
+) -> None:
+    """List the likeliest next words.
+
+    Example: unlid lm predict distilbert/distilgpt2 "The students opened their"
+
+    Parameters
+    ----------
+    top
+        How many words to list.
+    """
+    paths = destinations(out, True, "", [Path(model)], slide=False)
+    show(_open(model, mixing).predict(text, top=top), paths, json)
+
+
+@lm.command
+def generate(
+    model: Model,
+    text: Typed = "",
+    *,
+    length: int = 50,
+    temperature: float = 1.0,
+    top_k: int | None = None,
+    top_p: float = 1.0,
+    seed: int = 0,
+    out: Report = None,
+    json: Json = False,
+    mixing: Mixing | None = None,
+) -> None:
+    """Write a text, one word after another.
+
+    Example: unlid lm generate corpus.ngram.lm "the price of" --top-p 0.9 --seed 3
+
+    Parameters
+    ----------
+    length
+        How many tokens to add.
+    temperature
+        Lower is safer, and 0 always takes the likeliest word.
+    top_k
+        Draw only among so many of the likeliest.
+    top_p
+        Draw only among the likeliest that make up this share.
+    seed
+        The same seed gives the same text.
+    """
+    paths, opened = destinations(out, True, "", [Path(model)], slide=False), _open(model, mixing)
+    with working("Writing"):
+        result = opened.generate(
+            text, length=length, temperature=temperature, top_k=top_k, top_p=top_p, seed=seed
+        )
+    if json or paths:
+        show(result, paths, json)
+    for line in () if json or paths else result.text.rstrip().splitlines():
+        say(line)
+
+
+@lm.command
+def convert(
+    model: Model, out: Annotated[Path, Parameter(alias="-o")], *, json: Json = False
+) -> None:
+    """Save an n-gram model as ARPA, or an ARPA file in unlid's format, which opens at once.
+
+    Example: unlid lm convert large.arpa.gz large.lm
+
+    Parameters
+    ----------
+    out
+        The file to write.
+    """
+    opened = _open(model, None)
+    with working("Saving the model"):
+        path = opened.save(out)
+    written(path, json, words=len(opened.words))
+
+
+def _open(source: str, mixing: Mixing | None) -> "LanguageModel":
+    mixing = mixing or Mixing()
+    if not mixing.mix and (mixing.weights or mixing.validation):
+        raise InputError(
+            "`weights` and `validation` are for a mixture. Add another model as `mix`."
+        )
+    names = [source, *(mixing.mix or ())]
+    if not all(Path(each).is_file() for each in names):
+        quiet_downloads()
+    with working("Opening the model"):
+        first, *others = (unlid.load_language_model(each, device=mixing.device) for each in names)
+        return (
+            first.mix(others, weights=mixing.weights, validation=mixing.validation)
+            if others
+            else first
+        )

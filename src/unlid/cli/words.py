@@ -1,0 +1,393 @@
+"""`unlid words`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import App, Parameter
+
+import unlid
+from unlid.cli.corpus import Corpus, CorpusOptions, Workers, corpus_destination
+from unlid.cli.models import quiet_downloads
+from unlid.cli.output import Json, Out, Report, destinations, show, working, written
+
+if TYPE_CHECKING:
+    from unlid.language.vectors.vectors import Vectors
+
+words = App("words", help="Train word vectors, and look inside them.")
+
+Source = Annotated[
+    str,
+    Parameter(
+        help="A file of unlid, word2vec, GloVe or fastText vectors, or a transformers model."
+    ),
+]
+Format = Annotated[
+    Literal["unlid", "word2vec", "word2vec-binary", "glove"] | None,
+    Parameter(
+        help="The default is word2vec for .txt and .vec, its binary for .bin, and else unlid."
+    ),
+]
+Top = Annotated[int, Parameter(help="How many words to list.")]
+Encoding = Annotated[
+    str | None, Parameter(help="That of the words in a word2vec or GloVe file. Default: UTF-8.")
+]
+
+
+@words.command
+def train(
+    *corpus: Corpus,
+    method: Literal["skipgram", "cbow", "fasttext", "glove", "svd"] = "skipgram",
+    out: Annotated[Path | None, Parameter(alias="-o")] = None,
+    format: Format = None,
+    json: Json = False,
+    dim: int = 100,
+    window: int | None = None,
+    epochs: int | None = None,
+    min_count: int = 5,
+    negatives: int = 5,
+    subsample: float = 1e-3,
+    rate: float | None = None,
+    workers: Workers = None,
+    seed: int = 0,
+    reading: CorpusOptions | None = None,
+) -> None:
+    """Train word vectors on a corpus.
+
+    Example: unlid words train corpus.txt --method fasttext --out corpus.vectors
+
+    Parameters
+    ----------
+    method
+        fasttext also gives vectors for unseen words; svd factorises the PPMI matrix.
+    out
+        Where to save the vectors. The default is NAME.vectors in this folder.
+    dim
+        The length of each vector.
+    window
+        How many words on each side are a word's context. 5, and for GloVe 15.
+    epochs
+        The default is more for a smaller corpus, from 5 to 15; for GloVe, 20 or more.
+    min_count
+        Rarer words are left out.
+    negatives
+        Words drawn as counter-examples, in skipgram, cbow and fasttext.
+    subsample
+        In those, words with more than this share of the text are thinned out.
+    rate
+        The learning rate at the start.
+    seed
+        With one worker, the same seed gives the same vectors.
+    """
+    from unlid.language.vectors.formats.writing import checked_format
+
+    path, inputs = corpus_destination(corpus, out, ".vectors")
+    checked_format(path, format, inputs)
+    with working("Starting"):
+        vectors = unlid.train_vectors(
+            list(corpus),
+            method,
+            dim=dim,
+            window=window,
+            epochs=epochs,
+            min_count=min_count,
+            negatives=negatives,
+            subsample=subsample,
+            rate=rate,
+            workers=workers,
+            seed=seed,
+            **asdict(reading or CorpusOptions()),
+        )
+    assert vectors.training
+    _save(vectors, path, format)
+    show(vectors.training, [], json, [path])
+
+
+@words.command
+def count(
+    *corpus: Corpus,
+    out: Annotated[Path | None, Parameter(alias="-o")] = None,
+    json: Json = False,
+    window: int = 5,
+    weighting: Literal["flat", "linear", "harmonic"] = "flat",
+    min_count: int = 5,
+    workers: Workers = None,
+    reading: CorpusOptions | None = None,
+) -> None:
+    """Save how often each word stands near each other word.
+
+    Example: unlid words count corpus.txt --window 4 --out counts.parquet
+
+    Parameters
+    ----------
+    out
+        A table (.parquet) or a SciPy matrix (.npz). The default is NAME.counts.parquet.
+    window
+        How many words on each side.
+    weighting
+        How a pair counts less with its distance: not at all, as in word2vec, or as in GloVe.
+    min_count
+        Rarer words are left out.
+    """
+    from unlid.language.vectors.cooccurrence import checked_matrix_path
+
+    checked_matrix_path(*(place := corpus_destination(corpus, out, ".counts.parquet")))
+    with working("Starting"):
+        options = asdict(reading or CorpusOptions())
+        found = unlid.cooccurrences(
+            list(corpus),
+            window=window,
+            weighting=weighting,
+            min_count=min_count,
+            workers=workers,
+            **options,
+        )
+        path = found.save(place[0])
+    written(path, json, words=len(found.words), cells=found.matrix.nnz)
+
+
+@words.command
+def similar(
+    vectors: Source,
+    /,
+    *word: str,
+    top: Top = 10,
+    out: Report = None,
+    json: Json = False,
+    encoding: Encoding = None,
+) -> None:
+    """List the words nearest to a word, or to the mean of several.
+
+    Example: unlid words similar corpus.vectors sweden
+    """
+    paths = destinations(out, True, "", [Path(vectors)], slide=False)
+    show(_open(vectors, encoding).similar(word, top=top), paths, json)
+
+
+@words.command
+def analogy(
+    vectors: Source,
+    first: str,
+    second: str,
+    third: str,
+    /,
+    *,
+    top: Top = 10,
+    out: Report = None,
+    json: Json = False,
+    encoding: Encoding = None,
+) -> None:
+    """FIRST is to SECOND as THIRD is to what?
+
+    Example: unlid words analogy corpus.vectors man king woman
+    """
+    paths = destinations(out, True, "", [Path(vectors)], slide=False)
+    show(_open(vectors, encoding).analogy(first, second, third, top=top), paths, json)
+
+
+@words.command
+def evaluate(
+    vectors: Source,
+    /,
+    *files: Path,
+    max_words: int = 30_000,
+    out: Out = None,
+    json: Json = False,
+    encoding: Encoding = None,
+) -> None:
+    """Score vectors on analogies, or on word pairs with their similarity.
+
+    Example: unlid words evaluate corpus.vectors questions-words.txt wordsim353.tsv
+
+    Parameters
+    ----------
+    files
+        With four words on each line, or two words and a number.
+    max_words
+        Analogies are asked and answered among so many of the commonest words.
+    """
+    paths = _reports(out, json, vectors, "evaluation", *files)
+    show(_open(vectors, encoding).evaluate(files, max_words=max_words), paths, json)
+
+
+@words.command
+def align(
+    vectors: Source,
+    target: str,
+    pairs: Path,
+    /,
+    *,
+    method: Literal["procrustes", "least-squares"] = "procrustes",
+    translate: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    mapped: Path | None = None,
+    held_out: float = 0.2,
+    seed: int = 0,
+    out: Out = None,
+    json: Json = False,
+    encoding: Encoding = None,
+) -> None:
+    """Learn a mapping from one language's vectors to another's, and test it on held-out words.
+
+    Example: unlid words align en.vectors es.vectors en-es.tsv --mapped en-es.vectors
+
+    Parameters
+    ----------
+    target
+        The other language's vectors.
+    pairs
+        A file with a word and its translation on each line.
+    method
+        A rotation that is refined on the words it matches, or any linear map.
+    translate
+        Words to translate.
+    mapped
+        Where to save the first language's vectors in the other's space.
+    held_out
+        The share of the listed words that is kept for the test.
+    seed
+        The same seed holds out the same words.
+    """
+    from unlid.language.vectors.formats.writing import checked_format
+
+    paths = _reports(out, json, vectors, "alignment", Path(target), pairs)
+    saved = [mapped.expanduser()] if mapped else []
+    for each in saved:
+        checked_format(each, None, [Path(vectors), Path(target), pairs])
+    ours, theirs = _open(vectors, encoding), _open(target, encoding)
+    with working("Aligning"):
+        result = ours.align(
+            theirs, pairs, method=method, held_out=held_out, translate=translate or (), seed=seed
+        )
+    for each in saved:
+        _save(result.mapped, each, None)
+    show(result, paths, json, saved)
+
+
+@words.command
+def bias(
+    vectors: Source,
+    /,
+    *,
+    test: list[str] | None = None,
+    targets: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    attributes: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    direction: list[str] | None = None,
+    among: str | None = None,
+    top: Top = 15,
+    seed: int = 0,
+    out: Out = None,
+    json: Json = False,
+    encoding: Encoding = None,
+) -> None:
+    """Test what the vectors associate with whom (WEAT), or which words lean along a direction.
+
+    Example: unlid words bias corpus.vectors
+
+    Example: unlid words bias corpus.vectors --direction he,she --among jobs.txt
+
+    Parameters
+    ----------
+    test
+        A built-in test, by name or as 1 to 10. May be repeated. The default is all.
+    targets
+        Two lists of your own, each as words with commas or as a file.
+    attributes
+        The two lists that the targets may lean to.
+    direction
+        Two words, such as he,she. Repeat it to average several pairs.
+    among
+        The words to place along it, with commas or as a file. Default: the 20,000 commonest.
+    seed
+        For the permutation test.
+    """
+    paths = _reports(out, json, vectors, "bias")
+    pairs = direction[0] if direction and len(direction) == 1 else direction
+    result = _open(vectors, encoding).bias(
+        test,
+        targets=targets,
+        attributes=attributes,
+        direction=pairs,
+        among=among,
+        top=top,
+        seed=seed,
+    )
+    show(result, paths, json)
+
+
+@words.command
+def plot(
+    vectors: Source,
+    /,
+    *word: str,
+    pair: list[str] | None = None,
+    beside: str | None = None,
+    top: Top = 8,
+    out: Out = None,
+    json: Json = False,
+    encoding: Encoding = None,
+) -> None:
+    """Draw words with their neighbours, pairs as arrows, or two aligned languages.
+
+    Example: unlid words plot corpus.vectors sweden wine violin
+
+    Example: unlid words plot corpus.vectors --pair man,woman --pair king,queen
+
+    Example: unlid words plot en-es.vectors one two three four --beside es.vectors
+
+    Parameters
+    ----------
+    pair
+        Two words, such as king,queen. May be repeated.
+    beside
+        The other language's vectors, into whose space `align --mapped` has put these.
+    """
+    paths = _reports(out, json, vectors, "plot")
+    other = None if beside is None else _open(beside, encoding)
+    show(_open(vectors, encoding).plot(word, pair=pair, beside=other, top=top), paths, json)
+
+
+@words.command
+def convert(
+    vectors: Source,
+    out: Annotated[Path, Parameter(alias="-o")],
+    *,
+    format: Format = None,
+    max_words: int | None = None,
+    json: Json = False,
+    encoding: Encoding = None,
+) -> None:
+    """Save vectors in another format. unlid's own opens at once, at any size.
+
+    Example: unlid words convert glove.6B.100d.txt glove.vectors
+
+    Parameters
+    ----------
+    out
+        The file to write.
+    max_words
+        Keep only so many from the start, where the commonest are.
+    """
+    from unlid.language.vectors.formats.writing import checked_format
+
+    checked_format(path := out.expanduser(), format, [Path(vectors)])
+    _save(found := _open(vectors, encoding, max_words), path, format)
+    written(path, json, words=len(found), dimensions=found.dim)
+
+
+def _open(source: str, encoding: str | None, max_words: int | None = None) -> "Vectors":
+    if not Path(source).is_file():
+        quiet_downloads()
+    with working("Opening the vectors"):
+        return unlid.load_vectors(source, max_words=max_words, encoding=encoding)
+
+
+def _save(vectors: "Vectors", path: Path, format: Format) -> None:
+    with working("Saving the vectors"):
+        vectors.save(path, format)
+
+
+def _reports(
+    out: list[Path] | None, json: bool, source: str, job: str, *others: Path
+) -> list[Path]:
+    name = f"{Path(source).name.partition('.')[0]}-{job}"
+    return destinations(out, json, name, [Path(source), *others], slide=False)

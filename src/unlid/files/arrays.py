@@ -1,0 +1,78 @@
+"""Named arrays with a description, as a safetensors file that opens without being read."""
+
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from unlid import __version__
+from unlid.errors import InputError, blamed_on
+from unlid.files.atomic import replacing
+
+Arrays = Mapping[str, NDArray[Any]]
+
+_TYPES = {"F32": "<f4", "F64": "<f8", "I32": "<i4", "I64": "<i8", "U8": "u1"}
+
+
+def holds_arrays(head: bytes) -> bool:
+    """From a file's first bytes."""
+    return head[4:9] == b"\0\0\0\0{"
+
+
+def write_arrays(path: Path, kind: str, version: int, about: object, arrays: Arrays) -> None:
+    described = {"kind": kind, "format": version, "unlid": __version__, "about": about}
+    contiguous = {name: np.asarray(each, order="C") for name, each in arrays.items()}
+    with replacing(path) as draft:
+        draft.touch()
+        mode = draft.stat().st_mode  # safetensors would make the file private.
+        try:
+            save_file(contiguous, draft, {"unlid": msgspec.json.encode(described).decode()})
+        except SafetensorError as error:
+            raise OSError(0, str(error)) from error
+        draft.chmod(mode)
+
+
+def kind_of(path: Path) -> str | None:
+    with blamed_on(f"{path} is cut off or damaged", "Save or copy it again."):
+        return _described(path).get("kind")
+
+
+def _described(path: Path) -> dict[str, Any]:
+    with safe_open(path, "numpy") as file:  # Which checks every offset.
+        return dict(json.loads((file.metadata() or {}).get("unlid", "{}")))
+
+
+def open_arrays(path: Path, kind: str, version: int) -> tuple[Any, Arrays]:
+    """The description, and arrays that are mapped from the file."""
+    with blamed_on(f"{path} is cut off or damaged", "Save or copy it again."):
+        described = _described(path)
+        if (found := described.get("kind")) != kind:
+            holds = f"holds the kind {found}, and" if found else "was not saved by unlid, so it is"
+            raise InputError(f"{path} {holds} not {kind.replace('-', ' ')}.")
+        if described["format"] > version:
+            raise InputError(f"{path} was saved by the newer unlid {described['unlid']}. Upgrade.")
+        content = np.asarray(np.memmap(path, mode="c"))
+        start = 8 + int(content[:8].view("<u8")[0])
+        header = json.loads(content[8:start].tobytes())
+        del header["__metadata__"]
+        return described["about"], {
+            name: np.frombuffer(
+                content, _TYPES[it["dtype"]], math.prod(it["shape"]), start + it["data_offsets"][0]
+            ).reshape(it["shape"])
+            for name, it in header.items()
+        }
+
+
+def packed_words(words: list[str]) -> NDArray[np.uint8]:
+    return np.frombuffer(msgspec.json.encode(words), np.uint8)
+
+
+def unpacked_words(array: NDArray[np.uint8]) -> list[str]:
+    return msgspec.json.decode(array.data, type=list[str])

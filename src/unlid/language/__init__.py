@@ -1,0 +1,1 @@
+"""What a model has learned about words: word vectors and language models."""

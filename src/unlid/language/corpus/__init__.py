@@ -1,0 +1,1 @@
+"""Text files as a vocabulary and a stream of its indices."""

@@ -1,0 +1,103 @@
+"""A corpus's text, a block at a time."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from unlid.errors import InputError, blamed_on
+from unlid.files.listing import files_in
+from unlid.files.packing import inner_suffix, unpacked
+from unlid.files.tables.options import TableOptions
+from unlid.files.tables.part import counted
+from unlid.files.texts import is_text_file, printable
+
+BLOCK = 2**22  # Characters.
+
+_OTHER_ENCODING = "If it is text, name its `encoding`, such as cp1252 or utf-16."
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    files: list[Path]
+    blocks: Iterator[str]  # Each ends between two words.
+    notes: list[str]
+
+
+def open_source(source: Any, encoding: str | None = None) -> Source:
+    """`source` is a file, folder or pattern, a list of them, or sentences as lists of words."""
+    given = [source] if isinstance(source, str | os.PathLike) else source
+    if not isinstance(given, Iterable):
+        raise InputError("Give a text file, a folder, a pattern, or lists of words.")
+    if not (isinstance(given, list | tuple) and given and all(map(_is_path, given))):
+        return Source("lists of words", [], _joined(_sentences(given)), [])
+    paths = [Path(each).expanduser() for each in given]
+    files: list[Path] = []
+    passed = 0
+    for path in paths:
+        found = files_in([path])
+        chosen = [each for each in found if _is_text(each) or not path.is_dir()]
+        files, passed = files + chosen, passed + len(found) - len(chosen)
+    if not (files := [*dict.fromkeys(files)]):
+        raise InputError(f"{paths[0]} holds no text files. Name the files, or give a pattern.")
+    codec = TableOptions.checked(encoding=encoding).encoding
+    blocks = _joined(block for each in files for block in text_blocks(each, codec))
+    name = printable(paths[0].absolute().name) + f" and {len(paths) - 1:,} more" * (len(paths) > 1)
+    notes = [f"Passed over {counted(passed, 'file')} of other kinds."] * bool(passed)
+    return Source(name, files, blocks, notes)
+
+
+def _is_path(given: object) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def _is_text(path: Path) -> bool:
+    with blamed_on(f"Cannot read {path}"):
+        suffix = inner_suffix(path)
+    return not suffix or is_text_file(Path(f"a{suffix}"))
+
+
+def text_blocks(path: Path, codec: str = "utf-8") -> Iterator[str]:
+    """With plain line ends. The last block ends in one."""
+    with (
+        blamed_on(f"Cannot read {path} as {codec} text", _OTHER_ENCODING),
+        io.TextIOWrapper(unpacked(path), "utf-8-sig" if codec == "utf-8" else codec) as file,
+    ):
+        rest, is_open = "", False
+        while read := file.read(BLOCK):
+            if "\0" in read:
+                raise InputError(f"{path} is not {codec} text. {_OTHER_ENCODING}")
+            end = read.rfind("\n") + 1 or read.rfind(" ") + 1 or len(read)
+            yield rest + read[:end]
+            rest, is_open = read[end:], read[-1] != "\n"
+        if is_open:
+            yield rest + "\n"
+
+
+def _sentences(sentences: Iterable[Any]) -> Iterator[str]:
+    for each in sentences:
+        if isinstance(each, str):
+            raise InputError("Give each sentence as a list of words, or save the text as a file.")
+        with blamed_on("A sentence is not a list of words"):
+            words = [*filter(None, each)]
+            line = " ".join(words)
+            line.encode()
+        if len(line.encode().split()) != len(words) or "\n" in line:
+            raise InputError(f"A word holds a space, in “{line[:60]}”. Join its parts with _.")
+        yield line + "\n"
+
+
+def _joined(pieces: Iterable[str]) -> Iterator[str]:
+    """Small files and sentences are gathered into blocks."""
+    gathered: list[str] = []
+    size = 0
+    for each in pieces:
+        gathered.append(each)
+        if (size := size + len(each)) > BLOCK // 2:
+            yield "".join(gathered)
+            gathered, size = [], 0
+    if gathered:
+        yield "".join(gathered)

@@ -1,0 +1,103 @@
+"""`unlid.train_language_model`."""
+
+import os
+from typing import Any, Literal, get_args
+
+from unlid.errors import InputError, check_choice, checked_seed, whole_number
+from unlid.language.corpus.corpus import open_corpus
+from unlid.language.corpus.tokens import Tokens
+from unlid.language.models.model import LanguageModel
+from unlid.language.models.ngram.estimation import estimate
+from unlid.language.models.ngram.model import MAX_ORDER
+from unlid.language.threads import thread_count
+
+Kind = Literal["ngram", "feedforward", "rnn", "lstm"]
+
+_NETWORK_WORDS = 50_000
+
+
+def train_language_model(
+    corpus: Any,
+    kind: Kind = "ngram",
+    *,
+    order: int | None = None,
+    min_count: int = 1,
+    max_words: int | None = None,
+    tokens: Tokens | None = None,
+    encoding: str | None = None,
+    dim: int | None = None,
+    hidden: int | None = None,
+    activation: Literal["tanh", "relu", "sigmoid"] | None = None,
+    tied: bool | None = None,
+    dropout: float | None = None,
+    rate: float | None = None,
+    epochs: int | None = None,
+    minutes: float | None = None,
+    vectors: Any = None,
+    validation: Any = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    device: Any = None,
+    seed: int = 0,
+) -> LanguageModel:
+    """Train a language model on a corpus, whose lines are its sentences or paragraphs.
+
+    Args:
+        corpus: As for `train_vectors`, and so are `tokens` and `encoding`. Punctuation is kept.
+        kind: Kneser-Ney n-grams, Bengio's feed-forward network, a simple RNN, or an LSTM.
+        order: An n-gram or feed-forward model reads one word fewer than this. The default is 5.
+        min_count: Rarer words are the unknown word.
+        max_words: So are all but so many of the commonest. For a network the default is 50,000.
+
+    For a network:
+        dim: The embeddings' length. The default is 256, or that of the `vectors`.
+        hidden: The hidden layer's. The default is `dim`.
+        activation: An RNN's. The default is tanh.
+        tied: Use the embeddings as the output layer too. The default for an RNN or an LSTM.
+        dropout: The share of the embeddings and the hidden layer that training hides.
+        rate: The learning rate at the start.
+        epochs: At most so many. The default is 12.
+        minutes: At most so many. The default is 20.
+        vectors: Word vectors, or their file, for the embeddings to start from.
+        validation: The corpus that decides when to stop. The default is the last twentieth.
+        checkpoint: A file that is written every minute. The same call goes on from it.
+        device: The default is a GPU where there is one.
+
+    Raises:
+        InputError: The corpus or an argument cannot be used, or training diverged.
+    """
+    check_choice("kind", kind, get_args(Kind))
+    names = ("dim", "hidden", "activation", "tied", "dropout", "rate", "epochs", "minutes")
+    values = (dim, hidden, activation, tied, dropout, rate, epochs, minutes)
+    given = dict(zip(names, values, strict=True)) | {
+        "vectors": vectors,
+        "validation": validation,
+        "checkpoint": checkpoint,
+        "device": device,
+    }
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if kind == "ngram" and options:
+        raise InputError(
+            f"`{min(options)}` is for a network. Choose another `kind`, or leave it out."
+        )
+    if order is not None and kind in ("rnn", "lstm"):
+        raise InputError("A recurrent network reads all the earlier words. Leave `order` out.")
+    order = whole_number("order", 5 if order is None else order, 1 + (kind != "ngram"), MAX_ORDER)
+    seed, most = checked_seed(seed), max_words or (None if kind == "ngram" else _NETWORK_WORDS)
+    with open_corpus(
+        corpus,
+        min_count=min_count,
+        max_words=most,
+        tokens=tokens,
+        encoding=encoding,
+        whole=True,
+        threads=thread_count(),
+    ) as text:
+        if kind == "ngram":
+            model: LanguageModel = estimate(text, order)
+        else:
+            from unlid.language.models.neural.train import Options, train_network
+
+            model = train_network(text, kind, order, Options(**options), seed, encoding)
+    assert model.training
+    model.training.protect(*model.inputs)
+    return model

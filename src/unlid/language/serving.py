@@ -1,0 +1,45 @@
+"""Language models and word vectors, opened for the explainer of text."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from unlid.files.arrays import holds_arrays, kind_of
+from unlid.models.text.loading import is_causal
+
+
+def as_classifier(model: Any, device: Any) -> Any:
+    """A language model as a classifier of the next word. Any other model stays as it is."""
+    if not _is_language_model(model):
+        return model
+    from unlid.language.models.files import load_language_model
+    from unlid.language.models.next_word import NextWordClassifier
+
+    return NextWordClassifier(load_language_model(model, device=device))
+
+
+def as_replacer(replacer: Any, device: Any) -> Any:
+    """Opens a language model or a file of vectors. A masked language model's name stays one."""
+    if _is_language_model(replacer):
+        from unlid.language.models.files import load_language_model
+
+        return load_language_model(replacer, device=device)
+    if (path := _path(replacer)) and path.is_file():
+        from unlid.language.vectors.formats.reading import load_vectors
+
+        return load_vectors(path)
+    return replacer
+
+
+def _path(given: object) -> Path | None:
+    is_name = isinstance(given, str | os.PathLike) and len(os.fspath(given)) < 255
+    return Path(given).expanduser() if is_name else None  # type: ignore[arg-type]
+
+
+def _is_language_model(given: Any) -> bool:
+    if (path := _path(given)) and {".lm", ".arpa"} & {each.lower() for each in path.suffixes[-2:]}:
+        return True
+    if path and path.is_file():
+        with path.open("rb") as file:
+            return holds_arrays(file.read(16)) and kind_of(path) == "language-model"
+    return hasattr(given, "follow") or is_causal(given)

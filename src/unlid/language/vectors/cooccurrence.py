@@ -1,0 +1,95 @@
+"""`unlid.cooccurrences`: the word-word matrix itself."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from unlid.errors import InputError, check_choice, whole_number
+from unlid.files.atomic import check_destination, replacing
+from unlid.language.corpus.corpus import open_corpus
+from unlid.language.corpus.tokens import Tokens
+from unlid.language.threads import thread_count
+from unlid.language.vectors.training.counting import MAX_WINDOW, Weighting, count_cooccurrences
+from unlid.language.vectors.vectors import PathLike, Vectors
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cooccurrences:
+    words: list[str]  # The commonest first.
+    matrix: Any  # A symmetric scipy.sparse.csr_array, with a row and a column for each word.
+    inputs: tuple[Path, ...] = ()
+
+    def __getitem__(self, words: tuple[str, str]) -> float:
+        rows = Vectors(self.words, np.arange(len(self.words))[:, None], name="the matrix")
+        return float(self.matrix[tuple(int(rows[each][0]) for each in words)])
+
+    def __repr__(self) -> str:
+        return f"<Cooccurrences: {len(self.words):,} words, {self.matrix.nnz:,} cells>"
+
+    def save(self, path: PathLike) -> Path:
+        """As .parquet, with a row of word, context and count for each cell; or as SciPy's .npz."""
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        path = checked_matrix_path(Path(path).expanduser(), self.inputs)
+        with replacing(path) as draft, draft.open("wb") as file:
+            cells = self.matrix
+            if path.suffix.lower() == ".npz":
+                np.savez(
+                    file,
+                    format=b"csr",
+                    shape=cells.shape,
+                    data=cells.data,
+                    indices=cells.indices,
+                    indptr=cells.indptr,
+                    _is_array=True,
+                    words=np.array(self.words, dtype=str),
+                )
+            else:
+                rows, columns = (
+                    pa.DictionaryArray.from_arrays(each, self.words)
+                    for each in cells.tocoo().coords
+                )
+                table = pa.table({"word": rows, "context": columns, "count": cells.data})
+                pq.write_table(table, file, compression="zstd")
+        return path
+
+
+def checked_matrix_path(path: Path, inputs: tuple[Path, ...]) -> Path:
+    check_destination(path, inputs)
+    if path.suffix.lower() not in (".parquet", ".npz"):
+        raise InputError(f"Cannot tell what to write to {path}. End it in .parquet or .npz.")
+    return path
+
+
+def cooccurrences(
+    corpus: Any,
+    *,
+    window: int = 5,
+    weighting: Weighting = "flat",
+    min_count: int = 5,
+    max_words: int | None = None,
+    tokens: Tokens | None = None,
+    encoding: str | None = None,
+    workers: int | None = None,
+) -> Cooccurrences:
+    """Count how often each word stands within `window` words of each other.
+
+    A pair at the distance d counts 1 ("flat"), 1 − (d − 1) / window ("linear"), or 1 / d
+    ("harmonic"). The other arguments are those of `train_vectors`.
+    """
+    check_choice("weighting", weighting, get_args(Weighting))
+    window, threads = whole_number("window", window, 1, MAX_WINDOW), thread_count(workers)
+    with open_corpus(
+        corpus,
+        min_count=min_count,
+        max_words=max_words,
+        tokens=tokens,
+        encoding=encoding,
+        threads=threads,
+    ) as text:
+        matrix = count_cooccurrences(text, window, weighting, threads)
+    return Cooccurrences(text.words, csr_array(matrix.T), tuple(text.files))  # Which sorts it.

@@ -1,0 +1,105 @@
+"""word2vec's text and binary formats, and GloVe's text, which has no header."""
+
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import IO
+
+import numpy as np
+
+from unlid.errors import InputError, blamed_on
+from unlid.language.threads import in_threads, thread_count
+from unlid.language.vectors.subwords import Matrix
+from unlid.language.vectors.vectors import Vectors
+
+MAX_DIM = 65_536
+
+_BLOCK = 2**22
+_HEADER = re.compile(rb"\s*(\d+)[ \t]+(\d+)[ \t\r]*\n")
+_UNPRINTABLE = re.compile(rb"[^\s -~]")
+_NUMBERS = re.compile(rb"(?i)(?:[ \t]+[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf))+\s*")
+
+Piece = tuple[list[bytes], Matrix]
+
+
+def read_word2vec(file: IO[bytes], name: str, most: int, codec: str) -> Vectors:
+    head = file.read(_BLOCK).removeprefix(b"\xef\xbb\xbf")
+    header = _HEADER.match(head)
+    body = head[header.end() :] if header else head
+    first = body.lstrip().partition(b"\n")[0]
+    numbers = _NUMBERS.fullmatch(first, len(next(iter(first.split(None, 1)), b"")))
+    dim = int(header[2]) if header else len(numbers[0].split()) if numbers else 0
+    if not 0 < dim <= MAX_DIM or not body.strip():
+        raise InputError(
+            f"{name} holds no vectors: its first line is neither a count and a length, nor a word "
+            "and its numbers. To make vectors from a text, use `unlid words train`."
+        )
+    blocks = chain([body], iter(lambda: file.read(_BLOCK), b""))
+    is_row = bool(numbers) and len(first.split()) > min(dim, 3)
+    is_text = not header or is_row or not _UNPRINTABLE.search(body, 0, 4096)
+    pieces = (
+        _text(blocks, dim, name, head[: len(head) - len(body)].count(b"\n"))
+        if is_text
+        else _binary(blocks, dim)
+    )
+    words: list[bytes] = []
+    values = io.BytesIO()  # Which grows in place, so that the matrix is never there twice.
+    for more, matrix in pieces:
+        words += more
+        values.write(matrix.data)
+        if len(words) >= most:
+            break
+    if header and len(words) != int(header[1]) and len(words) < most:
+        state = "cut off" if len(words) < int(header[1]) else "damaged"
+        raise InputError(
+            f"{name} is {state}: it announces {int(header[1]):,} words, and holds {len(words):,}."
+        )
+    with blamed_on(
+        f"The words in {name} are not {codec}", "Name their `encoding`, such as latin-1."
+    ):
+        decoded = [each.decode(codec) for each in words]
+    return Vectors(decoded, np.frombuffer(values.getbuffer(), np.float32).reshape(-1, dim))
+
+
+def _text(blocks: Iterator[bytes], dim: int, name: str, line: int) -> Iterator[Piece]:
+    from unlid.language.vectors.formats.lines import parse_lines
+
+    def whole_lines() -> Iterator[bytes]:
+        rest = b""
+        for block in blocks:
+            end = block.rfind(b"\n") + 1
+            if not end and len(rest) > _BLOCK:
+                raise InputError(
+                    f"{name} has a line of over {_BLOCK // 2**20} MB, so it is not a file of "
+                    "vectors."
+                )
+            yield rest + block[:end] if end else b""
+            rest = block[end:] if end else rest + block
+        yield rest + b"\n"
+
+    def parse(block: bytes) -> tuple[list[bytes], Matrix, int, bool]:
+        spans, matrix, lines, is_whole = parse_lines(np.frombuffer(block, np.uint8), dim)
+        return [block[start:end] for start, end in spans.tolist()], matrix, lines, is_whole
+
+    for words, matrix, lines, is_whole in in_threads(parse, whole_lines(), min(8, thread_count())):
+        line += lines
+        yield words, matrix
+        if not is_whole:
+            raise InputError(
+                f"Line {line + 1:,} of {name} is not a word and {dim} finite numbers. It may be "
+                "cut off."
+            )
+
+
+def _binary(blocks: Iterator[bytes], dim: int) -> Iterator[Piece]:
+    entry, rest = re.compile(rb"(?s)\n?([^ ]{0,4096}) (.{%d})" % (4 * dim)), b""
+    for block in blocks:
+        words, rows, at, rest = [], [], 0, rest + block
+        while found := entry.match(rest, at):
+            words.append(found[1])
+            rows.append(found[2])
+            at = found.end()
+        if len(rest := rest[at:]) > _BLOCK:
+            return
+        yield words, np.frombuffer(b"".join(rows), "<f4")

@@ -1,0 +1,1 @@
+"""Questions to ask of word vectors, each with its result."""

@@ -1,0 +1,68 @@
+"""Lists of words, as people type or save them."""
+
+import csv
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from unlid.errors import InputError, blamed_on
+from unlid.files.packing import unpacked
+
+MAX_BYTES = 64 * 2**20
+
+
+def read_rows(path: Path) -> list[tuple[int, list[str]]]:
+    """Each line that is no comment, with its number; cut at tabs, semicolons, commas or spaces."""
+    if not path.is_file():
+        raise InputError(f"{path} does not exist. Check the name.")
+    with blamed_on(f"Cannot read {path}", "Save it as UTF-8 text."), unpacked(path) as file:
+        if len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+            raise InputError(f"{path} is over {MAX_BYTES // 2**20} MB, which is no list of words.")
+        if b"\0" in content:
+            raise ValueError("it is not text")
+        numbered = enumerate(content.decode("utf-8-sig").splitlines(), 1)
+        lines = {at: line for at, line in numbered if line.strip() and not line.startswith("#")}
+        sample = [*lines.values()][:1000]
+        mark = next(
+            (m for m in "\t;," if 2 * sum(m in each for each in sample) > len(sample)), None
+        )
+        cells = (
+            next(csv.reader([each], delimiter=mark)) if mark else each.split()
+            for each in lines.values()
+        )
+        rows = [[cell.strip() for cell in each if cell.strip()] for each in cells]
+    return [(at, row) for at, row in zip(lines, rows, strict=True) if row]
+
+
+def is_file(given: object) -> bool:
+    return isinstance(given, os.PathLike) or (isinstance(given, str) and os.path.isfile(given))  # noqa: PTH113 (a list of words may be too long for pathlib)
+
+
+def word_list(given: Any) -> list[str]:
+    """From a list, "one,two", or a file."""
+    if is_file(given):
+        words = [cell for _, row in read_rows(Path(given).expanduser()) for cell in row]
+    elif isinstance(given, str):
+        if re.fullmatch(r"[^,]+\.(txt|csv|tsv)", given):
+            raise InputError(f"{given} does not exist. Check the name.")
+        words = re.split(r"[\s,;]+", given) if len(given) > 1 else [given]
+    elif isinstance(given, Iterable):
+        words = [*map(str, given)]
+    else:
+        raise InputError(f"{given!r} is not a list of words.")
+    return [*dict.fromkeys(filter(None, words))]
+
+
+def word_pairs(given: Any, option: str) -> list[tuple[str, str]]:
+    """From "he,she" or two words, a list of either, or a file with a pair on each line."""
+    if is_file(given):
+        given = [row for _, row in read_rows(Path(given).expanduser())]
+    each_pair = [given] if isinstance(given, str) else list(given)
+    if len(each_pair) == 2 and all(isinstance(it, str) and "," not in it for it in each_pair):
+        each_pair = [each_pair]
+    pairs = [word_list(each) for each in each_pair]
+    if wrong := [each for each in pairs if len(each) != 2]:
+        raise InputError(f"`{option}` takes two words, such as he,she; not “{','.join(wrong[0])}”.")
+    return [(first, second) for first, second in pairs]

@@ -1,0 +1,87 @@
+"""Similar words, and analogies."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from unlid.errors import InputError, whole_number
+from unlid.files.tables.arguments import several
+from unlid.language.vectors.inspection.nearest import highest
+from unlid.language.vectors.subwords import Matrix
+from unlid.language.vectors.vectors import Vectors, unit
+from unlid.report.blocks import Bar, Report, Section, Shares
+from unlid.report.numbers import decimals, listing
+from unlid.report.result import Result
+
+MAX_TOP = 100_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Neighbours(Result):
+    """Reads as a list of (word, cosine similarity), the nearest first."""
+
+    kind: ClassVar[str] = "word-neighbours"
+    format: ClassVar[int] = 1
+    has_slide: ClassVar[bool] = False
+
+    source: str
+    asked: tuple[str, ...]
+    is_analogy: bool
+    unseen: tuple[str, ...]  # Asked words whose vectors come from their subwords alone.
+    neighbours: tuple[tuple[str, float], ...]
+
+    def __iter__(self) -> Iterator[tuple[str, float]]:
+        return iter(self.neighbours)
+
+    def __len__(self) -> int:
+        return len(self.neighbours)
+
+    def __getitem__(self, at: int) -> tuple[str, float]:
+        return self.neighbours[at]
+
+    def __repr__(self) -> str:
+        return f"<Neighbours: {', '.join(f'{word} {cosine:.3f}' for word, cosine in self)}>"
+
+    def report(self) -> Report:
+        asked, best = [f"“{each}”" for each in self.asked], f"“{self[0][0]}”" if self else "none"
+        finding = f"The nearest word to {listing(asked)} is {best}."
+        if self.is_analogy:
+            finding = "{} is to {} as {} is to {}.".format(*asked, best)
+        notes = [
+            f"“{each}” was never seen, so its vector comes from its subwords."
+            for each in self.unseen
+        ]
+        bars = [Bar(word, max(0, cosine), decimals(cosine), "for") for word, cosine in self]
+        summary = ["The figures are cosine similarities, from −1 to 1."]
+        return Report(
+            self.source, finding, summary, notes, [Section("", [Shares("Nearest words", bars)])]
+        )
+
+
+def similar(vectors: Vectors, words: str | Sequence[str], top: int) -> Neighbours:
+    if not (asked := several(words)):
+        raise InputError("Give a word.")
+    return _nearest(vectors, asked, np.ones(len(asked), np.float32), top)
+
+
+def analogy(vectors: Vectors, first: str, second: str, third: str, top: int) -> Neighbours:
+    return _nearest(vectors, (first, second, third), np.array([-1, 1, 1], np.float32), top)
+
+
+def _nearest(vectors: Vectors, asked: tuple[str, ...], signs: Matrix, top: int) -> Neighbours:
+    top = whole_number("top", top, 1, MAX_TOP)
+    if not (wanted := signs @ unit(np.array([vectors[each] for each in asked]))).any():
+        raise InputError(f"The vector for {listing(asked)} is all zeros, so no word is near it.")
+    cosines, rows = vectors.cosines(wanted), [*map(vectors.find, asked)]
+    best = [each for each in highest(cosines, top + len(rows)).tolist() if each not in rows][:top]
+    result = Neighbours(
+        vectors.name,
+        asked,
+        bool(signs.min() < 0),
+        tuple(word for word, row in zip(asked, rows, strict=True) if row is None),
+        tuple((vectors.words[each], float(cosines[each])) for each in best),
+    )
+    result.protect(*vectors.inputs)
+    return result

@@ -1,0 +1,139 @@
+"""`unlid.train_vectors` and `unlid.cooccurrences`."""
+
+import math
+from dataclasses import asdict
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from unlid.errors import InputError, check_choice, checked_seed, whole_number
+from unlid.language.corpus.corpus import open_corpus
+from unlid.language.corpus.tokens import Tokens
+from unlid.language.threads import thread_count
+from unlid.language.vectors.subwords import Hashing
+from unlid.language.vectors.training.counting import MAX_WINDOW, no_neighbours
+from unlid.language.vectors.training.result import Epoch, VectorTraining
+from unlid.language.vectors.training.settings import Settings, diverged
+from unlid.language.vectors.training.word2vec import train_word2vec
+from unlid.language.vectors.vectors import Vectors
+
+Method = Literal["skipgram", "cbow", "fasttext", "glove", "svd"]
+
+MAX_DIM = 1024
+
+_RATES = {"skipgram": 0.05, "cbow": 0.07, "fasttext": 0.075, "glove": 0.1, "svd": 1}
+
+
+def train_vectors(
+    corpus: Any,
+    method: Method = "skipgram",
+    *,
+    dim: int = 100,
+    window: int | None = None,
+    epochs: int | None = None,
+    min_count: int = 5,
+    max_words: int | None = None,
+    negatives: int = 5,
+    subsample: float = 1e-3,
+    rate: float | None = None,
+    tokens: Tokens | None = None,
+    encoding: str | None = None,
+    workers: int | None = None,
+    seed: int = 0,
+) -> Vectors:
+    """Train word vectors on a corpus.
+
+    Args:
+        corpus: A text file, compressed or not, a folder, a pattern or a list of them; or sentences
+            as lists of words. No window reaches past the end of a line.
+        method: "fasttext" also gives vectors for unseen words; "svd" factorises the PPMI matrix.
+        dim: The length of each vector.
+        window: How many words on each side are a word's context. 5, and for GloVe 15.
+        epochs: The default is more for a smaller corpus, from 5 to 15; for GloVe, 20 or more.
+        min_count: Rarer words are left out.
+        max_words: Keep only so many of the commonest words.
+        negatives: Words drawn as counter-examples, in skip-gram, CBOW and fastText.
+        subsample: In those, words with more than this share of the text are thinned out.
+        rate: The learning rate at the start.
+        tokens: "spaces" takes the text as it stands. "words" puts it in lower case and drops its
+            punctuation. The default is "words" where punctuation sticks to words.
+        encoding: The files'. The default is UTF-8.
+        workers: Threads. The default is one a core. With one, a seed repeats its vectors exactly.
+
+    Raises:
+        InputError: The corpus or an argument cannot be used, or training diverged.
+    """
+    check_choice("method", method, get_args(Method))
+    dim = whole_number("dim", dim, 1, MAX_DIM)
+    window = whole_number(
+        "window", (15 if method == "glove" else 5) if window is None else window, 1, MAX_WINDOW
+    )
+    epochs = None if epochs is None else whole_number("epochs", epochs, 1, 10_000)
+    negatives = whole_number("negatives", negatives, 1, 100)
+    rate = _default_rate(method, window, negatives) if rate is None else rate
+    if not (rate > 0 and 0 <= subsample <= 1):
+        raise InputError("`rate` must be above 0, and `subsample` from 0 to 1.")
+    seed, threads = checked_seed(seed), thread_count(workers)
+    with open_corpus(
+        corpus,
+        min_count=min_count,
+        max_words=max_words,
+        tokens=tokens,
+        encoding=encoding,
+        threads=threads,
+    ) as text:
+        epochs = epochs or _default_epochs(method, text.total)
+        settings = Settings(dim, window, epochs, rate, negatives, subsample, seed, threads)
+        history: list[Epoch] = []
+        subwords, unused = None, ["threads", "negatives", "subsample"]
+        if method == "svd":
+            from unlid.language.vectors.training.svd import train_svd
+
+            matrix, unused = train_svd(text, settings), [*unused, "epochs", "rate"]
+        elif method == "glove":
+            from unlid.language.vectors.training.glove import train_glove
+
+            matrix, history = train_glove(text, settings)
+        else:
+            hashing, unused = Hashing() if method == "fasttext" else None, unused[:1]
+            matrix, subwords, history = train_word2vec(
+                text, settings, averages=method == "cbow", hashing=hashing
+            )
+            if not any(each.loss for each in history):
+                raise no_neighbours(text)
+    if not np.isfinite(matrix).all():
+        raise diverged(settings)
+    used = {name: value for name, value in asdict(settings).items() if name not in unused}
+    training = VectorTraining(
+        text.name,
+        method,
+        text.tokens,
+        len(text.words),
+        text.total,
+        int(text.counts.sum()),
+        used | {"min_count": min_count},
+        tuple(history),
+        tuple(text.notes),
+    )
+    training.protect(*text.files)
+    name = f"{method} vectors of {text.name}"
+    return Vectors(
+        text.words,
+        matrix,
+        name=name,
+        counts=text.counts,
+        subwords=subwords,
+        training=training,
+        inputs=text.files,
+    )
+
+
+def _default_rate(method: Method, window: int, negatives: int) -> float:
+    """A step sums over a window's words and negatives, so more of them need smaller steps."""
+    crowding = window * (1 + negatives) / 30 if method in ("skipgram", "fasttext") else 1
+    return round(_RATES[method] / math.sqrt(max(1, crowding)), 4)
+
+
+def _default_epochs(method: Method, words: int) -> int:
+    seen, fewest, most = (20e6, 20, 500) if method == "glove" else (60e6, 5, 15)
+    return min(max(fewest, round(seen / words)), most)
