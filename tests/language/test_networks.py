@@ -59,7 +59,7 @@ def test_the_sampled_denominator_has_no_bias(monkeypatch):
     sampled, generator = loss.SampledLoss(1000 // np.arange(1, 501)), np.random.default_rng(0)
     with torch.no_grad():
         found = [sampled(network, hidden, np.array([[400]]), generator).exp() for _ in range(1500)]
-        expected = 1 / network.logits(hidden)[0, 0].softmax(0)[400]
+        expected = 1 / network.logits(hidden)[0, 0].softmax(0)[400].item()
     assert np.mean(found) == pytest.approx(expected, rel=0.02) and np.std(found) > 0
 
 

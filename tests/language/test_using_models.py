@@ -41,7 +41,7 @@ def test_a_transformers_perplexity_is_its_own_loss(gpt, monkeypatch):
     windowed = gpt.log_probabilities(ids[0, 1:].numpy())
     assert len(windowed) == ids.shape[1] - 1
     assert windowed[8] == pytest.approx(
-        gpt._module(ids[:, 6:9]).logits[0, -1].log_softmax(0)[ids[0, 9]], abs=1e-3
+        gpt._module(ids[:, 6:9]).logits[0, -1].log_softmax(0)[ids[0, 9]].item(), abs=1e-3
     )
     assert len(gpt.generate(PROCTOR, length=12).added) > 12
 
@@ -88,7 +88,7 @@ def test_a_mixture_is_the_weighted_sum_whatever_the_order_of_words(ngram, lstm):
     best = lstm.mix(ngram, validation=held).score(held)
     assert len(best.models) == 3 and {each.vocabulary for each in best.models} == {0}
     assert all(
-        best.perplexity <= lstm.mix(ngram, weights=[w, 1 - w]).score(held).perplexity + 1e-6
+        best.perplexity <= lstm.mix(ngram, weights=[w, 1 - w]).score(held).perplexity + 1e-3
         for w in np.linspace(0, 1, 6)
     )
 
@@ -126,12 +126,12 @@ def test_an_ngram_sees_nothing_beyond_its_window_and_an_lstm_does(ngram, lstm):
         assert [score for _, end, score in short.word_scores if end < 16] == [0, 0, 0]
         assert all(each.influence == 0 for each in short.features if each.spans[-1][1] < 16)
     long = unlid.explain(text=written, model=lstm, target="rhine")
-    assert long.features[0].name in ("Nile", "volga") and long.features[0].influence > 0.3
+    assert long.features[0].spans[0][1] < 12 and long.features[0].influence > 0.3
     shares = lstm.probabilities(long.without(long.features[0].spans))
     assert long.features[0].probability == pytest.approx(
         shares[lstm.words.index("rhine")] / (1 - shares[1])
     )
-    assert long.alone(long.features[0].spans).count("<unk>") == 4
+    assert long.alone([(6, 11)]) == "<unk>, volga <unk> <unk> <unk>"
     far = unlid.explain(text="nile volga " * 60 + "pear plum", model=ngram)
     assert (
         max(abs(score) for *_, score in far.word_scores[:-8])

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import unlid
-from unlid.cli.output import Json, Out, say, working
+from unlid.cli.output import Json, Out, say, working, written
 from unlid.cli.tables import (
     Bands,
     Drop,
@@ -71,6 +71,7 @@ def apply(
     /,
     *files: Files,
     out: Annotated[Path, Parameter(alias="-o")],
+    json: Json = False,
     reading: Reading | None = None,
 ) -> None:
     """Decide new rows by a rule that mitigate saved.
@@ -90,6 +91,8 @@ def apply(
     with working("Deciding"):
         decisions = saved.apply(list(files), out, **asdict(reading or Reading()))
     positive, negative = (int((decisions == each).sum()) for each in (1, 0))
+    if json:
+        return written(out, json, positive=positive, negative=negative, rows=len(decisions))
     left = f", and {len(decisions) - positive - negative:,} rows left undecided" * (
         positive + negative < len(decisions)
     )

@@ -12,7 +12,14 @@ SERIES = len(SERIES_COLOURS)
 MAP_BOX = (24, 12, 326, 200)
 
 _LETTER = (3.7, 6.4)  # A caption's, in the drawing.
-_SIDES = [(0, -1), (0, 1), (1, 0), (-1, 0), *product((0.8, -0.8), (-1, 1)), (0, -2), (0, 2)]
+_SIDES = [
+    (0, -1),
+    (0, 1),
+    (1, 0),
+    (-1, 0),
+    *product((0.8, -0.8), (-1, 1)),
+    *product((0, 1, -1), (-2, 2, -3, 3)),
+]
 _LEAST_GAP = 0.05  # An axis of differences never magnifies less than this.
 
 
@@ -68,7 +75,9 @@ class LineChart:
 
         def covered(box: tuple[float, float, float, float]) -> float:
             across, up, wide, high = box
-            beyond = max(0, wide - across, across + wide - 374, high - up)
+            beyond = max(
+                0, wide - across, across + wide - 374, high - up, up + high - top - height - 12
+            )
             return 100 * beyond + sum(
                 max(0, wide + w - abs(across - a)) * max(0, high + h - abs(up - b))
                 for a, b, w, h in taken

@@ -4,6 +4,7 @@ import os
 import warnings
 from itertools import combinations
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any, Unpack
 
 import torch
@@ -126,7 +127,8 @@ def study(
         ledgers.append(ledger := Ledger(collection, shards, verdict.labels))
         identity = identity_of(verdict)
         name = unused_name(identity.name.rpartition("/")[2], [each.name for each in found])
-        found.append(summarise(ledger, name, identity, own, shown, bool(swap), seed))
+        letter = ascii_uppercase[len(found)] * (len(jobs) > 1)
+        found.append(summarise(ledger, name, identity, own, shown, bool(swap), seed, letter))
         skipped |= dict.fromkeys(own)
         about = [*model_notes(verdict), *explainer.notes, *ledger.notes, *_cut_note(ledger)]
         notes += [f"{name}: {each}" if len(jobs) > 1 else each for each in about]

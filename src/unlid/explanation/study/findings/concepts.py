@@ -19,14 +19,17 @@ _BELONGS = 0.3  # Unrelated vectors of this size stay below 0.2.
 _CHUNK = 8192
 
 
-def find_concepts(ledger: Ledger, seed: int) -> Sightings:
-    """Concepts are found over all classes at once, so that their frequencies can be compared."""
+def find_concepts(ledger: Ledger, seed: int, letter: str = "") -> Sightings:
+    """Concepts are found over all classes at once, so that their frequencies can be compared.
+
+    The `letter` tells one model's concepts from another's.
+    """
     influence, owners = ledger.flat("influence"), ledger.owners
     concepts = _assigned(ledger, influence, seed)
     is_in = concepts >= 0
     totals = np.bincount(concepts[is_in], influence[is_in])
     concepts[is_in] = np.argsort(np.argsort(-totals, kind="stable"))[concepts[is_in]]
-    names = [f"concept {at + 1}" for at in range(len(totals))]
+    names = [f"concept {letter}{at + 1}" for at in range(len(totals))]
     ledger.feature_names = pa.array(names, pa.string()).take(pa.array(concepts, mask=~is_in))
 
     regions = np.flatnonzero(is_in)

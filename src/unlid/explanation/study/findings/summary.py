@@ -25,11 +25,14 @@ def summarise(
     shown: Sequence[int] = (),
     swapped: bool = False,
     seed: int = 0,
+    letter: str = "",
 ) -> ModelFindings:
     """Also writes the model's tables."""
     is_text = ledger.collection.medium == "texts"
     is_binary = model.classes == 2 and model.head != "multi-label"
-    patterns = Patterns(ledger, find_terms(ledger) if is_text else find_concepts(ledger, seed))
+    patterns = Patterns(
+        ledger, find_terms(ledger) if is_text else find_concepts(ledger, seed, letter)
+    )
     write_tables(ledger, is_binary, skipped)
     classes, faults = patterns.classes(shown), patterns.faults()
     surest = np.argsort(-ledger.probability, kind="stable")

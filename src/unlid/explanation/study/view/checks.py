@@ -2,11 +2,18 @@
 
 from collections.abc import Iterator
 
-from unlid.explanation.study.result import Comparison, Identity, Move, Study
+from unlid.explanation.study.result import (
+    ClassFindings,
+    Comparison,
+    Identity,
+    ModelFindings,
+    Move,
+    Study,
+)
 from unlid.explanation.study.view.classes import strongest
-from unlid.explanation.study.view.singles import cards
+from unlid.explanation.study.view.singles import cards, example
 from unlid.explanation.text.passages import struck_out
-from unlid.report.blocks import Block, Column, Folded, Paragraph, Section, Table
+from unlid.report.blocks import Block, Cell, Column, Folded, Paragraph, Section, Table
 from unlid.report.numbers import decimals, percent, points, signed_points, tenths
 from unlid.report.passages import Passage, Passages
 from unlid.report.ranges import ranged, worded
@@ -58,6 +65,8 @@ def comparison_sentence(study: Study, pair: Comparison) -> str:
     text = f"{both} agree on {tenths(pair.agreement.value)} of the {study.medium}"
     if pair.unlike.value is None:
         return f"{text}."
+    if not pair.unlike.value:
+        return f"{text}, and then lean on like evidence."
     return f"{text}, and in {tenths(pair.unlike.value)} of those they lean on different evidence."
 
 
@@ -87,7 +96,17 @@ def _side_by_side(study: Study) -> Table:
         accuracy = worded(model.accuracy, tenths) if model.labelled else "–"
         cells = [(strongest(classes[key]) if key in classes else "") or "–" for key in keys]
         columns.append(Column(model.name, [accuracy] * labelled + cells))
+        if study.medium == "photos":
+            pictures = [_picture(model, classes.get(key)) for key in keys]
+            columns.append(Column("The first", [*[""] * labelled, *pictures], detail=True))
     return Table(columns)
+
+
+def _picture(model: ModelFindings, found: ClassFindings | None) -> Cell:
+    for first in found.patterns[:1] if found else ():
+        for at in first.examples[:1]:
+            return example(model.singles[at], first.name, "")
+    return ""
 
 
 def _examples(study: Study, pair: Comparison) -> Iterator[Block]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from unlid.estimates import proportion
 from unlid.explanation.study.result import ClassFindings, Fault, ModelFindings, Pattern
 from unlid.explanation.study.view.singles import cards, example, passage
+from unlid.explanation.view import capitalised
 from unlid.report.blocks import (
     Block,
     Charts,
@@ -22,9 +24,9 @@ from unlid.report.ranges import ranged, scale_of, worded
 
 _ROWS = 30
 _TAGS = {
-    True: Tag("specific", "for"),
-    False: Tag("shared", "against"),
-    None: Tag("too few to tell", "neutral"),
+    True: Tag("Specific", "for"),
+    False: Tag("Shared", "against"),
+    None: Tag("Too few to tell", "neutral"),
 }
 
 
@@ -38,10 +40,23 @@ def strongest(found: ClassFindings, count: int = 3) -> str:
     return listing([named(each.name, each.kind != "concept") for each in first])
 
 
+def most_telling(model: ModelFindings) -> ClassFindings | None:
+    """The class whose first pattern surely leads in most of it. A shared one tells little."""
+
+    def weight(found: ClassFindings) -> float:
+        first = found.patterns[0]
+        return (proportion(first.leads, found.count).low or 0) / (
+            4 if first.specific is False else 1
+        )
+
+    return max((each for each in model.classes if each.patterns), key=weight, default=None)
+
+
 def sections(model: ModelFindings, medium: str, prefix: str, lead: str) -> Iterator[Section]:
     """`lead` begins each title, and `prefix` each anchor."""
     shown = [each for each in model.classes if any(p.examples for p in each.patterns)]
-    for each in shown:
+    first = most_telling(model)
+    for each in sorted(shown, key=lambda each: each is not first):
         title = f"What “{each.name}” rests on" if each.name else "What the answers rest on"
         yield Section(lead + title, [*_class(each, model, medium, prefix)])
     if charts := _chart(shown, model):
@@ -91,7 +106,7 @@ def _gallery(
     name: str, caption: str, examples: Sequence[int], model: ModelFindings, prefix: str
 ) -> Gallery:
     figures = [example(model.singles[at], name, f"{prefix}-{at}") for at in examples]
-    return Gallery(figures, title=f"{name.capitalize()}.", caption=caption)
+    return Gallery(figures, title=f"{capitalised(name)}.", caption=caption)
 
 
 def _table(found: ClassFindings, medium: str) -> Table:
@@ -188,10 +203,9 @@ def _overview(model: ModelFindings, medium: str) -> list[Block]:
     if model.labelled:
         columns.append(Column("Right", [ranged(each.correct, tenths) for each in rows]))
     columns.append(Column("Rests on", [strongest(each) or "too few to tell" for each in rows]))
-    text = (
-        f"The model gave {len(classes):,} different answers. The option “show” chooses the classes "
-        "that are shown in full."
-    )
+    text = f"The model gave {len(classes):,} different answers."
+    if any(each.patterns and not each.patterns[0].examples for each in classes):
+        text += " The option “show” chooses the classes that are shown in full."
     return [Paragraph(text), Folded("The commonest answers", [Table(columns)], len(rows) < 12)]
 
 

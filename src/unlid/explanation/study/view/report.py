@@ -1,6 +1,5 @@
 """A study's report: the findings, each class, the mistakes, and single explanations."""
 
-from unlid.estimates import proportion
 from unlid.explanation.study.result import ModelFindings, Study
 from unlid.explanation.study.view import checks, classes
 from unlid.report.blocks import Block, Column, Facts, Paragraph, Report, Section, Table
@@ -43,6 +42,9 @@ def report(study: Study) -> Report:
         closing.append(classes.explanations(model, medium, prefix, lead))
     if is_one:
         finding, summary = _reliance(first, medium), _summary(first, medium)
+        if first.identity and any(each.flips.value for each in first.identity.exchanges):
+            finding, summary = summary[-1], [finding, *summary[:-1]]
+            sections.insert(0, sections.pop())
     else:
         least = min(study.comparisons, key=lambda each: each.agreement.value or 0)
         finding = checks.comparison_sentence(study, least)
@@ -56,11 +58,8 @@ def report(study: Study) -> Report:
 
 
 def _reliance(model: ModelFindings, medium: str) -> str:
-    """Of the classes' first patterns, the one that surely leads the largest share of its class."""
-    candidates = [each for each in model.classes if each.patterns]
-    if not candidates or model.count < 5:
+    if (found := classes.most_telling(model)) is None or model.count < 5:
         return f"There are too few {medium} to say what the model relies on in general."
-    found = max(candidates, key=lambda c: proportion(c.patterns[0].leads, c.count).low or 0)
     pattern = found.patterns[0]
     subject = f"The answer “{found.name}” rests" if found.name else "The answers rest"
     role = "the strongest evidence" if medium == "photos" else "among the deciding words"

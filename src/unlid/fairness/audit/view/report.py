@@ -38,7 +38,7 @@ def report(audit: Audit) -> Report:
     ]
     more = f"{len(tables)} of the {len(audit.tables)} tables are shown. The saved result has all."
     notes = [*audit.notes, *[more] * (len(tables) < len(audit.tables))]
-    subject = f"An audit of {audit.source}"
+    subject = f"audit of {audit.source}"
     return Report(
         subject, findings.finding(audit), findings.summary(audit), notes, [*filter(None, sections)]
     )

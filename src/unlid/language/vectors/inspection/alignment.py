@@ -41,6 +41,7 @@ class Translation:
 @dataclass(frozen=True, eq=False)
 class _Spaces:
     mapped: Vectors
+    weighting: Matrix  # What the target's vectors were multiplied by.
     target: Vectors
     hubs: Matrix
 
@@ -70,7 +71,9 @@ class Alignment(Result):
     @property
     def mapped(self) -> Vectors:
         """The source language's vectors, in the target's space."""
-        return self._spaces.mapped
+        own = self._spaces.mapped
+        matrix = unit(own.matrix @ self._spaces.weighting)  # So that the target can stay as it is.
+        return Vectors(own.words, matrix, name=own.name, counts=own.counts, inputs=own.inputs)
 
     def translate(self, word: str, top: int = _TOP) -> list[str]:
         spaces = self._spaces
@@ -158,6 +161,7 @@ def align(
             counts=source.counts,
             inputs=[*source.inputs, *target.inputs, *files],
         ),
+        maps[1],
         Vectors(target.words, theirs),
         mapping.hubness(theirs[:MAX_CANDIDATES], mapped),
     )

@@ -97,9 +97,9 @@ def _tests(tests: tuple[Association, ...], clear: list[Association]) -> list[Blo
     def verdict(test: Association) -> Tag:
         if test in clear:
             return Tag(
-                "clear lean" if (test.effect_size or 0) > 0 else "clear, reversed", "against"
+                "Clear lean" if (test.effect_size or 0) > 0 else "Clear, reversed", "against"
             )
-        return Tag("too few words" if test.p_value is None else "not clear", "neutral")
+        return Tag("Too few words" if test.p_value is None else "Not clear", "neutral")
 
     def p_value(test: Association) -> str:
         return (

@@ -9,7 +9,7 @@ import numpy as np
 from unlid.errors import InputError, whole_number
 from unlid.files.tables.arguments import several
 from unlid.language.vectors.inspection.lists import word_pairs
-from unlid.language.vectors.inspection.mapping import centred
+from unlid.language.vectors.inspection.mapping import centred, hubness, retrieve
 from unlid.language.vectors.subwords import Matrix
 from unlid.language.vectors.vectors import Vectors, unit
 from unlid.report.blocks import Charts, Column, Report, Section, Table
@@ -18,6 +18,8 @@ from unlid.report.plots import MAP_BOX, SERIES, Axis, Line, LineChart
 from unlid.report.result import Result
 
 MAX_POINTS = 150
+
+_CANDIDATES = 30_000
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,9 @@ def plot(
     first_axis = None
     if beside is not None:
         if not pairs:
-            nearest = (_rows(vectors, asked) @ centred(beside).T).argmax(1)
+            keys = centred(beside)[:_CANDIDATES]
+            hubs = hubness(keys, vectors.units(slice(_CANDIDATES)))
+            nearest = retrieve(_rows(vectors, asked), keys, hubs, 1)[:, 0]
             pairs = [(each, beside.words[at]) for each, at in zip(asked, nearest, strict=True)]
         ours, theirs = zip(*pairs, strict=True)
         groups = [
