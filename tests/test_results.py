@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from PIL import Image
 
 import unlid
+from tests import planted_study
 from tests.planted import OPTIONS, PatchWatcher, scene
 
 RENDER = """import sys, unlid
@@ -125,3 +127,43 @@ def test_save_refuses_the_inputs_and_unknown_kinds(tmp_path):
     with pytest.raises(unlid.InputError, match=r"\.html, \.json or \.png"):
         result.save(tmp_path / "a.pdf")
     assert str(tmp_path) not in json.dumps(result.to_dict())
+
+
+DATA = Path(__file__).parent / "data"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    sorted([*DATA.glob("study-*.json"), *DATA.glob("language/*.json")]),
+    ids=lambda each: each.stem,
+)
+def test_studies_and_results_about_words_open_whole(saved, tmp_path):
+    result = unlid.load(saved)
+    assert result.to_dict() | {"unlid": "0.1.0"} == json.loads(saved.read_bytes())
+    assert "<h1>" in result.save(tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("kind", "perplexity"),
+    [("ngram", 25.707), ("feedforward", 15.257), ("rnn", 17.582), ("lstm", 17.972)],
+)
+def test_language_models_of_format_1_score_as_they_did(kind, perplexity):
+    model = unlid.load_language_model(DATA / "language" / f"{kind}-1.lm")
+    assert model.score(text="pear plum of nile").perplexity == pytest.approx(perplexity, abs=2e-3)
+
+
+def test_vectors_of_format_1_keep_their_subwords():
+    vectors = unlid.load_vectors(DATA / "language" / "vectors-1.vectors")
+    assert (len(vectors), vectors.counts.sum(), vectors.training.method) == (20, 2400, "fasttext")
+    assert vectors["pears"] == pytest.approx([0.0576, -0.3908, -0.6629, -0.2512], abs=1e-4)
+
+
+def test_a_studys_shards_of_format_1_are_used_again(tmp_path):
+    folder, asked = shutil.copytree(DATA / "reviews-1.study", tmp_path / "study"), []
+
+    def mood(texts):
+        asked.extend(texts)
+        return planted_study.mood(texts)
+
+    assert unlid.study(planted_study.reviews(6), mood, folder=folder).models[0].count == 6
+    assert len(asked) < 10

@@ -11,16 +11,13 @@ from typing import Any, Literal
 import torch
 
 from unlid.errors import InputError, checked_seed
-from unlid.explanation.image.explain import explain_image
 from unlid.explanation.image.result import ImageExplanation
 from unlid.explanation.request import Effort, Request, as_path
-from unlid.explanation.text.explain import explain_text
 from unlid.explanation.text.result import FeatureKind, Perturbation, TextExplanation
 from unlid.explanation.text.terms import SwapLists
 from unlid.explanation.text.variants import Replacer
 from unlid.files.images import ImageSource
 from unlid.files.texts import is_text_file, read_text
-from unlid.language.serving import as_classifier, as_replacer
 from unlid.models.heads import HeadKind, OutputKind
 from unlid.models.labels import LabelSource
 from unlid.models.options import ModelOptions, Numbers, Size
@@ -125,9 +122,14 @@ def explain(
         text = read_text(path, encoding)
     elif source is not None:
         _refuse(for_text | _given(tokenizer=tokenizer, encoding=encoding), "text", "a picture")
+        from unlid.explanation.image.explain import explain_image
+
         return explain_image(source, request, **for_pictures)
     others = _given(preprocess=preprocess, size=size, mean=mean, std=std)
     _refuse(for_pictures | others, "pictures", "text")
+    from unlid.explanation.text.explain import explain_text
+    from unlid.language.serving import as_classifier, as_replacer
+
     request = replace(request, model=as_classifier(model, device))
     for_text |= _given(replacer=as_replacer(replacer, device))
     return explain_text(text, path, request, **for_text)

@@ -66,6 +66,7 @@ def test_every_way_to_save_a_corpus_reads_the_same(tmp_path, monkeypatch):
         ("The cat, “the” CAT’s toy.", "the cat the cat's toy"),
         ("Ça va, c\u0327a va? Привет, мир!", "ça va ça va привет мир"),
         ("नमस्ते दुनिया। नमस्ते", "नमस्ते दुनिया नमस्ते"),
+        ("c\u0327a\u00a0va ça", "ça va ça"),
         ("我们今天去北京大学。", "我 们 今 天 去 北 京 大 学"),
         ("我们 今天 去 北京 。", "我们 今天 去 北京 。"),
         ("mr. <unk> is n't N years old , he said", "mr. <unk> is n't N years old , he said"),

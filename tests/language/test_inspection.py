@@ -6,6 +6,7 @@ from scipy.stats import ortho_group, permutation_test
 import unlid
 from tests.planted_words import text
 from unlid.cli import main
+from unlid.language.vectors.inspection.mapping import hubness
 
 
 @pytest.fixture(scope="module")
@@ -173,3 +174,10 @@ def test_every_command_saves_a_result_that_renders_the_same(tmp_path, monkeypatc
     with pytest.raises(SystemExit):
         main(["words", "train", "topics.txt", "--out", "topics.txt"])
     assert "is an input" in capsys.readouterr().err
+
+
+def test_hubness_is_the_mean_of_the_ten_nearest():
+    keys, others = (np.random.default_rng(n).normal(size=(n, 8)).astype("f") for n in (30, 500))
+    assert hubness(keys, others) == pytest.approx(
+        np.sort(keys @ others.T)[:, -10:].mean(1), rel=1e-5
+    )

@@ -92,7 +92,8 @@ def apply(
         decisions = saved.apply(list(files), out, **asdict(reading or Reading()))
     positive, negative = (int((decisions == each).sum()) for each in (1, 0))
     if json:
-        return written(out, json, positive=positive, negative=negative, rows=len(decisions))
+        written(out, json, positive=positive, negative=negative, rows=len(decisions))
+        return
     left = f", and {len(decisions) - positive - negative:,} rows left undecided" * (
         positive + negative < len(decisions)
     )

@@ -1,9 +1,8 @@
 """Compiled loops, and the threads that run them."""
 
 from collections.abc import Callable
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
-
-import numba
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -12,15 +11,22 @@ _OPTIONS = {"nogil": True, "fastmath": {"contract", "reassoc", "nsz"}, "error_mo
 
 
 def kernel(function: F) -> F:
-    """Compiled on first use, and kept on disk."""
-    return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+    """Compiled on first use, and kept on disk. Numba is not even imported before that."""
+    compiled = cache(lambda: _compiled(function, cache=True))
+    return cast(F, wraps(function)(lambda *arguments: compiled()(*arguments)))
 
 
 def lean_kernel(function: F) -> F:
     """One that makes no arrays, and so counts no references, over which threads would fight."""
-    return cast(F, numba.njit(cache=True, _nrt=False, **_OPTIONS)(function))
+    return _compiled(function, cache=True, _nrt=False)
 
 
 def inlined(function: F) -> F:
     """A piece of a kernel."""
-    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+    return _compiled(function, inline="always")
+
+
+def _compiled(function: F, **options: Any) -> F:
+    import numba
+
+    return cast(F, numba.njit(**_OPTIONS, **options)(function))

@@ -1,5 +1,6 @@
 """What reports are made of. All text is plain text: each writer escapes it for its own medium."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from PIL import Image
 
 from unlid.report.colours import Tone
 from unlid.report.passages import Passages
-from unlid.report.plots import LineChart
+from unlid.report.plots import AxisScale, LineChart
 
 Drawing = Callable[[], Image.Image]  # Drawn only by the writers that show pictures.
 
@@ -74,6 +75,14 @@ class RatioChart:
     title: str
     x_label: str
     bars: Sequence[Bar]
+
+    @property
+    def heights(self) -> list[float]:
+        return [math.log10(each.value) for each in self.bars]
+
+    @property
+    def scale(self) -> AxisScale:
+        return AxisScale.of_logarithms(self.heights)
 
 
 Chart = RatioChart | LineChart

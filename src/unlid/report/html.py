@@ -4,9 +4,8 @@ import base64
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
-from unlid.report.blocks import Drawing, RatioChart, Report
+from unlid.report.blocks import Drawing, Report
 from unlid.report.colours import VARIABLES
 
 
@@ -27,18 +26,9 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "kind": lambda block: type(block).__name__.lower(),
-        "svg": _svg,
         "data_url": _data_url,
     }
     return environment
-
-
-def _svg(chart: RatioChart) -> Markup:
-    from unlid.report.charts import (
-        to_svg,  # matplotlib takes longer to import than an audit to run.
-    )
-
-    return Markup(to_svg(chart))  # matplotlib has escaped its text.
 
 
 def _data_url(draw: Drawing) -> str:

@@ -126,6 +126,18 @@ class AxisScale:
         scale = cls(min(low, ticks[0]), max(high, ticks[-1]))
         return replace(scale, ticks=[(each, _label(each, axis.unit)) for each in ticks])
 
+    @classmethod
+    def of_logarithms(cls, logs: Sequence[float]) -> "AxisScale":
+        """It never magnifies differences of a few percent until they look like findings."""
+        low, high = min(*logs, -0.1) * 1.1, max(*logs, 0.31) * 1.1
+        ticks = [power + math.log10(each) for power in range(-3, 3) for each in (1, 2, 5)]
+        if high - low > 2.5:
+            step = math.ceil((high - low) / 6)
+            ticks = [*range(math.ceil(low / step) * step, 301, step)]
+        return cls(
+            low, high, [(each, f"{10.0**each:.4g}") for each in ticks if low <= each <= high]
+        )
+
     def place(self, value: float) -> float:
         """From 0 to 1 along the axis."""
         return (value - self.low) / (self.high - self.low)

@@ -49,7 +49,9 @@ def test_texts_in_files_equal_texts_in_any_table(tmp_path):
     for at, row in table.iterrows():
         (tmp_path / "texts" / row.label).mkdir(parents=True, exist_ok=True)
         (tmp_path / "texts" / row.label / f"{at}.txt").write_text(row.review + "\r\n", "utf-8-sig")
-    table.to_excel(tmp_path / "a.xlsx", startrow=2, index=False)
+    pd.concat([table, pd.DataFrame({"review": ["Total"]})]).to_excel(
+        tmp_path / "a.xlsx", startrow=2, index=False
+    )
     table.rename(columns={"review": "what they said"}).to_csv(tmp_path / "a.csv.gz")
     sources = [table, tmp_path / "texts", tmp_path / "a.xlsx", tmp_path / "a.csv.gz"]
     assert len({frozenset(each[1:] for each in listed(source)) for source in sources}) == 1

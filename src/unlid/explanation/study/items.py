@@ -105,9 +105,12 @@ def _from_table(source: Any, columns: Columns, reading: Reading) -> Collection:
             for number, row in enumerate(table.texts(names), 1)
             if any(each and each.strip() for each in row)
         ]
+        notes = table.notes
+        if rows and name_key(str(rows[-1][1])) in ("total", "totals", "grand_total"):
+            notes, rows = [*notes, "Left out 1 row of totals."], rows[:-1]
         if not rows:
             raise InputError(f"{table.name} has no rows.")
-        name, paths, notes = table.name, [*table.paths], table.notes
+        name, paths = table.name, [*table.paths]
     numbers, cells, labels, *others = zip(*rows, strict=True)
     notes.append(
         f"The {'files' if are_paths else 'texts'} are in the column “{column}”"

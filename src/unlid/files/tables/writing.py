@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -23,9 +24,9 @@ def check_csv_path(path: Path, inputs: Iterable[Path]) -> None:
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Every cell is quoted, so that a spreadsheet that parts at semicolons finds none in them."""
-    text = io.StringIO()
+    text, safe = io.StringIO(), lru_cache(2**16, typed=True)(_safe)  # Most cells repeat.
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
-        map(_safe, row) for row in chain([header], rows)
+        map(safe, row) for row in chain([header], rows)
     )
     write_atomically(path, text.getvalue().encode("utf-8-sig"))
 

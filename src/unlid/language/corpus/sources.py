@@ -2,6 +2,8 @@
 
 import io
 import os
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +18,7 @@ from unlid.files.texts import is_text_file, printable
 
 BLOCK = 2**22  # Characters.
 
+_OTHER_SPACE = re.compile("[\xa0\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]")
 _OTHER_ENCODING = "If it is text, name its `encoding`, such as cp1252 or utf-16."
 
 
@@ -97,7 +100,12 @@ def _joined(pieces: Iterable[str]) -> Iterator[str]:
     for each in pieces:
         gathered.append(each)
         if (size := size + len(each)) > BLOCK // 2:
-            yield "".join(gathered)
+            yield _plain("".join(gathered))
             gathered, size = [], 0
     if gathered:
-        yield "".join(gathered)
+        yield _plain("".join(gathered))
+
+
+def _plain(text: str) -> str:
+    """What looks the same is the same: accents are composed, and every space is a plain one."""
+    return text if text.isascii() else _OTHER_SPACE.sub(" ", unicodedata.normalize("NFC", text))

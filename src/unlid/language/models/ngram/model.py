@@ -38,6 +38,9 @@ class Level:
             starts, words.astype(np.int32), logs.astype(np.float32), backoffs.astype(np.float32)
         )
 
+    def after(self, context: int) -> slice:
+        return slice(*self.starts[context : context + 2].tolist())
+
     def find(self, contexts: Ids, words: Ids) -> Ids:
         """The place of each n-gram, or −1. A context of −1 has none."""
         return _find(self.starts, self.words, contexts, words)
@@ -67,13 +70,22 @@ class NgramModel(WordModel):
         recent = [END, *ids]
         while True:
             found = self.levels[0].logs.astype(float)
-            recent = recent[-self.order :]
-            for level, contexts, _ in self._walk(np.array([*recent, END], np.int32)):
-                if (context := contexts[-1]) >= 0:
-                    own = slice(*level.starts[context : context + 2])
+            for length, level in enumerate(self.levels[1 : len(recent) + 1], 1):
+                if (context := self._place(recent[-length:])) >= 0:
+                    own = level.after(context)
                     found += level.backoffs[context]
                     found[level.words[own]] = level.logs[own]
             recent.append((yield found))
+
+    def _place(self, words: list[int]) -> int:
+        """Of one context, or −1. A kernel would take longer to load than this takes."""
+        place = words[0]
+        for level, word in zip(self.levels[1:], words[1:], strict=False):
+            own = level.after(place)
+            place = own.start + int(np.searchsorted(level.words[own], word))
+            if word == END or place >= own.stop or level.words[place] != word:
+                return -1
+        return place
 
     def _walk(self, ids: Ids) -> Iterator[tuple[Level, Ids, Ids]]:
         """For each higher order: each token's context, and the n-gram that ends in the token."""

@@ -90,7 +90,9 @@ class Bias(Result):
 def _sentence(test: Association) -> str:
     (x, y), (a, b) = test.targets, test.attributes[:: 1 if (test.effect_size or 0) > 0 else -1]
     size = abs(test.effect_size or 0)
-    return f"They tie {x.name} to {a.name}, and {y.name} to {b.name} (effect size {size:.2f})."
+    return (
+        f"The vectors tie {x.name} to {a.name}, and {y.name} to {b.name} (effect size {size:.2f})."
+    )
 
 
 def _tests(tests: tuple[Association, ...], clear: list[Association]) -> list[Block]:

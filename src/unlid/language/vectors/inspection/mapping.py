@@ -7,8 +7,8 @@ from unlid.language.vectors.inspection.nearest import highest, products
 from unlid.language.vectors.subwords import Matrix
 from unlid.language.vectors.vectors import Vectors, unit
 
-_COMMON = 20_000  # Words that settle the means and the hubs.
-_REFINED = 10_000  # Words among which more pairs are sought.
+_COMMON = 10_000  # Words that settle the means and the hubs.
+_REFINED = 5000  # Words among which more pairs are sought.
 _NEIGHBOURS = 10
 _ROUNDS = 5
 _REWEIGHTING = 0.25
