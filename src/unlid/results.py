@@ -17,7 +17,7 @@ from unlid.language.models.record import ModelTraining
 from unlid.language.models.sampling import Generation, Prediction
 from unlid.language.models.scores import Scores
 from unlid.language.vectors.inspection.alignment import Alignment
-from unlid.language.vectors.inspection.bias import Bias
+from unlid.language.vectors.inspection.bias_result import Bias
 from unlid.language.vectors.inspection.evaluation import Evaluation
 from unlid.language.vectors.inspection.neighbours import Neighbours
 from unlid.language.vectors.inspection.plot import WordPlot

@@ -1,4 +1,6 @@
 import pickle
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -134,3 +136,19 @@ def test_pieces_of_words_are_spelt_one_way():
 
     words = token_words(AutoTokenizer.from_pretrained("distilbert/distilgpt2"))
     assert {"king", "##king", "café"} <= set(words)
+
+
+@pytest.mark.parametrize("name", ["vectors-1.vectors", "ngram-1.lm", "lstm-1.lm"])
+@given(place=st.floats(0, 1, exclude_max=True), byte=st.integers(0, 255))
+def test_a_changed_byte_gives_a_result_or_an_input_error(name, tmp_path_factory, place, byte):
+    content = bytearray((Path(__file__).parents[1] / "data" / "language" / name).read_bytes())
+    content[int(place * len(content))] = byte
+    (path := tmp_path_factory.mktemp("changed") / name).write_bytes(content)
+    with suppress(unlid.InputError), np.errstate(all="ignore"):
+        if name.endswith(".lm"):
+            model = unlid.load_language_model(path)
+            assert (
+                model.score(text="pear of nile").perplexity >= 1 and model.predict("the of").words
+            )
+        else:
+            assert len(unlid.load_vectors(path).similar("pears")) == 10

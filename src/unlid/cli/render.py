@@ -4,6 +4,7 @@ from pathlib import Path
 
 import unlid
 from unlid.cli.output import Json, Out, destinations, show
+from unlid.errors import blamed_on
 
 
 def render(result: Path, /, *, out: Out = None, json: Json = False) -> None:
@@ -17,4 +18,6 @@ def render(result: Path, /, *, out: Out = None, json: Json = False) -> None:
         A JSON file that unlid saved.
     """
     paths = destinations(out, json, result.stem, [result])
-    show(unlid.load(result), paths, json)
+    loaded = unlid.load(result)
+    with blamed_on(f"{result} is damaged", "Save the result again."):
+        show(loaded, paths, json)

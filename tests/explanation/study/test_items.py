@@ -53,7 +53,18 @@ def test_texts_in_files_equal_texts_in_any_table(tmp_path):
         tmp_path / "a.xlsx", startrow=2, index=False
     )
     table.rename(columns={"review": "what they said"}).to_csv(tmp_path / "a.csv.gz")
-    sources = [table, tmp_path / "texts", tmp_path / "a.xlsx", tmp_path / "a.csv.gz"]
+    table.to_csv(tmp_path / "tabs.txt", sep="\t", index=False)
+    (tmp_path / "lines.txt").write_text("\n\n".join(table.review))
+    assert [each[1] for each in listed(tmp_path / "lines.txt")] == [
+        each[1] for each in listed(table)
+    ]
+    sources = [
+        tmp_path / "tabs.txt",
+        table,
+        tmp_path / "texts",
+        tmp_path / "a.xlsx",
+        tmp_path / "a.csv.gz",
+    ]
     assert len({frozenset(each[1:] for each in listed(source)) for source in sources}) == 1
 
 

@@ -57,13 +57,13 @@ def on_ray(
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
     """A connection that the caller has made is used as it is, and left open."""
+    try:
+        import ray
+        import ray.data
+    except ImportError:
+        raise InputError("`ray` needs Ray Data: pip install 'unlid[ray]'") from None
     is_local = address == "local"
     with patch.dict(os.environ, _QUIET | (_LOOPBACK if is_local else {})):
-        try:
-            import ray
-            import ray.data
-        except ImportError:
-            raise InputError("`ray` needs Ray Data: pip install 'unlid[ray]'") from None
         if ray.is_initialized():
             yield ray
             return

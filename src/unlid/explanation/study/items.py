@@ -5,11 +5,12 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from unlid import progress
-from unlid.errors import InputError
+from unlid.errors import InputError, blamed_on
 from unlid.files.images import is_image_file
 from unlid.files.listing import files_in
 from unlid.files.tables.options import Reading, TableOptions
@@ -68,6 +69,8 @@ def collect(source: Any, columns: Columns, reading: Reading) -> Collection:
     is_folder = any(each.is_dir() for each in paths)
     if not is_folder and not photos and (columns.named or not texts):
         return _from_table(paths, columns, reading)
+    if not is_folder and len(files) == len(texts) == 1:
+        return _from_lines(texts[0], reading)
     if columns.named:
         raise InputError(
             f"“{columns.named[0]}” names a column, but {paths[0]} is no table. Give a table "
@@ -87,6 +90,24 @@ def collect(source: Any, columns: Columns, reading: Reading) -> Collection:
     notes = [f"Passed over {counted(others, 'file')} of other kinds."] * bool(others)
     items = _of_files(names, chosen, medium, reading.get("encoding"))
     return Collection(printable(root.name) or "files", medium, items, labels, [], notes)
+
+
+def _from_lines(path: Path, reading: Reading) -> Collection:
+    """One text file holds a text on each line, unless it is a table that Excel saved as .txt."""
+    codec = TableOptions.checked(**reading).encoding
+    with (
+        blamed_on(f"Cannot read {path}", "Name its `encoding`, such as cp1252 or utf-16."),
+        path.open(encoding="utf-8-sig" if codec == "utf-8" else codec) as text,
+    ):
+        filled = ((at, line) for at, line in enumerate(text, 1) if line.strip())
+        lines = dict(islice(filled, MAX_ITEMS + 1))
+    if 2 * sum("\t" in each.strip() for each in lines.values()) > len(lines) or not lines:
+        return _from_table([path], Columns(), reading)
+    if len(lines) > MAX_ITEMS:
+        raise _too_many()
+    items = [_of_text(f"line {at}", line) for at, line in lines.items()]
+    notes = ["Each line is one text."]
+    return Collection(printable(path.name), "texts", items, [None] * len(items), [path], notes)
 
 
 def _from_table(source: Any, columns: Columns, reading: Reading) -> Collection:

@@ -1,5 +1,8 @@
 """The regulariser as a PyTorch loss."""
 
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -27,8 +30,12 @@ class FairnessPenalty(nn.Module):
             sharpness,
         )
 
-    def forward(self, logits: Tensor, groups: Tensor, outcomes: Tensor | None = None) -> Tensor:
-        """One logit, group number and outcome (0 or 1) for each row. Two logits are two classes."""
+    def forward(self, logits: Tensor, groups: Any, outcomes: Any = None) -> Tensor:
+        """One logit, group and outcome (0 or 1) for each row. Two logits are two classes."""
+        if not isinstance(groups, Tensor):
+            groups = torch.from_numpy(np.unique(np.asarray(groups, str), return_inverse=True)[1])
+        if outcomes is not None and not isinstance(outcomes, Tensor):
+            outcomes = torch.tensor(np.asarray(outcomes, float))
         if logits.ndim == 2 and logits.shape[1] == 2:
             logits = logits[:, 1] - logits[:, 0]
         if (
@@ -37,14 +44,15 @@ class FairnessPenalty(nn.Module):
             == (groups if outcomes is None else outcomes).numel()
         ):
             raise InputError("Give one logit, one group and one outcome for each row.")
-        soft, groups = (self.sharpness * logits.flatten()).sigmoid(), groups.flatten()
+        soft = (self.sharpness * logits.flatten()).sigmoid()
+        groups = groups.flatten().to(soft.device)
         total = 0 * soft.sum()
         for outcome in STRATA[self.criterion]:
             counted = torch.ones_like(groups, dtype=torch.bool)
             if outcome is not None:
                 if outcomes is None:
                     raise InputError(f"{self.criterion} needs the outcomes.")
-                counted = outcomes.flatten() == outcome
+                counted = outcomes.flatten().to(soft.device) == outcome
             _, places, sizes = groups[counted].unique(return_inverse=True, return_counts=True)
             if len(sizes) > 1:
                 rates = soft.new_zeros(len(sizes)).index_add(0, places, soft[counted]) / sizes

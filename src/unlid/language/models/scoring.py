@@ -16,6 +16,7 @@ from unlid.language.models.scores import ModelScore, Scores
 from unlid.language.models.texts import open_text
 
 _EXCERPT = 1500  # Characters.
+_LARGEST = 700  # Of logarithms, so that a perplexity stays finite.
 _STRETCH = 200  # Tokens that count as one observation, for the interval.
 
 
@@ -113,7 +114,7 @@ class _Tally:
     def score(self, name: str, group: int) -> ModelScore:
         sums, lengths = np.concatenate(self._stretches, 1)
         loss, known = (
-            (Mean.of(-sums) / Mean.of(lengths)).estimate((0, 700)),
+            (Mean.of(-sums) / Mean.of(lengths)).estimate((0, _LARGEST)),
             self.count - self._unknown,
         )
         return ModelScore(
@@ -123,6 +124,6 @@ class _Tally:
             self.count,
             Estimate(*(math.exp(each or 0) for each in loss.figures)),
             self._unknown / self.count,
-            math.exp((self._of_unknown - sums.sum()) / known) if known else None,
+            math.exp(min(_LARGEST, (self._of_unknown - sums.sum()) / known)) if known else None,
             tuple(self._surprise),
         )

@@ -19,7 +19,7 @@ from unlid.language.vectors.subwords import Matrix, Subwords
 if TYPE_CHECKING:
     from unlid.language.vectors.formats.writing import Format
     from unlid.language.vectors.inspection.alignment import Alignment, Method
-    from unlid.language.vectors.inspection.bias import Bias
+    from unlid.language.vectors.inspection.bias_result import Bias
     from unlid.language.vectors.inspection.evaluation import Evaluation
     from unlid.language.vectors.inspection.neighbours import Neighbours
     from unlid.language.vectors.inspection.plot import WordPlot

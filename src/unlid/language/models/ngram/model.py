@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unlid.errors import blamed_on
 from unlid.estimates import Floats
 from unlid.language.corpus.splitting import Ids
 from unlid.language.kernels import kernel
@@ -74,7 +75,8 @@ class NgramModel(WordModel):
                 if (context := self._place(recent[-length:])) >= 0:
                     own = level.after(context)
                     found += level.backoffs[context]
-                    found[level.words[own]] = level.logs[own]
+                    with blamed_on(f"{self.name} is damaged", "Save or copy it again."):
+                        found[level.words[own]] = level.logs[own]
             recent.append((yield found))
 
     def _place(self, words: list[int]) -> int:
