@@ -10,7 +10,7 @@ Text = str | tuple[str, str]  # One text, or a pair.
 MAX_CHARACTERS = 1_000_000
 
 _SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst", ".eml", ".log")
-_OTHER_ENCODING = "If it is text, name its `encoding`, such as cp1252 or utf-16."
+OTHER_ENCODING = "If it is text, name its `encoding`, such as cp1252 or utf-16."
 
 
 def joined(text: Text) -> str:
@@ -33,7 +33,7 @@ def is_text_file(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
 
-def read_text(path: Path, encoding: str | None = None, fix: str = _OTHER_ENCODING) -> str:
+def read_text(path: Path, encoding: str | None = None, fix: str = OTHER_ENCODING) -> str:
     """With plain line ends, and without a byte-order mark or the blank space at its end."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the name.")

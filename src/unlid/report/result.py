@@ -27,7 +27,7 @@ def check_report_path(path: Path, inputs: tuple[Path, ...], slide: bool) -> None
 class Result(ABC):
     kind: ClassVar[str]
     format: ClassVar[int]
-    has_slide: ClassVar[bool] = True
+    has_slide: ClassVar[bool] = False
     _inputs: tuple[Path, ...] = ()
 
     @abstractmethod
@@ -57,6 +57,9 @@ class Result(ABC):
             content = to_html(self.report()).encode()
         write_atomically(path, content)
         return path
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.report().finding}>"
 
     def _repr_html_(self) -> str:
         from unlid.report.html import to_html

@@ -11,7 +11,6 @@ from unlid.report.result import Result
 @dataclass(frozen=True, eq=False, repr=False)
 class TableResult(Result):
     format: ClassVar[int] = 1
-    has_slide: ClassVar[bool] = False
 
     source: str
     count: int  # Rows used.
@@ -40,6 +39,3 @@ class TableResult(Result):
         return Report(
             subject, finding, [*filter(None, summary)], notes, [*filter(None, sections), *closing]
         )
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.report().finding}>"

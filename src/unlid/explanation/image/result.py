@@ -40,6 +40,7 @@ class Settings:
 class ImageExplanation(Explanation, Result):
     kind: ClassVar[str] = "image-explanation"
     format: ClassVar[int] = 1
+    has_slide: ClassVar[bool] = True
 
     settings: Settings
     features: tuple[Region, ...]  # The strongest evidence for the target first.

@@ -132,7 +132,6 @@ class Comparison:
 class Study(Result):
     kind: ClassVar[str] = "study"
     format: ClassVar[int] = 1
-    has_slide: ClassVar[bool] = False
 
     source: str
     medium: Literal["photos", "texts"]
@@ -178,6 +177,3 @@ class Study(Result):
         from unlid.explanation.study.view.report import report
 
         return report(self)
-
-    def __repr__(self) -> str:
-        return f"<Study: {self.report().finding}>"

@@ -70,6 +70,7 @@ class TextExplanation(Explanation, Result):
 
     kind: ClassVar[str] = "text-explanation"
     format: ClassVar[int] = 1
+    has_slide: ClassVar[bool] = True
 
     settings: Settings
     text: str

@@ -151,7 +151,6 @@ class Settings:
 class Audit(Result):
     kind: ClassVar[str] = "audit"
     format: ClassVar[int] = 1
-    has_slide: ClassVar[bool] = False
 
     source: str
     settings: Settings

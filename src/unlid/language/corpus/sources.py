@@ -14,12 +14,11 @@ from unlid.files.listing import files_in
 from unlid.files.packing import inner_suffix, unpacked
 from unlid.files.tables.options import TableOptions
 from unlid.files.tables.part import counted
-from unlid.files.texts import is_text_file, printable
+from unlid.files.texts import OTHER_ENCODING, is_text_file, printable
 
 BLOCK = 2**22  # Characters.
 
 _OTHER_SPACE = re.compile("[\xa0\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]")
-_OTHER_ENCODING = "If it is text, name its `encoding`, such as cp1252 or utf-16."
 
 
 @dataclass(frozen=True)
@@ -66,13 +65,13 @@ def _is_text(path: Path) -> bool:
 def text_blocks(path: Path, codec: str = "utf-8") -> Iterator[str]:
     """With plain line ends. The last block ends in one."""
     with (
-        blamed_on(f"Cannot read {path} as {codec} text", _OTHER_ENCODING),
+        blamed_on(f"Cannot read {path} as {codec} text", OTHER_ENCODING),
         io.TextIOWrapper(unpacked(path), "utf-8-sig" if codec == "utf-8" else codec) as file,
     ):
         rest, is_open = "", False
         while read := file.read(BLOCK):
             if "\0" in read:
-                raise InputError(f"{path} is not {codec} text. {_OTHER_ENCODING}")
+                raise InputError(f"{path} is not {codec} text. {OTHER_ENCODING}")
             end = read.rfind("\n") + 1 or read.rfind(" ") + 1 or len(read)
             yield rest + read[:end]
             rest, is_open = read[end:], read[-1] != "\n"

@@ -96,10 +96,8 @@ def mix(first: LanguageModel, others: Any, weights: Any, validation: Any) -> Mix
         text, strict = open_text(validation, None, None)
         if not len(ids := mixture.encode(next(text.blocks), strict=strict)):
             raise InputError(f"{text.name} holds no words.")
-        mixture.weights, mixture.inputs = (
-            _fitted(mixture.of_members(ids)),
-            (*mixture.inputs, *text.files),
-        )
+        mixture.weights = _fitted(mixture.of_members(ids))
+        mixture.inputs = (*mixture.inputs, *text.files)
     return mixture
 
 

@@ -27,7 +27,6 @@ class Validation:
 class ModelTraining(Result):
     kind: ClassVar[str] = "language-model-training"
     format: ClassVar[int] = 1
-    has_slide: ClassVar[bool] = False
 
     source: str
     model: str  # Such as "5-gram".

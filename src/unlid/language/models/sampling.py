@@ -30,7 +30,6 @@ class Prediction(Result):
 
     kind: ClassVar[str] = "next-words"
     format: ClassVar[int] = 1
-    has_slide: ClassVar[bool] = False
 
     model: str
     text: str
@@ -69,7 +68,6 @@ class Prediction(Result):
 class Generation(Result):
     kind: ClassVar[str] = "generated-text"
     format: ClassVar[int] = 1
-    has_slide: ClassVar[bool] = False
 
     model: str
     prompt: str

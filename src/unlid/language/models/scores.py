@@ -31,7 +31,6 @@ class ModelScore:
 class Scores(Result):
     kind: ClassVar[str] = "text-scores"
     format: ClassVar[int] = 1
-    has_slide: ClassVar[bool] = False
 
     source: str
     perplexity: float  # The first model's.
@@ -39,9 +38,6 @@ class Scores(Result):
     excerpt: str  # The start of the text.
     models: tuple[ModelScore, ...]
     notes: tuple[str, ...]
-
-    def __repr__(self) -> str:
-        return f"<Scores: {self.report().finding}>"
 
     def report(self) -> Report:
         first, groups = self.models[0], dict[int, list[ModelScore]]()

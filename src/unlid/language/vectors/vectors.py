@@ -220,3 +220,8 @@ class Vectors:
 def unit(vectors: Matrix) -> Matrix:
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
+
+
+def unit_rows(vectors: Vectors, words: Iterable[str]) -> Matrix:
+    """The vectors of these words, each of length 1."""
+    return unit(np.array([vectors[each] for each in words]))

@@ -53,7 +53,6 @@ class _Spaces:
 class Alignment(Result):
     kind: ClassVar[str] = "word-alignment"
     format: ClassVar[int] = 1
-    has_slide: ClassVar[bool] = False
 
     source: str
     target: str
@@ -84,9 +83,6 @@ class Alignment(Result):
         if not isinstance(spaces := getattr(self, "_live", None), _Spaces):
             raise InputError("A saved alignment holds no vectors. Save `mapped`, or align again.")
         return spaces
-
-    def __repr__(self) -> str:
-        return f"<Alignment: {self.report().finding}>"
 
     def report(self) -> Report:
         finding = "No words were held out, so the mapping is untested."

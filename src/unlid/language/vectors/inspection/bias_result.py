@@ -35,7 +35,6 @@ class Leaning:
 class Bias(Result):
     kind: ClassVar[str] = "word-bias"
     format: ClassVar[int] = 1
-    has_slide: ClassVar[bool] = False
 
     source: str
     seed: int
@@ -48,9 +47,6 @@ class Bias(Result):
         p_values = np.array([each.two_sided for each in self.tests], dtype=float)
         found = [each for each, p in zip(self.tests, adjusted(p_values), strict=True) if p < ALPHA]
         return sorted(found, key=lambda each: -abs(each.effect_size or 0))
-
-    def __repr__(self) -> str:
-        return f"<Bias: {self.report().finding}>"
 
     def report(self) -> Report:
         sentences, sections = [], []

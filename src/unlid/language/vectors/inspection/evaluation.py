@@ -42,14 +42,10 @@ class Score:
 class Evaluation(Result):
     kind: ClassVar[str] = "word-evaluation"
     format: ClassVar[int] = 1
-    has_slide: ClassVar[bool] = False
 
     source: str
     max_words: int
     scores: tuple[Score, ...]
-
-    def __repr__(self) -> str:
-        return f"<Evaluation: {self.report().finding}>"
 
     def report(self) -> Report:
         parts = [

@@ -10,7 +10,7 @@ from unlid.errors import InputError, whole_number
 from unlid.files.tables.arguments import several
 from unlid.language.vectors.inspection.nearest import highest
 from unlid.language.vectors.subwords import Matrix
-from unlid.language.vectors.vectors import Vectors, unit
+from unlid.language.vectors.vectors import Vectors, unit_rows
 from unlid.report.blocks import Bar, Report, Section, Shares
 from unlid.report.numbers import decimals, listing
 from unlid.report.result import Result
@@ -24,7 +24,6 @@ class Neighbours(Result):
 
     kind: ClassVar[str] = "word-neighbours"
     format: ClassVar[int] = 1
-    has_slide: ClassVar[bool] = False
 
     source: str
     asked: tuple[str, ...]
@@ -72,7 +71,7 @@ def analogy(vectors: Vectors, first: str, second: str, third: str, top: int) -> 
 
 def _nearest(vectors: Vectors, asked: tuple[str, ...], signs: Matrix, top: int) -> Neighbours:
     top = whole_number("top", top, 1, MAX_TOP)
-    if not (wanted := signs @ unit(np.array([vectors[each] for each in asked]))).any():
+    if not (wanted := signs @ unit_rows(vectors, asked)).any():
         raise InputError(f"The vector for {listing(asked)} is all zeros, so no word is near it.")
     cosines, rows = vectors.cosines(wanted), [*map(vectors.find, asked)]
     best = [each for each in highest(cosines, top + len(rows)).tolist() if each not in rows][:top]

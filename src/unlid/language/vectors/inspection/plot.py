@@ -11,7 +11,7 @@ from unlid.files.tables.arguments import several
 from unlid.language.vectors.inspection.lists import word_pairs
 from unlid.language.vectors.inspection.mapping import centred, hubness, retrieve
 from unlid.language.vectors.subwords import Matrix
-from unlid.language.vectors.vectors import Vectors, unit
+from unlid.language.vectors.vectors import Vectors, unit, unit_rows
 from unlid.report.blocks import Charts, Column, Report, Section, Table
 from unlid.report.numbers import decimals, listing
 from unlid.report.plots import MAP_BOX, SERIES, Axis, Line, LineChart
@@ -35,7 +35,6 @@ class Group:
 class WordPlot(Result):
     kind: ClassVar[str] = "word-plot"
     format: ClassVar[int] = 1
-    has_slide: ClassVar[bool] = False
 
     source: str
     finding: str
@@ -95,19 +94,19 @@ def plot(
         if not pairs:
             keys = centred(beside)[:_CANDIDATES]
             hubs = hubness(keys, vectors.units(slice(_CANDIDATES)))
-            nearest = retrieve(_rows(vectors, asked), keys, hubs, 1)[:, 0]
+            nearest = retrieve(unit_rows(vectors, asked), keys, hubs, 1)[:, 0]
             pairs = [(each, beside.words[at]) for each, at in zip(asked, nearest, strict=True)]
         ours, theirs = zip(*pairs, strict=True)
         groups = [
-            (vectors.name, ours, _rows(vectors, ours)),
-            (beside.name, theirs, _rows(beside, theirs)),
+            (vectors.name, ours, unit_rows(vectors, ours)),
+            (beside.name, theirs, unit_rows(beside, theirs)),
         ]
         # Each language's words are centred, or the gap between the two would take up the map.
         groups = [(name, names, rows - rows.mean(0)) for name, names, rows in groups]
         finding = f"Across the languages, {listing([f'“{a}” meets “{b}”' for a, b in pairs[:3]])}."
     elif pairs:
         names = tuple(word for each in pairs for word in each)
-        groups = [("pairs", names, rows := _rows(vectors, names))]
+        groups = [("pairs", names, rows := unit_rows(vectors, names))]
         steps = unit(rows[1::2] - rows[::2])
         first_axis, count = unit(steps.mean(0)), len(steps)
         finding = "One arrow has nothing to be compared with."
@@ -137,10 +136,6 @@ def plot(
     return result
 
 
-def _rows(vectors: Vectors, words: Sequence[str]) -> Matrix:
-    return unit(np.array([vectors[each] for each in words]))
-
-
 def _neighbourhoods(
     vectors: Vectors, asked: Sequence[str], top: int
 ) -> list[tuple[str, Any, Matrix]]:
@@ -150,7 +145,7 @@ def _neighbourhoods(
             [each for each, _ in vectors.similar(word, top=top) if each not in taken] if top else []
         )
         taken |= set(near)
-        groups.append((word, [word, *near], _rows(vectors, [word, *near])))
+        groups.append((word, [word, *near], unit_rows(vectors, [word, *near])))
     return groups
 
 

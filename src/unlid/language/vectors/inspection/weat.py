@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from unlid.estimates import Floats
-from unlid.language.vectors.vectors import Vectors, unit
+from unlid.language.vectors.vectors import Vectors, unit_rows
 
 FEWEST = 2  # Known words in a list.
 
@@ -58,7 +58,7 @@ def associate(vectors: Vectors, name: str, lists: tuple[WordSet, ...], seed: int
         return Association(name, (x, y), (a, b))
 
     def rows(words: tuple[str, ...]) -> Floats:
-        return unit(np.array([vectors[each] for each in words])).astype(float)
+        return unit_rows(vectors, words).astype(float)
 
     leans, size = (
         rows(x.words + y.words) @ (rows(a.words).mean(0) - rows(b.words).mean(0)),

@@ -20,7 +20,6 @@ class Epoch:
 class VectorTraining(Result):
     kind: ClassVar[str] = "vector-training"
     format: ClassVar[int] = 1
-    has_slide: ClassVar[bool] = False
 
     source: str
     method: str
