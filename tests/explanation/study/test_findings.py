@@ -179,6 +179,15 @@ def test_the_identity_check_finds_a_planted_lean(of_texts):
     assert rows[None].count == sum(bool(each & {"he", "she"}) for each in texts)
 
 
+def test_a_report_does_not_replace_a_list_of_terms(tmp_path):
+    terms = tmp_path / "terms.json"
+    terms.write_text("he,she")
+    study = unlid.study(reviews(10), mood, labels=MOODS, swap=[terms], folder=tmp_path / "study")
+    with pytest.raises(unlid.InputError, match="input"):
+        study.save(terms)
+    assert terms.read_text() == "he,she"
+
+
 def test_predictions_feed_an_audit(of_texts):
     table = reviews(200)
     audit = unlid.audit(

@@ -19,7 +19,7 @@ from unlid.explanation.study.items import Collection, Columns, collect
 from unlid.explanation.study.job import Job, open_shards
 from unlid.explanation.study.result import ModelFindings, Study
 from unlid.explanation.study.running import fill
-from unlid.explanation.text.terms import SwapLists, topics
+from unlid.explanation.text.terms import SwapLists, entries, topics
 from unlid.files.tables.arguments import Names, several
 from unlid.files.tables.options import Reading
 from unlid.files.tables.part import counted
@@ -147,7 +147,8 @@ def study(
         reading=tuple(collection.notes),
     )
     result.keep_in(home)
-    result.protect(*collection.inputs, *files_of(labels), *(f for job in jobs for f in job.files))
+    named = files_of(labels, *entries(swap))
+    result.protect(*collection.inputs, *named, *(f for job in jobs for f in job.files))
     return result
 
 

@@ -24,7 +24,7 @@ from unlid.explanation.text.result import (
 )
 from unlid.explanation.text.search import rank_words
 from unlid.explanation.text.swaps import check_identity
-from unlid.explanation.text.terms import SwapLists, topics
+from unlid.explanation.text.terms import SwapLists, entries, topics
 from unlid.explanation.text.trials import Trials
 from unlid.explanation.text.variants import Replacer
 from unlid.explanation.text.words import Words
@@ -136,9 +136,8 @@ def explain_text(
         unread=unread,
         identity=None if terms is None else check_identity(reading, question, words, terms),
     )
-    lists = swap if isinstance(swap, list | tuple) else [swap]
     opened = [file for each in (model, replacer) for file in getattr(each, "inputs", ())]
-    result.protect(*files_of(path, model, options.labels, replacer, *lists), *opened)
+    result.protect(*files_of(path, model, options.labels, replacer, *entries(swap)), *opened)
     return result
 
 

@@ -115,6 +115,11 @@ def topics(swap: SwapLists) -> list[Topic]:
     return found + [Topic(OWN, tuple(each for each in sets if len(each) == size)) for size in sizes]
 
 
+def entries(swap: SwapLists | None) -> list[object]:
+    """Each thing that `swap` gives, of which any may name a file."""
+    return list(swap) if isinstance(swap, list | tuple) else [swap]
+
+
 def _read(path: Path) -> list[tuple[str, ...]]:
     """A set on each line; or one set, with a term on each line."""
     lines = [
