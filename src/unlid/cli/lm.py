@@ -30,7 +30,7 @@ class NetworkOptions:
     dim: int | None = None
     """The embeddings' length. The default is 256, or that of the vectors."""
     hidden: int | None = None
-    """The hidden layer's. The default is the same."""
+    """The hidden layer's. The default is the same, or at least 256 with untied --vectors."""
     activation: Literal["tanh", "relu", "sigmoid"] | None = None
     """An RNN's. The default is tanh."""
     tied: Annotated[bool | None, Parameter(negative="--no-tied")] = None

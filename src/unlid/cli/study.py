@@ -53,7 +53,7 @@ def study(
         A folder of pictures or .txt files, whose sub-folders are the true labels; a pattern; or a
         table of texts or paths.
     model
-        Whatever `unlid explain` takes. Repeat it to compare models.
+        A classifier, in any form that `unlid explain` takes. Repeat it to compare models.
     show
         A class to show in full. May be repeated. The default is the six largest.
     effort

@@ -50,7 +50,7 @@ def train_language_model(
 
     For a network:
         dim: The embeddings' length. The default is 256, or that of the `vectors`.
-        hidden: The hidden layer's. The default is `dim`.
+        hidden: The hidden layer's. The default is `dim`, or at least 256 with untied `vectors`.
         activation: An RNN's. The default is tanh.
         tied: Use the embeddings as the output layer too. The default for an RNN or an LSTM.
         dropout: The share of the embeddings and the hidden layer that training hides.
