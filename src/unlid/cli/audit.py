@@ -7,7 +7,8 @@ from cyclopts import Group, Parameter
 
 import unlid
 from unlid.cli.output import Json, Out, complain
-from unlid.cli.tables import Bands, Files, Groups, Positive, Reading, Seed, Weight, run
+from unlid.cli.running import run
+from unlid.cli.tables import Bands, Files, Groups, Positive, Reading, Seed, Weight
 
 _JUDGING = Parameter(group=Group("Judging", sort_key=2))
 _ANY = Parameter(allow_leading_hyphen=True)

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 import unlid
 from unlid.cli.output import Json, Out, say, working, written
+from unlid.cli.running import run
 from unlid.cli.tables import (
     Bands,
     Drop,
@@ -18,7 +19,6 @@ from unlid.cli.tables import (
     Reading,
     Seed,
     Weight,
-    run,
 )
 from unlid.errors import InputError
 

@@ -1,15 +1,10 @@
-"""What the commands that read a table share: their options, and how they are run."""
+"""The options that the commands on tables share."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated
 
 from cyclopts import Group, Parameter
-
-from unlid.cli.output import destinations, show, working
-
-T = TypeVar("T", bound=Any)
 
 Files = Annotated[
     Path,
@@ -59,20 +54,5 @@ class Reading:
     """What parts the cells. The default is to tell from the file."""
     decimal: str | None = None
     """The decimal mark, where a number such as 1,234 could be read both ways."""
-    sheet: str | None = None
-    """The sheet of a workbook. The default is the one that has the columns."""
-
-
-def run(twin: Callable[..., T], arguments: dict[str, Any], name: str = "") -> T:
-    """Calls the Python twin with a command's own `arguments`, and shows and saves the result."""
-    arguments = dict(arguments)
-    files, out, json, reading = map(arguments.pop, ("files", "out", "json", "reading"))
-    command = twin.__name__
-    if not name:
-        name = files[0].name.partition(".")[0] if len(files) == 1 and files[0].is_file() else ""
-        name = name if name and command == "audit" else "-".join(filter(None, [name, command]))
-    paths = destinations(out, json, name, files, slide=False)
-    with working("Working"):
-        result = twin(list(files) or None, **arguments, **asdict(reading or Reading()))
-    show(result, paths, json)
-    return result
+    sheet: list[str] | None = None
+    """A sheet of a workbook. May be repeated. The default is the one that has the columns."""

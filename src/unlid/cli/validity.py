@@ -5,6 +5,7 @@ from typing import Literal
 
 import unlid
 from unlid.cli.output import Json, Out
+from unlid.cli.running import run
 from unlid.cli.tables import (
     Bands,
     DateFormat,
@@ -15,7 +16,6 @@ from unlid.cli.tables import (
     Reading,
     Seed,
     Weight,
-    run,
 )
 
 

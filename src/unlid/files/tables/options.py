@@ -19,7 +19,7 @@ class Reading(TypedDict, total=False):
     encoding: str | None
     delimiter: str | None
     decimal: str | None  # Where a number such as 1,234 could be read both ways.
-    sheet: str | None
+    sheet: str | Iterable[str] | None
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class TableOptions:
     encoding: str = "utf-8"
     delimiter: str | None = None
     decimal: str | None = None
-    sheet: str | None = None
+    sheets: tuple[str, ...] = ()
 
     @classmethod
     def checked(
@@ -39,7 +39,7 @@ class TableOptions:
         encoding: str | None = None,
         delimiter: str | None = None,
         decimal: str | None = None,
-        sheet: str | None = None,
+        sheet: str | Iterable[str] | None = None,
     ) -> "TableOptions":
         try:
             "".encode(encoding or "utf-8")
@@ -59,5 +59,5 @@ class TableOptions:
             codecs.lookup(encoding or "utf-8").name,
             delimiter,
             decimal,
-            sheet,
+            several(sheet),
         )

@@ -112,12 +112,12 @@ def read_workbook(
 
     logging.getLogger("fastexcel").setLevel(logging.ERROR)  # It warns of every empty column.
     book = fastexcel.read_excel(_in_place(path, scratch).read_bytes())
-    sheets = [
-        name for name in book.sheet_names if name_key(options.sheet or name) == name_key(name)
-    ]
+    chosen = {*map(name_key, options.sheets)}
+    sheets = [name for name in book.sheet_names if not chosen or name_key(name) in chosen]
     if not sheets:
         raise InputError(
-            f"{label} has no sheet “{options.sheet}”. Its sheets are {quoted(book.sheet_names)}."
+            f"{label} has no sheet {quoted(options.sheets)}. "
+            f"Its sheets are {quoted(book.sheet_names)}."
         )
 
     def load(sheet: str, **settings: Any) -> Part:
