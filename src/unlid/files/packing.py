@@ -5,6 +5,7 @@ import gzip
 import lzma
 import sys
 import zipfile
+import zlib
 from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
@@ -46,6 +47,13 @@ def unpacked(path: Path) -> IO[bytes]:
             with zipfile.ZipFile(path) as archive:
                 return archive.open(_member(archive))
     return path.open("rb")
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether unpacking failed on the file's content, as on a wrong checksum."""
+    kinds = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+    is_bz2 = isinstance(error, OSError) and str(error) == "Invalid data stream"
+    return isinstance(error, kinds) or is_bz2 or type(error).__name__ == "ZstdError"
 
 
 def check_packing(path: Path, may_be_packed: bool) -> None:

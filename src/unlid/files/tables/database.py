@@ -2,10 +2,14 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 import duckdb
+
+from unlid.errors import blamed_on
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -27,6 +31,26 @@ def _database(process: int) -> Connection:
             "temp_directory": "",
         }
     )
+
+
+@contextmanager
+def system_errors() -> Iterator[None]:
+    """Raise Ctrl-C and a lack of memory as Python does, so that no file is blamed for them."""
+    try:
+        yield
+    except duckdb.OutOfMemoryException as error:
+        raise MemoryError(str(error).partition("\n")[0]) from None
+    except (duckdb.Error, RuntimeError) as error:
+        if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
+
+
+@contextmanager
+def reading(problem: str, fix: str = "") -> Iterator[None]:
+    """Any other failure is the file's."""
+    with blamed_on(problem, fix), system_errors():
+        yield
 
 
 def literal(text: str) -> str:

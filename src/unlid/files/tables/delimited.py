@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -23,11 +23,14 @@ from unlid.files.tables.part import (
     named,
     title_note,
 )
+from unlid.files.tables.quotes import LONG_LINE, survey_lines
 from unlid.files.tables.text import Scratch, as_utf8, opened_text, wrong_encoding
 
 _DELIMITERS = ",;\t|"
+_OFTEN_UNQUOTED = "\t|"  # Many programs write these files without quoting: a quote is then text.
 _HEAD_CHARACTERS = 2**20
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_QUOTED = re.compile(r'"[^"]*"')
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,16 @@ class _File:
     start: int  # The rows before the data.
 
 
+@contextmanager
+def _cells_of_any_length() -> Iterator[None]:
+    limit = csv.field_size_limit(2**31 - 1)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(limit)
+
+
+@_cells_of_any_length()
 def read_delimited(
     path: Path, label: str, wanted: Sequence[str], options: TableOptions, scratch: Scratch
 ) -> Part:
@@ -56,10 +69,18 @@ def read_delimited(
     layout = _File(path, label, delimiter, names, start)
     part = _part(layout, title_note(label, rows[:top]))
     part.mend = lambda: _mended(layout, part.notes, scratch)
+    lines = survey_lines(path, delimiter, len(names), start, rows[start:])
+    if lines.stray:
+        return _unquoted(layout, part.notes, scratch, _swallowing(label, *lines.stray))
+    if lines.doubtful:
+        first, last = lines.doubtful
+        part.notes.append(
+            f"Read lines {first:,} to {last:,} of {label} as one row, since quotes join them."
+        )
     # DuckDB skips lines by the first line ending that it meets, and would miscount mixed ones.
     endings = {each[0] for each in islice(_LINE_END.finditer(head), start + 1)}
     is_wrapped = any(_LINE_END.search(cell) for row in rows[:start] for cell in row)
-    return part.mend() if len(endings) > 1 or is_wrapped else part
+    return part.mend() if len(endings) > 1 or is_wrapped or lines.is_long else part
 
 
 def _first_rows(head: str, delimiter: str) -> list[Row]:
@@ -84,30 +105,61 @@ def _fit(rows: Sequence[Row], wanted: Sequence[str], given: Row) -> tuple[int, i
     )
 
 
-def _part(file: _File, notes: list[str]) -> Part:
+def _part(file: _File, notes: list[str], longest: int = 0) -> Part:
     columns = ", ".join(f"c{place}: 'VARCHAR'" for place in range(len(file.names)))
+    # DuckDB drops a last row that outgrows its buffer, without an error.
+    room = f", max_line_size={longest}, buffer_size={2 * longest}, parallel=false"
     scan = (
         f"read_csv({file_list([file.path])}, columns={{{columns}}}, skip={file.start}, "
         f"delim={literal(file.delimiter)}, quote='\"', escape='\"', header=false, "
-        "auto_detect=false, strict_mode=true, hive_partitioning=false)"
+        f"auto_detect=false, strict_mode=true, hive_partitioning=false{room * (longest > LONG_LINE)})"
     )
     return Part(file.label, scan, file.names, ["VARCHAR"] * len(file.names), notes, file.delimiter)
 
 
+@_cells_of_any_length()
 def _mended(file: _File, notes: list[str], scratch: Scratch) -> Part:
+    try:
+        return _rewritten(file, _numbered_rows(file), notes, scratch)
+    except InputError as error:
+        return _unquoted(file, notes, scratch, error)
+
+
+def _unquoted(file: _File, notes: list[str], scratch: Scratch, error: InputError) -> Part:
+    """The file with its quotes as text, if every line is then a whole row. Else raises `error`."""
+    if file.delimiter in _OFTEN_UNQUOTED:
+        note = f"Read the double quotes in {file.label} as text, since each line is a whole row."
+        with suppress(InputError):
+            return _rewritten(file, _numbered_lines(file), [*notes, note], scratch)
+    raise error from None
+
+
+def _swallowing(label: str, first: int, last: int) -> InputError:
+    return InputError(
+        f"Line {first:,} of {label} opens a double quote that closes only on line {last:,}, and "
+        "so would join what look like rows into one cell. Mend those two lines; a cell that holds "
+        'a quote needs quotes around it, and the one inside is written "".'
+    )
+
+
+def _rewritten(
+    file: _File, rows: Iterator[tuple[int, Row]], notes: list[str], scratch: Scratch
+) -> Part:
     """A copy without blank lines, stray line endings or the notes below the table."""
     copy, notes = scratch.new_file(), list(notes)
     with copy.open("w", encoding="utf-8", newline="") as target:
         target.write("\r\n")  # DuckDB takes the first ending for the file's, even one in quotes.
-        csv.writer(target, delimiter=file.delimiter).writerows(_whole_rows(file, notes))
-    return replace(_part(replace(file, path=copy, start=1), notes), mend=None)
+        writer = csv.writer(target, delimiter=file.delimiter)
+        characters = max(map(writer.writerow, _whole_rows(file, rows, notes)), default=0)
+    longest = min(4 * characters, copy.stat().st_size)
+    return _part(replace(file, path=copy, start=1), notes, longest)
 
 
-def _whole_rows(file: _File, notes: list[str]) -> Iterator[Row]:
+def _whole_rows(file: _File, rows: Iterator[tuple[int, Row]], notes: list[str]) -> Iterator[Row]:
     width = len(file.names)
     needed = max(place for place, name in enumerate(file.names, 1) if name.strip() or place == 1)
     below: list[tuple[int, Row]] = []
-    for line, row in _numbered_rows(file):
+    for line, row in rows:
         if not "".join(row).strip():
             continue
         if len(row) == 1 < needed:
@@ -141,3 +193,13 @@ def _numbered_rows(file: _File) -> Iterator[tuple[int, Row]]:
                 f"Line {line:,} of {file.label} opens a double quote that does not close at the "
                 'end of its cell. Mend that line; a quote inside quotes is written "".'
             ) from None
+
+
+def _numbered_lines(file: _File) -> Iterator[tuple[int, Row]]:
+    """A row for each line. Only quotes around a whole cell are taken off."""
+    with opened_text(file.path, "utf-8", file.label) as text:
+        above = csv.reader(text, delimiter=file.delimiter, skipinitialspace=True)
+        list(islice(above, file.start))
+        for number, line in enumerate(text, above.line_num + 1):
+            cells = line.rstrip("\r\n").split(file.delimiter)
+            yield number, [cell[1:-1] if _QUOTED.fullmatch(cell) else cell for cell in cells]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from unlid.errors import InputError, close_names
 from unlid.files.tables.spelling import tidy
@@ -11,25 +12,38 @@ Row = Sequence[str]
 
 HEADER_ROWS = 100  # How far down a header is looked for.
 
+LISTS = "holds lists"
+RECORDS = "holds nested records"
+UNSAVED = "holds formulas without saved values"
+
 
 @dataclass
 class Part:
     label: str
     scan: str  # What follows FROM. Its columns are addressed by place, so no name reaches SQL.
     names: Sequence[str]
-    types: Sequence[str]  # DuckDB's.
+    types: list[str]  # DuckDB's.
     notes: list[str] = field(default_factory=list)
     delimiter: str | None = None
     mend: "Callable[[], Part] | None" = None  # Rewrites a file that DuckDB refuses, or says why.
+    conversions: dict[int, str] = field(default_factory=dict)  # SQL for the column at a place.
+    unread: dict[int, str] = field(default_factory=dict)  # Why the one at a place is of no use.
+
+    def column(self, place: int) -> str:
+        return self.conversions.get(place, f"#{place + 1}")
+
+    def places(self, name: str) -> list[int]:
+        """Of the columns with this name, or else of those that are spelt like it."""
+        for same in (str, name_key):
+            sought = same(name)
+            if places := [at for at, other in enumerate(self.names) if same(other) == sought]:
+                return places
+        return []
 
     def place(self, name: str) -> int:
-        """Of the column with this name, or else of the only one that is spelt like it."""
-        for same in (str, name_key):
-            places = [at for at, each in enumerate(self.names) if same(each) == same(name)]
-            if len(places) == 1:
-                return places[0]
-        if places:
-            raise InputError(f"{self.label} has {len(places)} columns named “{name}”. Rename one.")
+        """The first of `places`."""
+        if places := self.places(name):
+            return places[0]
         known = [tidy(each) for each in self.names if tidy(each)]
         if close := close_names(name, known):
             raise InputError(f"{self.label} has no column “{name}”. Close names: {quoted(close)}.")
@@ -39,6 +53,7 @@ class Part:
         )
 
 
+@lru_cache(2**14)
 def name_key(name: str) -> str:
     return re.sub(r"[ _-]+", "_", tidy(name).casefold())
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from unlid.errors import InputError
+from unlid.files.texts import printable
 
 
 def table_paths(source: Any) -> list[Path]:
@@ -18,8 +19,9 @@ def table_paths(source: Any) -> list[Path]:
 
 
 def _matches(path: Path) -> list[Path]:
+    shown = printable(str(path))
     if path.is_dir():
-        raise InputError(f"{path} is a folder. Give a file, or a pattern such as '{path}/*.csv'.")
+        raise InputError(f"{shown} is a folder. Give a file, or a pattern such as '{shown}/*.csv'.")
     if path.exists():
         return [path]
     matches = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
@@ -27,4 +29,4 @@ def _matches(path: Path) -> list[Path]:
     if files := [each for each in matches if each.is_file() and not each.name.startswith("~$")]:
         return files
     pattern = glob.has_magic(str(path))
-    raise InputError(f"No file matches {path}." if pattern else f"{path} does not exist.")
+    raise InputError(f"No file matches {shown}." if pattern else f"{shown} does not exist.")

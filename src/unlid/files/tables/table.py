@@ -1,32 +1,27 @@
 """One table, whatever it was saved as and in however many files."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import duckdb
 from numpy.typing import NDArray
 
-from unlid.errors import blamed_on
-from unlid.files.packing import inner_suffix
-from unlid.files.tables import typed
-from unlid.files.tables.database import Connection, connect
-from unlid.files.tables.delimited import read_delimited
+from unlid.errors import InputError
+from unlid.files.tables.columns import Column, examine
+from unlid.files.tables.database import Connection, connect, reading, system_errors
+from unlid.files.tables.frames import read_frame
 from unlid.files.tables.options import TableOptions
 from unlid.files.tables.part import Part, name_key
 from unlid.files.tables.paths import table_paths
+from unlid.files.tables.sources import read_files
 from unlid.files.tables.spelling import decimal_mark, tidy
 from unlid.files.tables.text import Scratch
 
 HEAD_ROWS = 2048
-
-_PARQUET = (".parquet", ".pq", ".parq")
-_JSON = (".jsonl", ".ndjson", ".json")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_FORMATS = "Give a CSV, TSV, Parquet, JSON Lines or Excel file."
 
 
 class Table:
@@ -41,73 +36,142 @@ class Table:
         self.name, self.paths, self.options = name, paths, options
         self._parts, self._connection = parts, connection
         self._heads: dict[str, list[str]] = {}
+        self._columns: dict[str, Column] = {}
+        self._column_notes: list[str] = []
 
     @property
     def names(self) -> list[str]:
-        """Of the columns that every part has, once."""
-        keys = [[*map(name_key, part.names)] for part in self._parts]
-        return [
-            tidy(name)
-            for name, key in zip(self._parts[0].names, keys[0], strict=True)
-            if key and all(each.count(key) == 1 for each in keys)
-        ]
+        """Of the columns that can be read, once each."""
+        return [name for name, reason in self._reasons.items() if not reason]
+
+    @property
+    def unread(self) -> dict[str, str]:
+        """The columns that are not in `names`, each with the reason, such as "holds lists"."""
+        return {name: reason for name, reason in self._reasons.items() if reason}
 
     @property
     def notes(self) -> list[str]:
-        return [note for part in self._parts for note in part.notes]
+        return [*(note for part in self._parts for note in part.notes), *self._column_notes]
+
+    @cached_property
+    def _reasons(self) -> dict[str, str | None]:
+        spellings: dict[str, list[str]] = {}
+        for part in self._parts:
+            earlier = {*spellings, ""}
+            for name in part.names:
+                if name_key(name) not in earlier:
+                    spellings.setdefault(name_key(name), []).append(tidy(name))
+        reasons: dict[str, str | None] = {}
+        for first, *others in map(dict.fromkeys, spellings.values()):
+            if others and not self._examined(first, alike=True).is_one:
+                reason = "is spelt like another column, and is used only if named"
+                reasons |= dict.fromkeys([first, *others], reason)
+            else:
+                reasons[first] = self._column(first).unread
+        return reasons | self._nameless()
+
+    def _nameless(self) -> dict[str, str]:
+        """Those that hold values, except a first one: pandas and R put the rows' labels there."""
+        found = {}
+        for at in range(len(self._parts)):
+            for place, name in enumerate(self._parts[at].names):
+                if place and not name_key(name) and self._holds_values(at, place):
+                    found[f"column {place + 1}"] = "has no name"
+        return found
+
+    def _holds_values(self, at: int, place: int) -> bool:
+        rows = f"(SELECT #{place + 1}::VARCHAR AS cell FROM {{}} LIMIT {HEAD_ROWS})"
+        sql = f"SELECT count(*) FROM {rows} WHERE trim(cell) <> ''"
+        return bool(self._fetch(lambda parts: sql.format(parts[at].scan))[0][0])
+
+    def _examined(self, name: str, *, alike: bool = False) -> Column:
+        return examine(name, self._parts, self._fetch, alike=alike)
+
+    def _column(self, name: str) -> Column:
+        if name not in self._columns:
+            self._columns[name] = self._examined(name)
+        return self._columns[name]
+
+    def _usable(self, name: str) -> Column:
+        column = self._column(name)
+        if column.error:
+            raise InputError(column.error)
+        return column
+
+    def note_conversions(self, names: Sequence[str]) -> None:
+        """Adds to `notes` what it took to read these columns."""
+        notes = (note for name in names for note in self._column(name).notes)
+        self._column_notes = [*dict.fromkeys([*self._column_notes, *notes])]
 
     def find(self, name: str) -> str:
-        """A column's name as the table spells it."""
-        places = [part.place(name) for part in self._parts]
-        return tidy(self._parts[0].names[places[0]])
+        """A column's name as the table spells it. An `unread` one is refused only when used."""
+        part = next((part for part in self._parts if part.places(name)), self._parts[0])
+        places = part.places(name) or [part.place(name)]
+        if len({tidy(part.names[place]) for place in places}) > 1:
+            self._usable(name)
+        return tidy(part.names[places[0]])
 
     def type_of(self, name: str) -> str:
-        types = {part.types[part.place(name)] for part in self._parts}
-        return types.pop() if len(types) == 1 else "VARCHAR"
+        return self._usable(name).type
+
+    def unit_of(self, name: str) -> str | None:
+        """For a column of durations, "days" or "seconds": what its numbers count."""
+        return self._usable(name).unit
 
     def query(self, names: Sequence[str], sql: Callable[[str], str]) -> list[NDArray[Any]]:
         """The columns of the result. `sql` is given rows whose c0, c1… are the named columns."""
-        try:
-            return list(self._connection.execute(sql(self._rows(names))).fetchnumpy().values())
-        except duckdb.Error:
-            if not any(part.mend for part in self._parts):
-                with blamed_on(f"Cannot read {self.name}"):
+        return self._fetch(lambda _: sql(self._rows(names)))
+
+    def _fetch(self, sql: Callable[[Sequence[Part]], str]) -> list[NDArray[Any]]:
+        text = sql(self._parts)
+        with reading(f"Cannot read {self.name}"):
+            try:
+                with system_errors():
+                    return list(self._connection.execute(text).fetchnumpy().values())
+            except duckdb.Error:
+                if not any(part.mend for part in self._parts):
                     raise
-        with blamed_on(f"Cannot read {self.name}"):
-            self._parts = [part.mend() if part.mend else part for part in self._parts]
-        return self.query(names, sql)
+            self._parts[:] = [part.mend() if part.mend else part for part in self._parts]
+        return self._fetch(sql)
 
     def texts(self, names: Sequence[str]) -> Iterator[tuple[str | None, ...]]:
         """Every row as it stands. A `query` must have read the table first."""
         return self._texts(self._rows(names))
 
     def whole(self) -> tuple[list[str], Iterator[tuple[str | None, ...]]]:
-        """The header and `texts`, with the columns that have no name of their own too."""
+        """The header and `texts`, with the `unread` columns too."""
         header = self._parts[0].names
-        if any(part.names != header for part in self._parts):
-            return self.names, self.texts(self.names)
-        columns = ", ".join(f"#{at + 1}::VARCHAR AS c{at}" for at in range(len(header)))
-        parts = " UNION ALL ".join(f"SELECT {columns} FROM {part.scan}" for part in self._parts)
-        return [*map(tidy, header)], self._texts(f"({parts})")
+        if all(part.names == header for part in self._parts):
+            places: list[Sequence[int | None]] = [range(len(header))] * len(self._parts)
+        else:
+            header = [*self._reasons]
+            places = [
+                [min(part.places(name), default=None) for name in header] for part in self._parts
+            ]
+        selects = (
+            ", ".join(
+                f"{'NULL' if place is None else part.column(place)}::VARCHAR AS c{at}"
+                for at, place in enumerate(chosen)
+            )
+            + f" FROM {part.scan}"
+            for part, chosen in zip(self._parts, places, strict=True)
+        )
+        return [*map(tidy, header)], self._texts(f"(SELECT {' UNION ALL SELECT '.join(selects)})")
 
     def _texts(self, rows: str) -> Iterator[tuple[str | None, ...]]:
-        with blamed_on(f"Cannot read {self.name}"):
+        with reading(f"Cannot read {self.name}"):
             found = self._connection.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {rows}")
             while batch := found.fetchmany(HEAD_ROWS):
                 yield from batch
 
     def _rows(self, names: Sequence[str]) -> str:
-        return f"({' UNION ALL '.join(self._select(part, names) for part in self._parts)})"
-
-    def _select(self, part: Part, names: Sequence[str]) -> str:
-        def column(name: str) -> str:
-            place = part.place(name)
-            return f"#{place + 1}" + (
-                "" if part.types[place] == self.type_of(name) else "::VARCHAR"
-            )
-
-        columns = ", ".join(f"{column(name)} AS c{at}" for at, name in enumerate(names))
-        return f"SELECT {columns} FROM {part.scan}"
+        columns = [*map(self._usable, names)]
+        selects = (
+            ", ".join(f"{column.sql(part, at)} AS c{n}" for n, column in enumerate(columns))
+            + f" FROM {part.scan}"
+            for at, part in enumerate(self._parts)
+        )
+        return f"(SELECT {' UNION ALL SELECT '.join(selects)})"
 
     def heads(self, names: Sequence[str]) -> list[list[str]]:
         """The distinct texts in the first rows of each column."""
@@ -149,40 +213,11 @@ def open_table(
         connection.execute("SET enable_progress_bar = false")
         if isinstance(source, str | os.PathLike | list | tuple):
             paths = table_paths(source)
-            more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
-            name = paths[0].name + more
-            parts = _read_files(connection, paths, wanted, options, scratch)
+            name, parts = read_files(connection, paths, wanted, options, scratch)
         else:
             paths, name = [], "a data frame"
-            with blamed_on("Cannot read the frame"):
-                parts = [typed.read_frame(connection, source, None if all_columns else wanted)]
-        yield Table(name, paths, parts, options, connection)
-
-
-def _read_files(
-    connection: Connection,
-    paths: Sequence[Path],
-    wanted: Sequence[str],
-    options: TableOptions,
-    scratch: Scratch,
-) -> list[Part]:
-    parts, parquet = [], []
-    for path in paths:
-        label = path.name
-        with blamed_on(f"Cannot read {path}", _FORMATS):
-            if not path.is_file():  # A pipe can be read only once.
-                with path.open("rb") as pipe, (path := scratch.new_file()).open("wb") as copy:
-                    shutil.copyfileobj(pipe, copy)
-            suffix = inner_suffix(path)
-            if suffix in _PARQUET:
-                parquet.append(path)
-            elif suffix in _JSON:
-                parts.append(typed.read_json(connection, path, label, options, scratch))
-            elif suffix in _WORKBOOKS:
-                parts.append(typed.read_workbook(connection, path, label, wanted, options, scratch))
-            else:
-                parts.append(read_delimited(path, label, wanted, options, scratch))
-    if parquet:
-        with blamed_on(f"Cannot read {parquet[0]}", _FORMATS):
-            parts.append(typed.read_parquet(connection, parquet, parquet[0].name, scratch))
-    return parts
+            with reading("Cannot read the frame"):
+                parts = [read_frame(connection, source, wanted, all_columns)]
+        table = Table(name, paths, parts, options, connection)
+        table.note_conversions([*wanted, *table.names] if all_columns else wanted)
+        yield table

@@ -1,6 +1,5 @@
 """Text files as UTF-8, and the private copies made of those that DuckDB cannot read in place."""
 
-import io
 import secrets
 import shutil
 import tempfile
@@ -11,6 +10,7 @@ from typing import IO
 
 from unlid.errors import InputError
 from unlid.files.packing import is_packed, unpacked
+from unlid.files.texts import printable
 
 
 class Scratch:
@@ -32,7 +32,7 @@ class Scratch:
 def opened_text(path: Path, encoding: str, label: str) -> Iterator[IO[str]]:
     codec = "utf-8-sig" if encoding == "utf-8" else encoding
     try:
-        with io.TextIOWrapper(unpacked(path), codec, newline="") as file:
+        with path.open(encoding=codec, newline="") as file:
             yield file
     except UnicodeError:
         raise wrong_encoding(label, encoding) from None
@@ -45,9 +45,22 @@ def wrong_encoding(label: str, encoding: str) -> InputError:
     )
 
 
+def plain_file(path: Path, scratch: Scratch) -> Path:
+    """The file under a name that DuckDB can open. Unpacking it whole verifies its checksum."""
+    if is_packed(path):
+        with unpacked(path) as source, (copy := scratch.new_file()).open("wb") as target:
+            shutil.copyfileobj(source, target, 2**20)
+        return copy
+    name = path.absolute().as_posix()
+    if printable(name) == name and "\\" not in name:
+        return path
+    (link := scratch.new_file()).symlink_to(path.absolute())
+    return link
+
+
 def as_utf8(path: Path, encoding: str, label: str, scratch: Scratch, copy: bool = False) -> Path:
-    """The file itself where DuckDB can read it, and otherwise a plain copy."""
-    if not copy and encoding == "utf-8" and (path.suffix == ".gz" or not is_packed(path)):
+    """The file itself if it is UTF-8, and otherwise a copy that is."""
+    if not copy and encoding == "utf-8":
         return path
     plain = scratch.new_file()
     with (

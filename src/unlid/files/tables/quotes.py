@@ -1,0 +1,140 @@
+"""A pass over delimited text for what would lose rows without an error.
+
+Two stray quotes make a valid file in which all lines between them are one cell. They are told from
+a cell that truly has line breaks by whether its lines look like the table's other rows.
+"""
+
+import csv
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from unlid.files.tables.part import Row
+from unlid.files.tables.spelling import is_number
+
+LONG_LINE = 2**19  # Bytes. Well within what DuckDB reads by default.
+
+_BLOCK = 2**18  # Bytes. Small enough to stay in the processor's cache.
+_ENOUGH_CELLS = 1000  # So many with line breaks show how the file was written; more cost time.
+_MANY_LINES = 5  # So many lines of prose seldom all have a row's number of delimiters.
+_WHOLE_SHARE = 0.8  # Of the joined lines, those that must have a row's number of cells.
+
+Span = tuple[int, int]  # A first and a last line, from 1.
+
+
+@dataclass(frozen=True)
+class Lines:
+    is_long: bool = False  # Whether a line may outgrow DuckDB's buffer.
+    stray: Span | None = None  # Rows that stray quotes would join.
+    doubtful: Span | None = None  # Lines with a row's number of cells, but unlike the rows.
+
+
+@dataclass(frozen=True)
+class _Wrapped:
+    """A row that quotes spread over several lines."""
+
+    offset: int  # Of its block in the file.
+    span: Span  # Within that block.
+    is_whole: bool  # Its lines, split at each delimiter, are as wide as the table.
+    is_alike: bool  # And the cells within the quotes are like those of their columns.
+
+    @property
+    def is_many(self) -> bool:
+        return self.is_whole and self.span[1] - self.span[0] + 1 >= _MANY_LINES
+
+
+def survey_lines(
+    path: Path, delimiter: str, width: int, start: int, sample: Sequence[Row]
+) -> Lines:
+    """`start` counts the rows before the data, and `sample` holds the first rows of the data."""
+    wrapped: list[_Wrapped] = []
+    offset, is_long = 0, False
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK):
+            rest = file.readline()
+            is_long |= len(rest) > LONG_LINE
+            has_quotes = width > 1 and (b'"' in block or b'"' in rest)
+            if has_quotes and len(wrapped) < _ENOUGH_CELLS and _may_wrap(block + rest, delimiter):
+                rows = _rows(block + rest, file, delimiter)
+                for span, row, lines in islice(rows, 0 if offset else start, None):
+                    if len(lines) > 1:
+                        cells = [line.rstrip("\r\n").split(delimiter) for line in lines]
+                        wrapped.append(_Wrapped(offset, span, *_judged(row, cells, width, sample)))
+            offset = file.tell()
+    # Where most such cells are plainly text, the rest are too, unless there is no doubt at all.
+    whole = [row for row in wrapped if row.is_whole]
+    whole = whole if 2 * len(whole) > len(wrapped) else []
+    stray = [row for row in wrapped if row.is_alike and row.is_many]
+    stray = stray or [row for row in whole if row.is_alike or row.is_many]
+    return Lines(is_long, _first_span(path, stray), None if stray else _first_span(path, whole))
+
+
+def _may_wrap(block: bytes, delimiter: str) -> bool:
+    """False where every other quote opens a cell or doubles one, and no line ends inside them."""
+    text = np.frombuffer(b"\n\n" + block + b"\n", np.uint8)
+    quotes, mark = np.flatnonzero(text == ord('"')), delimiter.encode()[-1]
+    ends = np.flatnonzero(text == ord("\n" if b"\n" in block[:-1] else "\r"))
+    if len(quotes) % 2 or (np.searchsorted(quotes, ends) % 2).any():
+        return True
+    before = text[quotes[::2] - 1]
+    others = quotes[::2][(before != mark) & (before != ord("\n")) & (before != ord('"'))]
+    return not ((text[others - 1] == ord(" ")) & (text[others - 2] == mark)).all()
+
+
+def _rows(block: bytes, file: IO[bytes], delimiter: str) -> Iterator[tuple[Span, Row, list[str]]]:
+    """The rows that start in the block, with their lines. The last may read on in the file."""
+    own, taken = block.splitlines(keepends=True), list[str]()
+
+    def lines() -> Iterator[str]:
+        for line in chain(own, file):
+            # DuckDB lets a quoted cell go on after a space and another quote.
+            taken.append(line.decode("utf-8-sig", "replace").replace('" "', '""'))
+            yield taken[-1]
+
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
+    while reader.line_num < len(own):
+        try:
+            row = next(reader)
+        except csv.Error:  # Mixed line ends. The full reading deals with them.
+            return
+        yield (reader.line_num - len(taken) + 1, reader.line_num), row, taken.copy()
+        taken.clear()
+
+
+def _judged(row: Row, lines: Sequence[Row], width: int, sample: Sequence[Row]) -> tuple[bool, bool]:
+    """Whether the lines of a row are whole rows, and whether they are like those of the sample."""
+    lines = [line for line in lines if len(line) > 1 or line[0].strip()]
+    whole = [line for line in lines if len(line) == width]
+    if len(lines) < 2 or len(whole) < _WHOLE_SHARE * len(lines):
+        return False, False
+    column = next((at for at, cell in enumerate(row) if "\n" in cell or "\r" in cell), 0)
+    inside = [
+        *list(enumerate(whole[0]))[column + 1 :],
+        *(pair for line in whole[1:-1][:50] for pair in enumerate(line) if pair[0] != column),
+        *list(enumerate(whole[-1]))[:column],
+    ]
+    seen = [{other[at] for other in sample if at < len(other)} for at in range(width)]
+    numeric = [any(map(is_number, values)) for values in seen]
+    alike = [
+        cell in seen[at] or (numeric[at] and cell[0] != " " and is_number(cell))
+        for at, cell in inside
+        if cell.strip()
+    ]
+    return True, bool(alike) and 2 * sum(alike) >= len(alike)
+
+
+def _first_span(path: Path, rows: Sequence[_Wrapped]) -> Span | None:
+    if not rows:
+        return None
+    row, above = rows[0], 0
+    with path.open("rb") as file:
+        for block in iter(partial(file.read, _BLOCK), b""):
+            above += block.count(b"\n", 0, max(0, row.offset - file.tell() + len(block)))
+            if file.tell() >= row.offset:
+                break
+    return above + row.span[0], above + row.span[1]
