@@ -1,20 +1,24 @@
 """What a name stands for in all parts of a table: one column of one type, or why it does not."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 from numpy.typing import NDArray
 
 from unlid.errors import InputError
-from unlid.files.tables.part import UNSAVED, Part, name_key
+from unlid.files.tables.part import MERGED, UNSAVED, Part, name_key
 from unlid.files.tables.spelling import tidy
 
 # Runs the SQL made for the parts, and again if they had to be mended.
 Fetch = Callable[[Callable[[Sequence[Part]], str]], list[NDArray[Any]]]
 
 _BYTES = "holds bytes that are not text"
-_FIXES = {UNSAVED: "Open the workbook in a spreadsheet program and save it, which stores them."}
+_FIXES = {
+    MERGED: "Save the workbook as .xlsx, in which they are read.",
+    UNSAVED: "Open the workbook in a spreadsheet program and save it, which stores them.",
+}
 _FIX = "Use another column, or turn this one into a number, a date or a text for each row."
 
 
@@ -71,6 +75,21 @@ def examine(name: str, parts: Sequence[Part], fetch: Fetch, *, alike: bool = Fal
     return column
 
 
+def nameless(parts: Sequence[Part], fetch: Fetch) -> Iterator[int]:
+    """The places of columns with values but no name. pandas and R put row labels in the first."""
+    for at, part in enumerate(parts):
+        if places := [place for place, name in enumerate(part.names) if place and not tidy(name)]:
+            yield from compress(places, _hold_values(fetch, at, places))
+
+
+def _hold_values(fetch: Fetch, at: int, places: list[int]) -> list[bool]:
+    def sql(parts: Sequence[Part]) -> str:
+        tests = ", ".join(f"bool_or(trim(#{place + 1}::VARCHAR) <> '')" for place in places)
+        return f"SELECT unnest([{tests}]) IS TRUE FROM {parts[at].scan}"
+
+    return [*map(bool, fetch(sql)[0])]
+
+
 def _places(part: Part, name: str, alike: bool) -> list[int]:
     if alike:
         return [at for at, other in enumerate(part.names) if name_key(other) == name_key(name)]
@@ -99,9 +118,7 @@ def _any(fetch: Fetch, at: int, place: int, test: str) -> bool:
 
 def _one_of(places: list[int], at: int, fetch: Fetch) -> int | None:
     """The first of columns that hold the same, leaving empty ones aside. None if they differ."""
-    places = [place for place in places if _any(fetch, at, place, "trim({}::VARCHAR) <> ''")] or [
-        places[0]
-    ]
+    places = [*compress(places, _hold_values(fetch, at, places))] or places[:1]
 
     def sql(parts: Sequence[Part]) -> str:
         texts = (f"coalesce(trim({parts[at].column(place)}::VARCHAR), '')" for place in places)

@@ -109,10 +109,11 @@ def _part(file: _File, notes: list[str], longest: int = 0) -> Part:
     columns = ", ".join(f"c{place}: 'VARCHAR'" for place in range(len(file.names)))
     # DuckDB drops a last row that outgrows its buffer, without an error.
     room = f", max_line_size={longest}, buffer_size={2 * longest}, parallel=false"
+    room = room if longest > LONG_LINE else ""
     scan = (
         f"read_csv({file_list([file.path])}, columns={{{columns}}}, skip={file.start}, "
         f"delim={literal(file.delimiter)}, quote='\"', escape='\"', header=false, "
-        f"auto_detect=false, strict_mode=true, hive_partitioning=false{room * (longest > LONG_LINE)})"
+        f"auto_detect=false, strict_mode=true, hive_partitioning=false{room})"
     )
     return Part(file.label, scan, file.names, ["VARCHAR"] * len(file.names), notes, file.delimiter)
 

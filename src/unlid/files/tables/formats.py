@@ -1,5 +1,6 @@
 """Which format a file has, and what to tell the user where its name and its content disagree."""
 
+import os
 import re
 import zipfile
 from pathlib import Path
@@ -25,6 +26,8 @@ _CALLED: dict[Format, str] = {
 _OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"  # The container of .xls, .doc and locked workbooks.
 _START = rb"(?:\xef\xbb\xbf)?\s*"
 _JSON = _START + rb'(?:\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:'
+_CONTROL = rb"[\x01-\x08\x0e-\x19]"
+_UTF16 = rb"\xff\xfe|\xfe\xff"
 _EXPORT = "Export it as CSV or Parquet"
 _ZIPS = {"xl/workbook.xml": ".xlsx", "xl/workbook.bin": ".xlsb"}
 _PACKINGS = {
@@ -43,7 +46,7 @@ _FOREIGN = (
     (rb"ORC[\0-\x08\n\x11]", "an ORC file", "read_orc"),
     (rb"\x89HDF\r\n", "an HDF5 file", "read_hdf"),
     (rb"SQLite format 3\0", "an SQLite database", "read_sql"),
-    (rb".{8}DUCK.\0\0", "a DuckDB database", None),
+    (rb".{8}DUCK..\0\0", "a DuckDB database", None),
     (rb"\0\x01\0\0Standard (?:Jet|ACE)", "an Access database", None),
     (rb"\x80[\x02-\x05]", "a Python pickle, which can run code when opened", None),
     (rb"(?:RD[XA][23]\n)?X\n\0\0\0[\x02\x03]", "an R data file", None),
@@ -58,7 +61,7 @@ _FOREIGN = (
 _ARCHIVES = rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar(?:\0|  \0)"
 
 
-def format_of(path: Path, suffix: str, label: str) -> Format:
+def format_of(path: Path, suffix: str, label: str, encoding: str) -> Format:
     """By the `suffix` of its name, or by its content if it has none. `path` is unpacked."""
     with path.open("rb") as file:
         head = file.read(4096)
@@ -67,10 +70,15 @@ def format_of(path: Path, suffix: str, label: str) -> Format:
     named = _BY_SUFFIX.get(suffix, "delimited")
     ending = _true_suffix(path, head, label)
     if ending is None:
-        if named in ("delimited", "json"):
+        is_binary = b"\0" in head and re.search(_CONTROL, head) and not re.match(_UTF16, head)
+        if is_binary and encoding == "utf-8":
+            raise InputError(
+                f"{label} is damaged, or has a format that unlid does not read. {FORMATS} If it is "
+                "text, name its `encoding`."
+            )
+        may_be_json = b"\0" in head or re.match(_START + rb"(?:[\[{]|$)", head)
+        if named == "delimited" or (named == "json" and may_be_json):
             return named
-        if b"\0" in head and not head.startswith((b"\xff\xfe", b"\xfe\xff")):
-            raise InputError(f"{label} is damaged, or is not {_CALLED[named]}. {FORMATS}")
         ending = ".csv"
     found = _BY_SUFFIX.get(ending, "delimited")
     if suffix and found != named:
@@ -82,14 +90,19 @@ def format_of(path: Path, suffix: str, label: str) -> Format:
 
 def _true_suffix(path: Path, head: bytes, label: str) -> str | None:
     """None for text that is not plainly JSON. A file that is no table of ours is refused."""
-    if re.match(rb"PAR1[\x15\x16]", head):
-        return ".parquet"
+    if re.match(rb"PAR1[\0-\x08\x0e-\x1f]", head):
+        return _parquet_suffix(path, label)
     if re.match(_JSON, head):
         return ".json"
     if head.startswith(_OLE):
         return _ole_suffix(path.read_bytes(), label)
     if head.startswith(b"PK\x03\x04") and (ending := _zip_suffix(path, head, label)):
         return ending
+    _refuse_foreign(head, label)
+    return None
+
+
+def _refuse_foreign(head: bytes, label: str) -> None:
     for start, ending in _PACKINGS.items():
         if re.match(start, head):
             if label.lower().endswith((".rds", ".rda", ".rdata")):
@@ -103,7 +116,18 @@ def _true_suffix(path: Path, head: bytes, label: str) -> str | None:
             raise InputError(f"{label} is {kind}. unlid does not read those. {_EXPORT}{other}.")
     if head.startswith(b"version https://git-lfs"):
         raise InputError(f"{label} is only a Git LFS pointer. Fetch it with “git lfs pull”.")
-    return None
+
+
+def _parquet_suffix(path: Path, label: str) -> str:
+    with path.open("rb") as file:
+        file.seek(-4, os.SEEK_END)
+        if file.read() != b"PAR1":
+            raise _cut_short(label)
+    return ".parquet"
+
+
+def _cut_short(label: str) -> InputError:
+    return InputError(f"{label} is cut short or damaged. Get a new copy.")
 
 
 def _ole_suffix(content: bytes, label: str) -> str:
@@ -116,7 +140,7 @@ def _ole_suffix(content: bytes, label: str) -> str:
 
 def _zip_suffix(path: Path, head: bytes, label: str) -> str | None:
     if not zipfile.is_zipfile(path):
-        raise InputError(f"{label} is cut short or damaged. Get a new copy.")
+        raise _cut_short(label)
     if b"opendocument.spreadsheet" in head:
         return ".ods"
     with zipfile.ZipFile(path) as archive:

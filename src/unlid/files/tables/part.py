@@ -14,6 +14,7 @@ HEADER_ROWS = 100  # How far down a header is looked for.
 
 LISTS = "holds lists"
 RECORDS = "holds nested records"
+MERGED = "has merged cells"
 UNSAVED = "holds formulas without saved values"
 
 

@@ -50,13 +50,13 @@ def _part(connection: Connection, path: Path, label: str, longest: int = 0) -> P
     sample = [record for (text,) in first if (record := json.loads(text)) is not None]
     if not sample:
         raise InputError(f"{label} is empty.")
-    if not all(isinstance(record, dict) for record in sample) or _is_wrapper(sample):
+    # One pass over all records, since a key may first come late. NULL marks what is no record.
+    own = "if(json_type(json) IN ('OBJECT', 'NULL'), json_keys(json), [NULL])"
+    found = f"SELECT DISTINCT unnest(keys) FROM (SELECT DISTINCT {own} AS keys FROM {objects})"
+    keys = [key for (key,) in connection.execute(found).fetchall()]
+    if None in keys or not keys or _is_wrapper(sample):
         raise InputError(f"{label} is JSON, but does not hold a record for each row. {_SHAPE}")
-    keys = connection.execute(
-        f"SELECT DISTINCT unnest(keys) FROM (SELECT DISTINCT json_keys(json) AS keys FROM {objects})"
-    ).fetchall()
-    early = (key for record in sample for key in record)
-    names = [*dict.fromkeys([*early, *sorted(key for (key,) in keys)])]
+    names = [*dict.fromkeys([*(key for record in sample for key in record), *sorted(keys)])]
     if len({name.lower() for name in names} - {""}) == len(names):
         columns = ", ".join(f"{literal(name)}: 'VARCHAR'" for name in names)
         scan = f"read_json({source}, records=true, columns={{{columns}}})"
@@ -75,9 +75,9 @@ def _part(connection: Connection, path: Path, label: str, longest: int = 0) -> P
 
 
 def _is_wrapper(records: list[dict[str, Any]]) -> bool:
-    """One object around the whole table, such as {"data": [...]}, or nothing but empty ones."""
+    """One object around the whole table, such as {"data": [...]}."""
     is_nested = any(isinstance(value, list | dict) for value in records[0].values())
-    return (len(records) == 1 and is_nested) or not any(records)
+    return len(records) == 1 and is_nested
 
 
 def _records(path: Path, label: str) -> Iterator[Any]:

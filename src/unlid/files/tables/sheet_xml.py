@@ -1,7 +1,7 @@
 """Rewrites the sheets of an .xlsx file where calamine, which reads them, would fail or mislead.
 
 It refuses newer errors such as #SPILL!, leaves merged cells and formulas without a value empty,
-and sets memory aside for the whole rectangle up to the farthest cell. Other sheets stay as they are.
+and sets memory aside for the whole rectangle up to the farthest cell.
 """
 
 import io
@@ -18,7 +18,8 @@ NO_VALUE = "=(no saved value)"  # The text that stands in for a formula that was
 MAX_BYTES = 2**32  # Of the unpacked file.
 MAX_CELLS = 100_000_000  # Of the rows and columns in use. calamine takes 32 bytes for each.
 MAX_MERGED = 10_000_000
-_SMALL_AREA = 1_000_000  # A rectangle of this size is read as it is, however empty.
+_SMALL_AREA = 10_000  # A rectangle of this size is read as it is, however empty.
+_SPARSE_AREA = 10_000_000  # A larger one is refused if under a hundredth of it is filled.
 
 _SHEET = re.compile(r"(?i)xl[/\\]worksheets[/\\][^/\\]+\.xml")
 _PREFIX = re.compile(rb"<(\w+:)?sheetData\b")
@@ -26,7 +27,7 @@ _ROW_OR_CELL = re.compile(rb"<row\b([^>]*)>|<c\b([^>]*?)(?:/>|>(.*?)</c>)", re.D
 _REFERENCE = re.compile(rb"""\sr=["']([A-Z]*)(\d+)["']""")
 _WIDE_COLUMN = re.compile(rb'r="([A-Z]{2,3})\d')
 _MERGE = re.compile(rb"""<mergeCell\s+ref=["']([A-Z]+)(\d+):([A-Z]+)(\d+)["']""")
-_ERROR = re.compile(rb"<v>#(?!N/A<)[A-Z_/0]+[!?]?</v>")
+_ERROR = re.compile(rb"""(t=["']e["'][^>]*>(?:<f\b[^>]*/>|<f\b[^<]*</f>|\s)*<v>)#(?!N/A<)[^<]*""")
 _TYPE = re.compile(rb"""\st=["'](\w+)["']""")
 _VALUE = re.compile(rb"<v\b[^>/]*>([^<]+)</v>|<is\b")
 _UNSAVED = re.compile(rb"(?:</f>|<f\b[^>]*/>)\s*(?:<v\s*/>|<v></v>|</c>)")
@@ -62,7 +63,7 @@ def _repaired_sheet(xml: bytes, is_stale: bool, label: str) -> bytes:
     if prefix := data[1]:
         xml = xml.replace(b"<" + prefix, b"<").replace(b"</" + prefix, b"</")
     if b"<v>#" in xml:
-        xml = _ERROR.sub(b"<v>#N/A</v>", xml)
+        xml = _ERROR.sub(rb"\1#N/A", xml)
     start, end = xml.find(b"<sheetData"), xml.rfind(b"</sheetData>")
     if end < 0:
         return xml
@@ -119,14 +120,12 @@ def _cells(
             continue
         column = _number(reference[1]) if reference else column + 1
         if content:
-            yield (
-                (row, column),
-                (attributes.replace(reference[0], b"") if reference else attributes, content),
-            )
+            attributes = attributes.replace(reference[0], b"") if reference else attributes
+            yield (row, column), (attributes, content)
 
 
 def _mark_formulas(cells: Cells, are_zeros: bool) -> None:
-    """Those of the last row are left empty: they are totals, or others in their column show them."""
+    """Those without a value. In the last row they may be totals, and are left empty."""
     last = max((row for row, _ in cells), default=0)
     for place, (attributes, content) in cells.items():
         if b"<f" not in content:
@@ -140,7 +139,10 @@ def _mark_formulas(cells: Cells, are_zeros: bool) -> None:
 
 
 def _fill_merged(cells: Cells, merges: list[Merge], label: str) -> None:
-    """Each takes the value of the first. A title or a note, which is alone in its rows, does not."""
+    """Each takes the value of the first, in the rows that hold another value.
+
+    So a title or a note does not spread, and a record that is merely two rows tall stays one.
+    """
     filled = Counter(row for row, _ in cells)
     used = {column for _, column in cells}
     room = MAX_MERGED
@@ -162,7 +164,7 @@ def _packed_rows(cells: Cells, label: str) -> Iterator[bytes]:
     rows = defaultdict(list)
     for (row, column), cell in sorted(cells.items()):
         rows[row].append((letters[column], *cell))
-    if len(rows) * len(letters) > min(MAX_CELLS, max(10 * _SMALL_AREA, 100 * len(cells))):
+    if len(rows) * len(letters) > min(MAX_CELLS, max(_SPARSE_AREA, 100 * len(cells))):
         raise InputError(
             f"A sheet of {label} has its cells spread over {len(rows):,} rows and "
             f"{len(letters):,} columns. Copy the table to a new workbook, or save it as CSV."

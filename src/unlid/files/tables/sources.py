@@ -39,7 +39,10 @@ def read_files(
     """The table's name, and its parts in the order of the files."""
     uses = Counter(path.name for path in paths)
     labels = [printable(path.name if uses[path.name] == 1 else str(path)) for path in paths]
-    sources = [_source(path, label, scratch) for path, label in zip(paths, labels, strict=True)]
+    sources = [
+        _source(path, label, options.encoding, scratch)
+        for path, label in zip(paths, labels, strict=True)
+    ]
     parts: list[Part] = []
     name = printable(paths[0].name)
     # A run of Parquet files with the same columns is one scan, as there may be thousands.
@@ -75,14 +78,14 @@ def _parts(
     return [read_delimited(source.path, source.label, wanted, options, scratch)]
 
 
-def _source(path: Path, label: str, scratch: Scratch) -> _Source:
+def _source(path: Path, label: str, encoding: str, scratch: Scratch) -> _Source:
     with _opening(label):
         if not path.is_file():  # A pipe can be read only once.
             copy = scratch.new_file().with_suffix("".join(path.suffixes))
             with path.open("rb") as pipe, (path := copy).open("wb") as target:
                 shutil.copyfileobj(pipe, target)
         plain = plain_file(path, scratch)
-        found = format_of(plain, inner_suffix(path), label)
+        found = format_of(plain, inner_suffix(path), label, encoding)
         return _Source(plain, label, found, parquet_schema(plain) if found == "parquet" else None)
 
 

@@ -1,7 +1,7 @@
 """One table, whatever it was saved as and in however many files."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ import duckdb
 from numpy.typing import NDArray
 
 from unlid.errors import InputError
-from unlid.files.tables.columns import Column, examine
+from unlid.files.tables.columns import Column, examine, nameless
 from unlid.files.tables.database import Connection, connect, reading, system_errors
 from unlid.files.tables.frames import read_frame
 from unlid.files.tables.options import TableOptions
@@ -54,42 +54,31 @@ class Table:
         return [*(note for part in self._parts for note in part.notes), *self._column_notes]
 
     @cached_property
-    def _reasons(self) -> dict[str, str | None]:
-        spellings: dict[str, list[str]] = {}
+    def _spellings(self) -> dict[str, list[str]]:
+        """Each name of any part, with its other spellings in the first part that has it."""
+        found: dict[str, dict[str, None]] = {}
         for part in self._parts:
-            earlier = {*spellings, ""}
+            earlier = {*found, ""}
             for name in part.names:
                 if name_key(name) not in earlier:
-                    spellings.setdefault(name_key(name), []).append(tidy(name))
+                    found.setdefault(name_key(name), {})[tidy(name)] = None
+        return {first: others for first, *others in found.values()}
+
+    @cached_property
+    def _reasons(self) -> dict[str, str | None]:
         reasons: dict[str, str | None] = {}
-        for first, *others in map(dict.fromkeys, spellings.values()):
-            if others and not self._examined(first, alike=True).is_one:
+        for name, others in self._spellings.items():
+            if others and not examine(name, self._parts, self._fetch, alike=True).is_one:
                 reason = "is spelt like another column, and is used only if named"
-                reasons |= dict.fromkeys([first, *others], reason)
+                reasons |= dict.fromkeys([name, *others], reason)
             else:
-                reasons[first] = self._column(first).unread
-        return reasons | self._nameless()
-
-    def _nameless(self) -> dict[str, str]:
-        """Those that hold values, except a first one: pandas and R put the rows' labels there."""
-        found = {}
-        for at in range(len(self._parts)):
-            for place, name in enumerate(self._parts[at].names):
-                if place and not name_key(name) and self._holds_values(at, place):
-                    found[f"column {place + 1}"] = "has no name"
-        return found
-
-    def _holds_values(self, at: int, place: int) -> bool:
-        rows = f"(SELECT #{place + 1}::VARCHAR AS cell FROM {{}} LIMIT {HEAD_ROWS})"
-        sql = f"SELECT count(*) FROM {rows} WHERE trim(cell) <> ''"
-        return bool(self._fetch(lambda parts: sql.format(parts[at].scan))[0][0])
-
-    def _examined(self, name: str, *, alike: bool = False) -> Column:
-        return examine(name, self._parts, self._fetch, alike=alike)
+                reasons[name] = self._column(name).unread
+        places = nameless(self._parts, self._fetch)
+        return reasons | {f"column {place + 1}": "has no name" for place in places}
 
     def _column(self, name: str) -> Column:
         if name not in self._columns:
-            self._columns[name] = self._examined(name)
+            self._columns[name] = examine(name, self._parts, self._fetch)
         return self._columns[name]
 
     def _usable(self, name: str) -> Column:
@@ -135,43 +124,38 @@ class Table:
         return self._fetch(sql)
 
     def texts(self, names: Sequence[str]) -> Iterator[tuple[str | None, ...]]:
-        """Every row as it stands. A `query` must have read the table first."""
-        return self._texts(self._rows(names))
+        """Every row as it stands."""
+        return self._texts(lambda _: self._rows(names))
 
     def whole(self) -> tuple[list[str], Iterator[tuple[str | None, ...]]]:
         """The header and `texts`, with the `unread` columns too."""
         header = self._parts[0].names
-        if all(part.names == header for part in self._parts):
-            places: list[Sequence[int | None]] = [range(len(header))] * len(self._parts)
-        else:
-            header = [*self._reasons]
-            places = [
-                [min(part.places(name), default=None) for name in header] for part in self._parts
-            ]
-        selects = (
-            ", ".join(
-                f"{'NULL' if place is None else part.column(place)}::VARCHAR AS c{at}"
-                for at, place in enumerate(chosen)
-            )
-            + f" FROM {part.scan}"
-            for part, chosen in zip(self._parts, places, strict=True)
-        )
-        return [*map(tidy, header)], self._texts(f"(SELECT {' UNION ALL SELECT '.join(selects)})")
+        spellings = [text for name, others in self._spellings.items() for text in (name, *others)]
+        is_shared = all(part.names == header for part in self._parts)
+        header = header if is_shared else spellings
 
-    def _texts(self, rows: str) -> Iterator[tuple[str | None, ...]]:
+        def columns(part: Part) -> Iterator[str]:
+            for at, name in enumerate(header):
+                places = [at] if is_shared else part.places(name)
+                yield part.column(places[0]) + "::VARCHAR" if places else "NULL"
+
+        return [*map(tidy, header)], self._texts(lambda parts: _stacked(parts, map(columns, parts)))
+
+    def _texts(self, rows: Callable[[Sequence[Part]], str]) -> Iterator[tuple[str | None, ...]]:
+        # A part that needs mending has to show it before the first row is given out.
+        self._fetch(lambda parts: f"SELECT count(COLUMNS(*)) FROM {rows(parts)}")
+        sql = f"SELECT COLUMNS(*)::VARCHAR FROM {rows(self._parts)}"
         with reading(f"Cannot read {self.name}"):
-            found = self._connection.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {rows}")
+            found = self._connection.execute(sql)
             while batch := found.fetchmany(HEAD_ROWS):
                 yield from batch
 
     def _rows(self, names: Sequence[str]) -> str:
         columns = [*map(self._usable, names)]
-        selects = (
-            ", ".join(f"{column.sql(part, at)} AS c{n}" for n, column in enumerate(columns))
-            + f" FROM {part.scan}"
-            for at, part in enumerate(self._parts)
+        parts = enumerate(self._parts)
+        return _stacked(
+            self._parts, ([column.sql(part, at) for column in columns] for at, part in parts)
         )
-        return f"(SELECT {' UNION ALL SELECT '.join(selects)})"
 
     def heads(self, names: Sequence[str]) -> list[list[str]]:
         """The distinct texts in the first rows of each column."""
@@ -199,6 +183,13 @@ class Table:
             return "."
         others = {decimal_mark(head) for head in self.heads(self.names)} - {None}
         return others.pop() if len(others) == 1 else None
+
+
+def _stacked(parts: Sequence[Part], columns: Iterable[Iterable[str]]) -> str:
+    """SQL for the rows of all parts, with these columns of each as c0, c1…"""
+    listed = (", ".join(f"{sql} AS c{at}" for at, sql in enumerate(own)) for own in columns)
+    selects = (f"SELECT {own} FROM {part.scan}" for part, own in zip(parts, listed, strict=True))
+    return f"({' UNION ALL '.join(selects)})"
 
 
 @contextmanager
