@@ -20,7 +20,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import unlid
@@ -83,6 +83,7 @@ FOLDERS = ["plain", "sex=all", "hired=1", "a[1]", "it's *", "ü ?", "a\\b", "{x}
 
 
 @pytest.mark.parametrize("form", [*FILES, *FRAMES])
+@example(people=[("A", 0, "", '"'), ("C", 0, '"', "")], order=range(4), folder="plain")
 @given(
     people=st.lists(PEOPLE, max_size=25),
     order=st.permutations(range(4)),

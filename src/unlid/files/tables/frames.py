@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import duckdb
@@ -137,8 +138,7 @@ def _why_unread(column: Any) -> str | None:
 
 def _scannable(column: Any, trusting: bool) -> Any:
     """The same values as numbers, times or text."""
-    import pandas as pd
-
+    pd = import_module("pandas")
     kind = column.dtype
     if _is_scannable(kind):
         return column
@@ -160,18 +160,17 @@ def _scannable(column: Any, trusting: bool) -> Any:
 
 
 def _decoded(column: Any, codes: Any, values: Any) -> Any:
-    import pandas as pd
-
+    pd = import_module("pandas")
     plain = _scannable(pd.Series(values), trusting=False)
     if len(plain) and pd.api.types.is_string_dtype(plain) and plain.is_unique:
         return pd.Series(pd.Categorical.from_codes(codes, plain), column.index)
-    return plain.convert_dtypes(convert_floating=False).reindex(codes).set_axis(column.index)
+    plain = plain.convert_dtypes() if plain.dtype.kind in "iub" else plain  # These can be missing.
+    return plain.reindex(codes).set_axis(column.index)
 
 
 def _objects(column: Any, trusting: bool) -> Any:
     """DuckDB types such a column by a sample, and would round or refuse what it did not see."""
-    import pandas as pd
-
+    pd = import_module("pandas")
     if trusting and len(column) and isinstance(column.iloc[0], str):
         return column
     kind = pd.api.types.infer_dtype(column, skipna=True)

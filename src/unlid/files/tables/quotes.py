@@ -7,7 +7,7 @@ a cell that truly has line breaks by whether its lines look like the table's oth
 import csv
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
@@ -21,6 +21,7 @@ LONG_LINE = 2**19  # Bytes. Well within what DuckDB reads by default.
 
 _BLOCK = 2**18  # Bytes. Small enough to stay in the processor's cache.
 _ENOUGH_CELLS = 1000  # So many with line breaks show how the file was written; more cost time.
+_FEW_VALUES = 5  # A column with no more is one of categories, however short the sample.
 _MANY_LINES = 5  # So many lines of prose seldom all have a row's number of delimiters.
 _WHOLE_SHARE = 0.8  # Of the joined lines, those that must have a row's number of cells.
 
@@ -53,7 +54,7 @@ def survey_lines(
 ) -> Lines:
     """`start` counts the rows before the data, and `sample` holds the first rows of the data."""
     wrapped: list[_Wrapped] = []
-    offset, is_long = 0, False
+    offset, is_long, judge = 0, False, _Judge(delimiter, width, sample)
     with path.open("rb") as file:
         while block := file.read(_BLOCK):
             rest = file.readline()
@@ -63,8 +64,7 @@ def survey_lines(
                 rows = _rows(block + rest, file, delimiter)
                 for span, row, lines in islice(rows, 0 if offset else start, None):
                     if len(lines) > 1:
-                        cells = [line.rstrip("\r\n").split(delimiter) for line in lines]
-                        wrapped.append(_Wrapped(offset, span, *_judged(row, cells, width, sample)))
+                        wrapped.append(_Wrapped(offset, span, *judge(row, lines)))
             offset = file.tell()
     # Where most such cells are plainly text, the rest are too, unless there is no doubt at all.
     whole = [row for row in wrapped if row.is_whole]
@@ -106,26 +106,45 @@ def _rows(block: bytes, file: IO[bytes], delimiter: str) -> Iterator[tuple[Span,
         taken.clear()
 
 
-def _judged(row: Row, lines: Sequence[Row], width: int, sample: Sequence[Row]) -> tuple[bool, bool]:
-    """Whether the lines of a row are whole rows, and whether they are like those of the sample."""
-    lines = [line for line in lines if len(line) > 1 or line[0].strip()]
-    whole = [line for line in lines if len(line) == width]
-    if len(lines) < 2 or len(whole) < _WHOLE_SHARE * len(lines):
-        return False, False
-    column = next((at for at, cell in enumerate(row) if "\n" in cell or "\r" in cell), 0)
-    inside = [
-        *list(enumerate(whole[0]))[column + 1 :],
-        *(pair for line in whole[1:-1][:50] for pair in enumerate(line) if pair[0] != column),
-        *list(enumerate(whole[-1]))[:column],
-    ]
-    seen = [{other[at] for other in sample if at < len(other)} for at in range(width)]
-    numeric = [any(map(is_number, values)) for values in seen]
-    alike = [
-        cell in seen[at] or (numeric[at] and cell[0] != " " and is_number(cell))
-        for at, cell in inside
-        if cell.strip()
-    ]
-    return True, bool(alike) and 2 * sum(alike) >= len(alike)
+@dataclass
+class _Judge:
+    """Tells whether the lines of a row are whole rows, and whether they are like the sample's."""
+
+    delimiter: str
+    width: int
+    sample: Sequence[Row]
+
+    def __call__(self, row: Row, texts: Sequence[str]) -> tuple[bool, bool]:
+        lines = [text.rstrip("\r\n").split(self.delimiter) for text in texts if text.strip("\r\n ")]
+        whole = [line for line in lines if len(line) == self.width]
+        if len(lines) < 2 or len(whole) < _WHOLE_SHARE * len(lines):
+            return False, False
+        column = next((at for at, cell in enumerate(row) if "\n" in cell or "\r" in cell), 0)
+        inside = [
+            *list(enumerate(whole[0]))[column + 1 :],
+            *(pair for line in whole[1:-1][:50] for pair in enumerate(line) if pair[0] != column),
+            *list(enumerate(whole[-1]))[:column],
+        ]
+        alike = [
+            self._fits(at, cell) for at, cell in inside if cell.strip() and at in self._columns
+        ]
+        # Text seldom holds tabs, so that less evidence is needed with them.
+        return True, any(alike) and (self.delimiter == "\t" or 2 * sum(alike) >= len(alike))
+
+    def _fits(self, place: int, cell: str) -> bool:
+        values, is_numeric = self._columns[place]
+        return cell in values or (is_numeric and cell[0] != " " and is_number(cell))
+
+    @cached_property
+    def _columns(self) -> dict[int, tuple[set[str], bool]]:
+        """The values of each column that is not free text, and whether it has numbers."""
+        found = {}
+        for place in range(self.width):
+            values = {row[place] for row in self.sample if place < len(row)}
+            is_numeric = any(map(is_number, values))
+            if is_numeric or len(values) <= max(_FEW_VALUES, len(self.sample) // 2):
+                found[place] = values, is_numeric
+        return found
 
 
 def _first_span(path: Path, rows: Sequence[_Wrapped]) -> Span | None:

@@ -170,5 +170,5 @@ def _packed_rows(cells: Cells, label: str) -> Iterator[bytes]:
             f"{len(letters):,} columns. Copy the table to a new workbook, or save it as CSV."
         )
     for number, row_cells in enumerate(rows.values(), 1):
-        inner = (b'<c r="%s%d"%s>%s</c>' % (at, number, *cell) for at, *cell in row_cells)
+        inner = (b'<c r="%s%d"%s>%s</c>' % (at, number, tags, body) for at, tags, body in row_cells)
         yield b'<row r="%d">%s</row>' % (number, b"".join(inner))

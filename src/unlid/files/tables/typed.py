@@ -100,7 +100,7 @@ def _with_arrow_types(part: Part, schema: Any) -> Part:
             micros = f"to_microseconds({column} {_MICROSECONDS[kind.unit]})"
             part.conversions[place], part.types[place] = micros, "INTERVAL"
         elif extension == "pandas.interval":
-            opening, closing = _BRACKETS[settings["closed"]]
+            opening, closing = tuple(_BRACKETS[settings["closed"]])
             left, right = (f"struct_extract({column}, '{end}')" for end in ("left", "right"))
             part.conversions[place] = f"('{opening}' || {left} || ', ' || {right} || '{closing}')"
             part.types[place] = "VARCHAR"
