@@ -26,6 +26,7 @@ from hypothesis import strategies as st
 import unlid
 from tests.files.reading import COUNTS, ROWS, audit, counts, read, saved, text
 from unlid.files.tables.options import TableOptions
+from unlid.files.tables.quotes import _may_wrap
 from unlid.files.tables.table import open_table
 
 if sys.version_info >= (3, 14):
@@ -127,6 +128,11 @@ def test_quotes_are_text_in_a_file_that_does_not_quote(delimiter, extra, tmp_pat
     assert "quotes in a.csv as text" in notes[0]
 
 
+def test_a_last_line_between_stray_quotes_is_no_note(tmp_path):
+    path = saved(tmp_path, 'a\tsex\thired\tb\nx\tF\t1\tx\n"x\tM\t0\t5"\n')
+    assert counts(path) == {"F": (1, 1), "M": (1, 0)}
+
+
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(("first", "last"), [(7, 150), (0, 199), (120, 121)])
 def test_stray_quotes_in_a_csv_are_named(first, last, end, tmp_path):
@@ -140,6 +146,16 @@ def test_stray_quotes_far_down_and_after_a_cell_with_line_breaks(tmp_path):
     path = saved(tmp_path, content + 'F,0,"a\n' + "F,0,b\n" * 9 + 'F,0,c"\n')
     with pytest.raises(unlid.InputError, match=r"Line 100,208 .* line 100,218"):
         audit(path)
+
+
+@given(st.lists(st.sampled_from(['"a,b",', '"a""b"\n', ', "a"', "x" * 61, *'",\r\n ']), max_size=9))
+def test_the_quick_search_for_open_quotes_equals_a_plain_one(pieces):
+    block, inside, found = "\n" + "".join(pieces) + "\n", False, False
+    for at, letter in enumerate(block):
+        inside ^= letter == '"'
+        is_start = block[at - 1] in ',\r\n"' or block[at - 2 : at] == ", "
+        found |= inside and (letter in "\r\n" or (letter == '"' and not is_start))
+    assert _may_wrap(block[1:-1].encode(), ",") == found
 
 
 def test_an_address_with_as_many_commas_as_a_row_is_one_cell(tmp_path):

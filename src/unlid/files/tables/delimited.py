@@ -163,7 +163,8 @@ def _whole_rows(file: _File, rows: Iterator[tuple[int, Row]], notes: list[str]) 
     for line, row in rows:
         if not "".join(row).strip():
             continue
-        if len(row) == 1 < needed:
+        is_row = file.delimiter in _OFTEN_UNQUOTED and row[0].count(file.delimiter) == width - 1
+        if len(row) == 1 < needed and not is_row:
             below.append((line, row))
         elif below or len(row) < needed or filled(row[width:]):
             line, row = below[0] if below else (line, row)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unlid.files.tables.part import Row
 from unlid.files.tables.spelling import is_number
@@ -75,15 +76,28 @@ def survey_lines(
 
 
 def _may_wrap(block: bytes, delimiter: str) -> bool:
-    """False where every other quote opens a cell or doubles one, and no line ends inside them."""
-    text = np.frombuffer(b"\n\n" + block + b"\n", np.uint8)
-    quotes, mark = np.flatnonzero(text == ord('"')), delimiter.encode()[-1]
-    ends = np.flatnonzero(text == ord("\n" if b"\n" in block[:-1] else "\r"))
-    if len(quotes) % 2 or (np.searchsorted(quotes, ends) % 2).any():
-        return True
-    before = text[quotes[::2] - 1]
-    others = quotes[::2][(before != mark) & (before != ord("\n")) & (before != ord('"'))]
-    return not ((text[others - 1] == ord(" ")) & (text[others - 2] == mark)).all()
+    """False where every other quote opens a cell or doubles one, and no line ends inside them.
+
+    The masks have a bit for each byte of the block, so that this takes far less than the reading.
+    """
+    text = np.frombuffer(b"".join([b"\n", block, b"\n" * (64 - (len(block) + 1) % 64)]), np.uint8)
+    quotes, marks, spaces, feeds, returns = (
+        np.packbits(text == byte, bitorder="little").view("<u8")
+        for byte in (ord('"'), delimiter.encode()[-1], *b" \n\r")
+    )
+    inside = quotes.copy()  # Becomes the running parity of the quotes: within words, then across.
+    for shift in (1, 2, 4, 8, 16, 32):
+        inside ^= inside << shift
+    inside[1:] ^= -np.bitwise_xor.accumulate(inside >> 63)[:-1]
+    starts = _next(marks | feeds | returns | quotes | (spaces & _next(marks)))
+    return bool((inside & (feeds | returns | (quotes & ~starts))).any())
+
+
+def _next(mask: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """The bytes that follow those of the mask."""
+    moved = mask << np.uint64(1)
+    moved[1:] |= mask[:-1] >> 63
+    return moved
 
 
 def _rows(block: bytes, file: IO[bytes], delimiter: str) -> Iterator[tuple[Span, Row, list[str]]]:

@@ -2,7 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ import duckdb
 
 from unlid.errors import InputError
 from unlid.files.tables.database import Connection, file_list, literal, system_errors
-from unlid.files.tables.part import LISTS, RECORDS, Part
+from unlid.files.tables.part import LISTS, RECORDS, Part, name_key
 from unlid.files.tables.text import Scratch, as_utf8, opened_text
 
 _SHAPE = (
@@ -22,25 +24,37 @@ _SAMPLE = 2048  # The records that give the columns their order, and show which 
 
 
 def read_json(
-    connection: Connection, path: Path, label: str, encoding: str, scratch: Scratch
+    connection: Connection,
+    path: Path,
+    label: str,
+    used: Sequence[str] | None,
+    encoding: str,
+    scratch: Scratch,
 ) -> Part:
+    """`used` is None where every column may be used."""
     with opened_text(path, encoding, label) as text:
         text.read(2**16)
     with path.open("rb") as file:
         marked = file.read(3) == b"\xef\xbb\xbf"
     path = as_utf8(path, encoding, label, scratch, copy=marked)
-    try:
-        with system_errors():
-            return _part(connection, path, label)
-    except duckdb.Error:
-        # Python names the broken line, or else reads what DuckDB does not: a very long record.
+
+    def mended() -> Part:
+        """Python names the broken line, or reads what DuckDB does not: a very long record."""
         with (copy := scratch.new_file()).open("wb") as target:
             lines = (json.dumps(record, ensure_ascii=False) for record in _records(path, label))
-            sizes = [target.write(f"{line}\n".encode(errors="replace")) for line in lines]
-        return _part(connection, copy, label, max(sizes, default=0))
+            longest = max(
+                (target.write(f"{line}\n".encode(errors="replace")) for line in lines), default=0
+            )
+        return _part(connection, copy, label, None, longest)
+
+    with suppress(duckdb.Error), system_errors():
+        return replace(_part(connection, path, label, used), mend=mended)
+    return mended()
 
 
-def _part(connection: Connection, path: Path, label: str, longest: int = 0) -> Part:
+def _part(
+    connection: Connection, path: Path, label: str, used: Sequence[str] | None, longest: int = 0
+) -> Part:
     source = (
         f"{file_list([path])}, format='auto', hive_partitioning=false, "
         f"maximum_object_size={max(2 * longest, 2**24)}"
@@ -50,13 +64,15 @@ def _part(connection: Connection, path: Path, label: str, longest: int = 0) -> P
     sample = [record for (text,) in first if (record := json.loads(text)) is not None]
     if not sample:
         raise InputError(f"{label} is empty.")
-    # One pass over all records, since a key may first come late. NULL marks what is no record.
-    own = "if(json_type(json) IN ('OBJECT', 'NULL'), json_keys(json), [NULL])"
-    found = f"SELECT DISTINCT unnest(keys) FROM (SELECT DISTINCT {own} AS keys FROM {objects})"
-    keys = [key for (key,) in connection.execute(found).fetchall()]
-    if None in keys or not keys or _is_wrapper(sample):
+    names = [*dict.fromkeys(key for record in sample for key in _keys(record))]
+    if used is None or not {*map(name_key, used)} <= {name_key(name or "") for name in names}:
+        # A key may first come late. NULL marks what is no record.
+        own = "if(json_type(json) IN ('OBJECT', 'NULL'), json_keys(json), [NULL])"
+        found = f"SELECT DISTINCT unnest(keys) FROM (SELECT DISTINCT {own} AS keys FROM {objects})"
+        keys = connection.execute(f"{found} ORDER BY ALL").fetchall()
+        names = [*dict.fromkeys([*names, *(key for (key,) in keys)])]
+    if None in names or not names or _is_wrapper(sample):
         raise InputError(f"{label} is JSON, but does not hold a record for each row. {_SHAPE}")
-    names = [*dict.fromkeys([*(key for record in sample for key in record), *sorted(keys)])]
     if len({name.lower() for name in names} - {""}) == len(names):
         columns = ", ".join(f"{literal(name)}: 'VARCHAR'" for name in names)
         scan = f"read_json({source}, records=true, columns={{{columns}}})"
@@ -72,6 +88,10 @@ def _part(connection: Connection, path: Path, label: str, longest: int = 0) -> P
     }
     unread = {at: nested[name] for at, name in enumerate(names) if name in nested}
     return Part(label, scan, names, ["VARCHAR"] * len(names), unread=unread)
+
+
+def _keys(record: object) -> list[Any]:
+    return [*record] if isinstance(record, dict) else [None]
 
 
 def _is_wrapper(records: list[dict[str, Any]]) -> bool:

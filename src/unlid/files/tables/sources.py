@@ -33,6 +33,7 @@ def read_files(
     connection: Connection,
     paths: Sequence[Path],
     wanted: Sequence[str],
+    all_columns: bool,
     options: TableOptions,
     scratch: Scratch,
 ) -> tuple[str, list[Part]]:
@@ -53,7 +54,7 @@ def read_files(
                 files = [source.path for source in (first, *others)]
                 new = [read_parquet(connection, files, first.label, first.schema)]
             else:
-                new = _parts(connection, first, wanted, options, scratch)
+                new = _parts(connection, first, wanted, all_columns, options, scratch)
         if not parts and first.format == "workbook" and options.sheets:
             name += f" ({', '.join(part.label[len(first.label) + 2 : -1] for part in new)})"
         parts += new
@@ -64,6 +65,7 @@ def _parts(
     connection: Connection,
     source: _Source,
     wanted: Sequence[str],
+    all_columns: bool,
     options: TableOptions,
     scratch: Scratch,
 ) -> list[Part]:
@@ -74,7 +76,8 @@ def _parts(
     if source.format == "json":
         from unlid.files.tables.records import read_json
 
-        return [read_json(connection, source.path, source.label, options.encoding, scratch)]
+        used = None if all_columns else wanted
+        return [read_json(connection, source.path, source.label, used, options.encoding, scratch)]
     return [read_delimited(source.path, source.label, wanted, options, scratch)]
 
 

@@ -204,7 +204,7 @@ def open_table(
         connection.execute("SET enable_progress_bar = false")
         if isinstance(source, str | os.PathLike | list | tuple):
             paths = table_paths(source)
-            name, parts = read_files(connection, paths, wanted, options, scratch)
+            name, parts = read_files(connection, paths, wanted, all_columns, options, scratch)
         else:
             paths, name = [], "a data frame"
             with reading("Cannot read the frame"):
