@@ -115,6 +115,21 @@ def test_a_folder_is_no_column(folder, tmp_path):
     assert [*read(path)[0]] == ["sex", "hired"]
 
 
+def test_a_column_that_is_only_a_folder_is_explained(tmp_path):
+    (tmp_path / "year=2026").mkdir()
+    FRAME.to_parquet(tmp_path / "year=2026" / "a.parquet")
+    with pytest.raises(unlid.InputError, match="the folder year=2026 is not read"):
+        audit(tmp_path / "*" / "*.parquet", group="year")
+
+
+def test_zero_bytes(tmp_path):
+    assert counts(saved(tmp_path, text().replace("F", "F\0", 1))) == COUNTS
+    with pytest.raises(unlid.InputError, match="damaged"):
+        audit(saved(tmp_path, text() + "\0" * 512))
+    with pytest.raises(unlid.InputError, match="`encoding`"):
+        audit(saved(tmp_path, text().encode("utf-16-le")))
+
+
 def strays(first, last):
     return lambda at: {first: '"Great', last: 'a 5"'}.get(at, "ok")
 
@@ -137,8 +152,16 @@ def test_a_last_line_between_stray_quotes_is_no_note(tmp_path):
 @pytest.mark.parametrize(("first", "last"), [(7, 150), (0, 199), (120, 121)])
 def test_stray_quotes_in_a_csv_are_named(first, last, end, tmp_path):
     path = saved(tmp_path, text(",", strays(first, last)).replace("\n", end))
-    with pytest.raises(unlid.InputError, match=f"Line {first + 2} .* only on line {last + 2},"):
+    with pytest.raises(unlid.InputError, match=f"Line {first + 2} .* on to line {last + 2},"):
         audit(path)
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize("header", ['"Hiring\nsex,hired,text', 'sex,hired,"text'])
+def test_a_stray_quote_in_a_title_or_the_header(header, delimiter, tmp_path):
+    content = text(",", strays(-1, 150)).replace("sex,hired,text", header)
+    with pytest.raises(unlid.InputError, match=r"Line 1 of a\.csv opens a double quote"):
+        audit(saved(tmp_path, content.replace(",", delimiter)))
 
 
 def test_stray_quotes_far_down_and_after_a_cell_with_line_breaks(tmp_path):
@@ -245,9 +268,11 @@ RECORD = '{"sex": "F", "hired": 1}\n'
         (FRAME.to_json(orient="values"), "a record for each row"),
         (FRAME.to_json(orient="table"), "a record for each row"),
         ("[]", "is empty"),
+        (RECORD + RECORD.replace("}", ",}"), "Line 2 of a.json is not valid JSON"),
+        ("// Export\n" + RECORD, "Line 1 of a.json is not valid JSON"),
         (text(), "a.json is plain text, though its name has .json"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_broken_json(content, message, tmp_path):
     with pytest.raises(unlid.InputError, match=message):

@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from unlid.errors import InputError
-from unlid.files.tables.part import MERGED, UNSAVED, Part, name_key
+from unlid.files.tables.part import MERGED, UNSAVED, Part
 from unlid.files.tables.spelling import tidy
 
 # Runs the SQL made for the parts, and again if they had to be mended.
@@ -46,7 +46,7 @@ def examine(name: str, parts: Sequence[Part], fetch: Fetch, *, alike: bool = Fal
     """With `alike`, the name stands for every spelling of it, and not first for its own."""
     column = Column()
     for at, part in enumerate(parts):
-        places = _places(part, name, alike)
+        places = part.places_alike(name) if alike else part.places(name)
         if not places:
             try:
                 part.place(name)
@@ -88,12 +88,6 @@ def _hold_values(fetch: Fetch, at: int, places: list[int]) -> list[bool]:
         return f"SELECT unnest([{tests}]) IS TRUE FROM {parts[at].scan}"
 
     return [*map(bool, fetch(sql)[0])]
-
-
-def _places(part: Part, name: str, alike: bool) -> list[int]:
-    if alike:
-        return [at for at, other in enumerate(part.names) if name_key(other) == name_key(name)]
-    return part.places(name)
 
 
 def _settle_type(column: Column, name: str, parts: Sequence[Part], fetch: Fetch) -> None:

@@ -58,18 +58,24 @@ def read_delimited(
     path = as_utf8(path, options.encoding, label, scratch)
     with opened_text(path, "utf-8", label) as file:
         head = file.read(_HEAD_CHARACTERS)
-    if "\0" in head:
+    if "\0" in head[: head.find("\n") + 2 if "\n" in head else None]:  # As in UTF-16.
         raise wrong_encoding(label, options.encoding)
+    if "\0" * 8 in head:
+        raise InputError(f"{label} is damaged: a part of it is only zero bytes. Get a new copy.")
     readings = {each: _first_rows(head, each) for each in options.delimiter or _DELIMITERS}
     delimiter = max(readings, key=lambda each: _fit(readings[each], wanted, options.columns))
     rows = readings[delimiter]
     if not any(map(filled, rows)):
         raise InputError(f"{label} is empty.")
     names, top, start = find_header(rows, wanted, options.columns)
+    if not options.columns and named(names, wanted) < len(set(wanted)):
+        _check_titles(rows, wanted, named(names, wanted), label)
     layout = _File(path, label, delimiter, names, start)
     part = _part(layout, title_note(label, rows[:top]))
     part.mend = lambda: _mended(layout, part.notes, scratch)
-    lines = survey_lines(path, delimiter, len(names), start, rows[start:])
+    lines = survey_lines(path, delimiter, len(names), rows[start:])
+    if lines.stray and lines.stray[0] <= start:
+        raise _swallowing(label, *lines.stray)
     if lines.stray:
         return _unquoted(layout, part.notes, scratch, _swallowing(label, *lines.stray))
     if lines.doubtful:
@@ -105,6 +111,17 @@ def _fit(rows: Sequence[Row], wanted: Sequence[str], given: Row) -> tuple[int, i
     )
 
 
+def _check_titles(rows: Sequence[Row], wanted: Sequence[str], found: int, label: str) -> None:
+    """Whether a stray quote hides a header with more than the `found` names."""
+    first = 1
+    for row in rows:
+        lines = _LINE_END.split(",".join(row))
+        cells = (re.split(f"[{_DELIMITERS}]", line) for line in lines[:HEADER_ROWS])
+        if len(lines) > 2 and any(named(line, wanted) > max(found, 1) for line in cells):
+            raise _swallowing(label, first, first + len(lines) - 1)
+        first += len(lines)
+
+
 def _part(file: _File, notes: list[str], longest: int = 0) -> Part:
     columns = ", ".join(f"c{place}: 'VARCHAR'" for place in range(len(file.names)))
     # DuckDB drops a last row that outgrows its buffer, without an error.
@@ -137,8 +154,8 @@ def _unquoted(file: _File, notes: list[str], scratch: Scratch, error: InputError
 
 def _swallowing(label: str, first: int, last: int) -> InputError:
     return InputError(
-        f"Line {first:,} of {label} opens a double quote that closes only on line {last:,}, and "
-        "so would join what look like rows into one cell. Mend those two lines; a cell that holds "
+        f"Line {first:,} of {label} opens a double quote that runs on to line {last:,}, and "
+        "so would join what look like rows into one cell. Mend those lines; a cell that holds "
         'a quote needs quotes around it, and the one inside is written "".'
     )
 

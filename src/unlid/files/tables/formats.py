@@ -76,7 +76,7 @@ def format_of(path: Path, suffix: str, label: str, encoding: str) -> Format:
                 f"{label} is damaged, or has a format that unlid does not read. {FORMATS} If it is "
                 "text, name its `encoding`."
             )
-        may_be_json = b"\0" in head or re.match(_START + rb"(?:[\[{]|$)", head)
+        may_be_json = b"\0" in head or re.search(rb"(?m)^" + _START + rb"[\[{]", head)
         if named == "delimited" or (named == "json" and may_be_json):
             return named
         ending = ".csv"

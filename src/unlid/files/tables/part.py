@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from unlid.errors import InputError, close_names
 from unlid.files.tables.spelling import tidy
@@ -29,22 +29,36 @@ class Part:
     mend: "Callable[[], Part] | None" = None  # Rewrites a file that DuckDB refuses, or says why.
     conversions: dict[int, str] = field(default_factory=dict)  # SQL for the column at a place.
     unread: dict[int, str] = field(default_factory=dict)  # Why the one at a place is of no use.
+    folders: Sequence[str] = ()  # Those that the file lies in.
 
     def column(self, place: int) -> str:
         return self.conversions.get(place, f"#{place + 1}")
 
     def places(self, name: str) -> list[int]:
         """Of the columns with this name, or else of those that are spelt like it."""
-        for same in (str, name_key):
-            sought = same(name)
-            if places := [at for at, other in enumerate(self.names) if same(other) == sought]:
-                return places
-        return []
+        alike = self.places_alike(name)
+        return [place for place in alike if self.names[place] == name] or alike
+
+    def places_alike(self, name: str) -> list[int]:
+        return self._by_key.get(name_key(name), [])
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for place, name in enumerate(self.names):
+            found.setdefault(name_key(name), []).append(place)
+        return found
 
     def place(self, name: str) -> int:
         """The first of `places`."""
         if places := self.places(name):
             return places[0]
+        for folder in self.folders:
+            if "=" in folder and name_key(folder.partition("=")[0]) == name_key(name):
+                raise InputError(
+                    f"{self.label} has no column “{name}”: the folder {folder} is not read as one. "
+                    "Load the whole data set with pandas or Polars, and give that frame."
+                )
         known = [tidy(each) for each in self.names if tidy(each)]
         if close := close_names(name, known):
             raise InputError(f"{self.label} has no column “{name}”. Close names: {quoted(close)}.")

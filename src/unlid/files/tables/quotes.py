@@ -5,10 +5,11 @@ a cell that truly has line breaks by whether its lines look like the table's oth
 """
 
 import csv
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -24,6 +25,7 @@ _BLOCK = 2**18  # Bytes. Small enough to stay in the processor's cache.
 _ENOUGH_CELLS = 1000  # So many with line breaks show how the file was written; more cost time.
 _FEW_VALUES = 5  # A column with no more is one of categories, however short the sample.
 _MANY_LINES = 5  # So many lines of prose seldom all have a row's number of delimiters.
+_MOST_LINES = 50  # Of a row, so many are judged: the first ones and the last.
 _WHOLE_SHARE = 0.8  # Of the joined lines, those that must have a row's number of cells.
 
 Span = tuple[int, int]  # A first and a last line, from 1.
@@ -50,10 +52,8 @@ class _Wrapped:
         return self.is_whole and self.span[1] - self.span[0] + 1 >= _MANY_LINES
 
 
-def survey_lines(
-    path: Path, delimiter: str, width: int, start: int, sample: Sequence[Row]
-) -> Lines:
-    """`start` counts the rows before the data, and `sample` holds the first rows of the data."""
+def survey_lines(path: Path, delimiter: str, width: int, sample: Sequence[Row]) -> Lines:
+    """`sample` holds the first rows of the data."""
     wrapped: list[_Wrapped] = []
     offset, is_long, judge = 0, False, _Judge(delimiter, width, sample)
     with path.open("rb") as file:
@@ -62,8 +62,7 @@ def survey_lines(
             is_long |= len(rest) > LONG_LINE
             has_quotes = width > 1 and (b'"' in block or b'"' in rest)
             if has_quotes and len(wrapped) < _ENOUGH_CELLS and _may_wrap(block + rest, delimiter):
-                rows = _rows(block + rest, file, delimiter)
-                for span, row, lines in islice(rows, 0 if offset else start, None):
+                for span, row, lines in _rows(block + rest, file, delimiter):
                     if len(lines) > 1:
                         wrapped.append(_Wrapped(offset, span, *judge(row, lines)))
             offset = file.tell()
@@ -102,21 +101,25 @@ def _next(mask: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 def _rows(block: bytes, file: IO[bytes], delimiter: str) -> Iterator[tuple[Span, Row, list[str]]]:
     """The rows that start in the block, with their lines. The last may read on in the file."""
-    own, taken = block.splitlines(keepends=True), list[str]()
+    own, taken = block.removeprefix(BOM_UTF8).splitlines(keepends=True), list[str]()
 
     def lines() -> Iterator[str]:
         for line in chain(own, file):
             # DuckDB lets a quoted cell go on after a space and another quote.
-            taken.append(line.decode("utf-8-sig", "replace").replace('" "', '""'))
-            yield taken[-1]
+            text = line.decode(errors="replace").replace('" "', '""')
+            if len(taken) == _MOST_LINES:
+                taken.pop()
+            taken.append(text)
+            yield text
 
     reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
     while reader.line_num < len(own):
+        first = reader.line_num + 1
         try:
             row = next(reader)
         except csv.Error:  # Mixed line ends. The full reading deals with them.
             return
-        yield (reader.line_num - len(taken) + 1, reader.line_num), row, taken.copy()
+        yield (first, reader.line_num), row, taken.copy()
         taken.clear()
 
 
@@ -136,7 +139,7 @@ class _Judge:
         column = next((at for at, cell in enumerate(row) if "\n" in cell or "\r" in cell), 0)
         inside = [
             *list(enumerate(whole[0]))[column + 1 :],
-            *(pair for line in whole[1:-1][:50] for pair in enumerate(line) if pair[0] != column),
+            *(pair for line in whole[1:-1] for pair in enumerate(line) if pair[0] != column),
             *list(enumerate(whole[-1]))[:column],
         ]
         alike = [

@@ -47,7 +47,7 @@ def read_json(
             )
         return _part(connection, copy, label, None, longest)
 
-    with suppress(duckdb.Error), system_errors():
+    with suppress(duckdb.Error, json.JSONDecodeError), system_errors():
         return replace(_part(connection, path, label, used), mend=mended)
     return mended()
 

@@ -57,6 +57,8 @@ def read_files(
                 new = _parts(connection, first, wanted, all_columns, options, scratch)
         if not parts and first.format == "workbook" and options.sheets:
             name += f" ({', '.join(part.label[len(first.label) + 2 : -1] for part in new)})"
+        for part in new:
+            part.folders = [*map(printable, first.path.parent.parts)]
         parts += new
     return name + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""), parts
 
