@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from unlid.estimates import Share, adjusted
+from unlid.estimates import Mean, Share, adjusted, critical_value
 
 SIZES = [5, 8, 13, 30, 100, 700, 5000]
 counts = st.integers(1, 3000).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n)))
@@ -60,3 +60,36 @@ def test_differences_and_ratios_are_covered(size, other):
         )
         for (_, low, high), truth in ((ours.minus(theirs), p - q), (ours.over(theirs), p / q)):
             assert np.mean((truth < low) | (high < truth)) <= 0.07
+
+
+@pytest.mark.parametrize("size", [2, 3, 4, 5, 10, 30, 1000, 100_000])
+@pytest.mark.parametrize("alpha", [0.2, 0.05, 1e-3, 1e-6])
+def test_a_mean_has_scipys_t_interval_and_test(size, alpha):
+    values = np.random.default_rng(size).normal(1 / size**0.5, size=size)
+    expected, mean = stats.ttest_1samp(values, 0), Mean.of(values)
+    assert mean.estimate(alpha=alpha).figures[1:] == pytest.approx(
+        expected.confidence_interval(1 - alpha)
+    )
+    assert mean.p_value == pytest.approx(expected.pvalue)
+
+
+def test_one_case_has_a_value_and_no_interval():
+    assert Mean.of(np.array([3.0])).estimate().figures == (3, None, None)
+    assert Mean.of(np.arange(4.0)).estimate(clusters=np.zeros(4, int)).figures == (1.5, None, None)
+
+
+@given(st.floats(-300, 0))
+def test_the_critical_value_is_scipys(power):
+    assert critical_value(10**power) == pytest.approx(stats.norm.isf(10**power / 2), abs=1e-9)
+
+
+@pytest.mark.parametrize("size", [1, 2, 10**5, 10**7, 10**9])
+@pytest.mark.parametrize("errors", [0, 1, 3, 8])
+def test_counts_from_one_to_a_billion_have_scipys_figures(size, errors):
+    first, second = size // 3, min(size, size // 3 + round(errors * size**0.5))
+    expected = stats.binomtest(first, size).proportion_ci(method="wilsoncc")
+    assert share(first, size).interval[1:, 0] == pytest.approx([*expected])
+    tail = stats.hypergeom.cdf(first, 2 * size, first + second, size)
+    assert share(first, size).differs_from(share(second, size))[0] == pytest.approx(
+        min(1, 2 * tail), rel=1e-3
+    )

@@ -1,7 +1,7 @@
 """A value with its interval, and the intervals and tests for shares of counts.
 
-All of it is closed-form or a short sum. SciPy, which takes longer to import than an audit takes
-to run, is the reference in the tests.
+What an audit needs is closed-form or a short sum, because SciPy takes longer to import than an
+audit takes to run. SciPy is the reference in the tests.
 """
 
 import math
@@ -20,6 +20,7 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 ALPHA = 0.05
+FEWEST_SHOWN = 5  # People. A figure or a value of fewer would tell a reader about one of them.
 
 
 def critical_value(alpha: float) -> float:
@@ -32,7 +33,10 @@ Z = critical_value(ALPHA)
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """A value with its 95% interval. All three are None where the value is undefined."""
+    """A value with its 95% interval.
+
+    All three are None where the value is undefined, and the bounds where it rests on one case.
+    """
 
     value: float | None
     low: float | None
@@ -59,6 +63,8 @@ class Estimate:
     def __repr__(self) -> str:
         if self.value is None:
             return "undefined"
+        if self.low is None:
+            return f"{self.value:.4g}"
         return f"{self.value:.4g} ({self.low:.4g} to {self.high:.4g})"
 
 
@@ -256,8 +262,13 @@ class Mean:
 
     @property
     def p_value(self) -> float:
-        """Two-sided, against 0."""
-        return math.erfc(abs(self.value) / math.sqrt(2 * float(self.errors @ self.errors) + 1e-300))
+        """Two-sided, against 0, by Student's t."""
+        from scipy.special import stdtr
+
+        if len(self.errors) < 2:
+            return math.nan
+        t = abs(self.value) / (_standard_error(self.errors) + 1e-150)
+        return float(2 * stdtr(len(self.errors) - 1, -t))
 
     def estimate(
         self,
@@ -265,9 +276,15 @@ class Mean:
         clusters: Integers | None = None,
         alpha: float = ALPHA,
     ) -> Estimate:
-        """Rows of one cluster may err together. Few of either widen it, as Student's t does."""
+        """With Student's t interval. Rows of one cluster may err together, and count as one."""
+        from scipy.special import stdtrit
+
         errors = self.errors if clusters is None else np.bincount(clusters, self.errors)
-        z, freedom = critical_value(alpha), max(len(errors) - 1, 1)
-        t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
-        reach = t * math.sqrt(float(errors @ errors) * len(errors) / freedom)
+        if len(errors) < 2 and math.isfinite(self.value):
+            return Estimate(float(np.clip(self.value, *limits)), None, None)
+        reach = -stdtrit(len(errors) - 1, alpha / 2) * _standard_error(errors)
         return estimates(np.clip([self.value, self.value - reach, self.value + reach], *limits))[0]
+
+
+def _standard_error(errors: NDArray[Any]) -> float:
+    return math.sqrt(float(errors @ errors) * len(errors) / max(len(errors) - 1, 1))

@@ -16,8 +16,10 @@ def ranged(
 ) -> Cell:
     """An estimate in words, and on a line if it has a `scale`. `mark` is a tick on that line."""
     value, low, high = estimate.figures
-    if value is None or low is None or high is None:
+    if value is None:
         return "–"
+    if low is None or high is None:
+        return Range(show(value), "", tone)
     interval = f"{show(low).removesuffix('%')} to {show(high).removesuffix('%')}"
     interval *= low < high
     if scale is None:
@@ -38,6 +40,8 @@ def ranged(
 def worded(estimate: Estimate, show: Callable[[float | None], str], unit: str = "") -> str:
     """Such as "12.0 points (9.5 to 14.4)"."""
     value, low, high = map(show, estimate.figures)
+    if estimate.low is None:
+        return f"{value}{unit}"
     return f"{value}{unit} ({low.removesuffix('%')} to {high.removesuffix('%')})"
 
 
