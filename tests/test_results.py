@@ -51,10 +51,20 @@ def test_text_format_1_opens_whole_without_torch(tmp_path):
     assert "mainly because of “not bad”" in (tmp_path / "a.html").read_text(encoding="utf-8")
 
 
-def test_audit_format_1_opens_whole(tmp_path):
-    saved = Path(__file__).parent / "data" / "audit-1.json"
+def holds(new, old):
+    """Whether everything that was saved is still there. Later formats may add fields."""
+    if isinstance(old, dict):
+        return all(key in ("format", "unlid") or holds(new[key], old[key]) for key in old)
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_audit_opens_whole(version, tmp_path):
+    saved = Path(__file__).parent / "data" / f"audit-{version}.json"
     result = unlid.load(saved)
-    assert result.to_dict() | {"unlid": "0.1.0"} == json.loads(saved.read_bytes())
+    assert holds(result.to_dict(), json.loads(saved.read_bytes()))
     assert (result.table("sex")["Female"].count, result.failed) == (1395, True)
     assert "Where it fails most" in result.save(tmp_path / "a.html").read_text(encoding="utf-8")
 
@@ -71,10 +81,11 @@ def test_audit_format_1_opens_whole(tmp_path):
         "triage",
     ],
 )
-def test_the_results_of_tables_open_whole(name, tmp_path):
-    saved = Path(__file__).parent / "data" / f"{name}-1.json"
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_results_of_tables_open_whole(name, version, tmp_path):
+    saved = Path(__file__).parent / "data" / f"{name}-{version}.json"
     result = unlid.load(saved)
-    assert result.to_dict() | {"unlid": "0.1.0"} == json.loads(saved.read_bytes())
+    assert holds(result.to_dict(), json.loads(saved.read_bytes()))
     assert "Used 600 rows." in result.save(tmp_path / "a.html").read_text(encoding="utf-8")
     if name.startswith("mitigation"):
         rows = pd.DataFrame({"sex": "male", "income": [-3, 3], "job": "nurse", "score": [0, 1]})

@@ -31,7 +31,8 @@ def audit(rows, **options):
     """From (group, decision, outcome, people)."""
     frame = pd.DataFrame(rows, columns=[*"gdyn"])
     return unlid.audit(
-        frame, **{"group": "g", "decision": "d", "outcome": "y", "weight": "n"} | options
+        frame,
+        **{"group": "g", "decision": "d", "outcome": "y", "weight": "n", "min_group": 1} | options,
     )
 
 
@@ -55,7 +56,8 @@ def test_rows_give_what_their_counts_give(compas, shared):
     )
 
 
-def test_values_equal_fairlearns_and_tests_scipys(compas, people):
+def test_values_equal_fairlearns_and_tests_scipys(people):
+    compas = unlid.audit(example=True, min_group=1)
     theirs = metrics.MetricFrame(
         metrics={
             "selection": metrics.selection_rate,
@@ -181,7 +183,7 @@ def test_missing_values_are_counted():
         (0, 0, 0, 0),
         {},
     )
-    assert (result.count, result.left_out, len(result.notes)) == (17, {"with no “d”": 1}, 3)
+    assert (result.count, result.left_out, len(result.notes)) == (17, {"with no “d”": 1}, 2)
     assert result.to_dict()["tables"][0]["groups"][-1]["group"] == [None]
 
 
@@ -201,7 +203,8 @@ def test_each_class_is_set_against_the_rest():
 
 def test_each_column_may_have_its_own_positive_value():
     rows = [("a", "Approve", 0, 50), ("b", "Deny", 1, 70), ("b", "Deny", 0, 1)]
-    assert "opposite ways" in audit(rows, positive="approve").notes[0]
+    with pytest.raises(unlid.InputError, match="opposite ways"):
+        audit(rows, positive="approve")
     for positive in (["approve", "y=0"], {"d": "Approve", "y": False}):
         assert matrix(audit(rows, positive=positive).tables[0].overall) == (70, 0, 1, 50)
 
@@ -273,7 +276,7 @@ def test_numbers_are_cut_into_bands_unless_they_are_names():
     rows = [(age, age % 2, 0, 10) for age in range(18, 70)] + [("90+", 1, 0, 5), (999, 1, 0, 2)]
     rows = [(str(age), *rest) for age, *rest in rows]
     (table,) = audit(rows, bands={"g": [25, 45]}, missing=999).tables
-    sizes = {"under 25": 70, "25 to 44": 200, "45 and over": 250, "90+": 5, None: 2}
+    sizes = {"under 25": 70, "25 to 44": 200, "45 and over": 255, None: 2}
     assert {each.group[0]: each.count for each in table} == sizes
     assert len(audit(rows, bands="g=none").tables[0].groups) == 54
 
@@ -316,7 +319,7 @@ def test_a_planted_slice_is_found_once():
     (found,) = result.slices
     assert found.conditions == ("town is x", "age is 50 and over")
     assert found.error.low < 0.5 < found.error.high
-    assert "“verdict” for restating" in " ".join(result.reading)
+    assert "“verdict” for restating" in " ".join(result.notes)
     assert "p123" not in json.dumps(result.to_dict())
     assert planted(0, 0.4).slices == result.slices
 

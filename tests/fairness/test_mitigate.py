@@ -130,7 +130,7 @@ def test_the_saved_rule_gives_the_figures_that_were_shown(options, tmp_path):
 
 
 def test_scores_get_one_threshold_unless_more_are_named():
-    result = mitigate(score="score")
+    result = mitigate(score="score", tolerance=0.3)
     assert (result.method, result.thresholds.cutoffs) == ("threshold", ())
     assert result.apply(pd.DataFrame({"score": [1, None, 0], "x": 1}))[1:] == pytest.approx(
         [np.nan, 0], nan_ok=True

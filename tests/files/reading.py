@@ -9,7 +9,7 @@ COUNTS = {"F": (100, 20), "M": (100, 100)}
 
 
 def audit(source, **options):
-    return unlid.audit(source, **{"group": "sex", "decision": "hired"} | options)
+    return unlid.audit(source, **{"group": "sex", "decision": "hired", "min_group": 1} | options)
 
 
 def counts(source, **options):

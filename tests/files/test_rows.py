@@ -6,8 +6,7 @@ import pytest
 
 import unlid
 from tests.tables import loans
-from unlid.files.tables import rows as rows_module
-from unlid.files.tables.features import usable_features
+from unlid.files.tables import arrays
 from unlid.files.tables.rows import open_rows
 
 TABLE = loans(300).assign(income=lambda rows: rows.income.mask(rows.index == 7))
@@ -20,9 +19,9 @@ def read(source, **options):
                 each.name: np.take(each.levels, each.values.astype(int))
                 if each.levels
                 else each.values
-                for each in usable_features(rows)
+                for each in rows.features()
             }
-        ), rows.notes
+        ), [*rows.log.notes, *rows.log.assumed]
 
 
 @pytest.mark.parametrize(
@@ -49,7 +48,7 @@ def test_columns_that_no_model_should_see_are_named():
     }
     found, notes = read(TABLE.assign(**extra))
     assert list(found) == list(TABLE)
-    assert [note.split("“")[1].split("”")[0] for note in notes] == [*extra]
+    assert {note.split("“")[1].split("”")[0] for note in notes} == {*extra}
 
 
 def test_weights_repeat_rows():
@@ -63,7 +62,7 @@ def test_weights_repeat_rows():
 def test_too_many_rows_or_people_are_refused(monkeypatch):
     with pytest.raises(unlid.InputError, match="too large"):
         read(TABLE.assign(n=10**9), weight="n")
-    monkeypatch.setattr(rows_module, "MAX_ROWS", 100)
+    monkeypatch.setattr(arrays, "MAX_ROWS", 100)
     with pytest.raises(unlid.InputError, match="too large"):
         read(TABLE)
 

@@ -383,3 +383,7 @@ def test_an_interrupt_is_neither_retried_nor_blamed_on_the_file(raised, expected
         with pytest.raises(expected):
             table.heads(["sex"])
     assert failing.calls == 1
+
+
+def test_one_column_beside_a_nameless_index_keeps_its_first_row(tmp_path):
+    assert read(saved(tmp_path, ",text\n0,first\n1,second\n"))[0] == {"text": ["first", "second"]}

@@ -25,7 +25,9 @@ FRAME = pd.read_csv(io.StringIO(CLEAN))
 
 def audit(source, **options):
     return unlid.audit(
-        source, **{"group": "sex", "score": "risk", "threshold": 0.5, "outcome": "hired"} | options
+        source,
+        **{"group": "sex", "score": "risk", "threshold": 0.5, "outcome": "hired", "min_group": 1}
+        | options,
     )
 
 
@@ -151,7 +153,7 @@ def test_any_name_and_any_value_stay_text(tmp_path_factory, text):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([[name, "d"], [value, 1], ["other", 0]])
     for source in (path, pd.read_csv(path)):
-        (table,) = unlid.audit(source, group=name, decision="d").tables
+        (table,) = unlid.audit(source, group=name, decision="d", min_group=1).tables
         assert table[" ".join(value.split())].selected == 1
 
 

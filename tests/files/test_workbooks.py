@@ -107,11 +107,11 @@ def test_a_hidden_sheet_is_read_only_if_named_or_needed(state, book):
     def hide(sheet):
         copy = sheet.parent.copy_worksheet(sheet)
         copy.title, copy.sheet_state, copy["C1"], copy["C2"] = "Old", state, "team", "x"
-        copy.append(["F", 1, "y"])
+        copy.append(["F", 0, "y"])
 
     path = book(hide)
     assert counts(path) == COUNTS
-    assert counts(path, sheet="old")["F"] == (101, 21)
+    assert counts(path, sheet="old")["F"] == (101, 20)
     assert audit(path, group="team").reading[0] == "Read the hidden sheet “Old” of book.xlsx."
 
 

@@ -1,11 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 import unlid
 from examples import hungry_judge
-from tests.tables import loans
+from tests.tables import first_screen, loans
 
 
 def test_berkeley(shared):
@@ -87,3 +88,81 @@ def test_the_order_of_cases_draws_the_hungry_judge(tmp_path):
     assert cases.groupby("has_lawyer").granted.mean().tolist() == pytest.approx(
         [0.39, 0.67], abs=0.01
     )
+
+
+def pay(size=800):
+    """Women earn 3 less at equal years."""
+    generator = np.random.default_rng(0)
+    sex, years = generator.choice([*"FM"], size), generator.integers(0, 25, size)
+    amount = 12 + years / 3 - 3 * (sex == "F") + generator.lognormal(0, 1, size)
+    return pd.DataFrame({"sex": sex, "years": years, "pay": amount.round(2)})
+
+
+@pytest.mark.parametrize(
+    "restated",
+    [
+        lambda amount: np.log(amount).round(3),
+        lambda amount: -1 / amount,
+        lambda amount: amount.rank(),
+        lambda amount: np.exp(amount / 3),
+        lambda amount: amount > 15,
+        lambda amount: pd.qcut(amount, 4, labels=["low", "fair", "good", "top"]),
+    ],
+)
+def test_a_restatement_of_the_outcome_is_passed_over(restated):
+    table = pay()
+    result = unlid.confounders(table.assign(other=restated(table.pay)), group="sex", outcome="pay")
+    adjusted = result.contrasts[0].adjusted
+    assert (adjusted.columns, adjusted.effect.low < 3 < adjusted.effect.high) == (("years",), True)
+    assert "“other” for restating the outcome" in first_screen(result)
+
+
+def test_a_second_spelling_of_the_group_is_passed_over():
+    table = pay().assign(is_male=lambda rows: rows.sex == "M")
+    assert (
+        unlid.confounders(table, group="sex", outcome="pay").contrasts[0].adjusted.verdict
+        == "survives"
+    )
+    result = unlid.confounders(
+        table.rename(columns={"is_male": "at_hq"}), group="sex", outcome="pay"
+    )
+    assert "cannot be told apart from “at_hq”" in result.report().finding
+
+
+@pytest.mark.parametrize(("name", "noise"), [("x", 0), ("x", 10), ("credit_score", 60)])
+def test_a_gap_that_runs_through_a_score_is_said_to(name, noise):
+    generator = np.random.default_rng(0)
+    sex = generator.choice([*"FM"], 1500)
+    score = generator.normal(660 + 35 * (sex == "M"), 50).round()
+    approved = score + generator.normal(0, noise, 1500) >= 670
+    table = pd.DataFrame(
+        {"sex": sex, name: score, "town": generator.choice([*"abc"], 1500), "approved": approved}
+    )
+    result = unlid.confounders(table, group="sex", outcome="approved")
+    assert result.contrasts[0].adjusted.verdict == "runs through"
+    assert f"runs through “{name}”" in result.report().finding
+
+
+def test_the_wage_gap_is_near_that_of_least_squares(shared):
+    table = pd.read_csv(shared / "tables" / "wages.csv")
+    fitted = sm.OLS(table.wage, sm.add_constant(table.drop(columns=["wage", "lwage"]))).fit()
+    (found,) = unlid.confounders(table, group="female", outcome="wage").contrasts
+    assert found.adjusted.effect.value == pytest.approx(-fitted.params["female"], abs=0.3)
+
+
+def test_the_debt_ratio_explains_part_of_the_gap_in_mortgages(shared):
+    path, race, ratio = shared / "tables" / "hmda.csv", "applicant_race-1", "debt_to_income_ratio"
+    table = pd.read_csv(path, dtype={ratio: str}, na_values=[""]).query(f"`{race}` in (3, 5)")
+    black = (table[race] == 3).astype(float)
+    crude, within = (
+        sm.OLS(table.approved, design.assign(black=black)).fit().params["black"]
+        for design in (
+            table[[]].assign(one=1.0),
+            pd.get_dummies(table[ratio].fillna("none"), dtype=float),
+        )
+    )
+    result = unlid.confounders(path, group=race, outcome="approved", missing=[6, 7], features=ratio)
+    found = result.contrasts[0]
+    assert (found.group, found.reference) == ("3", "5")
+    assert found.adjusted.share.value == pytest.approx(1 - within / crude)
+    assert found.adjusted.share.value == pytest.approx(0.38, abs=0.01)

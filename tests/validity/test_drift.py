@@ -6,6 +6,8 @@ from scipy.special import expit
 
 import unlid
 from tests.tables import loans
+from unlid.files.tables.features import Feature
+from unlid.validity.drift.columns import movement
 
 OLD, NEW = loans(4000, 0), loans(3000, 1)
 
@@ -110,3 +112,58 @@ def test_dates_as_people_write_them(old, new, options):
     if options:
         with pytest.raises(unlid.InputError, match="day or the month"):
             unlid.drift(table, time="day")
+
+
+def test_a_date_splits_serial_numbers_and_numbers_that_spell_dates():
+    days = pd.date_range("2025-11-02", periods=100)
+    for column in ((days - pd.Timestamp("1899-12-30")).days, days.strftime("%Y%m%d").astype(int)):
+        assert unlid.drift(OLD[:100].assign(day=column), time="day", at="2026-01-01").rows == (
+            60,
+            40,
+        )
+    column = days.strftime("%d%m%Y").astype(int).astype(str).str.zfill(8)
+    options = {"time": "day", "at": "01012026", "date_format": "%d%m%Y"}
+    assert unlid.drift(OLD[:100].assign(day=column), **options).rows == (60, 40)
+    with pytest.raises(unlid.InputError, match="holds numbers from"):
+        unlid.drift(OLD, time="age", at="2026-01-01")
+
+
+@pytest.mark.parametrize("twice", [False, True])
+def test_two_sheets_are_the_old_table_and_the_new(twice, tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "years.xlsx") as book:
+        NEW[:200].assign(income=NEW.income + 2).to_excel(book, sheet_name="2026", index=False)
+        OLD[:300].to_excel(book, sheet_name="2025", index=False)
+    result = unlid.drift(path, path if twice else None, sheet=["2025", "2026"])
+    assert (result.rows, drifted(result)) == ((300, 200), {"income": ("values",)})
+
+
+def test_durations_are_compared():
+    old, new = (
+        table.assign(wait=pd.to_timedelta(table.age * hours, "h"))
+        for table, hours in ((OLD, 24), (NEW, 37))
+    )
+    assert drifted(unlid.drift(old, new)) == {"wait": ("values",)}
+    same = OLD.assign(wait=pd.to_timedelta(OLD.age, "D"))
+    later = NEW.assign(
+        wait=pd.to_timedelta(NEW.age, "D") + pd.to_timedelta((NEW.index == 0) * 1, "s")
+    )
+    assert drifted(unlid.drift(same, later)) == {}
+
+
+def test_no_drift_names_what_could_not_be_seen():
+    old, new = (table.assign(text=[f"case {at}" for at in table.index]) for table in (OLD, NEW))
+    assert (
+        "“text” could not be compared"
+        in unlid.drift(old, new.assign(text=new.text + "b")).report().finding
+    )
+    assert "could be missed" in unlid.drift(OLD[:30], NEW[:30]).report().finding
+
+
+@pytest.mark.parametrize("shift", [0, 0.05, 0.1, 0.3])
+def test_the_test_of_numbers_is_scipys(shift):
+    old, new = (
+        Feature("x", table.income.to_numpy()[:900])
+        for table in (OLD, NEW.assign(income=NEW.income + shift))
+    )
+    expected = stats.kstwobign.sf(stats.ks_2samp(old.values, new.values).statistic * 450**0.5)
+    assert movement(old, new).tests["values"][0] == pytest.approx(expected)

@@ -8,7 +8,18 @@ from cyclopts import Group, Parameter
 import unlid
 from unlid.cli.output import Json, Out, complain
 from unlid.cli.running import run
-from unlid.cli.tables import Bands, Files, Groups, Positive, Reading, Seed, Weight
+from unlid.cli.tables import (
+    Bands,
+    Blank,
+    Direction,
+    Files,
+    Groups,
+    MinGroup,
+    Positive,
+    Reading,
+    Seed,
+    Weight,
+)
 
 _JUDGING = Parameter(group=Group("Judging", sort_key=2))
 _ANY = Parameter(allow_leading_hyphen=True)
@@ -20,8 +31,10 @@ def audit(
     decision: str | None = None,
     score: str | None = None,
     threshold: Annotated[str | None, _ANY] = None,
+    direction: Direction = None,
     outcome: str | None = None,
     positive: Positive = None,
+    blank: Blank = None,
     weight: Weight = None,
     example: Annotated[bool, Parameter(show_default=False)] = False,
     out: Out = None,
@@ -30,6 +43,7 @@ def audit(
     reference: Annotated[list[str] | None, _JUDGING] = None,
     tolerance: Annotated[str, _JUDGING] = "0.05",
     bands: Annotated[Bands, _JUDGING] = None,
+    min_group: Annotated[MinGroup, _JUDGING] = 5,
     slices: Annotated[bool, _JUDGING, Parameter(show_default=False)] = False,
     seed: Annotated[Seed, _JUDGING] = 0,
     fail_if: Annotated[list[str] | None, _JUDGING] = None,
@@ -56,11 +70,12 @@ def audit(
     reference
         The group that others are compared with, or COLUMN=VALUE. The default is the largest.
     tolerance
-        The largest difference in a rate that counts as no gap.
+        The largest difference in a rate that counts as no gap. It shrinks for rare events.
     slices
         Search the other columns for the subgroups with the most errors.
     fail_if
         Exit with 1 if this is found: gap, equalized-odds, 'false-positive>0.1', four-fifths…
+        Exit with 2 if it cannot be judged.
     """
     result = run(unlid.audit, locals(), "compas" * example)
     for gate in result.gates:

@@ -11,10 +11,13 @@ from unlid.cli.output import Json, Out, say, working, written
 from unlid.cli.running import run
 from unlid.cli.tables import (
     Bands,
+    Blank,
+    Direction,
     Drop,
     Features,
     Files,
     Groups,
+    MinGroup,
     Positive,
     Reading,
     Seed,
@@ -28,7 +31,9 @@ def mitigate(
     group: Groups = None,
     outcome: str,
     positive: Positive = None,
+    blank: Blank = None,
     score: str | None = None,
+    direction: Direction = None,
     criterion: Literal[
         "demographic-parity", "equal-opportunity", "equalized-odds"
     ] = "demographic-parity",
@@ -89,15 +94,18 @@ def apply(
     if not isinstance(saved, unlid.Mitigation):
         raise InputError(f"{rule} holds no rule. Give a JSON file that unlid mitigate saved.")
     with working("Deciding"):
-        decisions = saved.apply(list(files), out, **asdict(reading or Reading()))
-    positive, negative = (int((decisions == each).sum()) for each in (1, 0))
+        decisions = saved.decide(list(files), out, **asdict(reading or Reading()))
+    positive, negative, undecided = (int((decisions.codes == code).sum()) for code in (1, 0, -1))
     if json:
-        written(out, json, positive=positive, negative=negative, rows=len(decisions))
+        rows = len(decisions.codes)
+        written(out, json, positive=positive, negative=negative, undecided=undecided, rows=rows)
         return
-    left = f", and {len(decisions) - positive - negative:,} rows left undecided" * (
-        positive + negative < len(decisions)
-    )
+    left = f", and {undecided:,} left undecided" * bool(undecided)
     say(f"{positive:,} positive and {negative:,} negative decisions{left}.")
+    for name, count in decisions.unreadable.items():
+        say(f"“{name}” is blank, or unknown to the rule, in {count:,} of the rows.")
+    if decisions.by_default:
+        say(f"{decisions.by_default:,} got the shared threshold: their group has none of its own.")
     say(f"Saved {out.resolve()}")
 
 
@@ -128,8 +136,10 @@ def proxies(
 def triage(
     *files: Files,
     score: str,
+    direction: Direction = None,
     outcome: str | None = None,
     positive: Positive = None,
+    blank: Blank = None,
     group: Groups = None,
     capacity: str | None = None,
     miss_cost: str | None = None,
@@ -139,6 +149,7 @@ def triage(
     context: list[str] | None = None,
     verdicts: Path | None = None,
     bands: Bands = None,
+    min_group: MinGroup = 5,
     seed: Seed = 0,
     out: Out = None,
     json: Json = False,
@@ -151,7 +162,7 @@ def triage(
     Parameters
     ----------
     score
-        The column of any model's scores. Higher is more urgent.
+        The column of any model's scores. Higher is more urgent, unless --direction is lower.
     outcome
         Whether past cases were real. Rows that lack it are the open cases.
     capacity

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
@@ -21,6 +21,15 @@ Positive = Annotated[
         help="A value that counts as positive, or COLUMN=VALUE. Yes, true and 1 need no naming."
     ),
 ]
+Blank = Annotated[
+    list[str] | None,
+    Parameter(help="What an empty decision or outcome means: no or missing, or COLUMN=no."),
+]
+Direction = Annotated[
+    Literal["higher", "lower"] | None,
+    Parameter(help="Which scores are positive. The default is higher, or what the decisions show."),
+]
+MinGroup = Annotated[int, Parameter(help="A group of fewer people shows its size only.")]
 Weight = Annotated[
     str | None, Parameter(help="The column that says how many people each row stands for.")
 ]
@@ -47,7 +56,7 @@ class Reading:
     columns: str | None = None
     """The names of the columns, as age,sex,hired, for a file without a header."""
     missing: list[str] | None = None
-    """Another value that marks a missing one, such as 999."""
+    """Another value that marks a missing one, such as 999, or COLUMN=VALUE. May be repeated."""
     encoding: str | None = None
     """The file's, such as cp1252. The default is UTF-8."""
     delimiter: str | None = None

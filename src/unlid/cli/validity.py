@@ -8,6 +8,7 @@ from unlid.cli.output import Json, Out
 from unlid.cli.running import run
 from unlid.cli.tables import (
     Bands,
+    Blank,
     DateFormat,
     Drop,
     Features,
@@ -25,6 +26,7 @@ def confounders(
     group: str | None = None,
     trend: str | None = None,
     positive: Positive = None,
+    blank: Blank = None,
     reference: str | None = None,
     features: Features = None,
     drop: Drop = None,
@@ -57,6 +59,7 @@ def baselines(
     *files: Files,
     outcome: str,
     positive: Positive = None,
+    blank: Blank = None,
     task: Literal["classes", "numbers"] | None = None,
     score: list[str] | None = None,
     threshold: str | None = None,
@@ -103,6 +106,7 @@ def drift(
     *,
     outcome: str | None = None,
     positive: Positive = None,
+    blank: Blank = None,
     time: str | None = None,
     at: str | None = None,
     date_format: DateFormat = None,
@@ -124,7 +128,7 @@ def drift(
     old
         A table, or a quoted pattern.
     new
-        Another, unless --time splits the first.
+        Another, unless --time splits the first, or --sheet names two of its sheets.
     outcome
         Also test whether this column relates to the others as it did.
     time

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from unlid.errors import InputError
-from unlid.estimates import Integers
+from unlid.estimates import Flags, Integers
 from unlid.fairness.audit.result import Key
 from unlid.files.tables.arguments import PerColumn, band_edges
+from unlid.files.tables.questions import Questions
 from unlid.files.tables.rows import Rows
 from unlid.files.tables.values import Categories
 
@@ -24,12 +26,21 @@ class Members:
     owners: Integers
     attributes: Mapping[str, Categories]
 
+    @cached_property
+    def is_known(self) -> Flags:
+        """For each group, whether it has a value of every attribute."""
+        return np.array([None not in key for key in self.keys])
+
     @classmethod
     def of(cls, rows: Rows, groups: Sequence[str], bands: PerColumn | None) -> "Members":
         """Several attributes are crossed."""
         names = [rows[each].name for each in groups]
-        edges = band_edges(bands, names)
-        found = cls.crossed({name: rows.attribute(name, edges) for name in names})
+        edges, attributes, questions = band_edges(bands, names), {}, Questions()
+        for name in names:
+            with questions.gathering():
+                attributes[name] = rows.attribute(name, edges)
+        questions.ask()
+        found = cls.crossed(attributes)
         if len(found.keys) > MAX_GROUPS:
             raise InputError(f"The attributes make over {MAX_GROUPS:,} groups. Use fewer of them.")
         return found

@@ -1,22 +1,27 @@
 """`unlid.audit`: from a table of decisions to who is treated differently."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack, get_args
 
-from unlid.errors import InputError, check_choice, checked_seed
-from unlid.fairness.audit.counts import Counts, count
+from unlid.errors import InputError, check_choice, checked_seed, whole_number
+from unlid.estimates import FEWEST_SHOWN, Integers, tally
+from unlid.fairness.audit.counts import Counts, Meanings, count
+from unlid.fairness.audit.doubts import direction_of, raise_doubts
 from unlid.fairness.audit.gates import Rule
-from unlid.fairness.audit.groups import groupings
+from unlid.fairness.audit.groups import groupings, references
+from unlid.fairness.audit.notes import first_screen
 from unlid.fairness.audit.result import Audit, Effect, GroupTable, Settings
 from unlid.fairness.audit.roles import Roles
 from unlid.fairness.audit.sample import sample
-from unlid.fairness.audit.scores import Scale
 from unlid.fairness.audit.slices import find_slices
 from unlid.fairness.audit.tables import Tabulator
+from unlid.fairness.audit.withholding import protected_tables
 from unlid.files.tables.arguments import PerColumn, band_edges, number, several, share
+from unlid.files.tables.direction import Direction
 from unlid.files.tables.options import Reading, TableOptions
-from unlid.files.tables.part import counted
+from unlid.files.tables.questions import Questions
 from unlid.files.tables.table import open_table
 
 EXAMPLE = Path(__file__).parents[2] / "data" / "compas.csv"
@@ -29,13 +34,16 @@ def audit(
     decision: str | None = None,
     score: str | None = None,
     threshold: float | str | None = None,
+    direction: Direction | None = None,
     outcome: str | None = None,
     positive: PerColumn | None = None,
+    blank: PerColumn | None = None,
     weight: str | None = None,
     effect: Effect | None = None,
     reference: PerColumn | None = None,
     tolerance: float | str = 0.05,
     bands: PerColumn | None = None,
+    min_group: int = FEWEST_SHOWN,
     slices: bool = False,
     seed: int = 0,
     fail_if: str | Iterable[str] | None = None,
@@ -52,15 +60,21 @@ def audit(
         score: The column of scores.
         threshold: A score at or above this is a positive decision. Without it or `decision`, a
             score above the median is.
+        direction: Whether "higher" or "lower" scores are the positive ones. Beside `decision`
+            the default is what the decisions show, and otherwise "higher".
         outcome: The column of what really happened. Without it, selection alone is audited.
         positive: The values that count as positive, or a mapping from each column to its own.
             The usual spellings of yes need no naming.
+        blank: What an empty decision or outcome means: "no" or "missing", or a mapping from each
+            column to its own. It is asked for where the finding depends on it.
         weight: The column that says how many people each row stands for.
         effect: Whether a positive decision "helps" or "harms". The default shows both.
         reference: The group that others are compared with, for each attribute. The default is
             the largest.
-        tolerance: The largest difference in a rate that counts as no gap.
+        tolerance: The largest difference in a rate that counts as no gap. Below a rate of 25%
+            it shrinks in proportion, so that rare events are judged by their ratio.
         bands: Where a column of numbers is cut, as {"age": [25, 45]}; None to leave it uncut.
+        min_group: A group of fewer people shows its size only.
         slices: Search the other columns for the subgroups with the most errors.
         seed: For the rows that this search holds out.
         fail_if: Rules such as "equalized-odds>0.1", which set the result's `failed`.
@@ -68,7 +82,8 @@ def audit(
         **reading: `columns`, `missing`, `encoding`, `delimiter`, `decimal` and `sheet`.
 
     Raises:
-        InputError: The table or an argument cannot be used.
+        InputError: The table or an argument cannot be used, or the finding depends on something
+            that only you can say.
     """
     if (source is None) != example:
         raise InputError("Give one thing to audit: a table, or `example`.")
@@ -78,32 +93,49 @@ def audit(
         reference = reference or (None if group else "Caucasian")
         group = group or ["race", "sex"]
     check_choice("effect", effect, (None, *get_args(Effect)))
+    check_choice("direction", direction, (None, *get_args(Direction)))
+    fewest = whole_number("min_group", min_group, 1, 10**6)
     seed, tolerance = checked_seed(seed), share("tolerance", tolerance)
     decision, score, outcome, weight = (
         None if each is None else str(each) for each in (decision, score, outcome, weight)
     )
     cut = None if threshold is None else number("threshold", threshold)
-    roles = Roles(several(group), decision, score, cut, outcome, weight)
+    roles = Roles(several(group), decision, score, cut, outcome, weight, direction)
     if slices and outcome is None:
         raise InputError("`slices` looks for errors, so it needs `outcome`.")
-    rules = [Rule.parsed(each, roles, effect, tolerance) for each in several(fail_if)]
+    rules = [Rule.parsed(text, roles, effect, tolerance) for text in several(fail_if)]
     options = TableOptions.checked(**reading)
 
     with open_table(source, roles.names, options, all_columns=slices) as table:
-        roles = roles.found_in(table)
-        counts = count(table, roles, positive, band_edges(bands, roles.groups))
+        roles, questions = roles.found_in(table), Questions()
+        meanings = Meanings(positive, blank, band_edges(bands, roles.groups))
+        counts = count(table, roles, meanings, questions)
+        raise_doubts(counts, roles, effect, tolerance, questions)
+        with questions.gathering():
+            direction = direction_of(counts, roles)
+        questions.ask()
         others = sample(table, roles, counts) if slices else None
 
-    ways, skipped = groupings(counts, reference)
-    scale = (
-        None if counts.score is None else Scale.of(counts.score, counts.outcome, counts.people, cut)
-    )
-    classes: tuple[str | None, ...] = counts.classes.names or (None,)
-    effects = (effect,) if effect else get_args(Effect)
+    ways, classes = groupings(counts), _classes(counts, fewest)
     tabulator = Tabulator(
-        counts, scale, outcome is not None, effects, tolerance, len(ways) * len(classes)
+        counts=counts,
+        people=counts.people,
+        outcomes=outcome is not None,
+        threshold=cut,
+        direction=direction or "higher",
+        effects=(effect,) if effect else get_args(Effect),
+        tolerance=tolerance,
+        fewest=fewest,
+        tables=len(ways) * len(classes),
     )
-    tables = tuple(tabulator.table(way, each) for each in classes for way in ways)
+
+    def tabulate(people: Integers) -> list[GroupTable]:
+        nonlocal tabulator
+        tabulator = replace(tabulator, people=people)
+        compared = [*zip(ways, references(ways, counts, people, reference, fewest), strict=True)]
+        return [tabulator.table(*way, name) for name in classes for way in compared]
+
+    tables = protected_tables(ways, counts.people, fewest, tabulate)
     result = Audit(
         source=table.name,
         settings=Settings(
@@ -118,45 +150,38 @@ def audit(
             effect=effect,
             tolerance=tolerance,
             seed=seed,
+            direction=tabulator.direction,
+            min_group=fewest,
         ),
         rows=counts.rows,
-        count=tables[0].overall.count,
+        count=int(counts.people.sum()),
         left_out=counts.left_out,
-        tables=tables,
-        score_bands=scale.described if scale else None,
+        tables=tuple(tables.shown),
+        score_bands=tabulator.scale.described if tabulator.scale else None,
         slices=find_slices(others, seed) if others else None,
-        gates=tuple(each.applied(tables) for each in rules),
-        notes=(*_notes(counts, roles, tables[0]), *skipped),
-        reading=(*counts.reading, *(others.notes if others else ())),
+        gates=tuple(rule.applied(tables.whole, tables.shown) for rule in rules),
+        notes=first_screen(counts, roles, tables, fewest),
+        reading=tuple(counts.log.notes),
+        read_as=tuple(counts.log.columns.values()),
     )
     result.protect(*table.paths)
     return result
 
 
-def _notes(counts: Counts, roles: Roles, table: GroupTable) -> list[str]:
-    notes = [
-        f"Left out {counted(rows, 'row')} {reason}."
-        for reason, rows in counts.left_out.items()
-        if reason.startswith(("with no", "of totals"))
-    ]
-    for name, attribute in counts.attributes.items():
-        if people := counts.people[attribute.codes < 0].sum():
-            notes.append(
-                f"“{name}” is missing for {people:,} of the people, who are a group of their own."
-            )
-    if roles.outcome and (people := counts.people[counts.outcome < 0].sum()):
-        notes.append(
-            f"“{roles.outcome}” is missing for {people:,} of the people. They count towards "
-            "selection alone. The other rates mislead if it is the decision that hides an outcome."
+def _classes(counts: Counts, fewest: int) -> list[str | None]:
+    """Each that is set against the rest. A rare one may name a person, and has no table."""
+    names = counts.classes.names
+    if not names:
+        return [None]
+    sizes = tally(counts.decision, counts.people, len(names))
+    common: list[str | None] = [names[at] for at, size in enumerate(sizes) if size >= fewest]
+    if not common:
+        raise InputError(
+            f"No class of decisions has {fewest} people. Name the positive ones with "
+            "`positive`, or lower `min_group`."
         )
-    rates = table.overall.rates
-    if (
-        roles.outcome
-        and not table.decision
-        and (rates["true_positive"].high or 1) < (rates["false_positive"].low or 0)
-    ):
-        notes.append(
-            "Positive decisions go with negative outcomes. If the two columns point opposite ways, "
-            "name the outcome that a positive decision predicts, with `positive`."
+    if rare := len(names) - len(common):
+        counts.log.assume(
+            f"{rare:,} of the classes went to under {fewest} people, and have no table."
         )
-    return notes
+    return common

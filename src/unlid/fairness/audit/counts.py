@@ -1,19 +1,21 @@
 """From a table to counts of people by group, decision, score and outcome."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from unlid.errors import InputError
-from unlid.estimates import Floats, Integers
+from unlid.estimates import Flags, Floats, Integers
 from unlid.fairness.audit.passes import count_columns
 from unlid.fairness.audit.roles import Roles
-from unlid.files.tables.arguments import Edges, PerColumn, per_column
+from unlid.files.tables.arguments import Edges, PerColumn, blank_meanings, per_column
 from unlid.files.tables.attributes import attribute
-from unlid.files.tables.bands import written
-from unlid.files.tables.cells import usable
+from unlid.files.tables.cells import Cells, usable
+from unlid.files.tables.direction import sign
 from unlid.files.tables.labels import Classes, Labels
+from unlid.files.tables.log import ReadingLog
+from unlid.files.tables.questions import Questions
 from unlid.files.tables.table import Table
 from unlid.files.tables.values import Categories, Values
 
@@ -25,13 +27,25 @@ class Counts:
     attributes: dict[str, Categories]
     decision: Integers
     outcome: Integers
-    score: Floats | None
+    score: Values | None
     people: Integers
     classes: Classes
     median: float | None
     rows: int
     left_out: dict[str, int]
-    reading: list[str]
+    log: ReadingLog
+    blanks: int  # People whose decision is blank, where the user has not said what that means.
+    if_blank_is_no: "Counts | None" = None
+
+    @property
+    def scores(self) -> Floats | None:
+        return self.score.numbers() if self.score else None
+
+    @property
+    def has_group(self) -> Flags:
+        """Whether any attribute is known. People who have none decide nothing for the others."""
+        known = [found.codes >= 0 for found in self.attributes.values()]
+        return np.any(known, axis=0) if known else np.ones(len(self.people), dtype=bool)
 
     def binary(self, name: str | None) -> tuple[Integers, Integers]:
         """Decisions and outcomes as 0 and 1: of several classes, this one against the rest."""
@@ -42,50 +56,123 @@ class Counts:
         return (self.decision == place).astype(np.int64), is_outcome
 
 
-def count(table: Table, roles: Roles, positive: PerColumn | None, edges: Edges) -> Counts:
-    cells, edges, median = count_columns(table, roles, edges)
-    kept, left_out = usable(cells, len(roles.groups), roles.weight)
-    columns, people = {each.name: each[kept] for each in cells.columns}, cells.people[kept]
-    labelled = [each for each in (roles.decision, roles.outcome) if each]
-    positives = per_column("positive", positive, labelled)
-    shared = positives.pop(None, [])
-    labels = [Labels.of(columns[each], people, positives.get(each, shared)) for each in labelled]
-    classes = Classes.of(labels, shared, several=roles.score is None)
-    score = columns[roles.score].numbers() if roles.score else None
-    decision, outcome = decided(roles, classes, median, columns)
+@dataclass(frozen=True)
+class Meanings:
+    """What the user said about the columns' values."""
 
-    undecided = decision < 0
-    if rows := int(cells.rows[kept][undecided].sum()):
-        left_out[f"with no “{roles.decision or roles.score}”"] = rows
-    if undecided.all():
-        raise InputError(f"No row of {table.name} has a “{roles.decision or roles.score}”.")
-    if score is not None and np.isnan(score[~undecided]).all():
+    positive: PerColumn | None
+    blank: PerColumn | None
+    edges: Edges
+
+
+def count(table: Table, roles: Roles, meanings: Meanings, questions: Questions) -> Counts:
+    """What cannot be read without the user is added to `questions`, or asked at once."""
+    cells, edges, median = count_columns(table, roles, meanings.edges, questions)
+    meanings = replace(meanings, edges=edges)
+    counts = _counts(cells, roles, meanings, median, questions)
+    if not counts.blanks or counts.classes.names:
+        return counts
+    given = blank_meanings(meanings.blank, roles.labelled) | {roles.decision: "no"}
+    other = _counts(cells, roles, replace(meanings, blank=given), median, questions)
+    return replace(counts, if_blank_is_no=other)
+
+
+def _counts(
+    cells: Cells, roles: Roles, meanings: Meanings, median: float | None, questions: Questions
+) -> Counts:
+    kept, left_out = usable(cells, len(roles.groups), roles.weight)
+    columns, people = {values.name: values[kept] for values in cells.columns}, cells.people[kept]
+    log, blanks = ReadingLog(), _blanks(roles, meanings.blank, columns)
+    try:
+        classes = _classes(roles, meanings.positive, blanks, columns, people)
+        decision, outcome = decided(roles, classes, median, columns)
+    except InputError as error:
+        questions.add(str(error))
+        _attributes(roles, meanings.edges, columns, people, log, questions)
+        raise questions.error() from None
+
+    used, deciding = decision >= 0, columns[str(roles.decision or roles.score)]
+    if rows := int(cells.rows[kept][~used].sum()):
+        left_out[f"with no “{deciding.name}”"] = rows
+    if not used.any():
+        raise InputError(f"No row of {deciding.table.name} has a “{deciding.name}”.")
+    score = columns[roles.score][used] if roles.score else None
+    if score and np.isnan(score.numbers()).all():
         raise InputError(f"No row with a decision has a “{roles.score}”.")
-    if score is not None and roles.threshold is not None:
-        _check_threshold(columns[str(roles.score)], roles.threshold)
-    people, used = people[~undecided], ~undecided
-    attributes = {
-        name: attribute(columns[name][used], people, edges.get(name)) for name in roles.groups
-    }
-    reading = [
-        *table.notes,
-        *(note for each in attributes.values() for note in each.notes),
-        *(note for each in labels for note in each.notes),
-    ]
-    if roles.score and columns[roles.score].merged().any():
-        reading.append("Near scores were merged for the curves and AUC. No decision was changed.")
+    log.note(*deciding.table.notes)
+    groups = {name: columns[name][used] for name in roles.groups}
+    attributes = _attributes(roles, meanings.edges, groups, people[used], log, questions)
+    for place, name in enumerate(roles.labelled):
+        classes.record(place, columns[name], people, log)
+    if roles.score:
+        scores = columns[roles.score]
+        log.record(scores, people, "numbers", missing=np.isnan(scores.numbers()))
+        if scores.merged().any():
+            log.note("Near scores were merged for the curves and AUC. No decision was changed.")
+    is_unexplained = roles.decision is not None and roles.decision not in blanks
     return Counts(
         attributes,
         decision[used],
         outcome[used],
-        None if score is None else score[used],
-        people,
+        score,
+        people[used],
         classes,
         median,
         int(cells.rows.sum()),
         left_out,
-        reading,
+        log,
+        int(people[deciding.blank()].sum()) if is_unexplained else 0,
     )
+
+
+def _attributes(
+    roles: Roles,
+    edges: Edges,
+    columns: Mapping[str, Values],
+    people: Integers,
+    log: ReadingLog,
+    questions: Questions,
+) -> dict[str, Categories]:
+    attributes = {}
+    for name in roles.groups:
+        with questions.gathering():
+            attributes[name] = attribute(columns[name], people, edges.get(name), log)
+    return attributes
+
+
+def _blanks(
+    roles: Roles, given: PerColumn | None, columns: Mapping[str, Values]
+) -> dict[str | None, str]:
+    """A meaning that names no column is for the one that has blanks."""
+    meanings = blank_meanings(given, roles.labelled)
+    if (shared := meanings.pop(None, None)) is None:
+        return meanings
+    meant = [
+        name for name in roles.labelled if name not in meanings and columns[name].blank().any()
+    ]
+    if len(meant) > 1 and shared == "no":
+        raise InputError(
+            f"Both “{meant[0]}” and “{meant[1]}” have blanks. Say in which a blank means no, as "
+            f"`blank` '{meant[0]}=no'."
+        )
+    return meanings | dict.fromkeys(meant, shared)
+
+
+def _classes(
+    roles: Roles,
+    positive: PerColumn | None,
+    blanks: Mapping[str | None, str],
+    columns: Mapping[str, Values],
+    people: Integers,
+) -> Classes:
+    positives = per_column("positive", positive, roles.labelled)
+    shared, labels, questions = positives.pop(None, []), [], Questions()
+    for name in roles.labelled:
+        with questions.gathering():
+            own = positives.get(name, shared)
+            labels.append(Labels.of(columns[name], people, own, blanks.get(name)))
+    questions.ask()
+    return Classes.of(labels, shared, several=roles.score is None)
 
 
 def decided(
@@ -95,20 +182,14 @@ def decided(
     if roles.decision:
         decision = classes.encode(0, columns[roles.decision])
     else:
-        score = columns[str(roles.score)].numbers()
+        side = sign(roles.direction or "higher")
+        score = side * columns[str(roles.score)].numbers()
         is_positive = (
-            score >= roles.threshold if roles.threshold is not None else score > (median or 0)
+            score > side * (median or 0)
+            if roles.threshold is None
+            else score >= side * roles.threshold
         )
         decision = np.where(np.isnan(score), -1, is_positive)
     if roles.outcome:
         return decision, classes.encode(-1, columns[roles.outcome])
     return decision, np.full(len(decision), -1)
-
-
-def _check_threshold(score: Values, threshold: float) -> None:
-    low, high = np.nanmin(score.numbers()), np.nanmax(score.highest())
-    if not low <= threshold <= high:
-        raise InputError(
-            f"The `threshold` {written(threshold)} would give everyone the same decision: "
-            f"“{score.name}” runs from {written(low)} to {written(high)}."
-        )

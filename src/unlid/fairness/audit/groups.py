@@ -1,14 +1,12 @@
 """The ways to sort people into groups: by each attribute, and by their intersections."""
 
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
 from unlid.errors import InputError
-from unlid.estimates import Flags, Integers, tally
+from unlid.estimates import Integers, tally
 from unlid.fairness.audit.counts import Counts
-from unlid.fairness.audit.result import Key
 from unlid.fairness.members import Members
 from unlid.files.tables.arguments import PerColumn, per_column
 from unlid.files.tables.part import quoted
@@ -19,68 +17,83 @@ MAX_GROUPS = 20_000  # In all the tables together.
 _ALL_INTERSECTIONS = 4  # With more attributes than this, only pairs of them are crossed.
 
 
-@dataclass(frozen=True, eq=False)
-class Grouping:
-    by: tuple[str, ...]
-    keys: list[Key]
-    owners: Integers  # Each cell's group.
-    is_known: Flags  # For each group, whether it has a value of every attribute.
-    reference: int
-
-
-def groupings(counts: Counts, reference: PerColumn | None) -> tuple[list[Grouping], list[str]]:
-    """Those that fit within the limit, and a note of the others."""
-    names, wanted = list(counts.attributes), _references(counts, reference)
+def groupings(counts: Counts) -> list[Members]:
+    """Those that fit within the limit. The first screen names the others."""
+    names = list(counts.attributes)
     deepest = len(names) if len(names) <= _ALL_INTERSECTIONS else 2
     found, skipped, room = [], [], MAX_GROUPS // max(1, len(counts.classes.names))
-    for by in (each for size in range(1, deepest + 1) for each in combinations(names, size)):
-        grouping = _grouping(counts, by, wanted)
-        if len(by) > 1 and (len(grouping.keys) > room or not grouping.is_known.any()):
+    for by in (by for size in range(1, deepest + 1) for by in combinations(names, size)):
+        members = Members.crossed({name: counts.attributes[name] for name in by})
+        if len(by) > 1 and (len(members.keys) > room or not members.is_known.any()):
             skipped.append(" × ".join(by))
             continue
-        if len(grouping.keys) > room:
+        if len(members.keys) > room:
             raise InputError(
                 f"Groups times decision classes come to over {MAX_GROUPS:,}. Use fewer attributes, "
                 "or choose one class with `positive`."
             )
-        found.append(grouping)
-        room -= len(grouping.keys)
-        if len(by) == 1:
-            wanted[by[0]] = str(grouping.keys[grouping.reference][0])
-    note = f"Left out {quoted(skipped)}: too many groups, or none whose values are all known."
-    return found, [note] * bool(skipped)
+        found.append(members)
+        room -= len(members.keys)
+    if skipped:
+        counts.log.assume(
+            f"Left out {quoted(skipped)}: too many groups, or none whose values are all known."
+        )
+    return found
 
 
-def _grouping(counts: Counts, by: tuple[str, ...], wanted: dict[str, str]) -> Grouping:
-    """The reference is the wanted group, or else the largest."""
-    members = Members.crossed({each: counts.attributes[each] for each in by})
-    keys, owners = members.keys, members.owners
-    is_known = np.array([None not in each for each in keys])
-    chosen = tuple(wanted.get(each, "") for each in by)
-    largest = int((tally(owners, counts.people, len(keys)) * is_known).argmax())
-    return Grouping(by, keys, owners, is_known, keys.index(chosen) if chosen in keys else largest)
+def references(
+    tables: list[Members], counts: Counts, people: Integers, given: PerColumn | None, fewest: int
+) -> list[int]:
+    """For each table, the place of the wanted group; or else of the largest."""
+    wanted, places = _wanted(counts, given), []
+    for members in tables:
+        sizes = tally(members.owners, people, len(members.keys))
+        chosen = tuple(wanted.get(name, "") for name in members.by)
+        if chosen in members.keys and sizes[place := members.keys.index(chosen)] >= fewest:
+            places.append(place)
+        elif len(chosen) == 1 and chosen in members.keys:
+            raise InputError(
+                f"The `reference` “{chosen[0]}” has under {fewest} people, so its results are "
+                "withheld. Choose another, or lower `min_group`."
+            )
+        else:
+            places.append(_largest(members, counts, people, sizes))
+        if len(chosen) == 1:
+            wanted[members.by[0]] = str(members.keys[places[-1]][0])
+    return places
 
 
-def _references(counts: Counts, given: PerColumn | None) -> dict[str, str]:
+def _largest(members: Members, counts: Counts, people: Integers, sizes: Integers) -> int:
+    """Ties are broken by the results, so that the groups' names play no part."""
+    decision, outcome = counts.decision, counts.outcome + 1
+    ties = [
+        np.bincount(members.owners, people * key) for key in (decision * outcome, outcome, decision)
+    ]
+    return int(np.lexsort([*ties, sizes, members.is_known])[-1])
+
+
+def _wanted(counts: Counts, given: PerColumn | None) -> dict[str, str]:
+    if given is None:
+        return {}
     held = {
         name: {
-            folded(each.names[code]): each.names[code]
-            for code in np.unique(each.codes)
+            folded(found.names[code]): found.names[code]
+            for code in np.unique(found.codes)
             if code >= 0
         }
-        for name, each in counts.attributes.items()
+        for name, found in counts.attributes.items()
     }
-    found: dict[str, str] = {}
+    wanted: dict[str, str] = {}
     for column, values in per_column("reference", given, list(held)).items():
         for value in values:
             searched = [column] if column else list(held)
-            homes = [each for each in searched if folded(value) in held[each]]
+            homes = [name for name in searched if folded(value) in held[name]]
             if not homes:
                 known = "; ".join(
-                    f"“{each}” has {quoted([*held[each].values()], 12)}" for each in searched
+                    f"“{name}” has {quoted([*held[name].values()], 12)}" for name in searched
                 )
                 raise InputError(f"The `reference` “{value}” is no group: {known}.")
-            if len(homes) > 1 or homes[0] in found:
+            if len(homes) > 1 or homes[0] in wanted:
                 raise InputError(f"Give one `reference` for each attribute, as {homes[0]}={value}.")
-            found[homes[0]] = held[homes[0]][folded(value)]
-    return found
+            wanted[homes[0]] = held[homes[0]][folded(value)]
+    return wanted

@@ -2,28 +2,39 @@
 
 import numpy as np
 
-from unlid.estimates import ALPHA, Flags, Share, critical_value, estimates
-from unlid.fairness.audit.result import Effect, Impact
+from unlid.estimates import ALPHA, UNDEFINED, Flags, Integers, Share, critical_value, estimates
+from unlid.fairness.audit.result import Effect, Group, GroupTable, Impact
 
 FOUR_FIFTHS = 0.8
 SMALL_SHARE = 0.02  # The law lets a category below this be left out of the ratios.
 
 
+def large_groups(sizes: Integers, is_judged: Flags, known: int | None = None) -> Flags:
+    """Those with 2% of the `known` people; or, where none has, the larger half."""
+    is_large: Flags = is_judged & (sizes >= SMALL_SHARE * (known or sizes[is_judged].sum()))
+    if is_large.any() or not is_judged.any():
+        return is_large
+    return is_judged & (sizes >= np.median(sizes[is_judged]))
+
+
+def is_large(table: GroupTable, group: Group) -> bool:
+    return group.count >= SMALL_SHARE * table.known
+
+
 def impacts(
-    selection: Share, is_known: Flags, effect: Effect, families: int
-) -> tuple[int, list[Impact | None]]:
+    selection: Share, is_judged: Flags, known: int, effect: Effect, families: int
+) -> tuple[int, list[Impact]]:
     """The most favoured group, which is never a small or unknown one; and each one's impact."""
     whole = selection.whole
     part = selection.part if effect == "helps" else whole - selection.part
-    is_large = is_known & (whole >= SMALL_SHARE * whole.sum())
-    if not is_large.any():
-        is_large = is_known & (whole >= np.median(whole[is_known]))
-    best = int(np.where(is_large, part / whole, -1).argmax())
+    rates = np.where(large_groups(whole, is_judged, known), part / np.maximum(whole, 1), -1)
+    best = int(np.lexsort([whole, is_judged, rates])[-1])
+    if not is_judged.any():
+        return best, [Impact(UNDEFINED, False, False)] * len(whole)
     ratio = Share(part, whole).over(Share(part, whole)[[best]])
     ratio[:, best] = ratio[0, best]
     # Any group might have come out highest by chance, so every pair counts as a test.
-    strict = Share(part, whole, critical_value(ALPHA / (families * len(whole) ** 2)))
+    strict = Share(part, whole, critical_value(ALPHA / (families * int(is_judged.sum()) ** 2)))
     surely = strict.over(strict[[best]])[2] < FOUR_FIFTHS
     below = ratio[0] < FOUR_FIFTHS - 1e-12
-    rows = zip(is_known, estimates(ratio), below.tolist(), surely.tolist(), strict=True)
-    return best, [Impact(each, low, sure) if known else None for known, each, low, sure in rows]
+    return best, [*map(Impact, estimates(ratio), below.tolist(), surely.tolist())]

@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from unlid.errors import InputError
 from unlid.estimates import Estimate
+from unlid.files.tables.direction import Direction
+from unlid.files.tables.log import ColumnReading
 from unlid.report.blocks import Report
 from unlid.report.result import Result
 
 Effect = Literal["helps", "harms"]  # What a positive decision does to a person.
-Verdict = Literal["gap", "no gap", "too few"]
+# "borderline" is a sure difference near the tolerance, and "withheld" a rate that cannot be known.
+Verdict = Literal["gap", "borderline", "no gap", "too few", "withheld"]
+# Why a group shows its size only: it is small, or it would give a small one away by subtraction.
+Withheld = Literal["small", "complement"]
 Key = tuple[str | None, ...]  # A value of each attribute. None is a missing one.
 
 
@@ -49,7 +55,7 @@ class Scores:
 class Group:
     group: Key
     count: int
-    selected: int
+    selected: int | None
     tp: int | None  # These four count the people whose outcome is known.
     fp: int | None
     tn: int | None
@@ -58,6 +64,7 @@ class Group:
     gaps: dict[str, Gap]
     impact: dict[Effect, Impact]
     scores: Scores | None
+    withheld: Withheld | None = None
 
     def __repr__(self) -> str:
         return f"<Group {self.group}: {self.count:,} people, selection {self.rates['selection']}>"
@@ -91,12 +98,17 @@ class GroupTable:
     most_favoured: dict[Effect, Key]
     impossibility: Impossibility | None
 
+    @cached_property
+    def known(self) -> int:
+        """The people who have a value of every attribute."""
+        return sum(group.count for group in self.groups if None not in group.group)
+
+    @cached_property
+    def _by_key(self) -> dict[Key, Group]:
+        return {group.group: group for group in self.groups}
+
     def __getitem__(self, key: str | Key | None) -> Group:
-        key = key if isinstance(key, tuple) else (key,)
-        for each in self.groups:
-            if each.group == key:
-                return each
-        raise KeyError(key)
+        return self._by_key[key if isinstance(key, tuple) else (key,)]
 
     def __iter__(self) -> Iterator[Group]:
         return iter(self.groups)
@@ -123,12 +135,14 @@ class Slice:
 class Gate:
     rule: str
     failed: bool
-    reason: str
+    reason: str  # Why it failed.
+    judged: bool = True  # Otherwise it has neither failed nor passed.
+    remark: str = ""  # Where it did not fail: what it came near, or could not judge.
 
 
 @dataclass(frozen=True)
 class ScoreBands:
-    starts: tuple[float, ...]  # Each band's least score.
+    starts: tuple[float, ...]  # Each band's least positive score, from the least positive band on.
     means: tuple[float, ...]
 
 
@@ -137,7 +151,7 @@ class Settings:
     decision: str | None
     score: str | None
     threshold: float | None
-    median: float | None  # Without a threshold, a score above this is a positive decision.
+    median: float | None  # Without a threshold, a score beyond this is a positive decision.
     outcome: str | None
     weight: str | None
     positive_decisions: tuple[str, ...]
@@ -145,12 +159,14 @@ class Settings:
     effect: Effect | None
     tolerance: float
     seed: int
+    direction: Direction = "higher"
+    min_group: int = 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit(Result):
     kind: ClassVar[str] = "audit"
-    format: ClassVar[int] = 1
+    format: ClassVar[int] = 2
 
     source: str
     settings: Settings
@@ -163,6 +179,7 @@ class Audit(Result):
     gates: tuple[Gate, ...]
     notes: tuple[str, ...]  # What a reader must know before trusting the rest.
     reading: tuple[str, ...]  # What was skipped, merged or cut into bands.
+    read_as: tuple[ColumnReading, ...] = ()
 
     def __post_init__(self) -> None:
         """A saved result may have been edited."""
@@ -173,7 +190,20 @@ class Audit(Result):
 
     @property
     def failed(self) -> bool:
-        return any(each.failed for each in self.gates)
+        """Whether any gate failed.
+
+        Raises:
+            InputError: None failed, but one could not be judged. That is no pass.
+        """
+        if any(gate.failed for gate in self.gates):
+            return True
+        for gate in self.gates:
+            if not gate.judged:
+                raise InputError(
+                    f"`fail_if` {gate.rule} cannot be judged. {gate.remark} Give more rows, "
+                    "a wider `tolerance`, or another `fail_if`."
+                )
+        return False
 
     def table(self, *by: str, decision: str | None = None) -> GroupTable:
         """The table of these attributes; and, where there are several classes, of this one."""

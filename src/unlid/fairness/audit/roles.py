@@ -5,6 +5,7 @@ from typing import Any
 
 from unlid.errors import InputError
 from unlid.files.tables.arguments import check_distinct
+from unlid.files.tables.direction import Direction
 from unlid.files.tables.table import Table
 
 MAX_ATTRIBUTES = 8
@@ -18,6 +19,7 @@ class Roles:
     threshold: float | None
     outcome: str | None
     weight: str | None
+    direction: Direction | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.groups) <= MAX_ATTRIBUTES:
@@ -30,7 +32,13 @@ class Roles:
             raise InputError(
                 "`threshold` turns a `score` into decisions. Give it without `decision`."
             )
+        if self.direction is not None and self.score is None:
+            raise InputError("`direction` says which end of a `score` is positive. Name one.")
         check_distinct(self.names)
+
+    @property
+    def labelled(self) -> list[str]:
+        return [name for name in (self.decision, self.outcome) if name]
 
     @property
     def names(self) -> list[str]:

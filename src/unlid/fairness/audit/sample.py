@@ -1,6 +1,6 @@
 """A table's other columns as small codes, beside each cell's decision and outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,11 +8,12 @@ from unlid.errors import InputError
 from unlid.estimates import Integers, tally
 from unlid.fairness.audit.counts import Counts, decided
 from unlid.fairness.audit.roles import Roles
-from unlid.files.tables.bands import band_name, is_measurement, round_edges
+from unlid.files.tables.bands import band_name, has_many_numbers, round_edges
 from unlid.files.tables.cells import Key, count_cells
-from unlid.files.tables.part import quoted
+from unlid.files.tables.features import Feature, usable_features
+from unlid.files.tables.log import ReadingLog
 from unlid.files.tables.table import Table
-from unlid.files.tables.values import Values
+from unlid.files.tables.values import FEW_NUMBERS, are_few
 
 MAX_ROWS = 300_000
 MAX_COLUMNS = 200
@@ -24,7 +25,7 @@ _RESTATES = 0.1  # The share of its errors that a guess has left, once it knows 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Code 0 is a missing value. Numbers have bands in rising order from 1 on."""
+    """Code 0 is a missing value. Then come the bands of numbers, rising; and then the `values`."""
 
     name: str
     codes: Integers
@@ -32,25 +33,41 @@ class Column:
     edges: tuple[float, ...] = ()
     whole: bool = False
 
+    @classmethod
+    def of(cls, feature: Feature, people: Integers) -> "Column":
+        numbers = feature.values
+        if feature.levels is not None or are_few(numbers):
+            codes, names = feature.strata(FEW_NUMBERS)
+            return cls(feature.name, (codes + 1) % len(names), names[:-1])
+        edges = round_edges(numbers, people, _DECILES, 0.045)
+        codes = np.where(np.isnan(numbers), 0, np.searchsorted(edges, numbers, side="right") + 1)
+        if words := feature.words:
+            codes += np.nan_to_num(len(edges) + 2 + words.values).astype(np.int64)
+        whole = not (np.append(np.nan_to_num(numbers), edges) % 1).any()
+        return cls(feature.name, codes, [*((words and words.levels) or ())], edges, whole)
+
+    @property
+    def _bands(self) -> int:
+        return len(self.edges) + 1 if self.edges else 0
+
     @property
     def ranges(self) -> Integers:
         """The first and last code of each condition worth trying."""
-        last = len(self.edges) + 1
-        if self.edges:
-            return np.array(
-                [
-                    (0, 0),
-                    *((1, at) for at in range(1, last)),
-                    *((at + 1, last) for at in range(1, last)),
-                ]
-            )
-        return np.arange(len(self.values) + 1).repeat(2).reshape(-1, 2)
+        last = self._bands
+        return np.array(
+            [
+                (0, 0),
+                *((1, at) for at in range(1, last)),
+                *((at + 1, last) for at in range(1, last)),
+                *((at + 1, at + 1) for at in range(last, last + len(self.values))),
+            ]
+        )
 
     def described(self, first: int, last: int) -> str:
         if not last:
             return f"{self.name} is missing"
-        if not self.edges:
-            return f"{self.name} is {self.values[first - 1]}"
+        if first > self._bands:
+            return f"{self.name} is {self.values[first - self._bands - 1]}"
         bounds = (None, *self.edges, None)
         return f"{self.name} is {band_name(bounds[first - 1], bounds[last], self.whole)}"
 
@@ -61,66 +78,54 @@ class Sample:
     decision: Integers
     outcome: Integers
     people: Integers
-    notes: list[str]
 
 
 def sample(table: Table, roles: Roles, counts: Counts) -> Sample:
-    judged = [each for each in (roles.decision or roles.score, roles.outcome) if each]
-    names = [each for each in table.names if each not in (*judged, roles.score, roles.weight)]
+    """The counts' log is told how each column was read, and which were passed over."""
+    judged = [name for name in (roles.decision or roles.score, roles.outcome) if name]
+    names = [name for name in table.names if name not in (*judged, roles.score, roles.weight)]
     if len(names) > MAX_COLUMNS:
         raise InputError(f"`slices` searches up to {MAX_COLUMNS} columns. Give a table with fewer.")
     heads = dict(zip(names, table.heads(names), strict=True))
-    numeric = {name for name in names if is_measurement(heads[name])}
-    keys = [
-        Key(name, name in numeric)
-        for name in names
-        if name in numeric or len(heads[name]) <= _MOST_VALUES
-    ]
-    keys += [Key(each, each == roles.score) for each in judged]
+    numeric = {name for name in names if has_many_numbers(heads[name])}
+    read = [name for name in names if name in numeric or len(heads[name]) <= _MOST_VALUES]
+    keys = [Key(name, name in numeric) for name in read]
+    keys += [Key(name, name == roles.score) for name in judged]
     every = -(-counts.rows // MAX_ROWS)
     cells = count_cells(table, keys, roles.weight, every)
-    decision, outcome = decided(
-        roles, counts.classes, counts.median, {each.name: each for each in cells.columns}
-    )
+    by_name = {values.name: values for values in cells.columns}
+    decision, outcome = decided(roles, counts.classes, counts.median, by_name)
     kept = (decision >= 0) & (outcome >= 0) & (cells.people > 0)
     decision, outcome, people = decision[kept], outcome[kept], cells.people[kept]
 
-    coded = [*filter(None, (_column(each[kept], people) for each in cells.columns[: -len(judged)]))]
+    log = ReadingLog()
+    features = usable_features((by_name[name][kept] for name in read), log, people=people)
+    coded = [Column.of(feature, people) for feature in features]
+    crowded = [column.name for column in coded if len(column.values) > _MOST_VALUES]
     restating = [
-        each
-        for each in coded
-        if any(_restates(each, label, people) for label in (decision, outcome))
+        column.name
+        for column in coded
+        if column.name not in crowded
+        and any(_restates(column, label, people) for label in (decision, outcome))
     ]
-    columns = [each for each in coded if each not in restating]
-    order = np.lexsort(
-        [people, decision, outcome, *(each.codes for each in columns)]
-    )  # DuckDB's varies.
-    for each in columns:
-        each.codes[:] = each.codes[order]
-    unused = [name for name in names if name not in {each.name for each in coded}]
-    reasons = {
-        "having one value, or too many": unused,
-        "restating the decision or the outcome": [each.name for each in restating],
+    log.pass_over(
+        [*(name for name in names if name not in read), *crowded], "having too many values"
+    )
+    log.pass_over(restating, "restating the decision or the outcome")
+    log.pass_over_unread(table, set())
+    for text in (*log.assumed, *log.notes):
+        tell = counts.log.assume if text in log.assumed else counts.log.note
+        tell(text.replace("Passed over", "The search for slices passed over"))
+    counts.log.note(*[f"The search for slices used one row in {every:,}."] * (every > 1))
+    counts.log.columns |= {
+        name: log.columns[name] for name in log.columns if name not in roles.names
     }
-    notes = [
-        f"The search for slices passed over {quoted(found)} for {why}."
-        for why, found in reasons.items()
-        if found
-    ]
-    notes += [f"The search for slices used one row in {every:,}."] * (every > 1)
-    return Sample(columns, decision[order], outcome[order], people[order], notes)
 
-
-def _column(values: Values, people: Integers) -> Column | None:
-    if values.converted is not None or is_measurement(values.spellings):
-        numbers = values.numbers(strict=False)
-        edges = round_edges(numbers, people, _DECILES, 0.045)
-        codes = np.where(np.isnan(numbers), 0, np.searchsorted(edges, numbers, side="right") + 1)
-        whole = not (np.append(np.nan_to_num(numbers), edges) % 1).any()
-        return Column(values.name, codes, [], edges, whole) if edges else None
-    found = values.categories(people)
-    is_useful = len(found.names) <= _MOST_VALUES and len(np.unique(found.codes)) > 1
-    return Column(values.name, found.codes + 1, found.names) if is_useful else None
+    columns = [column for column in coded if column.name not in (*crowded, *restating)]
+    # DuckDB's order of the cells varies.
+    order = np.lexsort([people, decision, outcome, *(column.codes for column in columns)])
+    columns = [replace(column, codes=column.codes[order]) for column in columns]
+    return Sample(columns, decision[order], outcome[order], people[order])
 
 
 def _restates(column: Column, label: Integers, people: Integers) -> bool:

@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from unlid.estimates import Floats, Integers, Z, estimates, quantiles, root, tally
-from unlid.fairness.audit.gaps import Comparison
+from unlid.estimates import Flags, Floats, Integers, Z, estimates, quantiles, root, tally
+from unlid.fairness.audit.gaps import Comparison, level_of
 from unlid.fairness.audit.rates import CALIBRATIONS
 from unlid.fairness.audit.result import ScoreBands, Scores
+from unlid.files.tables.direction import Direction, sign
 
 _MOST_BANDS = 100  # Wider ones would mistake a group's higher scores for miscalibration.
 _PEOPLE_PER_BAND = 30
@@ -17,7 +18,7 @@ _PEOPLE_PER_BAND = 30
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """Each scored cell's place among the distinct scores, and among the bands."""
+    """Each scored cell's place among the distinct scores and the bands, from the least positive."""
 
     cells: Integers
     ranks: Integers
@@ -28,26 +29,37 @@ class Scale:
 
     @classmethod
     def of(
-        cls, score: Floats, outcome: Integers, people: Integers, threshold: float | None
+        cls,
+        score: Floats,
+        outcome: Integers,
+        people: Integers,
+        threshold: float | None,
+        direction: Direction = "higher",
     ) -> "Scale":
-        cells = np.flatnonzero(np.isfinite(score))
-        values, ranks = np.unique(score[cells], return_inverse=True)
+        """Cells of no people are placed in the bands, and take no part in choosing them."""
+        cells, side = np.flatnonzero(np.isfinite(score)), sign(direction)
+        values, ranks = np.unique(side * score[cells], return_inverse=True)
         weights = tally(ranks, people[cells], len(values))
         most = int(np.clip(weights.sum() // _PEOPLE_PER_BAND, 10, _MOST_BANDS))
-        starts = values
-        if len(values) > most:
-            passing = values[values >= (np.inf if threshold is None else threshold)][:1]
-            starts = np.union1d(quantiles(values, weights, np.arange(most) / most), passing)
-        bands = np.searchsorted(starts, values, side="right") - 1
-        means = np.bincount(bands, values * weights) / np.bincount(bands, weights)
-        described = ScoreBands(tuple(starts.tolist()), tuple(means.tolist()))
+        starts = held = values[weights > 0] if weights.any() else values[:1]
+        if len(held) > most:
+            passing = held[held >= (np.inf if threshold is None else side * threshold)][:1]
+            starts = np.union1d(
+                quantiles(held, weights[weights > 0], np.arange(most) / most), passing
+            )
+        bands = np.maximum(np.searchsorted(starts, values, side="right") - 1, 0)
+        means = np.bincount(bands, values * weights) / np.maximum(np.bincount(bands, weights), 1)
+        described = ScoreBands(
+            tuple((side * starts + 0).tolist()), tuple((side * means + 0).tolist())
+        )
         return cls(cells, ranks, bands[ranks], outcome[cells] % 3, people[cells], described)
 
-    def counts(self, owners: Integers, groups: int) -> Integers:
-        """Groups × bands × outcomes."""
+    def counts(self, owners: Integers, groups: int, people: Integers | None = None) -> Integers:
+        """Groups × bands × outcomes, of its own people unless others are given."""
         shape = (groups, len(self.described.starts), 3)
         places = np.ravel_multi_index((owners[self.cells], self.bands, self.outcome), shape)
-        return tally(places, self.people, math.prod(shape)).reshape(shape)
+        weights = self.people if people is None else people[self.cells]
+        return tally(places, weights, math.prod(shape)).reshape(shape)
 
     def profiles(self, owners: Integers, groups: int) -> list[Scores]:
         counts = self.counts(owners, groups).swapaxes(1, 2).tolist()
@@ -86,13 +98,13 @@ class Scale:
         )
 
 
-def calibration(counts: Integers, reference: int) -> Comparison:
+def calibration(counts: Integers, reference: int, is_known: Flags) -> Comparison:
     """Outcome rates less the reference's at equal scores, as Mantel and Haenszel pool them.
 
     Errors of opposite sign would cancel, so the lower and the upper scores are also taken apart.
     """
     hits, size = counts[..., 1].astype(float), counts[..., :2].sum(2).astype(float)
-    totals = size.sum(0)
+    totals = size[is_known].sum(0)
     is_low = totals.cumsum() - totals / 2 <= totals.sum() / 2
     parts = np.array([np.ones_like(is_low), is_low, ~is_low], dtype=float)
     both = np.maximum(size + size[reference], 2)
@@ -103,12 +115,17 @@ def calibration(counts: Integers, reference: int) -> Comparison:
         weights = np.where(parts @ weight.T > 0, parts @ weight.T, np.nan)
         reach = 0.5 + Z * np.sqrt(variance + Z**2 / 4)
         difference = np.clip(np.array([excess, excess - reach, excess + reach]) / weights, -1, 1)
+        theirs = parts @ (hits[reference] * size / both).T / weights
         # A Poisson tail: the normal one is too thin for a small group and a rare outcome.
         beyond = np.maximum(np.abs(excess) - 0.5, 0)
         surprise = np.nan_to_num((variance + beyond) * np.log1p(beyond / variance) - beyond)
     p_values = np.vectorize(math.erfc)(np.sqrt(np.maximum(surprise, 0))) + 0 * weights
-    pooled = (hits.sum(0) + 0.5) / (totals + 1)
+    pooled = (hits[is_known].sum(0) + 0.5) / (totals + 1)
     spread = (
-        parts @ (totals * pooled * (1 - pooled)) * counts.sum() / np.maximum(parts @ totals, 1) ** 2
+        parts
+        @ (totals * pooled * (1 - pooled))
+        * counts[is_known].sum()
+        / np.maximum(parts @ totals, 1) ** 2
     )
-    return Comparison(CALIBRATIONS, difference, np.full_like(difference, np.nan), p_values, spread)
+    ratio, level = np.full_like(difference, np.nan), level_of(theirs + difference[0], theirs)
+    return Comparison(CALIBRATIONS, difference, ratio, p_values, level, spread)

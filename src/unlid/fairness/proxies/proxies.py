@@ -10,10 +10,11 @@ from unlid.errors import InputError, checked_seed
 from unlid.estimates import ALPHA, Estimate, Floats, Integers, Mean
 from unlid.fairness.proxies.result import FAINT, Proxies, Proxy, Recovery, Step
 from unlid.files.tables.arguments import Names, PerColumn, band_edges
-from unlid.files.tables.features import Feature, take, usable_features
+from unlid.files.tables.features import Feature, take
 from unlid.files.tables.options import Reading
 from unlid.files.tables.rows import open_rows
 from unlid.models.tabular.learners import Predict, Target, looked_up, split, trees
+from unlid.report.table_result import logged
 
 _FEWEST_ROWS = 200
 _FEWEST_IN_GROUP = 30
@@ -52,7 +53,7 @@ def proxies(
         attribute = rows.attribute(name, band_edges(bands, [name]))
         codes = attribute.codes[attribute.codes >= 0]
         rows = rows.having(name, attribute.codes >= 0, _FEWEST_ROWS)
-        columns = usable_features(rows)
+        columns = rows.features()
     sizes = np.bincount(codes)
     large = [
         each
@@ -76,7 +77,7 @@ def proxies(
         source=rows.table.name,
         count=len(rows),
         seed=seed,
-        reading=tuple(rows.notes),
+        **logged(rows.log),
         group=name,
         tested=len(search.test),
         auc=_area(whole),

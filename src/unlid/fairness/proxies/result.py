@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from unlid.estimates import Estimate
+from unlid.files.tables.part import quoted
 from unlid.report.blocks import Cell, Column, Report, Section, Table
 from unlid.report.numbers import decimals, listing
 from unlid.report.ranges import ranged, worded
@@ -12,6 +13,7 @@ from unlid.report.table_result import TableResult
 
 FAINT = 0.55  # An AUC below this counts as none.
 
+_CLEAR = 0.6  # An AUC that an interval has to rule out for an all-clear, or in for one group.
 _SHOWN = 20
 
 
@@ -57,7 +59,18 @@ class Proxies(TableResult):
             [f"“{each.name}”" for each in self.columns if each.is_proxy],
         )
         finding = f"The other columns were not found to give “{self.group}” away."
-        if self.recovered:
+        exposed = [group for group in self.values if group.auc.is_above(_CLEAR)]
+        if exposed and not self.recovered:
+            best = max(exposed, key=lambda group: group.auc.low or 0)
+            finding = (
+                f"The other columns give away who has the “{self.group}” “{best.value}”, with an "
+                f"AUC of {decimals(best.auc.value)}, though they say little of the larger groups."
+            )
+        elif not self.recovered and self.auc.high and self.auc.high > _CLEAR:
+            finding = f"There are too few rows to tell whether “{self.group}” is given away."
+        elif not self.recovered and self.unused:
+            finding = f"{finding[:-1]}, but {quoted(self.unused, 3)} could not be tested."
+        elif self.recovered:
             strength = "give" if (self.auc.value or 0) >= 0.8 else "partly give"
             finding = (
                 f"The other columns {strength} “{self.group}” "

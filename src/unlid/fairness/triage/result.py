@@ -7,6 +7,7 @@ from unlid.estimates import UNDEFINED, Estimate
 from unlid.fairness.audit.result import Key
 from unlid.fairness.audit.view.wording import key_label
 from unlid.files.tables.bands import written
+from unlid.files.tables.direction import Direction, beyond
 from unlid.report.blocks import Charts, Column, Report, Section, Table
 from unlid.report.numbers import amount, tenths
 from unlid.report.plots import Axis, Line, LineChart
@@ -25,7 +26,7 @@ _REASONS = {
     "costs": (
         "That was the cheapest in one half of the past cases, and the figures are from the other."
     ),
-    "queue": "That is the lowest score in the queue.",
+    "queue": "That is the last score in the queue.",
 }
 _SHOWN = 60
 
@@ -39,6 +40,8 @@ class Burden:
     rates: dict[str, Estimate]
     unlike_rest: tuple[str, ...]  # The rates that differ from the other groups' beyond chance.
     waiting: int  # In the queue, with no verdict yet.
+    count: int | None = None  # Cases. A small group has no `counts`, and undefined `rates`.
+    includes: int = 0  # Cases of small groups that are in these figures, so that none stands alone.
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class Triage(TableResult):
     groups: tuple[Burden, ...]
     stops: tuple[Stop, ...]
     queue: str | None
+    direction: Direction = "higher"
 
     @property
     def alarms_per_case(self) -> Estimate:
@@ -99,7 +103,7 @@ class Triage(TableResult):
             return "At these costs, it is cheapest to review nothing."
         tie = " Cases at exactly that score were drawn by lot." * self.splits_tie
         return (
-            f"Review starts at a “{self.score}” of {written(self.threshold)}. "
+            f"Review takes a “{self.score}” of {written(self.threshold)} {beyond(self.direction)}. "
             f"{_REASONS[self.chosen_by]}{tie}"
         )
 
@@ -138,12 +142,18 @@ class Triage(TableResult):
             f"against {tenths(overall)} overall."
         )
 
+    def _label(self, burden: Burden) -> str:
+        label = key_label(self.by, burden.group)
+        if not burden.counts:
+            return f"{label} ({burden.count}: too few to show)"
+        return label + f" (with {burden.includes} from smaller groups)" * bool(burden.includes)
+
     def _groups(self) -> Section:
         groups = [
-            *sorted(self.groups, key=lambda each: -each.counts["queued"][1])[:_SHOWN],
+            *sorted(self.groups, key=lambda each: -each.counts.get("queued", (0, 0))[1])[:_SHOWN],
             self.overall,
         ]
-        columns = [Column(" × ".join(self.by), [key_label(self.by, each.group) for each in groups])]
+        columns = [Column(" × ".join(self.by), [*map(self._label, groups)])]
         for rate, title in _TITLES.items():
             if self.overall.counts[rate][1]:
                 scale = scale_of(each.rates[rate].value for each in groups)
@@ -162,7 +172,10 @@ class Triage(TableResult):
             columns.append(
                 Column(
                     "False alarms",
-                    [f"{each.counts['false_alarm'][0]:,}" for each in groups],
+                    [
+                        f"{each.counts['false_alarm'][0]:,}" if each.counts else "–"
+                        for each in groups
+                    ],
                     numeric=True,
                 )
             )
@@ -188,7 +201,7 @@ class Triage(TableResult):
         )
         columns = [
             Column("Reviewed", [tenths(each.share) for each in self.stops]),
-            Column("Lowest score", [written(each.threshold) for each in self.stops], numeric=True),
+            Column("Last score", [written(each.threshold) for each in self.stops], numeric=True),
             Column(_TITLES["caught"], [ranged(each.caught, tenths) for each in self.stops]),
             Column(
                 "False alarms for each", [ranged(_odds(each.real), amount) for each in self.stops]

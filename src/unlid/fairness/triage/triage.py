@@ -2,19 +2,22 @@
 
 import os
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, get_args
 
 import numpy as np
 
-from unlid.errors import InputError, checked_seed
-from unlid.estimates import ALPHA, Flags, Floats, Integers, Share, adjusted, estimates
+from unlid.errors import InputError, check_choice, checked_seed, whole_number
+from unlid.estimates import FEWEST_SHOWN, Flags, Floats, Integers, Mean, Share, estimates
 from unlid.fairness.members import Members
+from unlid.fairness.triage.burdens import burdens_of
 from unlid.fairness.triage.queue import check_queue_path, read_verdicts, write_queue
-from unlid.fairness.triage.result import Burden, Stop, Triage
+from unlid.fairness.triage.result import Stop, Triage
 from unlid.fairness.triage.threshold import Threshold, for_capacity, for_costs
 from unlid.files.tables.arguments import Names, PerColumn, number, several
+from unlid.files.tables.direction import Direction, settled, sign
 from unlid.files.tables.options import Reading
-from unlid.files.tables.rows import Rows, open_rows
+from unlid.files.tables.rows import open_rows
+from unlid.report.table_result import logged
 
 _FEWEST_ROWS = 10
 _FEWEST_FOR_COSTS = 100
@@ -25,8 +28,10 @@ def triage(
     source: Any,
     *,
     score: str,
+    direction: Direction | None = None,
     outcome: str | None = None,
     positive: PerColumn | None = None,
+    blank: PerColumn | None = None,
     group: Names | None = None,
     capacity: int | float | str | None = None,
     miss_cost: float | str | None = None,
@@ -36,6 +41,7 @@ def triage(
     context: Names | None = None,
     verdicts: Any = None,
     bands: PerColumn | None = None,
+    min_group: int = FEWEST_SHOWN,
     seed: int = 0,
     **reading: Unpack[Reading],
 ) -> Triage:
@@ -46,6 +52,7 @@ def triage(
 
     Args:
         source: A table, as for `audit`, which has the arguments that are not described here.
+        direction: Whether "higher" scores, the default, or "lower" ones are the urgent ones.
         capacity: How many open cases reviewers can take, or a share of them such as "5%".
         miss_cost: What a real case costs if it is not reviewed.
         alarm_cost: What a false alarm costs. The default is 1.
@@ -55,6 +62,8 @@ def triage(
         verdicts: Such a queue, with yes or no in its verdict column.
     """
     seed, groups = checked_seed(seed), several(group)
+    check_choice("direction", direction, (None, *get_args(Direction)))
+    fewest = whole_number("min_group", min_group, 1, 10**6)
     costs = _costs(miss_cost, alarm_cost, outcome)
     if capacity is None and costs is None and threshold is None and verdicts is None:
         raise InputError("Say where review starts, with `capacity`, `miss_cost` or `threshold`.")
@@ -63,18 +72,26 @@ def triage(
     if path := None if queue is None else Path(queue).expanduser():
         check_queue_path(path)
 
-    with open_rows(source, [score, outcome, *groups], reading, features=False, bands=bands) as rows:
+    with open_rows(
+        source, [score, outcome, *groups], reading, features=False, bands=bands, blank=blank
+    ) as rows:
         shown = [*map(rows.table.find, several(context))]
-        rows = rows.having(score, ~np.isnan(rows[score].numbers()), _FEWEST_ROWS)
-        scores, generator = rows[score].numbers(), np.random.default_rng(seed)
-        if np.ptp(scores) == 0:
+        rows = rows.having(score, ~np.isnan(rows.numbers(score)), _FEWEST_ROWS)
+        written, generator = rows.numbers(score), np.random.default_rng(seed)
+        if np.ptp(written) == 0:
             raise InputError(f"“{score}” is constant, so it ranks no case above another.")
         truth = rows.yes_or_no(outcome, positive)[0] if outcome else np.full(len(rows), -1)
+        if outcome and direction is None:
+            auc = Mean.auc(written[truth >= 0], truth[truth >= 0] == 1).estimate()
+            direction = settled(None, auc, rows[score].name, rows[outcome].name)
+        scores = (side := sign(direction or "higher")) * written
         lots, is_chooser = generator.random(len(rows)), generator.random(len(rows)) < 0.5
         is_open = truth < 0 if (truth < 0).any() else np.ones(len(rows), dtype=bool)
         is_tested = (truth >= 0) & ~(is_chooser & bool(costs))
         limits = (
-            {} if threshold is None else {"threshold": Threshold(number("threshold", threshold))}
+            {}
+            if threshold is None
+            else {"threshold": Threshold(side * number("threshold", threshold))}
         )
         if capacity is not None:
             limits["capacity"] = for_capacity(
@@ -83,7 +100,7 @@ def triage(
         if costs:
             limits["costs"] = _cheapest(scores, truth, (truth >= 0) & is_chooser, costs)
         reviews, inputs = (
-            (None, []) if verdicts is None else read_verdicts(verdicts, rows, scores, reading)
+            (None, []) if verdicts is None else read_verdicts(verdicts, rows, written, reading)
         )
         reason = max(limits, key=limits.__getitem__, default="queue")
         if limits:
@@ -92,28 +109,31 @@ def triage(
             is_flagged = np.asarray(reviews) > -2
             cut = Threshold(float(scores[is_flagged].min()))
             is_flagged |= ~is_open & (scores >= cut.score)
-        burdens = _burdens(
-            rows, groups, bands, is_flagged, np.where(is_tested, truth, -1), is_open, reviews
+        members, tested = (
+            Members.of(rows, groups, bands) if groups else None,
+            np.where(is_tested, truth, -1),
         )
+        burdens = burdens_of(members, is_flagged, tested, is_open, reviews, fewest)
         if path:
             ranked = np.lexsort([lots, scores])[::-1]
-            write_queue(path, rows, ranked[(is_flagged & is_open)[ranked]], scores, shown)
+            write_queue(path, rows, ranked[(is_flagged & is_open)[ranked]], written, shown)
 
     result = Triage(
         source=rows.table.name,
         count=len(rows),
         seed=seed,
-        reading=tuple(rows.notes),
+        **logged(rows.log),
         score=rows[score].name,
-        threshold=cut.score if np.isfinite(cut.score) else None,
+        threshold=side * cut.score + 0 if np.isfinite(cut.score) else None,
         splits_tie=cut.lot > 0,
         chosen_by=reason,
         costs=costs,
         by=tuple(rows[each].name for each in groups),
         overall=burdens[-1],
         groups=tuple(burdens[:-1]),
-        stops=_stops(scores[is_tested], lots[is_tested], truth[is_tested]),
+        stops=_stops(scores[is_tested], lots[is_tested], truth[is_tested], side),
         queue=path.name if path else None,
+        direction=direction or "higher",
     )
     result.protect(*rows.table.paths, *inputs)
     return result
@@ -150,66 +170,22 @@ def _cheapest(
     return for_costs(scores[used], truth[used], *costs)
 
 
-def _burdens(
-    rows: Rows,
-    groups: tuple[str, ...],
-    bands: PerColumn | None,
-    is_flagged: Flags,
-    truth: Integers,
-    is_open: Flags,
-    reviews: Integers | None,
-) -> list[Burden]:
-    """Of each group, and then of everyone."""
-    members = Members.of(rows, groups, bands) if groups else None
-    keys = [*(members.keys if members else ()), ()]
-    reviews = np.full(len(rows), -2) if reviews is None else reviews
-
-    def count(chosen: Flags) -> Integers:
-        each: Any = np.bincount(members.owners[chosen], minlength=len(keys) - 1) if members else []
-        return np.array([*each, chosen.sum()], dtype=np.int64)
-
-    def share(part: Flags, whole: Flags) -> Share:
-        return Share(count(part & whole), count(whole))
-
-    shares = {
-        "queued": share(is_flagged, is_open),
-        "caught": share(is_flagged, truth == 1),
-        "false_alarm": share(is_flagged, truth == 0),
-        "real": share(truth == 1, is_flagged & (truth >= 0)),
-        "overturned": share(reviews == 0, reviews >= 0),
-    }
-    stacked = Share.stacked(shares.values())
-    others = Share(stacked.part[:, -1:] - stacked.part, stacked.whole[:, -1:] - stacked.whole)
-    adjusted_p = adjusted(stacked.differs_from(others), len(shares))
-    rates, waiting = (
-        {name: estimates(each.interval) for name, each in shares.items()},
-        count(reviews == -1),
-    )
-    return [
-        Burden(
-            group=key,
-            counts={
-                name: (int(each.part[at]), int(each.whole[at])) for name, each in shares.items()
-            },
-            rates={name: each[at] for name, each in rates.items()},
-            unlike_rest=tuple(
-                name for name, p in zip(shares, adjusted_p[:, at], strict=True) if p < ALPHA
-            ),
-            waiting=int(waiting[at]),
-        )
-        for at, key in enumerate(keys)
-    ]
-
-
-def _stops(scores: Floats, lots: Floats, truth: Integers) -> tuple[Stop, ...]:
+def _stops(scores: Floats, lots: Floats, truth: Integers, side: int) -> tuple[Stop, ...]:
     if not len(scores):
         return ()
     order = np.lexsort([lots, scores])[::-1]
-    sizes = np.unique(np.ceil(np.multiply(_STOPS, len(order))).astype(np.int64))
+    wanted = np.ceil(np.multiply(_STOPS, len(order))).astype(np.int64)
+    sizes = np.unique(np.maximum(wanted, min(FEWEST_SHOWN, len(order))))
     hits = truth[order].cumsum()[sizes - 1]
     caught, real = (
         estimates(Share(hits, whole).interval) for whole in (0 * sizes + truth.sum(), sizes)
     )
     return tuple(
-        map(Stop, (sizes / len(order)).tolist(), scores[order][sizes - 1].tolist(), caught, real)
+        map(
+            Stop,
+            (sizes / len(order)).tolist(),
+            (side * scores[order][sizes - 1] + 0).tolist(),
+            caught,
+            real,
+        )
     )

@@ -49,6 +49,19 @@ def per_column(
     return found
 
 
+def blank_meanings(given: PerColumn | None, columns: Sequence[str]) -> dict[Any, str]:
+    """What a blank means in each column of yes and no: "no", or "missing". See `per_column`."""
+    meanings = {}
+    for column, values in per_column("blank", given, columns).items():
+        meanings[column] = {"false": "no", "0": "no"}.get(key := name_key(values[-1]), key)
+        if meanings[column] not in ("no", "missing"):
+            raise InputError(
+                f"`blank` cannot be “{values[-1]}”. Give no or missing, alone or as COLUMN=no, "
+                f"for one of {quoted(columns)}."
+            )
+    return meanings
+
+
 def number(option: str, given: object) -> float:
     """As a user may type it: 0.5, 0,5 or 50%."""
     if (found := to_number(str(given))) is None:

@@ -1,6 +1,7 @@
 """Numbers, such as ages, cut into bands."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
@@ -8,25 +9,22 @@ import numpy as np
 
 from unlid.estimates import Floats, Integers, quantiles, tally
 from unlid.files.tables.spelling import is_number
-from unlid.files.tables.values import Categories, Values
-
-MOST_UNBANDED = 12  # Up to so many numbers are taken for codes.
+from unlid.files.tables.values import FEW_NUMBERS, Categories, Values, is_padded
 
 _QUARTILES = np.array([0.25, 0.5, 0.75])
 _LEEWAY = 0.07  # How far a quartile may move, as a share of the people, to become a round number.
 
 
-def is_measurement(texts: Iterable[str]) -> bool:
-    """Whether these distinct texts are mostly numbers, many, and not codes such as 02139."""
+def has_many_numbers(texts: Iterable[str]) -> bool:
+    """Whether DuckDB should convert a column that starts with these distinct texts.
+
+    That saves time, and decides nothing about the column's kind.
+    """
     texts = [text.strip() for text in texts]
     sample = texts[:: 1 + len(texts) // 200]
     numbers = [text for text in sample if is_number(text)]
-    padded = any(map(is_code, numbers))
-    return len(numbers) > MOST_UNBANDED and 2 * len(numbers) > len(sample) and not padded
-
-
-def is_code(text: str) -> bool:
-    return text.startswith("0") and text[1:2].isdecimal()
+    padded = any(map(is_padded, numbers))
+    return len(numbers) > FEW_NUMBERS and 2 * len(numbers) > len(sample) and not padded
 
 
 def round_edges(
@@ -63,19 +61,26 @@ def written(number: float) -> str:
 def banded(
     values: Values, people: Integers, edges: Sequence[float] | None = None, *, whole: bool = True
 ) -> Categories:
-    """Each edge starts a band. Words among the numbers, such as "90+", stay as they are.
+    """Each edge starts a band. A range joins the band that holds all of it, and words stay apart.
 
     Bands of whole numbers are named by their last one, unless `whole` is off.
     """
-    numbers, words = values.numbers(strict=False), values.words()
+    numbers = values.numbers(strict=False)
     edges = round_edges(numbers, people) if edges is None else edges
     known = ~np.isnan(numbers)
     whole &= not values.merged().any() and not (np.append(numbers[known], edges) % 1).any()
-    others = values[words].categories(people[words])
-    bands = [band_name(low, high, whole) for low, high in pairwise([None, *edges, None])]
     codes = np.where(known, np.searchsorted(edges, numbers, side="right"), -1)
-    codes[words] = len(bands) + others.codes
-    return Categories([*bands, *others.names], codes, others.notes, tuple(edges))
+    for at, bounds in values.ranges.items():
+        low, high = (end * values.scale_of(bounds) for end in (bounds.low, bounds.high))
+        band = bisect_right(edges, low)
+        if band == (bisect_right if bounds.includes_high else bisect_left)(edges, high):
+            codes[values.codes == at] = band
+    rest = codes < 0
+    others = values[rest].categories(people[rest])
+    bands = [band_name(low, high, whole) for low, high in pairwise([None, *edges, None])]
+    codes[rest] = np.where(others.codes < 0, -1, len(bands) + others.codes)
+    changed = others.changed + int(people[~rest].sum())
+    return Categories([*bands, *others.names], codes, others.notes, tuple(edges), changed)
 
 
 def band_name(low: float | None, high: float | None, whole: bool) -> str:

@@ -33,6 +33,7 @@ class Key:
     numeric: bool = False  # Have DuckDB convert it, which pays where it has many values.
     steps: float | None = None  # Merge numbers: see `_step`. With 0, only the cuts part them.
     cuts: tuple[float, ...] = ()  # No merged numbers lie on both sides of one of these.
+    cut_above: bool = False  # A number equal to a cut goes with those below it.
     apart: tuple[float, float] | None = None  # The numbers in this range are not merged.
 
 
@@ -110,7 +111,10 @@ class _Query:
             self.grouped.append(f"x{at}")
             ends = [f"x{at}"] * 2
         else:
-            side = " + ".join(["0", *(f"(x{at} >= '{cut!r}'::{kind})::INT" for cut in key.cuts)])
+            beyond = ">" if key.cut_above else ">="
+            side = " + ".join(
+                ["0", *(f"(x{at} {beyond} '{cut!r}'::{kind})::INT" for cut in key.cuts)]
+            )
             if key.apart:
                 low, high = (f"'{each!r}'::{kind}" for each in key.apart)
                 side = (
@@ -187,7 +191,7 @@ def _totals(cells: Cells, groups: int) -> Flags:
     )
     is_sum &= np.all([each.empty() for each in attributes], axis=0)
     for each in attributes:
-        is_sum |= each.says_total(cells.rows)
+        is_sum |= each.says_total(cells.rows, cells.people)
     return np.asarray(is_sum)
 
 
@@ -197,7 +201,7 @@ def conversion(table: Table, name: str, at: int) -> list[str]:
     if kind == "VARCHAR" and (mark := table.decimal_mark(name, table.heads([name])[0])) != ".":
         text = f"translate({text}, ',.', '{'.' if mark else '!'}!')"
     number = text if kind == "FLOAT" else f"try_cast({text} AS DOUBLE)"
-    marks = [each for each in map(to_number, table.options.missing) if each is not None]
+    marks = [each for each in map(to_number, table.options.missing_marks(name)) if each is not None]
     known = "".join(f" AND raw{at} <> '{each!r}'::DOUBLE" for each in marks)
     return [f"{number} AS raw{at}", f"CASE WHEN isfinite(raw{at}){known} THEN raw{at} END AS x{at}"]
 

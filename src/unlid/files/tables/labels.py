@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from unlid.errors import InputError
-from unlid.estimates import Integers
+from unlid.estimates import Integers, tally
+from unlid.files.tables.log import ReadingLog, shown_names
 from unlid.files.tables.part import quoted
 from unlid.files.tables.spelling import PERHAPS_MISSING, folded, is_number, truth
 from unlid.files.tables.values import Values
@@ -22,10 +23,15 @@ class Labels:
     names: dict[str, str]  # By key. What is not here is missing.
     positive: Sequence[str]  # As the user named them.
     notes: tuple[str, ...]
+    blank_is_no: bool = False
+    changed: int = 0  # People whose value was merged with another spelling, or was a blank no.
 
     @classmethod
-    def of(cls, values: Values, people: Integers, positive: Sequence[str]) -> "Labels":
-        found = values.categories(people)
+    def of(
+        cls, values: Values, people: Integers, positive: Sequence[str], blank: str | None = None
+    ) -> "Labels":
+        """`blank` is what the user said that an empty cell means: "no" or "missing"."""
+        found = values.categories(people, merge_synonyms=False)
         names = {folded(name): name for name in found.names}
         if not names:
             raise InputError(f"The column “{values.name}” is empty.")
@@ -37,11 +43,23 @@ class Labels:
             names.pop(key) for key in sorted(doubtful - {*map(folded, positive)}) if key in names
         ]
         notes = [f"In “{values.name}”, read {quoted(dropped)} as missing."] if dropped else []
-        return cls(values.name, names, positive, (*found.notes, *notes))
+        blanks = int(people[values.blank()].sum())
+        if blanks and blank is None and len(names) == 1:
+            raise InputError(
+                f"“{values.name}” holds only {quoted([*names.values()])}, and is blank for "
+                f"{blanks:,} of the people. {blank_question(values.name)}"
+            )
+        changed = found.changed + blanks * (blank == "no")
+        return cls(values.name, names, positive, (*found.notes, *notes), blank == "no", changed)
 
     @property
     def yes_or_no(self) -> bool:
         return None not in map(truth, self.names) and not {"0", "-1"} <= self.names.keys()
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the user said which of its values is positive."""
+        return any(map(self.matching, self.positive))
 
     def matching(self, value: str) -> set[str]:
         """The keys that `value` stands for: "yes" also stands for "true" and "1"."""
@@ -73,8 +91,17 @@ class Labels:
 
     def encode(self, values: Values, classes: dict[str, int]) -> Integers:
         """For each cell, the class of its value; -1 where that is missing."""
-        codes = [classes[key] if key in self.names else -1 for key in values.keys]
-        return np.array(codes, dtype=np.int64)[values.codes]
+        values = values.as_text()
+        known = [classes[key] if key in self.names else -1 for key in values.keys]
+        codes: Integers = np.array(known, dtype=np.int64)[values.codes]
+        return np.where(values.blank(), 0, codes) if self.blank_is_no else codes
+
+
+def blank_question(column: str) -> str:
+    return (
+        f"If a blank means no, give `blank` '{column}=no'; if it means unknown, give `blank` "
+        f"'{column}=missing'."
+    )
 
 
 @dataclass(frozen=True)
@@ -96,7 +123,8 @@ class Classes:
                 held = [f"“{each.column}” holds {quoted([*each.names.values()])}" for each in meant]
                 where = "; ".join(held) or "a score has no values to choose from"
                 raise InputError(f"The `positive` value “{value}” is in no column: {where}.")
-        if several and not positive and _are_classes(columns):
+        has_blank_no = any(labels.blank_is_no for labels in columns)
+        if several and not positive and not has_blank_no and _are_classes(columns):
             names = {key: name for each in columns for key, name in each.names.items()}
             places = {key: at for at, key in enumerate(names)}
             return cls(tuple(names.values()), tuple(columns), (places,) * len(columns))
@@ -109,6 +137,24 @@ class Classes:
 
     def encode(self, place: int, values: Values) -> Integers:
         return self.columns[place].encode(values, self.codes[place])
+
+    def record(self, place: int, values: Values, people: Integers, log: ReadingLog) -> None:
+        """Tell the `log` how this column was read."""
+        labels, codes = self.columns[place], self.encode(place, values)
+        log.note(*labels.notes)
+        log.record(
+            values, people, "classes" if self.names else "yes or no", labels.changed, codes < 0
+        )
+        if labels.blank_is_no and (blanks := people[values.blank()].sum()):
+            log.assume(f"In “{values.name}”, {blanks:,} blanks count as no.")
+        if self.names or labels.yes_or_no:
+            return
+        negatives = values[codes == 0].categories(people[codes == 0])
+        if len(negatives.names) > 1:
+            sizes = tally(negatives.codes + 1, people[codes == 0], len(negatives.names) + 1)[1:]
+            log.assume(
+                f"In “{values.name}”, {shown_names(negatives.names, sizes)} count as negative."
+            )
 
     def positives(self, place: int) -> tuple[str, ...]:
         names = {} if self.names else self.columns[place].names

@@ -1,12 +1,13 @@
 """How to read a table that does not say so itself. Every command that reads one takes these."""
 
 import codecs
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypedDict
 
 from unlid.errors import InputError
 from unlid.files.tables.arguments import several
+from unlid.files.tables.part import name_key
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -15,7 +16,7 @@ class Reading(TypedDict, total=False):
     """The keyword arguments for a table that does not describe itself."""
 
     columns: str | Iterable[str] | None  # The names, for a file without a header.
-    missing: object  # More values that mark a missing one, such as 999.
+    missing: object  # More values that mark a missing one, such as 999 or race=6.
     encoding: str | None
     delimiter: str | None
     decimal: str | None  # Where a number such as 1,234 could be read both ways.
@@ -30,6 +31,14 @@ class TableOptions:
     delimiter: str | None = None
     decimal: str | None = None
     sheets: tuple[str, ...] = ()
+
+    def missing_marks(self, column: str) -> list[str]:
+        """Those given for every column, and those given as COLUMN=VALUE for this one."""
+        parts = [mark.partition("=") for mark in self.missing]
+        own = [
+            value for name, equals, value in parts if equals and name_key(name) == name_key(column)
+        ]
+        return [*self.missing, *own]
 
     @classmethod
     def checked(
@@ -53,6 +62,8 @@ class TableOptions:
         if decimal not in (None, ".", ","):
             raise InputError("`decimal` must be a point or a comma.")
         names = columns.split(",") if isinstance(columns, str) else several(columns)
+        if isinstance(missing, Mapping):
+            missing = [f"{name}={mark}" for name in missing for mark in several(missing[name])]
         return cls(
             tuple(each.strip() for each in names),
             several(missing),

@@ -94,6 +94,8 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str], given: Row) -> tuple
     """
     most = max(map(filled, rows))
     full = [at for at, row in enumerate(rows) if 2 * filled(row) > most]
+    if most == 2 and [[*row[:1]] for row in rows[:2]] in ([[""], ["0"]], [[""], ["1"]]):
+        full.insert(0, 0)  # pandas and R leave the name of the index empty.
     if not given:
         top = max(range(len(rows)), key=lambda at: (named(rows[at], wanted), at in full, -at))
         return rows[top], top, top + 1

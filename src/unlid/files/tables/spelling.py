@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from unlid.errors import InputError
 
@@ -11,6 +11,8 @@ from unlid.errors import InputError
 MISSING = frozenset({
     "", "?", "-", "--", "–", "—", ".", "n/a", "n.a", "#n/a", "#na", "<na>", "nan", "-nan", "nat",
     "null", "\\n", "(blank)", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?",
+    "#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!",
+    "#getting_data",
 })
 YES = frozenset({
     "1", "yes", "y", "true", "t", "positive", "ja", "oui", "si", "sí", "sì", "sim", "wahr", "vrai",
@@ -22,6 +24,26 @@ NO = frozenset({
 })
 # fmt: on
 PERHAPS_MISSING = frozenset({"na", "none"})  # Or Namibia, or no religion.
+BLANK = frozenset({"", "-", "--", "–", "—", "nan", "null", "(blank)"})  # May be declared a no.
+
+_MOST_WITH_SYNONYMS = 10
+_SEXES = {"m": "male", "male": "male", "f": "female", "female": "female"}
+_ATTRIBUTE = r"(?:(?:race|ethnicity|sex|gender|age|information|info|data|value) )?"
+_ANSWER = (
+    r"(?:say|answer|state|disclose|respond|specify|share|provide|report|(?:self )?identify)"
+    r"(?: .*)?"
+)
+_DECLINED = re.compile(
+    rf"{_ATTRIBUTE}(?:unknown|unk|missing|blank|withheld|opt(?:ed)? out|declined?|refused"
+    r"|un(?:specified|disclosed|reported|stated|available|answered|declared|recorded)"
+    r"|not (?:known|given|provided|disclosed|specified|stated|reported|recorded|available"
+    r"|answered|applicable|declared|collected|indicated|identified|asked)(?: by .*)?"
+    r"|no (?:answer|response|reply|data|information)|(?:do not|dont) know"
+    rf"|(?:i |i would |id )?(?:(?:declin|refus)(?:e|ed|es) to|(?:prefer|prefers|preferred|choose"
+    r"|chose|wish) (?:not to|to not)|(?:would )?rather not|(?:do not|did not|does not|dont|didnt)"
+    rf"(?: (?:wish|want) to)?) {_ANSWER}|prefer not|pnts|pnta"
+    r"|keine angabe|unbekannt|non renseignée?|inconnue?|desconocido|no contesta|onbekend)"
+)
 
 _INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200e\u200f"))
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-")}
@@ -39,14 +61,14 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Full-width letters and digits become ordinary ones."""
     return tidy(text).translate(_NARROW).casefold()
 
 
 def folded(text: str) -> str:
     """The same for every spelling of one value: "Male " and "male", or "1" and "1.0"."""
-    text = _plain(text)
+    text = plain(text)
     whole = _WHOLE.fullmatch(text)
     return whole[1] if whole else text.removesuffix(".") or text
 
@@ -55,9 +77,50 @@ def truth(key: str) -> bool | None:
     return True if key in YES else False if key in NO else None
 
 
+def labelled(column: str, value: str) -> str:
+    """A value that says nothing by itself, such as 1 or "under 25", comes with its column."""
+    is_bare = len(value) < 3 or truth(folded(value)) is not None or any(map(str.isdigit, value))
+    return f"{column} {value}" if is_bare else value
+
+
+def synonyms(keys: Iterable[str]) -> dict[str, str]:
+    """One key for each meaning, in a column of yes and no, or one that has male and female."""
+    keys = set(keys) - {"", "na"}
+    answers = {key: "yes" if key in YES else "no" for key in keys & (YES | NO)}
+    is_yes_or_no = answers.keys() == keys and not {"0", "-1"} <= keys
+    if is_yes_or_no and len({*answers.values()}) == 2:
+        return answers
+    sexes = {key: _SEXES[key] for key in keys & _SEXES.keys()}
+    return sexes if len({*sexes.values()}) == 2 else {}
+
+
+def places_of(values: Iterable[str], known: Sequence[str]) -> list[int]:
+    """Of each value among the `known` ones, however it is spelt; −1 where it is none of them."""
+    places = {folded(value): at for at, value in enumerate(known)}
+
+    def place(key: str) -> int:
+        if key in places or len(places) > _MOST_WITH_SYNONYMS:
+            return places.get(key, -1)
+        same = synonyms([*places, key])
+        return next(
+            (at for other, at in places.items() if same.get(other) == same.get(key, "")), -1
+        )
+
+    return [place(folded(value)) for value in values]
+
+
+def declines(key: str) -> bool:
+    """Whether this is one of the usual ways not to give one's race, sex or the like."""
+
+    def fits(text: str) -> bool:
+        return bool(_DECLINED.fullmatch(" ".join(re.findall(r"[^\W_]+", re.sub("['’]", "", text)))))
+
+    return fits(key) or all(map(fits, re.split("/| or ", key)))
+
+
 def _readings(text: str) -> dict[str, float]:
     """The number that the text is with a decimal point, and with a decimal comma."""
-    parts = _NUMBER.fullmatch(_plain(text))
+    parts = _NUMBER.fullmatch(plain(text))
     readings = {}
     if parts:
         power = int(parts["power"] or 0) - 2 * bool(parts["percent"])  # So 7% is exactly 0.07.

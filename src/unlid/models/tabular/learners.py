@@ -58,6 +58,7 @@ def trees(features: Sequence[Feature], target: Target, seed: int) -> Predict:
     """Boosted trees, which grow with the rows and stop when held-back ones gain no more."""
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
+    features = _parts(features)
     back, rest = split(len(target.values), seed, 0.15, most=len(target.values))
     used = [at for at, each in enumerate(features) if len(np.unique(each.values[rest])) > 1]
     if not used or np.ptp(target.values[rest]) == 0:
@@ -91,7 +92,11 @@ def trees(features: Sequence[Feature], target: Target, seed: int) -> Predict:
         back = rest
     x_back, y_back = matrix(take(features, back)), target.values[back]
     model.fit(matrix(take(features, rest)), target.values[rest], X_val=x_back, y_val=y_back)
-    return lambda new: _outputs(model, matrix(new), target)
+    return lambda new: _outputs(model, matrix(_parts(new)), target)
+
+
+def _parts(features: Sequence[Feature]) -> list[Feature]:
+    return [part for feature in features for part in feature.parts]
 
 
 def linear(features: Sequence[Feature], target: Target, seed: int) -> Predict:

@@ -7,10 +7,10 @@ import numpy as np
 
 from unlid.errors import InputError
 from unlid.files.tables.arguments import PerColumn
-from unlid.files.tables.bands import MOST_UNBANDED
-from unlid.files.tables.labels import MAX_CLASSES, Labels
+from unlid.files.tables.labels import MAX_CLASSES
 from unlid.files.tables.part import quoted
 from unlid.files.tables.rows import Rows
+from unlid.files.tables.values import FEW_NUMBERS
 from unlid.models.tabular.learners import Target
 
 Task = Literal["classes", "numbers"]
@@ -28,22 +28,23 @@ class Outcome:
     ) -> "Outcome":
         """Numbers with few values are classes, unless `task` says otherwise."""
         values = rows[name]
-        is_many = len(set(values.keys) - {""}) > MOST_UNBANDED and not values.words().any()
+        is_many = len(set(values.keys) - {""}) > FEW_NUMBERS and not values.words().any()
         if task == "numbers" or (
             task is None and (values.converted is not None or is_many) and positive is None
         ):
-            numbers = values.numbers()
+            numbers = rows.numbers(name)
             if not np.nanmax(numbers, initial=-np.inf) > np.nanmin(numbers, initial=np.inf):
                 raise InputError(f"“{values.name}” is constant or empty.")
             return cls(values.name, Target(numbers), ())
-        labels = None if values.converted is not None else Labels.of(values, rows.ones, ())
-        if labels is None or positive is not None or labels.yes_or_no:
+        labels = None if values.converted is not None else rows.labels(name)
+        if labels is None or positive is not None or labels.yes_or_no or labels.blank_is_no:
             codes, positives = rows.yes_or_no(name, positive)
             names: tuple[str, ...] = ("other", " or ".join(positives))
         else:
             names = tuple(labels.names.values())
             codes = labels.encode(values, {key: at for at, key in enumerate(labels.names)})
-            rows.notes.extend(each for each in labels.notes if each not in rows.notes)
+            rows.log.note(*labels.notes)
+            rows.log.record(values, rows.ones, "classes", labels.changed, codes < 0)
         if not 2 <= len(names) <= MAX_CLASSES:
             what = "a single class" if len(names) < 2 else f"over {MAX_CLASSES} classes"
             raise InputError(f"“{values.name}” has {what}: {quoted(names)}.")

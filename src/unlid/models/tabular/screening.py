@@ -19,7 +19,7 @@ def few_columns(features: Sequence[Feature], target: Target, seed: int) -> list[
     return _forward(features, target, seed, _WORTHWHILE)[0]
 
 
-def leaks(features: Sequence[Feature], target: Target, seed: int) -> list[str]:
+def giving_away(features: Sequence[Feature], target: Target, seed: int) -> list[str]:
     """Columns that all but give the target: each alone, or a few as the terms of a sum."""
     found = [each.name for each in features if gives(each, target, seed, _LEAK)]
     chosen, explained = _forward(features, target, seed, 0.001)

@@ -8,9 +8,10 @@ import numpy as np
 
 from unlid import progress
 from unlid.errors import InputError, check_choice, checked_seed
-from unlid.estimates import Floats, Mean
+from unlid.estimates import FEWEST_SHOWN, Floats, Integers, Mean
 from unlid.files.tables.arguments import Names, PerColumn, number, several
-from unlid.files.tables.features import Feature, take, usable_features
+from unlid.files.tables.direction import shown_by, sign
+from unlid.files.tables.features import Feature, take
 from unlid.files.tables.options import Reading
 from unlid.files.tables.part import quoted
 from unlid.files.tables.rows import Rows, open_rows
@@ -18,7 +19,9 @@ from unlid.files.tables.spelling import folded
 from unlid.models.tabular import learners
 from unlid.models.tabular.learners import Learner, Predict, Target
 from unlid.models.tabular.outcomes import Outcome, Task, with_outcome
-from unlid.models.tabular.screening import few_columns, gives, leaks
+from unlid.models.tabular.restatements import is_monotone, leaks
+from unlid.models.tabular.screening import few_columns, gives
+from unlid.report.table_result import logged
 from unlid.validity.baselines import folds
 from unlid.validity.baselines.result import Baselines, Entry, Kind, Size
 from unlid.validity.baselines.scoring import Predictions, measures
@@ -33,6 +36,7 @@ def baselines(
     *,
     outcome: str,
     positive: PerColumn | None = None,
+    blank: PerColumn | None = None,
     task: Task | None = None,
     score: Names | None = None,
     threshold: float | str | None = None,
@@ -70,10 +74,19 @@ def baselines(
         [*several(split_by), *([outcome, *several(decision)] if task == "classes" else ())],
     )
     with open_rows(
-        source, named, reading, features=features, drop=drop, weight=weight, as_text=as_text
+        source,
+        named,
+        reading,
+        features=features,
+        drop=drop,
+        weight=weight,
+        as_text=as_text,
+        blank=blank,
     ) as rows:
-        for name in own:
-            rows = rows.having(name, ~np.isnan(Feature.of(rows[name]).values))
+        for name in several(score):
+            rows = rows.having(name, ~np.isnan(rows.numbers(name)))
+        for name in several(decision):
+            rows = rows.having(name, rows.has_label(name))
         if time:
             rows = rows.having(time, ~np.isnan(rows.times(time, date_format)))
         rows, measured = with_outcome(rows, outcome, positive, _FEWEST_ROWS, task)
@@ -85,11 +98,7 @@ def baselines(
         if time:
             split = folds.by_time(rows.times(time, date_format))
         else:
-            groups = (
-                np.unique(rows[split_by].codes, return_inverse=True)[1]
-                if split_by
-                else np.arange(len(rows))
-            )
+            groups = _clusters(rows, split_by) if split_by else np.arange(len(rows))
             split = folds.at_random(groups, seed, grouped=bool(split_by))
 
     race = _Race(columns, measured.target, split, seed)
@@ -100,9 +109,9 @@ def baselines(
         source=rows.table.name,
         count=len(rows),
         seed=seed,
-        reading=tuple(rows.notes),
+        **logged(rows.log),
         outcome=measured.name,
-        classes=measured.names,
+        classes=_shown_classes(measured),
         measure=race.measure,
         split="time" if time else "group" if split_by else "random",
         tested=len(split.tested),
@@ -112,6 +121,19 @@ def baselines(
     )
     result.protect(*rows.table.paths)
     return result
+
+
+def _shown_classes(outcome: Outcome) -> tuple[str, ...]:
+    sizes = [(outcome.target.values == at).sum() for at in range(len(outcome.names))]
+    named = zip(outcome.names, sizes, strict=True)
+    return tuple(name if size >= FEWEST_SHOWN else "a rare class" for name, size in named)
+
+
+def _clusters(rows: Rows, name: str) -> Integers:
+    """Every spelling of one person's name is one cluster."""
+    found = rows[name].categories(rows.ones)
+    rows.log.record(rows[name], rows.ones, "names of what stays together", found.changed)
+    return np.unique(found.codes, return_inverse=True)[1]
 
 
 def _scored(rows: Rows, name: str, outcome: Outcome, threshold: float | None) -> Predictions:
@@ -125,7 +147,15 @@ def _scored(rows: Rows, name: str, outcome: Outcome, threshold: float | None) ->
         return Predictions(None, numbers)
     if threshold is None and numbers.min() >= 0 and numbers.max() <= 1:
         threshold = 0.5
-    return Predictions(numbers, None if threshold is None else (numbers >= threshold).astype(float))
+    direction = shown_by(Mean.auc(numbers, outcome.target.values == 1).estimate()) or "higher"
+    if direction == "lower":
+        rows.log.assume(
+            f"Lower values of “{rows[name].name}” go with “{outcome.name}” being "
+            f"“{outcome.names[-1]}”, and were taken to predict it."
+        )
+    side = sign(direction)
+    answers = None if threshold is None else (side * numbers >= side * threshold).astype(float)
+    return Predictions(side * numbers, answers)
 
 
 def _decided(rows: Rows, name: str, outcome: Outcome, positive: PerColumn | None) -> Predictions:
@@ -138,16 +168,17 @@ def _decided(rows: Rows, name: str, outcome: Outcome, positive: PerColumn | None
     answers = np.array([places.get(folded(each), -1) for each in found.names], dtype=float)[
         found.codes
     ]
-    if outcome.target.classes == 2 and (answers < 0).any():
+    if outcome.target.classes == 2 and ((answers < 0) | (found.codes < 0)).any():
         answers = rows.yes_or_no(name, positive)[0].astype(float)
     elif (answers < 0).all():
         raise InputError(f"“{name}” holds none of the outcome's classes: {quoted(outcome.names)}.")
+    rows.log.record(rows[name], rows.ones, "classes", found.changed)
     return Predictions(answers if outcome.target.classes == 2 else None, answers)
 
 
 def _independent(rows: Rows, own: Sequence[str], seed: int) -> list[Feature]:
     """A baseline must not borrow from the predictions that it is set against."""
-    columns, sources = usable_features(rows), [Feature.of(rows[name]) for name in own]
+    columns, sources = rows.features(), [Feature.of(rows[name]) for name in own]
     targets = {
         each.name: Target(np.nan_to_num(each.values), len(each.levels or ()))
         for each in columns
@@ -156,10 +187,14 @@ def _independent(rows: Rows, own: Sequence[str], seed: int) -> list[Feature]:
     derived = [
         name
         for name, target in targets.items()
-        if any(gives(each, target, seed, 0.99) for each in sources)
+        if any(
+            gives(source, target, seed, 0.99)
+            or (not target.classes and is_monotone(source, target))
+            for source in sources
+        )
     ]
     if derived and len(derived) < len(columns):
-        rows.notes.append(f"Passed over {quoted(derived)} for following from your predictions.")
+        rows.log.pass_over(derived, "following from your predictions")
         return [each for each in columns if each.name not in derived]
     return columns
 

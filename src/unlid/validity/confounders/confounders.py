@@ -1,21 +1,24 @@
 """`unlid.confounders`: whether a gap or a trend survives holding other columns fixed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
 from unlid import progress
 from unlid.errors import InputError, checked_seed
-from unlid.estimates import ALPHA, UNDEFINED, Floats, Integers, Mean
+from unlid.estimates import ALPHA, FEWEST_SHOWN, UNDEFINED, Floats, Integers, Mean
 from unlid.files.tables.arguments import Names, PerColumn, band_edges
-from unlid.files.tables.features import Feature, take, usable_features
+from unlid.files.tables.features import Feature, take
+from unlid.files.tables.log import shown_names
 from unlid.files.tables.options import Reading
 from unlid.files.tables.part import quoted
 from unlid.files.tables.rows import Rows, open_rows
 from unlid.files.tables.spelling import folded
 from unlid.models.tabular.outcomes import Outcome, with_outcome
-from unlid.models.tabular.screening import gives
+from unlid.report.table_result import logged
+from unlid.validity.confounders.candidates import deciding_scores, held_columns
 from unlid.validity.confounders.effects import Held, odds_ratio
 from unlid.validity.confounders.result import (
     Adjustment,
@@ -34,7 +37,7 @@ _MOST_BANDS = 200
 _CROSSED = 20  # Rows for each stratum, below which trees hold the columns fixed.
 _LISTED_STRATA = 12
 _POINTS = 40
-_RESTATES = 0.99  # Of the variance. A column that explains less may be just what is looked for.
+_GONE = ("vanishes", "unclear", "no overlap")
 
 
 def confounders(
@@ -44,6 +47,7 @@ def confounders(
     group: str | None = None,
     trend: str | None = None,
     positive: PerColumn | None = None,
+    blank: PerColumn | None = None,
     reference: str | None = None,
     features: Names | None = None,
     drop: Names | None = None,
@@ -67,36 +71,49 @@ def confounders(
     if (group is None) == (trend is None) or not isinstance(name := group or trend, str):
         raise InputError("Name one column, as `group` or as `trend`.")
     with open_rows(
-        source, [name, outcome], reading, features=features, drop=drop, weight=weight, bands=bands
+        source,
+        [name, outcome],
+        reading,
+        features=features,
+        drop=drop,
+        weight=weight,
+        bands=bands,
+        blank=blank,
     ) as rows:
         name, edges = rows[name].name, band_edges(bands, [rows[name].name])
-        is_known = (
-            ~np.isnan(rows[name].numbers()) if trend else rows.attribute(name, edges).codes >= 0
-        )
+        found = None if trend else rows.attribute(name, edges)
+        is_known = found.codes >= 0 if found else ~np.isnan(rows.numbers(name))
         rows, measured = _with_outcome(rows.having(name, is_known), outcome, positive)
-        columns, values = usable_features(rows), measured.target.values
-        leaking = [each.name for each in columns if gives(each, measured.target, seed, _RESTATES)]
-        if leaking and not features:
-            rows.notes.append(f"Passed over {quoted(leaking)} for restating the outcome.")
-            if not (columns := [each for each in columns if each.name not in leaking]):
-                raise InputError(f"The other columns only restate the outcome: {quoted(leaking)}.")
-        exposures = _trend(rows, name) if trend else _groups(rows, name, edges, values, reference)
+        values = measured.target.values
+        exposures = (
+            _groups(rows, name, {name: found.edges}, values, reference)
+            if found
+            else _trend(rows, name)
+        )
+        columns = held_columns(rows, name, measured.target, seed, named=bool(features))
+        scores = deciding_scores(columns, measured.target, seed)
     contrasts = []
     for (value, other), exposure in exposures.items():
         used = np.flatnonzero(~np.isnan(exposure))
         study = _Study(
-            take(columns, used), exposure[used], values[used], bool(group and measured.names), seed
+            take(columns, used),
+            exposure[used],
+            values[used],
+            bool(group and measured.names),
+            scores,
+            seed,
         )
         contrasts.append(study.contrast(value, other))
     result = Confounders(
         source=rows.table.name,
         count=len(rows),
         seed=seed,
-        reading=tuple(dict.fromkeys(rows.notes)),
+        **logged(rows.log),
         column=name,
         outcome=measured.name,
         positive=measured.names[-1] if measured.names else None,
         contrasts=tuple(sorted(contrasts, key=lambda each: -each.crude.sureness)),
+        scores=scores,
     )
     result.protect(*rows.table.paths)
     return result
@@ -126,10 +143,9 @@ def _groups(
 ) -> dict[tuple[str | None, str | None], Floats]:
     """For each group: 1 in it, 0 in the reference, and NaN elsewhere."""
     found = rows.attribute(name, edges)
-    sizes = np.bincount(found.codes, minlength=len(found.names))
-    large = [
-        at for at in np.argsort(-sizes, kind="stable").tolist() if sizes[at] >= _FEWEST_IN_GROUP
-    ]
+    sizes = np.bincount(found.codes + 1, minlength=len(found.names) + 1)[1:]
+    totals = np.bincount(found.codes + 1, outcome, len(sizes) + 1)[1:]
+    large = [at for at in np.lexsort([totals, -sizes]).tolist() if sizes[at] >= _FEWEST_IN_GROUP]
     if len(large) < 2:
         raise InputError(f"This takes two groups of “{name}” with {_FEWEST_IN_GROUP} rows each.")
     base = (
@@ -144,10 +160,9 @@ def _groups(
                 f"The `reference` must be one of {quoted([found.names[at] for at in large])}."
             )
     compared = [at for at in large if at != base][:_MOST_CONTRASTS]
-    if others := [
-        each for at, each in enumerate(found.names) if sizes[at] and at not in (base, *compared)
-    ]:
-        rows.notes.append(f"The smaller groups were not compared: {quoted(others)}.")
+    sizes[[base, *compared]] = 0
+    if sizes.any():
+        rows.log.assume(f"The smaller groups were not compared: {shown_names(found.names, sizes)}.")
     return {
         (found.names[at], found.names[base]): np.select(
             [found.codes == at, found.codes == base], [1, 0], np.nan
@@ -163,10 +178,11 @@ class _Study:
         exposure: Floats,
         outcome: Floats,
         has_odds: bool,
+        scores: Sequence[str],
         seed: int,
     ) -> None:
         self._columns, self._exposure, self._outcome = columns, exposure, outcome
-        self._has_odds, self._seed = has_odds, seed
+        self._has_odds, self._scores, self._seed = has_odds, scores, seed
         self._everyone = np.zeros(len(outcome), dtype=np.int64)
         self._crude = Held.within(self._everyone, exposure, outcome).slope
         self._bands = int(np.clip(len(outcome) // _ROWS_PER_BAND, 3, _MOST_BANDS))
@@ -194,6 +210,17 @@ class _Study:
             key=lambda each: -abs((each.effect.value or 0) - self._crude.value) * each.overlap
         )
         strongest = next(each for each in self._columns if each.name == singles[0].columns[0])
+        adjusted = (
+            singles[0]
+            if len(singles) == 1
+            else self._adjustment(self._columns, held, crossed if is_exact else None, None)
+        )
+        if adjusted.verdict in _GONE and any(
+            single.verdict == "runs through"
+            or (single.columns[0] in self._scores and single.share.is_above(0))
+            for single in singles
+        ):
+            adjusted = replace(adjusted, verdict="runs through")
         return Contrast(
             group=group,
             reference=reference,
@@ -201,9 +228,7 @@ class _Study:
             crude_odds_ratio=odds_ratio(self._everyone, self._exposure, self._outcome)
             if self._has_odds
             else None,
-            adjusted=singles[0]
-            if len(singles) == 1
-            else self._adjustment(self._columns, held, crossed if is_exact else None, None),
+            adjusted=adjusted,
             candidates=tuple(singles),
             strata=self._strata(strongest),
             points=self._points(held),
@@ -220,9 +245,15 @@ class _Study:
         if strata is not None and names:
             sizes = np.bincount(strata[~held.overlaps])
             lonely = [
-                names[at] for at in np.argsort(-sizes, kind="stable")[:_LISTED_STRATA] if sizes[at]
+                names[at]
+                for at in np.argsort(-sizes, kind="stable")[:_LISTED_STRATA]
+                if sizes[at] >= FEWEST_SHOWN
             ]
         has_gap = self._crude.p_value < ALPHA
+        verdict = self._verdict(slope)
+        is_score = len(columns) == 1 and columns[0].name in self._scores
+        if has_gap and is_score and verdict in _GONE:
+            verdict = "runs through"
         return Adjustment(
             columns=tuple(each.name for each in columns),
             effect=slope.estimate(),
@@ -230,7 +261,7 @@ class _Study:
             if self._has_odds and strata is not None
             else None,
             share=((self._crude - slope) / self._crude).estimate() if has_gap else UNDEFINED,
-            verdict=self._verdict(slope),
+            verdict=verdict,
             overlap=float(held.overlaps.mean()),
             no_overlap=tuple(lonely),
         )
@@ -252,13 +283,17 @@ class _Study:
             if sizes[at] >= _FEWEST_IN_GROUP:
                 exposure, outcome = self._exposure[codes == at], self._outcome[codes == at]
                 slope = Held.within(self._everyone[: sizes[at]], exposure, outcome).slope
+                # Against all the rest, a few people's mean outcome could be read off the slope.
+                is_lone = (
+                    len(exposure) - np.unique(exposure, return_counts=True)[1].max() < FEWEST_SHOWN
+                )
                 found.append(
                     Stratum(
                         names[at],
                         int(sizes[at]),
                         float(exposure.mean()),
                         float(outcome.mean()),
-                        slope.estimate(),
+                        UNDEFINED if is_lone else slope.estimate(),
                     )
                 )
         return tuple(found)

@@ -11,10 +11,11 @@ import numpy as np
 
 from unlid.estimates import UNDEFINED, Estimate, Flags, Floats, Integers, Mean, Z
 from unlid.files.tables.features import Feature, take
-from unlid.models.tabular.learners import Target, predicted, split, trees
+from unlid.models.tabular.learners import Target, linear, predicted, split, trees
 
 _FOLDS = 3
 _MOST_FITTED = 100_000
+_MOST_BLENDED = 20_000  # Rows. With more, trees follow a straight line as well as a linear model.
 _SETTLED = 0.02  # A row whose exposure is this well known from the other columns has no like.
 
 
@@ -38,15 +39,8 @@ class Held:
     def by_trees(
         cls, features: Sequence[Feature], exposure: Floats, outcome: Floats, seed: int
     ) -> "Held":
-        """Each row is predicted by trees that never saw it."""
-        folds = split(len(outcome), seed, *[1 / _FOLDS] * (_FOLDS - 1), most=len(outcome))
-        left = [exposure.copy(), outcome.copy()]
-        for at, fold in enumerate(folds):
-            others = np.concatenate(folds[:at] + folds[at + 1 :])[:_MOST_FITTED]
-            for values, rest in zip((exposure, outcome), left, strict=True):
-                is_binary = bool(np.isin(values, (0, 1)).all())
-                predict = trees(take(features, others), Target(values[others], 2 * is_binary), seed)
-                rest[fold] -= predicted(predict, features, fold)[:, -1]
+        """Each row is predicted by models that never saw it."""
+        left = [_unexplained(features, values, seed) for values in (exposure, outcome)]
         overlaps = np.abs(left[0]) > _SETTLED
         if not np.isin(exposure, (0, 1)).all():
             overlaps = np.full(len(outcome), left[0].var() > _SETTLED * exposure.var())
@@ -59,6 +53,22 @@ class Held:
             return Mean(math.nan, np.zeros(len(x)))
         slope = float(x @ y / (x @ x))
         return Mean(slope, x * (y - slope * x) * self.inflation / (x @ x))
+
+
+def _unexplained(features: Sequence[Feature], values: Floats, seed: int) -> Floats:
+    """Cross-fitted residuals of trees; in a small table, of a blend with a linear model."""
+    folds = split(len(values), seed, *[1 / _FOLDS] * (_FOLDS - 1), most=len(values))
+    target = Target(values, 2 * bool(np.isin(values, (0, 1)).all()))
+    residuals = []
+    for learner in (trees, linear) if len(values) <= _MOST_BLENDED else (trees,):
+        residuals.append(values.copy())
+        for at, fold in enumerate(folds):
+            others = np.concatenate(folds[:at] + folds[at + 1 :])[:_MOST_FITTED]
+            predict = learner(take(features, others), target[others], seed)
+            residuals[-1][fold] -= predicted(predict, features, fold)[:, -1]
+    apart = residuals[0] - residuals[-1]
+    weight = np.clip(residuals[0] @ apart / (apart @ apart or 1), 0, 1)
+    return np.asarray(residuals[0] - weight * apart)
 
 
 def odds_ratio(strata: Integers, exposure: Floats, outcome: Floats) -> Estimate:

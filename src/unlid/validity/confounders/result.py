@@ -7,7 +7,9 @@ from unlid.estimates import Estimate
 from unlid.report.blocks import Report
 from unlid.report.table_result import TableResult
 
-Verdict = Literal["survives", "reverses", "vanishes", "unclear", "appears", "none", "no overlap"]
+Verdict = Literal[
+    "survives", "reverses", "vanishes", "runs through", "unclear", "appears", "none", "no overlap"
+]
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,9 @@ class Confounders(TableResult):
     outcome: str
     positive: str | None  # None where the outcome is a number.
     contrasts: tuple[Contrast, ...]  # The surest crude effect first.
+    scores: tuple[
+        str, ...
+    ] = ()  # Held columns that are scores, or that all but decide the outcome.
 
     def __post_init__(self) -> None:
         if not self.contrasts or not all(each.candidates for each in self.contrasts):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from unlid.estimates import UNDEFINED, Estimate
 from unlid.files.tables.part import quoted
+from unlid.files.tables.spelling import labelled
 from unlid.report.blocks import Block, Cell, Charts, Column, Paragraph, Report, Section, Table, Tag
 from unlid.report.numbers import amount, decimals, signed_points, tenths, whole_percent
 from unlid.report.plots import Axis, Line, LineChart
@@ -18,13 +19,17 @@ _VERDICTS: dict[Verdict, tuple[str, Tag]] = {
         "The {what} does not survive holding {held} fixed.",
         Tag("Does not survive", "against"),
     ),
+    "runs through": (
+        "The {what} runs through {held}, which does not explain it away.",
+        Tag("Runs through it", "against"),
+    ),
     "unclear": (
         "There are too few rows to tell whether the {what} survives holding {held} fixed.",
         Tag("Too few to tell", "neutral"),
     ),
     "appears": ("A {what} appears only when holding {held} fixed.", Tag("Appears", "against")),
     "none": (
-        "No {what} was found, with or without holding {held} fixed.",
+        "No {what} beyond chance was found, with or without holding {held} fixed.",
         Tag("None found", "neutral"),
     ),
     "no overlap": (
@@ -32,11 +37,13 @@ _VERDICTS: dict[Verdict, tuple[str, Tag]] = {
         Tag("No overlap", "neutral"),
     ),
 }
+_LEFT = ("survives", "reverses", "appears")
 _METHOD = (
     "Rows are compared within the strata of a column, with numbers in up to 200 bands, and the "
     "strata "
     "are pooled as Mantel and Haenszel do. Where all the columns together make too many strata, "
-    "boosted trees predict each row from other rows, and what they leave is compared."
+    "boosted trees and a linear model predict each row from other rows, "
+    "and what they leave is compared."
 )
 _CAUSE = (
     "This shows what goes with what, and no cause. A column that is held fixed may be the very "
@@ -49,14 +56,9 @@ def report(result: Confounders) -> Report:
     first, show = result.contrasts[0], _shown(result)
     adjusted, unit = first.adjusted, " points" * bool(result.positive)
     what = (
-        f"gap between “{first.group}” and “{first.reference}”"
+        f"gap between {_named(result, first.group)} and {_named(result, first.reference)}"
         if first.group
         else f"trend along “{result.column}”"
-    )
-    held = (
-        quoted(adjusted.columns)
-        if len(adjusted.columns) == 1
-        else f"{len(adjusted.columns)} other columns"
     )
     outcome = (
         f"the share whose “{result.outcome}” is “{result.positive}”"
@@ -64,6 +66,9 @@ def report(result: Confounders) -> Report:
         else f"the mean “{result.outcome}”"
     )
     step = "" if first.group else f" for each unit of “{result.column}”"
+    if first.group:
+        side = "higher" if (first.crude.value or 0) > 0 else "lower"
+        step = f", being {side} for {_named(result, first.group)}" * bool(first.crude.value)
     summary = [f"As it stands, {outcome} differs by {worded(first.crude, show, unit)}{step}."]
     if adjusted.effect.value is not None:
         summary.append(f"Among like rows it differs by {worded(adjusted.effect, show, unit)}.")
@@ -83,9 +88,36 @@ def report(result: Confounders) -> Report:
             f"Only {whole_percent(adjusted.overlap)} of the rows have others to be compared with. "
             "The adjusted figure speaks for them alone."
         )
-    finding = _VERDICTS[adjusted.verdict][0].format(what=what, held=held)
+    finding = _VERDICTS[adjusted.verdict][0].format(what=what, held=_held(result, first))
+    if adjusted.verdict == "runs through":
+        summary.append(
+            "A score that leads to the outcome is how a gap comes about. Ask why it differs."
+        )
+    for other in result.contrasts[1:]:
+        if other.adjusted.verdict in _LEFT and adjusted.verdict not in _LEFT:
+            gap = f"gap between {_named(result, other.group)} and {_named(result, other.reference)}"
+            finding += " " + _VERDICTS[other.adjusted.verdict][0].format(
+                what=gap, held="the columns"
+            )
+            break
     sections = [section for each in result.contrasts for section in _sections(result, each)]
     return result.assembled(finding, summary, sections, _METHOD, notes)
+
+
+def _named(result: Confounders, value: str | None) -> str:
+    return f"“{labelled(result.column, value or '')}”"
+
+
+def _held(result: Confounders, contrast: Contrast) -> str:
+    """The columns that the verdict is about."""
+    columns, verdict = contrast.adjusted.columns, contrast.adjusted.verdict
+    alone = [single.columns[0] for single in contrast.candidates if single.verdict == verdict]
+    if verdict == "runs through":
+        ranked = (single.columns[0] for single in contrast.candidates)
+        return quoted((alone or [name for name in ranked if name in result.scores])[:1])
+    if verdict == "no overlap" and alone:
+        return quoted(alone, 3)
+    return quoted(columns) if len(columns) == 1 else f"{len(columns)} other columns"
 
 
 def _shown(result: Confounders) -> Callable[[float | None], str]:
@@ -150,7 +182,11 @@ def _sections(result: Confounders, contrast: Contrast) -> Iterator[Section]:
     ]
     if lonely:
         blocks.append(Paragraph(f"Strata with nothing to compare: {'; '.join(lonely)}."))
-    heading = f"“{contrast.group}” against “{contrast.reference}”" if contrast.group else ""
+    heading = (
+        f"{_named(result, contrast.group)} against {_named(result, contrast.reference)}"
+        if contrast.group
+        else ""
+    )
     yield Section(heading, blocks, detail=contrast is not result.contrasts[0])
 
     strata, name = contrast.strata, contrast.candidates[0].columns[0]
@@ -166,7 +202,10 @@ def _sections(result: Confounders, contrast: Contrast) -> Iterator[Section]:
         Column(result.outcome, [outcome(each.outcome) for each in strata], numeric=True),
         Column(
             title,
-            ["no overlap" if each.effect.value is None else effect(each.effect) for each in strata],
+            [
+                "too few to compare" if each.effect.value is None else effect(each.effect)
+                for each in strata
+            ],
         ),
     ]
     yield Section(f"Within each stratum of “{name}”", [Table(columns)], detail=True)

@@ -1,11 +1,21 @@
 """How far one column's values have moved, and whether that is chance."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from unlid.estimates import ALPHA, UNDEFINED, Estimate, Floats, Integers, Share, estimates
+from unlid.estimates import (
+    ALPHA,
+    FEWEST_SHOWN,
+    UNDEFINED,
+    Estimate,
+    Floats,
+    Integers,
+    Share,
+    estimates,
+)
 from unlid.files.tables.features import Feature
 from unlid.report.numbers import amount, tenths
 
@@ -28,47 +38,63 @@ class Movement:
 
 def movement(old: Feature, new: Feature) -> Movement:
     """The two have the same levels, or none."""
-    before, after = (each.values[~np.isnan(each.values)] for each in (old, new))
     sizes = np.array([len(old.values), len(new.values)])
-    missing = Share(sizes - [len(before), len(after)], sizes)
+    missing = Share(np.array([old.missing.sum(), new.missing.sum()]), sizes)
     shares = estimates(missing.interval)
     tests = {
         "missing": (float(missing[0].differs_from(missing[1])), float(np.ptp(missing.interval[0])))
     }
-    effect, change, unseen, unseen_share = UNDEFINED, "", [], 0.0
-    if len(before) and len(after) and old.levels is None:
-        effect, p_value, change = _numbers(np.sort(before), np.sort(after))
-        tests["values"] = p_value, effect.value or 0
-    elif len(before) and len(after) and old.levels:
-        counts = np.array(
-            [
-                np.bincount(each.astype(np.int64), minlength=len(old.levels))
-                for each in (before, after)
-            ]
-        )
-        effect, p_value, change = _categories(counts, old.levels)
-        tests["values"] = p_value, effect.value or 0
-        unseen = [
-            at
-            for at in np.argsort(-counts[1], kind="stable").tolist()
-            if counts[1, at] and not counts[0, at]
-        ]
-        if unseen:  # The chance that some category of that size falls wholly among the new rows.
-            unseen_share = float(counts[1, unseen].sum() / len(after))
-            chance = (len(after) / counts.sum()) ** counts[1, unseen[0]] * (
-                counts.sum(0) >= counts[1, unseen[0]]
-            ).sum()
+    named: tuple[str, ...] = ()
+    effects, changes, unseen_share = [], [], 0.0
+    before, after = (feature.values[~np.isnan(feature.values)] for feature in (old, new))
+    if old.levels is None and len(before) and len(after):
+        effect, p_value, change = _numbers(np.sort(before), np.sort(after), old.ranges)
+        tests["values"], effects, changes = (p_value, effect.value or 0), [effect], [change]
+    levels, counts = _level_counts(old, new)
+    if levels and counts.sum(1).all():
+        effect, p_value, change = _categories(counts, levels)
+        tests["words" if old.words else "values"] = p_value, effect.value or 0
+        effects.append(effect)
+        changes.append(change)
+        is_unseen = (counts[1] > 0) & (counts[0] == 0)
+        if is_unseen.any():
+            unseen = np.flatnonzero(is_unseen)[np.argsort(-counts[1, is_unseen], kind="stable")]
+            largest, unseen_share = (
+                counts[1, unseen[0]],
+                float(counts[1, unseen].sum() / counts[1].sum()),
+            )
+            # The chance that some category of that size falls wholly among the new rows.
+            chance = (counts[1].sum() / counts.sum()) ** largest * (counts.sum(0) >= largest).sum()
             tests["new categories"] = min(1.0, float(chance)), unseen_share
-    named = tuple((old.levels or ())[at] for at in unseen[:_NAMED])
-    return Movement(effect, change, (shares[0], shares[1]), named, unseen_share, tests)
+            named = tuple(levels[at] for at in unseen[:_NAMED] if counts[1, at] >= FEWEST_SHOWN)
+    effect = max(effects, key=lambda found: found.value or 0, default=UNDEFINED)
+    return Movement(effect, "; ".join(changes), (shares[0], shares[1]), named, unseen_share, tests)
+
+
+def _level_counts(old: Feature, new: Feature) -> tuple[tuple[str, ...], Integers]:
+    """Periods × levels. Beside words, all the numbers are one more level."""
+    levels = (*(old.parts[-1].levels or ()), *["any number"] * bool(old.words))
+    if not levels:
+        return (), np.zeros((2, 0), np.int64)
+    codes = (
+        np.nan_to_num(feature.parts[-1].values[~feature.missing], nan=len(levels) - 1)
+        for feature in (old, new)
+    )
+    return levels, np.array(
+        [np.bincount(found.astype(np.int64), minlength=len(levels)) for found in codes]
+    )
 
 
 def _banded(value: float, below: float, above: float) -> Estimate:
     return Estimate(value, max(0.0, value - below), min(1.0, value + above))
 
 
-def _numbers(before: Floats, after: Floats) -> tuple[Estimate, float, str]:
+def _numbers(
+    before: Floats, after: Floats, ranges: Mapping[float, str]
+) -> tuple[Estimate, float, str]:
     """Kolmogorov and Smirnov's distance: the most that the share below some value has moved."""
+    from scipy.special import kolmogorov
+
     cuts = np.concatenate([each[:: 1 + len(each) // _CUTS] for each in (before, after)])
     gaps = [
         np.searchsorted(before, cuts, side) / len(before)
@@ -78,14 +104,19 @@ def _numbers(before: Floats, after: Floats) -> tuple[Estimate, float, str]:
     distance, noise = float(np.abs(gaps).max()), math.sqrt(1 / len(before) + 1 / len(after))
     reach = noise * math.sqrt(math.log(2 / ALPHA) / 2)
     old, new = (
-        [amount(each[len(each) * at // 10]) for at in (1, 5, 9)] for each in (before, after)
+        [
+            ranges.get(decile := numbers[len(numbers) * at // 10]) or amount(decile)
+            for at in (1, 5, 9)
+        ]
+        for numbers in (before, after)
     )
-    change = f"median {old[1]} → {new[1]}; middle 80% {old[0]} to {old[2]} → {new[0]} to {new[2]}"
-    return (
-        _banded(distance, reach, reach),
-        min(1.0, 2 * math.exp(-2 * (distance / noise) ** 2)),
-        change,
+    # With too few rows beyond it, a quantile is plainly one person's value.
+    fewest = min(len(before), len(after))
+    changes = [f"median {old[1]} → {new[1]}"] * (fewest >= 2 * FEWEST_SHOWN)
+    changes += [f"middle 80% {old[0]} to {old[2]} → {new[0]} to {new[2]}"] * (
+        fewest >= 10 * FEWEST_SHOWN
     )
+    return _banded(distance, reach, reach), float(kolmogorov(distance / noise)), "; ".join(changes)
 
 
 def _categories(counts: Integers, levels: tuple[str, ...]) -> tuple[Estimate, float, str]:
@@ -108,7 +139,6 @@ def _categories(counts: Integers, levels: tuple[str, ...]) -> tuple[Estimate, fl
     statistic = (np.square(table - expected)[:, used] / expected[:, used]).sum()
     # Pearson's test sees many small moves, and Fisher's one rare category's.
     pearson = float(chdtrc(used.sum() - 1, statistic)) if used.sum() > 2 else 1.0
-    most = int(np.abs(moved).argmax())
     likeliest = np.argsort(-np.abs(moved) / np.sqrt(pooled + 1e-12), kind="stable")[:3]
     exact = (
         Share(counts[0, likeliest], sizes[:1])
@@ -117,5 +147,12 @@ def _categories(counts: Integers, levels: tuple[str, ...]) -> tuple[Estimate, fl
     )
     tested = np.count_nonzero(totals)
     p_value = min(1.0, 2 * pearson, 2 * float(exact) * (tested if tested > 2 else 0.5))
-    change = f"“{levels[most]}” {tenths(shares[0, most])} → {tenths(shares[1, most])}"
+    is_named = totals >= FEWEST_SHOWN  # A rarer value may say something of one person.
+    most = int((np.abs(moved) * is_named).argmax())
+    what, (old, new) = (
+        (f"“{levels[most]}”", shares[:, most])
+        if is_named[most] and abs(moved[most]) >= abs(moved[~is_named].sum()) - 1e-12
+        else ("rare values", shares[:, ~is_named].sum(1))
+    )
+    change = f"{what} {tenths(old)} → {tenths(new)}"
     return _banded(float(np.abs(moved).sum() / 2), bias + reach, reach), p_value, change

@@ -7,11 +7,12 @@ import numpy as np
 from unlid import progress
 from unlid.errors import InputError, checked_seed
 from unlid.estimates import ALPHA, adjusted
-from unlid.files.tables.arguments import Names, PerColumn, share
+from unlid.files.tables.arguments import Names, PerColumn, several, share
 from unlid.files.tables.features import take
 from unlid.files.tables.options import Reading
 from unlid.models.tabular.learners import Target
-from unlid.models.tabular.screening import leaks
+from unlid.models.tabular.restatements import leaks
+from unlid.report.table_result import logged
 from unlid.validity.drift.columns import movement
 from unlid.validity.drift.pairing import Asked, Pair, two_periods, two_tables
 from unlid.validity.drift.relation import Periods
@@ -29,6 +30,7 @@ def drift(
     *,
     outcome: str | None = None,
     positive: PerColumn | None = None,
+    blank: PerColumn | None = None,
     time: str | None = None,
     at: object = None,
     date_format: str | None = None,
@@ -43,7 +45,7 @@ def drift(
 
     Args:
         old: A table, as for `audit`, which has the arguments that are not described here.
-        new: Another, unless `time` splits the first.
+        new: Another, unless `time` splits the first, or `sheet` names two of its sheets.
         outcome: Also test whether it relates to the other columns as it did.
         time: The column that orders the rows, or "row" for the table's order.
         at: Where the new period starts. The default is the middle.
@@ -53,9 +55,13 @@ def drift(
         drop: Columns not to compare.
     """
     seed, tolerance = checked_seed(seed), share("tolerance", tolerance)
+    if new is None and time is None and len(several(reading.get("sheet"))) == 2:
+        new = old
     if (new is None) == (time is None) or (at is not None and time is None):
-        raise InputError("Give two tables; or one, with the `time` that splits it.")
-    asked = Asked(outcome, positive, features, drop, weight, reading)
+        raise InputError(
+            "Give two tables; or one, with the `time` that splits it or `sheet` twice."
+        )
+    asked = Asked(outcome, positive, blank, features, drop, weight, reading)
     pair = (
         two_tables(old, new, asked)
         if time is None
@@ -70,7 +76,7 @@ def drift(
         source=pair.names[0],
         count=len(pair.is_new),
         seed=seed,
-        reading=tuple(pair.notes),
+        **logged(pair.log),
         new=pair.names[1],
         rows=(int((~pair.is_new).sum()), int(pair.is_new.sum())),
         tolerance=tolerance,
@@ -96,7 +102,7 @@ def _columns(pair: Pair, tolerance: float) -> tuple[ColumnDrift, ...]:
         reasons = tuple(
             name
             for name, (p, size) in tests.items()
-            if p < ALPHA and size > tolerance / (1 if name == "values" else _RARE)
+            if p < ALPHA and size > tolerance / (1 if name in ("values", "words") else _RARE)
         )
         least = min(p for p, _ in tests.values())
         columns.append(
@@ -121,9 +127,7 @@ def _relation(pair: Pair, tolerance: float, seed: int) -> tuple[Relation | None,
     old, new = (np.flatnonzero(is_known & side) for side in (~pair.is_new, pair.is_new))
     periods = Periods(inputs, old, new, _ROWS_FOR_RELATION, seed)
     if not periods.is_usable:
-        pair.notes.append(
-            f"Too few rows have “{outcome.name}” to test how it relates to the inputs."
-        )
+        pair.log.assume(f"Too few rows have “{outcome.name}” to test how it relates to the inputs.")
         return None, []
     known = np.r_[old, new][:: 1 + (len(old) + len(new)) // _ROWS_FOR_RELATION]
     return periods.relation(outcome.name, target, tolerance, _OTHERS), leaks(

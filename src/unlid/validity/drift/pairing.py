@@ -1,6 +1,8 @@
 """The old rows and the new as one set of features: from two tables, or two periods of one."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +11,27 @@ import numpy as np
 from unlid.errors import InputError
 from unlid.estimates import Flags, Floats
 from unlid.files.tables.arguments import Names, PerColumn, number, several
-from unlid.files.tables.bands import MOST_UNBANDED, written
-from unlid.files.tables.dates import are_dates, to_seconds
-from unlid.files.tables.features import Feature, usable_features
+from unlid.files.tables.bands import written
+from unlid.files.tables.dates import are_dates, from_excel_serial, to_seconds
+from unlid.files.tables.features import Feature
+from unlid.files.tables.log import ReadingLog
 from unlid.files.tables.options import Reading
 from unlid.files.tables.part import name_key
 from unlid.files.tables.rows import Rows, is_row_order, open_rows
-from unlid.files.tables.spelling import folded
+from unlid.files.tables.spelling import folded, is_number
+from unlid.files.tables.values import FEW_NUMBERS, are_few
 from unlid.models.tabular.outcomes import Outcome
 
 _FEWEST_ROWS = 20
+_SERIALS = (15_000, 80_000)  # Excel's, from 1941 to 2119.
+_YEAR_MONTH_DAY = (19_000_101, 22_000_101)
 
 
 @dataclass(frozen=True)
 class Asked:
     outcome: str | None
     positive: PerColumn | None
+    blank: PerColumn | None
     features: Names | None
     drop: Names | None
     weight: str | None
@@ -38,7 +45,7 @@ class Pair:
     is_new: Flags
     added: tuple[str, ...]
     removed: tuple[str, ...]
-    notes: list[str]
+    log: ReadingLog
     paths: list[Path]
 
     def __post_init__(self) -> None:
@@ -50,39 +57,57 @@ class Pair:
 
 
 def two_tables(old: Any, new: Any, asked: Asked) -> Pair:
-    (before, old_rows), (after, new_rows) = (
-        _table(old, asked),
-        _table(new, replace(asked, drop=None)),
+    """Each column is read once, over both tables, so that both read it the same way."""
+    sheets = several(asked.reading.get("sheet"))
+    if len(sheets) > 2:
+        raise InputError("Give `sheet` once, or twice: for the old table and for the new one.")
+    first, second = (
+        replace(asked, reading={**asked.reading, "sheet": sheets[at:][:1] or sheets})
+        for at in (0, 1)
     )
-    dropped = {*map(name_key, several(asked.drop))}
-    keys = [
-        {name_key(each): each for each in rows.table.names if name_key(each) not in dropped}
-        for rows in (old_rows, new_rows)
-    ]
-    features = [_joined(each, after[key]) for key, each in before.items() if key in after]
-    if not features:
-        raise InputError("The two tables share no column of numbers or categories.")
-    names = old_rows.table.name, new_rows.table.name
+    with (
+        _opened(old, None, first) as before,
+        _opened(new, None, replace(second, drop=None)) as after,
+    ):
+        dropped = {*map(name_key, several(asked.drop))}
+        keys = [
+            {
+                name_key(name): name
+                for name in (*table.names, *table.unread)
+                if name_key(name) not in dropped
+            }
+            for table in (before.table, after.table)
+        ]
+        rows = _joined(before, after, asked.outcome, dropped)
+        features = _features(rows, asked)
+    names = before.table.name, after.table.name
     return Pair(
         names if names[0] != names[1] else ("the old table", "the new table"),
         features,
-        np.arange(len(old_rows) + len(new_rows)) >= len(old_rows),
+        np.arange(len(rows)) >= len(before),
         tuple(name for key, name in keys[1].items() if key not in keys[0]),
         tuple(name for key, name in keys[0].items() if key not in keys[1]),
-        list(dict.fromkeys(old_rows.notes + new_rows.notes)),
-        [*old_rows.table.paths, *new_rows.table.paths],
+        rows.log,
+        [*before.table.paths, *after.table.paths],
     )
 
 
+def _joined(before: Rows, after: Rows, outcome: str | None, dropped: set[str]) -> Rows:
+    later = {name_key(name): values for name, values in after.columns.items()}
+    shared = [name for name in before.others if name_key(name) in later]
+    if not shared:
+        raise InputError("The two tables share no column of numbers or categories.")
+    columns = {
+        name: before[name].followed_by(later[name_key(name)])
+        for name in [*shared, *([before[outcome].name] if outcome else ())]
+    }
+    before.log.absorb(after.log, dropped)
+    places = np.r_[before.places, before.total + after.places]
+    return replace(before, columns=columns, others=shared, places=places)
+
+
 def two_periods(source: Any, time: str, at: object, form: str | None, asked: Asked) -> Pair:
-    with open_rows(
-        source,
-        [time, asked.outcome],
-        asked.reading,
-        features=asked.features,
-        drop=asked.drop,
-        weight=asked.weight,
-    ) as rows:
+    with _opened(source, time, asked) as rows:
         rows = rows.having(time, ~np.isnan(rows.times(time, form)))
         times, features = rows.times(time, form), _features(rows, asked)
         cut = _middle(times) if at is None else _moment(rows, time, times, str(at), form)
@@ -90,34 +115,35 @@ def two_periods(source: Any, time: str, at: object, form: str | None, asked: Ask
         if is_row_order(rows.table, time):
             shown = f"row {int(times[first]) + 1:,}"
         else:
+            values = rows[time][np.array([first])].as_text()
             shown = (
-                f"{rows[time].name} "
-                f"{rows[time].spellings[rows[time].codes[first]].strip() or written(times[first])}"
+                f"{values.name} {values.spellings[values.codes[0]].strip() if at is None else at}"
             )
     names = f"{rows.table.name} before {shown}", f"the rows from {shown} on"
-    return Pair(
-        names, [*map(_settled, features)], times >= cut, (), (), rows.notes, list(rows.table.paths)
-    )
+    return Pair(names, features, times >= cut, (), (), rows.log, list(rows.table.paths))
 
 
-def _table(source: Any, asked: Asked) -> tuple[dict[str, Feature], Rows]:
-    with open_rows(
+def _opened(source: Any, time: str | None, asked: Asked) -> AbstractContextManager[Rows]:
+    return open_rows(
         source,
-        [asked.outcome],
+        [time, asked.outcome],
         asked.reading,
         features=asked.features,
         drop=asked.drop,
         weight=asked.weight,
-    ) as rows:
-        return {name_key(each.name): each for each in _features(rows, asked)}, rows
+        blank=asked.blank,
+    )
 
 
 def _features(rows: Rows, asked: Asked) -> list[Feature]:
-    features = usable_features(rows, constant=True)
+    features = [*map(_settled, rows.features(constant=True))]
     if asked.outcome is None:
         return features
     outcome = Outcome.of(rows, asked.outcome, asked.positive)
-    return [*features, Feature(outcome.name, outcome.target.values, outcome.names or None)]
+    return [
+        *features,
+        _settled(Feature(outcome.name, outcome.target.values, outcome.names or None)),
+    ]
 
 
 def _middle(times: Floats) -> float:
@@ -131,51 +157,30 @@ def _moment(rows: Rows, time: str, times: Floats, at: str, form: str | None) -> 
     if is_row_order(rows.table, time):
         return number("at", at) - 1
     values = rows[time]
-    if folded(at) in values.keys:
+    is_text = bool(form) or bool(values.words().any())
+    if is_text and folded(at) in values.keys:
         return float(times[values.codes == values.keys.index(folded(at))][0])
-    return (
-        to_seconds([at], "at", form)[0]
-        if values.words().any() and are_dates([at])
-        else number("at", at)
+    if not is_text and is_number(at):
+        return number("at", at)
+    seconds = to_seconds([at], "at", form)[0] if form or are_dates([at]) else None
+    if seconds is None:
+        raise InputError(f"`at` “{at}” is no value of “{values.name}”, and no date or number.")
+    if is_text:
+        return seconds
+    if _SERIALS[0] <= times.min() and times.max() <= _SERIALS[1]:
+        rows.log.assume(f"Read “{values.name}” as Excel's serial numbers of dates.")
+        return float(times[from_excel_serial(times) >= seconds].min(initial=np.inf))
+    if _YEAR_MONTH_DAY[0] <= times.min() and times.max() <= _YEAR_MONTH_DAY[1]:
+        return float(datetime.fromtimestamp(seconds, UTC).strftime("%Y%m%d"))
+    raise InputError(
+        f"`at` is a date, but “{values.name}” holds numbers from {written(times.min())} to "
+        f"{written(times.max())}. Give one of those."
     )
 
 
 def _settled(feature: Feature) -> Feature:
     """A few numbers are codes, of which a new one is a new category."""
-    head = feature.values[:2000]
-    is_few = feature.levels is None and len(np.unique(head)) <= MOST_UNBANDED + 1
-    return (
-        _coded(feature)
-        if is_few and len(np.unique(feature.values)) <= MOST_UNBANDED + 1
-        else feature
-    )
-
-
-def _coded(feature: Feature) -> Feature:
-    if feature.levels is not None:
+    if feature.levels is not None or not are_few(feature.values):
         return feature
-    is_known = ~np.isnan(feature.values)
-    numbers = np.unique(feature.values[is_known])
-    codes = np.where(is_known, np.searchsorted(numbers, feature.values), np.nan)
-    return Feature(feature.name, codes, tuple(f"{each:.12g}" for each in numbers))
-
-
-def _joined(old: Feature, new: Feature) -> Feature:
-    """Numbers in one table and words in the other are all categories."""
-    if old.levels is None and new.levels is None:
-        return _settled(Feature(old.name, np.r_[old.values, new.values]))
-    places: dict[str, int] = {}
-    levels: list[str] = []
-    parts = []
-    for each in (_coded(old), _coded(new)):
-        for level in each.levels or ():
-            if places.setdefault(_key(level), len(levels)) == len(levels):
-                levels.append(level)
-        codes = np.array([*(places[_key(level)] for level in each.levels or ()), np.nan])
-        parts.append(codes[np.nan_to_num(each.values, nan=-1).astype(np.int64)])
-    return Feature(old.name, np.concatenate(parts), tuple(levels))
-
-
-def _key(level: str) -> str:
-    """One table may say "true" where the other says 1."""
-    return {"true": "1", "yes": "1", "false": "0", "no": "0"}.get(key := folded(level), key)
+    codes, names = feature.strata(FEW_NUMBERS)
+    return Feature(feature.name, np.where(feature.missing, np.nan, codes), tuple(names[:-1]))

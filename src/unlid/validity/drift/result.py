@@ -10,17 +10,20 @@ from unlid.report.numbers import amount, decimals, listing, points, tenths
 from unlid.report.ranges import ranged, scale_of, worded
 from unlid.report.table_result import TableResult
 
+_BLIND = 3  # Times the tolerance: an interval that reaches past this is no all-clear.
+_FEW_ROWS = 1000
+
 
 @dataclass(frozen=True)
 class ColumnDrift:
     name: str
     drifted: bool
-    reasons: tuple[str, ...]  # Of "values", "missing" and "new categories".
+    reasons: tuple[str, ...]  # Of "values", "words" among numbers, "missing" and "new categories".
     effect: Estimate  # The share of the known values that would have to move.
     adjusted_p: float
     change: str  # In words.
     missing: tuple[Estimate, Estimate]  # Old and new.
-    new_categories: tuple[str, ...]  # The largest.
+    new_categories: tuple[str, ...]  # The largest, of those that five rows hold.
     new_share: float
 
     @property
@@ -125,7 +128,15 @@ class Drift(TableResult):
                 if self.added or self.removed
                 else f"Only “{outcome}” drifted."
             )
-        return "No drift was found."
+        finding = "No drift was found"
+        if self.unused:
+            finding += f", but {quoted(self.unused, 3)} could not be compared"
+        unseen = max((column.effect.high or 0 for column in self.columns), default=0)
+        if unseen > _BLIND * self.tolerance and min(self.rows) < _FEW_ROWS:
+            return (
+                f"{finding}. With so few rows, a move of {points(unseen)} points could be missed."
+            )
+        return f"{finding}."
 
     def _relation(self, relation: Relation) -> str:
         if relation.changed is None:
@@ -155,9 +166,8 @@ class Drift(TableResult):
 
         def change(column: ColumnDrift) -> str:
             old, new = (tenths(each.value) for each in column.missing)
-            unseen = f"new: {quoted(column.new_categories, 4)} ({tenths(column.new_share)})" * bool(
-                column.new_categories
-            )
+            named = quoted(column.new_categories, 4) or "rare values"
+            unseen = f"new: {named} ({tenths(column.new_share)})" * bool(column.new_share)
             return "; ".join(
                 filter(
                     None,
@@ -186,7 +196,7 @@ class Drift(TableResult):
                     ranged(
                         each.effect,
                         points,
-                        "against" if "values" in each.reasons else "neutral",
+                        "against" if {"values", "words"} & {*each.reasons} else "neutral",
                         scale,
                         self.tolerance,
                     )

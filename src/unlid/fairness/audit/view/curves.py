@@ -7,6 +7,7 @@ from unlid.fairness.audit import rates
 from unlid.fairness.audit.result import Audit, Group, GroupTable, ScoreBands, Scores
 from unlid.fairness.audit.view import wording
 from unlid.fairness.audit.view.groups import shown
+from unlid.files.tables.direction import beyond
 from unlid.report.blocks import Block, Charts, Column, Paragraph, Section, Table
 from unlid.report.plots import SERIES, Axis, Line, LineChart
 from unlid.report.ranges import ranged
@@ -17,14 +18,16 @@ _CALIBRATION_BANDS = 10
 
 
 def section(audit: Audit, table: GroupTable, bands: ScoreBands) -> Section | None:
-    largest = sorted(table, key=lambda each: (bool(each.gaps), -each.count))
+    largest = sorted(table, key=lambda group: (bool(group.gaps), None in group.group, -group.count))
     drawn = {each.group: _counts(each.scores) for each in largest if each.scores}
     drawn = dict([each for each in drawn.items() if each[1].sum() >= _FEWEST][:SERIES])
     if len(drawn) < 2 or table.reference not in drawn or len(bands.starts) < 2:
         return None
     counts, labels = np.array([*drawn.values()]), [wording.label(table, each) for each in drawn]
     outcomes, starts = audit.settings.outcome is not None, np.array(bands.starts)
-    swept = _swept(counts, outcomes)
+    # Where the decision hides the outcome, only calibration is known at other thresholds.
+    errors = outcomes and all(table[key].rates["base"].value is not None for key in drawn)
+    swept = _swept(counts, errors)
 
     def lines(x: Floats, y: Floats, first: int = 0) -> list[Line]:
         rows = [
@@ -33,7 +36,7 @@ def section(audit: Audit, table: GroupTable, bands: ScoreBands) -> Section | Non
         return [Line(label, x.tolist(), y.tolist(), series=at) for label, x, y, at in rows]
 
     threshold, charts = audit.settings.threshold, []
-    if outcomes:
+    if errors:
         x, y = (
             np.c_[swept[each].interval[0], np.zeros(len(labels))]
             for each in ("false_positive", "true_positive")
@@ -46,6 +49,7 @@ def section(audit: Audit, table: GroupTable, bands: ScoreBands) -> Section | Non
                 Axis("", 0, 1),
             )
         )
+    if outcomes:
         charts.append(
             LineChart(
                 "Calibration: positive outcomes at each score",
@@ -62,10 +66,11 @@ def section(audit: Audit, table: GroupTable, bands: ScoreBands) -> Section | Non
     left_out = f" Curves are drawn for the {len(drawn)} largest groups." * (
         len(drawn) < len(table.groups)
     )
-    text = f"The gaps from the reference are in points, at every threshold.{left_out}"
+    selected = f"A score of the threshold {beyond(audit.settings.direction)} counts as positive."
+    text = f"The gaps from the reference are in points, at every threshold. {selected}{left_out}"
     blocks: list[Block] = [Paragraph(text), Charts(charts)]
     return Section(
-        f"Scores by {wording.title(table)}", blocks + [_auc(table)] * outcomes, detail=True
+        f"Scores by {wording.title(table)}", blocks + [_auc(table)] * errors, detail=True
     )
 
 

@@ -1,13 +1,18 @@
 """The first screen of an audit: what was found, and what was audited."""
 
 from unlid.fairness.audit import rates
-from unlid.fairness.audit.result import Audit, Effect, Group, GroupTable
+from unlid.fairness.audit.gaps import is_unjudged
+from unlid.fairness.audit.impact import is_large
+from unlid.fairness.audit.result import Audit, Effect, Group, GroupTable, Verdict
 from unlid.fairness.audit.view import wording
 from unlid.files.tables.bands import written
+from unlid.files.tables.direction import beyond
 from unlid.files.tables.part import quoted
 from unlid.report.numbers import listing, tenths
 
 _TELLING = ("equalized_odds", "demographic_parity", "predictive_parity", "calibration")
+_CROSSED = 0.5  # What a person counts for in an intersection, whose gap is harder to take in.
+_ENOUGH = 0.25  # Of a group's widest gap, which a more telling criterion needs to be named instead.
 
 
 def criteria(audit: Audit) -> dict[str, tuple[str, ...]]:
@@ -17,41 +22,96 @@ def criteria(audit: Audit) -> dict[str, tuple[str, ...]]:
 
 
 def finding(audit: Audit) -> str:
-    """The surest gap: by one attribute before two, and in errors before anything else."""
-    measures = criteria(audit)
-    found = [
-        (
-            (None in group.group, len(table.by), rank, -gap.difference.sureness),
-            table,
-            group,
-            measure,
+    """The sure gap that touches most people; or else whatever keeps this from an all-clear."""
+    if found := _widest(audit, "gap"):
+        return wording.gap(*found)
+    breaches = _breaches(audit)
+    if sure := [found for found in breaches if found[1].impact[found[2]].surely]:
+        return wording.impact(*sure[0])
+    if failed := [gate for gate in audit.gates if gate.failed]:
+        return f"The rule “{failed[0].rule}” fails. {failed[0].reason}"
+    tolerance = audit.settings.tolerance
+    if found := _widest(audit, "borderline"):
+        return (
+            f"{wording.gap(*found)} The difference is beyond chance, and close to the tolerance of "
+            f"{wording.in_points(tolerance)}."
         )
+    if breaches and audit.settings.effect:
+        return f"{wording.impact(*breaches[0])} That is below four fifths, but may be chance."
+    return _no_gap(audit)
+
+
+def _no_gap(audit: Audit) -> str:
+    limit = wording.beyond(audit.settings.tolerance)
+    measures = {key for keys in criteria(audit).values() for key in keys}
+    verdicts = {
+        group.gaps[key].verdict
         for table in audit.tables
-        for rank, name in enumerate(_TELLING)
-        for measure in measures.get(name, ())
-        for group in table
-        if (gap := group.gaps.get(measure)) and gap.verdict == "gap"
+        for group in wording.compared(table)
+        for key in measures
+    }
+    if verdicts == {"no gap"}:
+        return f"There is no gap {limit} between any group and its reference."
+    if verdicts == {"no gap", "withheld"}:
+        return (
+            f"There is no gap {limit} in what can be measured, but the error rates cannot be known."
+        )
+    is_blind = "no gap" not in verdicts and all(
+        is_unjudged(table, group, key, audit.settings.tolerance)
+        for table in audit.tables
+        for group in wording.compared(table)
+        for key in measures
+    )
+    if is_blind:
+        return f"This cannot be judged: there are too few people to find or rule out a gap {limit}."
+    return f"No gap was found, but there are too few people to rule out one {limit}."
+
+
+def _widest(audit: Audit, verdict: Verdict) -> tuple[GroupTable, Group, str] | None:
+    """The group with most people touched, and its gap in errors before any other."""
+    measures = [key for name in _TELLING for key in criteria(audit).get(name, ())]
+    found = [
+        (table, group, touched)
+        for table in audit.tables
+        for group in wording.compared(table)
+        if (
+            touched := {
+                key: wording.touched(group, key)
+                for key in measures
+                if group.gaps[key].verdict == verdict
+            }
+        )
     ]
-    if found:
-        return wording.gap(*min(found, key=lambda each: each[0])[1:])
-    if breaches := _breaches(audit):
-        return wording.impact(*breaches[0])
-    beyond = wording.beyond(audit.settings.tolerance)
-    if all(verdict == "no gap" for table in audit.tables for verdict in table.criteria.values()):
-        return f"There is no gap {beyond} between any group and its reference."
-    return f"No gap was found, but there are too few people to rule out one {beyond}."
+    if not found:
+        return None
+    table, group, touched = max(
+        found, key=lambda entry: max(entry[2].values()) * _CROSSED ** (len(entry[0].by) - 1)
+    )
+    enough = {key: size for key, size in touched.items() if size >= _ENOUGH * max(touched.values())}
+    leading = next(
+        keys for name in _TELLING if (keys := enough.keys() & criteria(audit).get(name, ()))
+    )
+    return table, group, max(sorted(leading), key=enough.__getitem__)
 
 
 def summary(audit: Audit) -> list[str]:
     sentences = [rule(audit)]
-    for table, group, effect in {each[2]: each for each in reversed(_breaches(audit))}.values():
+    if not (_widest(audit, "gap") or _widest(audit, "borderline")):
+        sentences += _open_question(audit)
+    for table, group, effect in {found[2]: found for found in reversed(_breaches(audit))}.values():
+        impact = group.impact[effect]
+        if impact.ratio.value is None or not (impact.surely or audit.settings.effect):
+            continue
         given = "The" if audit.settings.effect else f"If a positive decision {effect}, the"
+        chance = "" if impact.ratio.is_below(0.8) else ", though the true ratio may not be"
         sentences.append(
             f"{given} impact ratio of {wording.name(table, group.group)} is "
-            f"{wording.ratio(group.impact[effect].ratio.value)}, which is below four fifths."
+            f"{wording.ratio(impact.ratio.value)}, against "
+            f"{wording.name(table, table.most_favoured[effect])}, which is below four "
+            f"fifths{chance}."
         )
     if unequal := [
-        wording.title(each) for each in audit.tables if each.impossibility and not each.decision
+        wording.title(table) for table in audit.tables if table.impossibility and not table.decision
     ]:
         sentences.append(f"Base rates differ by {listing(unequal)}, so the criteria conflict.")
     if audit.slices:
@@ -63,33 +123,57 @@ def summary(audit: Audit) -> list[str]:
     return sentences
 
 
+def _open_question(audit: Audit) -> list[str]:
+    """The difference beyond the tolerance that touches most people, where none is sure."""
+    if not (found := _widest(audit, "too few")):
+        return []
+    table, group, measure = found
+    if abs(group.gaps[measure].difference.value or 0) <= audit.settings.tolerance:
+        return []
+    return [f"{wording.gap(table, group, measure)} That may be chance."]
+
+
 def rule(audit: Audit) -> str:
-    settings = audit.settings
-    people = f"Of {audit.count:,} people, "
+    settings, everyone = audit.settings, audit.tables[0].overall
     if audit.tables[0].decision:
-        return f"{people}each class of “{settings.decision}” is set against the rest."
+        classes = f"each class of “{settings.decision}”"
+        return f"Of {audit.count:,} people, {classes} is set against the rest."
     if settings.decision:
         decision = f"“{settings.decision}” is {quoted(settings.positive_decisions) or 'yes'}"
     elif settings.threshold is not None:
-        decision = f"“{settings.score}” is {written(settings.threshold)} or more"
+        decision = (
+            f"“{settings.score}” is {written(settings.threshold)} {beyond(settings.direction)}"
+        )
     else:
-        decision = f"“{settings.score}” is above its median of {written(settings.median or 0)}"
+        side = "above" if settings.direction == "higher" else "below"
+        decision = f"“{settings.score}” is {side} its median of {written(settings.median or 0)}"
     effect = f", which {settings.effect} them" if settings.effect else ""
-    selected = tenths(audit.tables[0].overall.rates["selection"].value)
-    sentence = f"{people}{selected} got a positive decision ({decision}){effect}."
-    if settings.outcome is None:
-        return sentence
-    positive = quoted(settings.positive_outcomes) or "yes"
-    return f"{sentence} An outcome is positive where “{settings.outcome}” is {positive}."
+    sentences = [
+        f"There are {audit.count:,} people. A decision is positive where {decision}."
+        if everyone.withheld
+        else f"Of {everyone.count:,} people, {tenths(everyone.rates['selection'].value)} got a "
+        f"positive decision ({decision}){effect}."
+    ]
+    if settings.decision and settings.score:
+        sentences.append(f"A {settings.direction} “{settings.score}” counts as more positive.")
+    if settings.outcome:
+        positive = quoted(settings.positive_outcomes) or "yes"
+        sentences.append(f"An outcome is positive where “{settings.outcome}” is {positive}.")
+    return " ".join(sentences)
 
 
 def _breaches(audit: Audit) -> list[tuple[GroupTable, Group, Effect]]:
-    """Of the four-fifths rule, beyond chance. By one attribute first, and the clearest first."""
+    """Of the four-fifths rule: by one attribute first, and those that touch most people first."""
     found = [
         (table, group, effect)
         for table in audit.tables
         for group in table
         for effect, impact in group.impact.items()
-        if impact.surely
+        if impact.surely or (impact.below and is_large(table, group))
     ]
-    return sorted(found, key=lambda each: (len(each[0].by), each[1].impact[each[2]].ratio.high))
+
+    def order(entry: tuple[GroupTable, Group, Effect]) -> tuple[int, float]:
+        table, group, effect = entry
+        return len(table.by), group.count * ((group.impact[effect].ratio.value or 0) - 1)
+
+    return sorted(found, key=order)

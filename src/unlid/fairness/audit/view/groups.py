@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from unlid.fairness.audit.impact import FOUR_FIFTHS, SMALL_SHARE
+from unlid.estimates import UNDEFINED
+from unlid.fairness.audit.impact import FOUR_FIFTHS, is_large
 from unlid.fairness.audit.result import Audit, Effect, Group, GroupTable, Impact, Verdict
 from unlid.fairness.audit.view import wording
 from unlid.fairness.audit.view.findings import criteria
@@ -15,6 +16,8 @@ MAX_ROWS = 60
 
 VERDICTS: dict[Verdict, Tag] = {
     "gap": Tag("Gap", "against"),
+    "borderline": Tag("Near the tolerance", "against"),
+    "withheld": Tag("Cannot be known", "neutral"),
     "no gap": Tag("No gap", "for"),
     "too few": Tag("Too few to tell", "neutral"),
 }
@@ -55,7 +58,7 @@ def section(audit: Audit, table: GroupTable) -> Section:
             )
         )
     blocks.append(Table(verdicts, detail=True))
-    compared = [each for each in groups if each.gaps]
+    compared = [group for group in groups if group.gaps and not group.withheld]
     if compared:
         reference = wording.name(table, table.reference)
         judged = [each for each in wording.RATES if each in compared[0].gaps]
@@ -73,7 +76,7 @@ def section(audit: Audit, table: GroupTable) -> Section:
             )
     if others:
         counts = [
-            Column(each.upper(), [f"{getattr(group, each):,}" for group in everyone], numeric=True)
+            Column(each.upper(), [_count(getattr(group, each)) for group in everyone], numeric=True)
             for each in ("tp", "fp", "tn", "fn")
         ]
         more = [_who(table, everyone)[0], *counts, *(_rate(everyone, each) for each in others)]
@@ -105,10 +108,13 @@ def _who(table: GroupTable, groups: Sequence[Group]) -> list[Column]:
     ]
 
 
+def _count(people: int | None) -> str:
+    return "–" if people is None else f"{people:,}"
+
+
 def _tone(group: Group, measure: str) -> Tone:
-    return (
-        "against" if measure in group.gaps and group.gaps[measure].verdict == "gap" else "neutral"
-    )
+    has_gap = measure in group.gaps and group.gaps[measure].verdict == "gap"
+    return "against" if has_gap and None not in group.group else "neutral"
 
 
 def _rate(groups: Sequence[Group], rate: str) -> Column:
@@ -116,12 +122,23 @@ def _rate(groups: Sequence[Group], rate: str) -> Column:
     mark = next(each for each in groups if not each.gaps).rates[rate].value
     scale = scale_of(each.rates[rate].value for each in groups)
     cells = [
-        f"undefined: {_UNDEFINED[rate]}"
+        _why_undefined(each, rate)
         if each.rates[rate].value is None
         else ranged(each.rates[rate], tenths, _tone(each, rate), scale, mark)
         for each in groups
     ]
     return Column(wording.RATES[rate], cells)
+
+
+def _why_undefined(group: Group, rate: str) -> str:
+    if group.withheld:
+        return "withheld"
+    counted = sum(getattr(group, count) or 0 for count in wording.DENOMINATORS[rate])
+    is_unknowable = counted or (rate in group.gaps and group.gaps[rate].verdict == "withheld")
+    outcomes = sum(getattr(group, count) or 0 for count in wording.DENOMINATORS["base"])
+    if is_unknowable or outcomes < group.count:
+        return "cannot be known"
+    return f"undefined: {_UNDEFINED[rate]}"
 
 
 def _difference(groups: Sequence[Group], measure: str) -> Column:
@@ -144,29 +161,34 @@ def _ratio(groups: Sequence[Group], measure: str) -> Column:
 
 
 def impact_table(table: GroupTable, effect: Effect) -> list[Block]:
-    groups, total = [each for each in shown(table) if each.impact], table.overall.count
+    groups = [group for group in shown(table) if None not in group.group]
     favoured = [
-        each.selected if effect == "helps" else each.count - each.selected for each in groups
+        group.selected
+        if effect == "helps" or group.selected is None
+        else group.count - group.selected
+        for group in groups
     ]
-    ratios = [each.impact[effect] for each in groups]
+    ratios = [group.impact.get(effect, Impact(UNDEFINED, False, False)) for group in groups]
     columns = [
         Column(
             wording.title(table),
             [
-                wording.label(table, each.group)
-                + " (under 2%)" * (each.count < SMALL_SHARE * total)
+                wording.label(table, each.group) + " (under 2%)" * (not is_large(table, each))
                 for each in groups
             ],
         ),
         Column("People", [f"{each.count:,}" for each in groups], numeric=True),
         Column(
             "Selected" if effect == "helps" else "Spared",
-            [f"{each:,}" for each in favoured],
+            [*map(_count, favoured)],
             numeric=True,
         ),
         Column(
             "Rate",
-            [tenths(part / each.count) for part, each in zip(favoured, groups, strict=True)],
+            [
+                tenths(part and part / each.count)
+                for part, each in zip(favoured, groups, strict=True)
+            ],
             numeric=True,
         ),
         Column(
@@ -182,19 +204,19 @@ def impact_table(table: GroupTable, effect: Effect) -> list[Block]:
                 for each in ratios
             ],
         ),
-        Column("Four fifths", [*map(_four_fifths, ratios)]),
+        Column("Four fifths", [_four_fifths(group.impact.get(effect), group) for group in groups]),
     ]
-    unknown = sum(each.count for each in table if not each.impact)
+    unknown = sum(group.count for group in table) - table.known
     return [
         Table(columns),
         *[Paragraph(f"{unknown:,} more are in an unknown category.")] * bool(unknown),
     ]
 
 
-def _four_fifths(impact: Impact) -> Cell:
-    if impact.ratio.value is None:
+def _four_fifths(impact: Impact | None, group: Group) -> Cell:
+    if impact is None or (impact.ratio.value is None and not (impact.below or group.withheld)):
         return "–"
     if impact.below:
-        is_clear = (impact.ratio.high or 0) < FOUR_FIFTHS
+        is_clear = impact.surely or impact.ratio.is_below(FOUR_FIFTHS)
         return Tag("Below" if is_clear else "Below, though it may be chance", "against")
     return Tag("Not below", "neutral")

@@ -2,13 +2,20 @@
 
 from collections.abc import Sequence
 
+from unlid.estimates import UNDEFINED
 from unlid.fairness.audit.result import Audit, GroupTable, Slice
 from unlid.fairness.audit.view import curves, findings, groups, wording
 from unlid.report.blocks import Block, Column, Facts, Folded, Paragraph, Report, Section, Table, Tag
 from unlid.report.numbers import listing, points, tenths
 from unlid.report.ranges import ranged, scale_of
+from unlid.report.table_result import reading_section
 
 _MAX_TABLES = 16
+_GATES = {
+    (True, True): Tag("Fails", "against"),
+    (False, True): Tag("Passes", "for"),
+    (False, False): Tag("Cannot be judged", "against"),
+}
 _MEANINGS = {
     "demographic_parity": "Groups get positive decisions equally often.",
     "equal_opportunity": "People with a positive outcome get a positive decision equally often.",
@@ -29,7 +36,7 @@ def report(audit: Audit) -> Report:
         _gates(audit) if audit.gates else None,
         _overview(audit),
         *(groups.section(audit, each) for each in tables),
-        _impossibility(tables) if audit.settings.outcome else None,
+        _impossibility(tables) if tables[0].overall.rates.get("base", UNDEFINED).value else None,
         *(curves.section(audit, each, bands) for each in tables if bands and len(each.by) == 1),
         _impact(audit, tables),
         None if audit.slices is None else _slices(audit.slices),
@@ -49,12 +56,9 @@ def _gates(audit: Audit) -> Section:
         Column("Fail if", [each.rule for each in audit.gates]),
         Column(
             "Result",
-            [
-                Tag("Fails", "against") if each.failed else Tag("Passes", "for")
-                for each in audit.gates
-            ],
+            [_GATES[gate.failed, gate.judged] for gate in audit.gates],
         ),
-        Column("Why", [each.reason for each in audit.gates]),
+        Column("Why", [gate.reason or gate.remark for gate in audit.gates]),
     ]
     return Section("", [Table(columns)])
 
@@ -109,7 +113,8 @@ def _impossibility(tables: Sequence[GroupTable]) -> Section:
 def _impact(audit: Audit, tables: Sequence[GroupTable]) -> Section:
     text = (
         "An impact ratio is a group's share of favourable decisions over the highest share, among "
-        "groups with at least 2% of the people. The four-fifths rule takes a ratio below 0.8 as "
+        "groups with at least 2% of the people whose group is known. "
+        "The four-fifths rule takes a ratio below 0.8 as "
         "evidence of adverse impact; a higher one proves nothing. This is not legal advice."
     )
     blocks: list[Block] = [Paragraph(text)]
@@ -162,7 +167,7 @@ def _reading(audit: Audit) -> Section:
     weight = f" Each stands for as many people as “{audit.settings.weight}” says." * bool(
         audit.settings.weight
     )
-    return Section("How the table was read", [Paragraph(" ".join([rows + weight, *audit.reading]))])
+    return reading_section(" ".join([rows + weight, *audit.reading]), audit.read_as)
 
 
 def _method(audit: Audit) -> Section:
@@ -170,7 +175,9 @@ def _method(audit: Audit) -> Section:
     text = (
         f"Each group is compared with the reference. A gap is a difference {beyond} "
         "that is not down to chance; no gap means that the whole interval lies within that "
-        "tolerance. Intervals are 95% score intervals. Each rate has Fisher's exact test on its "
+        "tolerance. Below a rate of 25% the tolerance shrinks in proportion, so that rare events "
+        "are judged by their ratio. Intervals are 95% score intervals. "
+        "Each rate has Fisher's exact test on its "
         "own numerator and denominator, and calibration a Mantel-Haenszel test over bands of "
         "scores. The tests are adjusted together, so that fair decisions are called unfair at most "
         "one time in twenty. In the tables a tick marks the reference, and orange a gap."

@@ -1,0 +1,86 @@
+"""An audit's tables as they may be shown, with no figure that gives a small group away."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from unlid.estimates import UNDEFINED, Flags, Integers
+from unlid.fairness import disclosure
+from unlid.fairness.audit.result import Gap, Group, GroupTable, Withheld
+from unlid.fairness.members import Members
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    whole: list[GroupTable]  # With the figures of the cells that cover for small ones.
+    shown: list[GroupTable]
+    people: Integers  # Of each cell, whose results are in them.
+
+
+def protected_tables(
+    groupings: Sequence[Members],
+    everyone: Integers,
+    fewest: int,
+    tabulate: Callable[[Integers], list[GroupTable]],
+) -> Tables:
+    """`tabulate` gives the groupings' tables, for each class in turn, of so many people a cell."""
+    people = everyone
+    while True:
+        people = disclosure.without_lone_groups(groupings, people, fewest)
+        whole = tabulate(people)
+        valued = [_benchmarks(members, whole) for members in groupings]
+        withheld = disclosure.withheld_groups(groupings, people, fewest, valued)
+        if not (exposed := disclosure.exposed_cells(groupings, withheld, people, fewest)).any():
+            break
+        people = people * ~exposed
+    hidden = {
+        members.by: (members, flags) for members, flags in zip(groupings, withheld, strict=True)
+    }
+    shown = [_shown(table, *hidden[table.by], everyone, fewest) for table in whole]
+    return Tables(whole, shown, people)
+
+
+def _benchmarks(members: Members, tables: Sequence[GroupTable]) -> Flags:
+    own = [table for table in tables if table.by == members.by]
+    keys = {key for table in own for key in (table.reference, *table.most_favoured.values())}
+    return np.array([key in keys for key in members.keys])
+
+
+def _shown(
+    table: GroupTable, members: Members, is_withheld: Flags, everyone: Integers, fewest: int
+) -> GroupTable:
+    if not is_withheld.any():
+        return table
+    hidden = {key for key, flag in zip(members.keys, is_withheld, strict=True) if flag}
+    groups = []
+    for group, size in zip(table, disclosure.sizes_of(members, everyone).tolist(), strict=True):
+        if group.count < fewest:
+            group = replace(_without_figures(group, "small"), count=size)
+        elif group.group in hidden:
+            group = _without_figures(group, "complement")
+        # A difference or a ratio gives away the rate of the other group too.
+        if hidden & {group.group, table.reference}:
+            group = replace(
+                group, gaps={name: _verdict_only(gap) for name, gap in group.gaps.items()}
+            )
+        impact = {
+            effect: replace(found, ratio=UNDEFINED)
+            if hidden & {group.group, table.most_favoured[effect]}
+            else found
+            for effect, found in group.impact.items()
+        }
+        groups.append(replace(group, impact=impact))
+    is_empty = table.overall.count < fewest
+    overall = _without_figures(table.overall, "small") if is_empty else table.overall
+    return replace(table, groups=tuple(groups), overall=overall)
+
+
+def _without_figures(group: Group, reason: Withheld) -> Group:
+    counts: dict[str, Any] = dict.fromkeys(["selected", "tp", "fp", "tn", "fn", "scores"])
+    return replace(group, **counts, rates=dict.fromkeys(group.rates, UNDEFINED), withheld=reason)
+
+
+def _verdict_only(gap: Gap) -> Gap:
+    return Gap(UNDEFINED, UNDEFINED, None, None, gap.verdict, None)

@@ -1,0 +1,82 @@
+"""Whom a threshold sends to review, catches and falsely alarms, by group."""
+
+from typing import Any
+
+import numpy as np
+
+from unlid.estimates import ALPHA, UNDEFINED, Flags, Integers, Share, adjusted, estimates
+from unlid.fairness.members import Members
+from unlid.fairness.triage.result import Burden
+
+
+def burdens_of(
+    members: Members | None,
+    is_flagged: Flags,
+    truth: Integers,
+    is_open: Flags,
+    reviews: Integers | None,
+    fewest: int,
+) -> list[Burden]:
+    """Of each group, and then of everyone. A group of under `fewest` cases shows its size only."""
+    keys = [*(members.keys if members else ()), ()]
+    reviews = np.full(len(truth), -2) if reviews is None else reviews
+    sizes = np.r_[np.bincount(members.owners) if members else [], len(truth)].astype(np.int64)
+    is_small = np.r_[sizes[:-1] < fewest, False]
+    hosts = _hosts(members, sizes[:-1], fewest) if members else np.zeros(0, np.int64)
+
+    def count(chosen: Flags) -> Integers:
+        found: Any = (
+            np.bincount(hosts[members.owners[chosen]], minlength=len(hosts)) if members else []
+        )
+        return np.where(is_small, 0, [*found, chosen.sum()])
+
+    def share(part: Flags, whole: Flags) -> Share:
+        return Share(count(part & whole), count(whole))
+
+    shares = {
+        "queued": share(is_flagged, is_open),
+        "caught": share(is_flagged, truth == 1),
+        "false_alarm": share(is_flagged, truth == 0),
+        "real": share(truth == 1, is_flagged & (truth >= 0)),
+        "overturned": share(reviews == 0, reviews >= 0),
+    }
+    stacked, is_known = (
+        Share.stacked(shares.values()),
+        np.r_[members.is_known if members else [], 0],
+    )
+    part, whole = ((counts * is_known).astype(np.int64) for counts in (stacked.part, stacked.whole))
+    others = Share(part.sum(1)[:, None] - part, whole.sum(1)[:, None] - whole)
+    adjusted_p = adjusted(p_values := Share(part, whole).differs_from(others), len(shares))
+    is_unlike = (adjusted_p < ALPHA) & ~np.isnan(p_values)
+    rates = {name: estimates(found.interval) for name, found in shares.items()}
+    waiting, counted = count(reviews == -1), count(np.ones(len(truth), dtype=bool))
+    return [
+        Burden(key, {}, dict.fromkeys(shares, UNDEFINED), (), 0, int(sizes[at]))
+        if is_small[at]
+        else Burden(
+            group=key,
+            counts={
+                name: (int(found.part[at]), int(found.whole[at])) for name, found in shares.items()
+            },
+            rates={name: found[at] for name, found in rates.items()},
+            unlike_rest=tuple(
+                name for name, flag in zip(shares, is_unlike[:, at], strict=True) if flag
+            ),
+            waiting=int(waiting[at]),
+            count=int(sizes[at]),
+            includes=int(counted[at] - sizes[at]),
+        )
+        for at, key in enumerate(keys)
+    ]
+
+
+def _hosts(members: Members, sizes: Integers, fewest: int) -> Integers:
+    """For each group, the one that it is counted in.
+
+    The totals have to match the queue. So small groups that subtraction would reveal are counted
+    with the unknown, or else with the smallest of the others.
+    """
+    hosts, is_small = np.arange(len(sizes)), sizes < fewest
+    if 0 < sizes[is_small].sum() < fewest and not is_small.all():
+        hosts[is_small] = np.lexsort([sizes, members.is_known, is_small])[0]
+    return hosts

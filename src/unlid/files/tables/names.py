@@ -1,0 +1,97 @@
+"""What a column's name says about it. Only names that leave no doubt are listed."""
+
+import re
+
+from unlid.files.tables.spelling import tidy
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_IDENTIFIERS = _set("id ids uuid guid key index idx ssn")
+_CODES = _IDENTIFIERS | _set(
+    """code codes cd group grp category cat type kind race races ethnicity ethnic ancestry sex
+    gender religion nationality origin birthplace language caste tribe zip zipcode postcode fips
+    tract country state county region district city town department dept division team branch
+    site school office occupation job industry purpose status"""
+)
+_QUANTITIES = _set(
+    """age ages alter edad âge età idade leeftijd year years yr yrs months weeks days hours
+    minutes seconds tenure experience seniority duration income salary wage wages pay earnings
+    amount amt balance price cost debt revenue value limit usd eur gbp score points percent pct
+    ratio rate count size height weight bmi distance"""
+)
+_COUNTING = _set("n num number count total")
+_PREPOSITIONS = _set("of in at on to per since with by for from")
+_PROTECTED = _set(
+    """race racial ethnicity ethnic ancestry hispanic latino nonwhite minority caste tribe sex
+    gender female male woman women transgender sexuality orientation pregnant pregnancy religion
+    religious nationality citizenship citizen birthplace immigrant foreigner disability disabled
+    veteran marital married marriage age dob birth birthdate birthyear born geschlecht sexe sexo
+    geslacht alter edad âge età idade leeftijd"""
+)
+_PROTECTED_PAIRS = ("national origin", "native country", "country of origin", "foreign worker")
+_THINGS = _set("account acct loan credit vehicle car building house property home policy file")
+_SCORES = _set("score scores rating rank decile probability prob proba risk pd prediction pred")
+_RISKS = _set("risk pd default fraud")
+_REFUSALS = _set("denied deny denial rejected reject rejection declined refused fired dismissed")
+_GRANTS = _set("approved approve approval hired accepted admitted granted promoted")
+_NEGATIONS = _set("not no non never")
+
+
+def _words(name: str) -> list[str]:
+    """Such as ["applicant", "race"] for "applicant_race-1" and "ApplicantRace"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"\(.*\)", "", tidy(name)))
+    return re.findall(r"[^\W\d_]+", spaced.casefold())
+
+
+def _head_noun(name: str) -> str:
+    """What is named: "years" in "years in job", and "group" in "age group"."""
+    words = _words(name)
+    if len(words) > 1 and words[0] in _COUNTING:
+        return "count"
+    end = next((at for at, word in enumerate(words) if at and word in _PREPOSITIONS), len(words))
+    return words[end - 1] if words else ""
+
+
+def names_codes(name: str) -> bool:
+    return _head_noun(name) in _CODES
+
+
+def names_identifier(name: str) -> bool:
+    return _head_noun(name) in _IDENTIFIERS
+
+
+def names_quantity(name: str) -> bool:
+    return _head_noun(name) in _QUANTITIES
+
+
+def names_protected(name: str) -> bool:
+    """An attribute that anti-discrimination law covers. The age of a loan is none."""
+    words = _words(name)
+    found = _PROTECTED.intersection(words) - ({"age"} if _THINGS.intersection(words) else set())
+    return bool(found) or any(pair in " ".join(words) for pair in _PROTECTED_PAIRS)
+
+
+def names_score(name: str) -> bool:
+    return bool(_SCORES.intersection(_words(name)))
+
+
+def names_risk(name: str) -> bool:
+    return bool(_RISKS.intersection(_words(name)))
+
+
+def share_a_word(one: str, other: str) -> bool:
+    """Or its start, as "exper" and "expersq" do."""
+    pairs = ((first, second) for first in _words(one) for second in _words(other))
+    return any(len(min(pair, key=len)) > 2 and max(pair).startswith(min(pair)) for pair in pairs)
+
+
+def implied_effect(name: str) -> str | None:
+    """What a yes does to a person: "harms" for "rejected", and "helps" for "hired"."""
+    words = set(_words(name))
+    refuses, grants = bool(words & _REFUSALS), bool(words & _GRANTS)
+    if refuses == grants or words & _NEGATIONS:
+        return None
+    return "harms" if refuses else "helps"
