@@ -18,8 +18,20 @@ def blamed_on(problem: str, fix: str = "") -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:
+        if is_interrupt(error):
+            raise KeyboardInterrupt from error
         reason = next(iter(str(error).strip().splitlines()), "").rstrip(".")
         raise InputError(f"{problem} ({type(error).__name__}: {reason}). {fix}".strip()) from error
+
+
+def is_interrupt(error: BaseException | None) -> bool:
+    """Whether it is Ctrl-C, which DuckDB and Numba report as errors of their own."""
+    return error is not None and (
+        isinstance(error, KeyboardInterrupt)
+        or type(error).__name__ == "InterruptException"
+        or (isinstance(error, RuntimeError) and str(error) == "Query interrupted")
+        or is_interrupt(error.__cause__)
+    )
 
 
 def check_choice(name: str, value: object, choices: Sequence[object]) -> None:

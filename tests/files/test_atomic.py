@@ -3,7 +3,8 @@ import os
 import pytest
 
 from unlid import InputError
-from unlid.files.atomic import check_destination, write_atomically
+from unlid.files.atomic import write_atomically
+from unlid.files.destinations import check_destination
 
 
 def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):

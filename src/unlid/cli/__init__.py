@@ -2,23 +2,21 @@
 
 import atexit
 import gc
-import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, Parameter
 
 from unlid import __version__
 from unlid.cli.audit import audit
 from unlid.cli.completion import add_completion
+from unlid.cli.exits import exit_codes
 from unlid.cli.explain import explain
 from unlid.cli.fairness import apply, mitigate, proxies, triage
 from unlid.cli.lm import lm
-from unlid.cli.output import complain
 from unlid.cli.render import render
 from unlid.cli.study import study
 from unlid.cli.validity import baselines, confounders, drift
 from unlid.cli.words import words
-from unlid.errors import InputError
 
 app = App(
     name="unlid",
@@ -50,8 +48,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:  # The process is ours. Importing torch makes a host of lasting objects,
         gc.set_threshold(200_000)  # which the collector would otherwise search over and over,
         atexit.register(gc.freeze)  # and once more on the way out.
-    try:
+    with exit_codes():
         app(arguments, exit_on_error=False, print_error=False, result_action="return_value")
-    except (InputError, CycloptsError) as error:
-        complain(str(error))
-        sys.exit(2)

@@ -1,5 +1,6 @@
 """`unlid completion`."""
 
+import sys
 from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
@@ -14,4 +15,4 @@ def add_completion(app: App) -> None:
 
         Example: unlid completion bash > ~/.local/share/bash-completion/completions/unlid
         """
-        print(app.generate_completion(shell=shell))
+        sys.stdout.buffer.write(f"{app.generate_completion(shell=shell)}\n".encode())

@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
 from unlid.errors import InputError
+
+if TYPE_CHECKING:
+    from unlid.files.naming import Outputs
 
 Corpus = Annotated[Path, Parameter(help="Text files, compressed or not, folders or a pattern.")]
 Workers = Annotated[int | None, Parameter(help="How many threads. The default is one a core.")]
@@ -27,12 +30,13 @@ class CorpusOptions:
 
 def corpus_destination(
     corpus: Sequence[Path], out: Path | None, ending: str
-) -> tuple[Path, tuple[Path, ...]]:
+) -> tuple["Outputs", tuple[Path, ...]]:
     """Where to save what is learned, and the files that it must not replace."""
+    from unlid.files.naming import Outputs
     from unlid.language.corpus.sources import open_source
 
     if not corpus:
         raise InputError("Give a corpus: text files, a folder or a pattern.")
     name = corpus[0].expanduser().resolve().name
     name = re.sub(r"(?i)(\.(txt|md|gz|bz2|xz|zst|zip))*$|[*?[].*", "", name) or "corpus"
-    return (out or Path(name + ending)).expanduser(), tuple(open_source(list(corpus)).files)
+    return Outputs([out] if out else [], name, ending, corpus), tuple(open_source([*corpus]).files)

@@ -93,7 +93,10 @@ def explain(
     device
         Such as cpu, cuda or mps. The default is a GPU where there is one.
     """
-    paths = destinations(out, json, file.stem if file else "text", [file] if file else [])
+    described = described or models.Described()
+    origin = [part for part in (file, text, pair) if part]
+    others = [*models.inputs([model], described, swap), replacer]
+    outputs = destinations(out, json, file.stem if file else "text", origin, others, slide=True)
     _check_input(file, text, encoding)
     models.quiet_downloads()
     with working("Explaining"):
@@ -117,9 +120,9 @@ def explain(
             checks=checks,
             seed=seed,
             device=device,
-            **asdict(described or models.Described()),
+            **asdict(described),
         )
-    show(result, paths, json)
+    show(result, outputs, json)
 
 
 def _check_input(file: Path | None, text: str | None, encoding: str | None) -> None:

@@ -1,6 +1,6 @@
 """`unlid lm`."""
 
-import sys
+import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -10,7 +10,18 @@ from cyclopts import App, Group, Parameter
 import unlid
 from unlid.cli.corpus import Corpus, CorpusOptions, corpus_destination
 from unlid.cli.models import quiet_downloads
-from unlid.cli.output import Json, Out, Report, complain, destinations, say, show, working, written
+from unlid.cli.output import (
+    Json,
+    Out,
+    Report,
+    complain,
+    destinations,
+    display,
+    say,
+    show,
+    working,
+    written,
+)
 from unlid.errors import InputError
 
 if TYPE_CHECKING:
@@ -97,13 +108,15 @@ def train(
     seed
         The same seed gives the same network, if the time limit is not reached.
     """
+    from unlid.files.naming import fitted
     from unlid.language.models.files import check_model_path
 
     network = network or NetworkOptions()
-    path, inputs = corpus_destination(corpus, out, f".{kind}.lm")
+    outputs, inputs = corpus_destination(corpus, out, f".{kind}.lm")
+    (path,) = outputs.paths
     others = [Path(each) for each in (network.validation, network.vectors) if each]
     check_model_path(path, kind == "ngram", [*inputs, *others])
-    checkpoint = None if kind == "ngram" else path.with_name(f"{path.name}.checkpoint")
+    checkpoint = None if kind == "ngram" else path.with_name(fitted(path.name, ".checkpoint"))
     try:
         with working("Starting"):
             options = asdict(network) | asdict(reading or CorpusOptions())
@@ -116,15 +129,16 @@ def train(
                 seed=seed,
                 **options,
             )
-            model.save(path)
+            with outputs.saving():
+                model.save(path)
     except KeyboardInterrupt:
         if checkpoint and checkpoint.exists():
             complain(f"The same command goes on from {checkpoint}.", "Stopped")
-        sys.exit(130)
+        raise
     if checkpoint:
-        checkpoint.unlink()
+        checkpoint.unlink(missing_ok=True)
     assert model.training
-    show(model.training, [], json, [path])
+    display(model.training, outputs, json)
 
 
 @lm.command
@@ -154,13 +168,15 @@ def score(
     encoding
         The files', such as cp1252. The default is UTF-8.
     """
-    name = files[0].name.partition(".")[0] if files and files[0].exists() else "text"
-    paths = destinations(out, json, f"{name}-scores", [Path(model), *files], slide=False)
+    from unlid.files.naming import stem_of
+
+    name = stem_of(files[0]) if files and os.path.exists(files[0]) else "text"  # noqa: PTH110
+    outputs = destinations(out, json, f"{name}-scores", [Path(model), *files, text or ""])
     opened, device = _open(model, mixing), mixing and mixing.device
     with working("Scoring"):
         others = [unlid.load_language_model(each, device=device) for each in beside or ()]
         result = opened.score(list(files) or None, text=text, beside=others, encoding=encoding)
-    show(result, paths, json)
+    show(result, outputs, json)
 
 
 @lm.command
@@ -182,8 +198,8 @@ def predict(
     top
         How many words to list.
     """
-    paths = destinations(out, True, "", [Path(model)], slide=False)
-    show(_open(model, mixing).predict(text, top=top), paths, json)
+    outputs = destinations(out, True, "", [Path(model)])
+    show(_open(model, mixing).predict(text, top=top), outputs, json)
 
 
 @lm.command
@@ -217,14 +233,14 @@ def generate(
     seed
         The same seed gives the same text.
     """
-    paths, opened = destinations(out, True, "", [Path(model)], slide=False), _open(model, mixing)
+    outputs, opened = destinations(out, True, "", [Path(model)]), _open(model, mixing)
     with working("Writing"):
         result = opened.generate(
             text, length=length, temperature=temperature, top_k=top_k, top_p=top_p, seed=seed
         )
-    if json or paths:
-        show(result, paths, json)
-    for line in () if json or paths else result.text.rstrip().splitlines():
+    if json or out:
+        show(result, outputs, json)
+    for line in () if json or out else result.text.rstrip().splitlines():
         say(line)
 
 
@@ -241,6 +257,9 @@ def convert(
     out
         The file to write.
     """
+    from unlid.language.models.files import check_model_path
+
+    check_model_path(out.expanduser(), True, [Path(model)])
     opened = _open(model, None)
     with working("Saving the model"):
         path = opened.save(out)

@@ -1,6 +1,8 @@
 """What the commands that run a classifier share."""
 
+import glob
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -34,6 +36,16 @@ class Described:
     """Whether classes exclude each other. The default is softmax."""
     outputs: Literal["logits", "probabilities"] | None = None
     """What the model returns. The default is to tell from the values."""
+
+
+def inputs(names: Sequence[str | None], described: Described, swap: Swap) -> list[str | None]:
+    """What these options may name that is read, such as the files in a model's folder."""
+    inside = (
+        file
+        for name in filter(None, names)
+        for file in glob.glob(f"{glob.escape(name)}/*.json")  # noqa: PTH207
+    )
+    return [*names, *inside, described.labels, *(swap or ())]
 
 
 def quiet_downloads() -> None:

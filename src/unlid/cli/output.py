@@ -1,5 +1,7 @@
 """What commands print, and where."""
 
+import glob
+import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -9,7 +11,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from unlid.errors import InputError
+
 if TYPE_CHECKING:
+    from unlid.files.naming import Outputs
     from unlid.report.result import Result
 
 Out = Annotated[
@@ -29,17 +34,37 @@ Json = Annotated[bool, Parameter(help="Print the result alone, as JSON.", show_d
 _ARGUMENT = re.compile(r"`(?!preprocess)([a-z_]+)`")
 
 
+interrupts: list[float] = []  # When Ctrl-C was pressed during this command.
+
+
 def destinations(
-    out: list[Path] | None, json: bool, name: str, inputs: Sequence[Path], slide: bool = True
-) -> list[Path]:
-    """The files to write, refused now rather than after the work if one cannot be."""
+    out: list[Path] | None,
+    json: bool,
+    name: str,
+    origin: Sequence[Path | str],
+    others: Sequence[object] = (),
+    slide: bool = False,
+) -> "Outputs":
+    """The reports to write, refused now rather than after the work if one cannot be.
+
+    `origin` is what they are about, and `others` are further arguments that may name inputs.
+    """
+    from unlid.files.naming import Outputs
     from unlid.report.result import check_report_path
 
-    default = [] if json else [Path(f"{name.removesuffix('.unlid')}.unlid.html")]
-    paths = [each.expanduser() for each in out or default]
-    for path in paths:
-        check_report_path(path, tuple(inputs), slide)
-    return paths
+    stem = "" if json else name.removesuffix(".unlid")
+    outputs = Outputs(out or [], stem, ".unlid.html", origin)
+    inputs = _named_files([*origin, *others]) if out else ()
+    for path in outputs.paths:
+        check_report_path(path, inputs, slide)
+    return outputs
+
+
+def _named_files(arguments: Sequence[object]) -> tuple[Path, ...]:
+    names = [os.path.expanduser(name) for name in arguments if isinstance(name, str | Path)]  # noqa: PTH111
+    patterns = [name for name in arguments if isinstance(name, Path) and glob.has_magic(str(name))]
+    matches = (match for name in patterns for match in glob.glob(str(name), recursive=True))  # noqa: PTH207
+    return tuple(map(Path, [*names, *matches]))
 
 
 @contextmanager
@@ -50,30 +75,58 @@ def working(message: str) -> Iterator[None]:
     from unlid import progress
     from unlid.report.terminal import plain
 
+    def show_step(step: str) -> None:
+        _stop_if_interrupted()
+        status.update(plain(step))
+
     with redirect_stdout(sys.stderr), Console(stderr=True).status(message) as status:
-        token = progress.listener.set(lambda step: status.update(plain(step)))
+        token = progress.listener.set(show_step)
         try:
             yield
+        except SystemExit as error:
+            raise InputError(f"The model's code called sys.exit({error.code!r}).") from error
         finally:
             progress.listener.reset(token)
+    _stop_if_interrupted()
 
 
-def show(result: "Result", paths: Sequence[Path], json: bool, others: Sequence[Path] = ()) -> None:
-    """`others` are files that the command has saved already."""
+def _stop_if_interrupted() -> None:
+    """A library may have swallowed the `KeyboardInterrupt`."""
+    if interrupts:
+        raise KeyboardInterrupt
+
+
+def show(result: "Result", outputs: "Outputs", json: bool) -> None:
+    """Save the reports, all or none, and print the result."""
+    with outputs.saving():
+        save_reports(result, outputs)
+    display(result, outputs, json)
+
+
+def save_reports(result: "Result", outputs: "Outputs") -> None:
+    with working("Writing the report"):
+        for path in outputs.paths:
+            result.save(path)
+
+
+def display(result: "Result", outputs: "Outputs", json: bool, others: Sequence[Path] = ()) -> None:
+    """Print a result, and where its `outputs` and the `others` were saved."""
     from rich.console import Console
 
     from unlid.files.saved import to_json
 
-    with working("Writing the report"):
-        for path in paths:
-            result.save(path)
     if json:
         sys.stdout.buffer.write(to_json(result.to_dict()))
-        return
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-    Console().print(result, "")
-    for path in [*paths, *others]:
+    else:
+        Console().print(result, "")
+    note_name(outputs)
+    for path in [] if json else [*outputs.paths, *others]:
         say(f"Saved {path.resolve()}")
+
+
+def note_name(outputs: "Outputs") -> None:
+    if usual := outputs.passed_over:
+        complain(f"{usual} may be of another input, so this is {outputs.paths[0]}.", "Note")
 
 
 def written(path: Path, json: bool, **counts: int) -> None:

@@ -17,7 +17,7 @@ def render(result: Path, /, *, out: Out = None, json: Json = False) -> None:
     result
         A JSON file that unlid saved.
     """
-    paths = destinations(out, json, result.stem, [result])
+    outputs = destinations(out, json, result.stem, [result], slide=True)
     loaded = unlid.load(result)
     with blamed_on(f"{result} is damaged", "Save the result again."):
-        show(loaded, paths, json)
+        show(loaded, outputs, json)

@@ -1,10 +1,11 @@
 """How a command on tables is run: call its Python twin, then save and show the result."""
 
+import os
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, TypeVar
 
-from unlid.cli.output import destinations, show, working
+from unlid.cli.output import destinations, display, save_reports, working
 from unlid.cli.tables import Reading
 
 T = TypeVar("T", bound=Any)
@@ -12,14 +13,19 @@ T = TypeVar("T", bound=Any)
 
 def run(twin: Callable[..., T], arguments: dict[str, Any], name: str = "") -> T:
     """Calls the Python twin with a command's own `arguments`, and shows and saves the result."""
+    from unlid.files.naming import stem_of
+
     arguments = dict(arguments)
     files, out, json, reading = map(arguments.pop, ("files", "out", "json", "reading"))
-    command = twin.__name__
+    command, reading = twin.__name__, reading or Reading()
     if not name:
-        name = files[0].name.partition(".")[0] if len(files) == 1 and files[0].is_file() else ""
+        name = stem_of(files[0]) if len(files) == 1 and os.path.isfile(files[0]) else ""  # noqa: PTH113
         name = name if name and command == "audit" else "-".join(filter(None, [name, command]))
-    paths = destinations(out, json, name, files, slide=False)
-    with working("Working"):
-        result = twin(list(files) or None, **arguments, **asdict(reading or Reading()))
-    show(result, paths, json)
+    origin = [*files, *filter(None, [arguments.get("new")]), *(reading.sheet or ())]
+    outputs = destinations(out, json, name, origin, [arguments.get("verdicts")])
+    with outputs.saving():  # What the twin writes, such as a queue, waits for the reports.
+        with working("Working"):
+            result = twin(list(files) or None, **arguments, **asdict(reading))
+        save_reports(result, outputs)
+    display(result, outputs, json)
     return result

@@ -1,7 +1,5 @@
 """`unlid study`."""
 
-import re
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,8 +8,7 @@ from cyclopts import Group, Parameter
 
 import unlid
 from unlid.cli import models
-from unlid.cli.output import Json, Out, complain, destinations, working
-from unlid.cli.output import show as show_result
+from unlid.cli.output import Json, Out, complain, destinations, display, save_reports, working
 from unlid.cli.tables import Reading
 from unlid.errors import InputError
 
@@ -77,11 +74,14 @@ def study(
     device
         Such as cpu, cuda or mps. The default is a GPU where there is one.
     """
+    from unlid.files.naming import stem_of
+
     if not sources:
         raise InputError("Give a folder, a pattern or a table, as in: unlid study photos/")
-    first = sources[0].expanduser().resolve()
-    name = "" if len(sources) > 1 else re.split(r"[.*?[]", first.name)[0]
-    paths = destinations(out, json, f"{name}-study".lstrip("-"), sources, slide=False)
+    described, reading = described or models.Described(), reading or Reading()
+    name = f"{'' if len(sources) > 1 else stem_of(sources[0])}-study".lstrip("-")
+    origin = [*sources, *(reading.sheet or ())]
+    outputs = destinations(out, json, name, origin, models.inputs(model or (), described, swap))
     models.quiet_downloads()
     try:
         with working("Starting"):
@@ -100,10 +100,12 @@ def study(
                 ray=ray,
                 seed=seed,
                 device=device,
-                **asdict(described or models.Described()),
-                **asdict(reading or Reading()),
+                **asdict(described),
+                **asdict(reading),
             )
     except KeyboardInterrupt:
         complain("The same command goes on from here.", "Stopped")
-        sys.exit(130)
-    show_result(result, paths, json, [each / "predictions.parquet" for each in result.folders])
+        raise
+    with outputs.saving():
+        save_reports(result, outputs)
+    display(result, outputs, json, [place / "predictions.parquet" for place in result.folders])

@@ -9,9 +9,21 @@ from cyclopts import App, Parameter
 import unlid
 from unlid.cli.corpus import Corpus, CorpusOptions, Workers, corpus_destination
 from unlid.cli.models import quiet_downloads
-from unlid.cli.output import Json, Out, Report, destinations, show, working, written
+from unlid.cli.output import (
+    Json,
+    Out,
+    Report,
+    destinations,
+    display,
+    note_name,
+    save_reports,
+    show,
+    working,
+    written,
+)
 
 if TYPE_CHECKING:
+    from unlid.files.naming import Outputs
     from unlid.language.vectors.vectors import Vectors
 
 words = App("words", help="Train word vectors, and look inside them.")
@@ -81,8 +93,8 @@ def train(
     """
     from unlid.language.vectors.formats.writing import checked_format
 
-    path, inputs = corpus_destination(corpus, out, ".vectors")
-    checked_format(path, format, inputs)
+    outputs, inputs = corpus_destination(corpus, out, ".vectors")
+    checked_format(outputs.paths[0], format, inputs)
     with working("Starting"):
         vectors = unlid.train_vectors(
             list(corpus),
@@ -99,8 +111,9 @@ def train(
             **asdict(reading or CorpusOptions()),
         )
     assert vectors.training
-    _save(vectors, path, format)
-    show(vectors.training, [], json, [path])
+    with outputs.saving():
+        _save(vectors, outputs.paths[0], format)
+    display(vectors.training, outputs, json)
 
 
 @words.command
@@ -131,8 +144,9 @@ def count(
     """
     from unlid.language.vectors.cooccurrence import checked_matrix_path
 
-    checked_matrix_path(*(place := corpus_destination(corpus, out, ".counts.parquet")))
-    with working("Starting"):
+    outputs, inputs = corpus_destination(corpus, out, ".counts.parquet")
+    checked_matrix_path(outputs.paths[0], inputs)
+    with outputs.saving(), working("Starting"):
         options = asdict(reading or CorpusOptions())
         found = unlid.cooccurrences(
             list(corpus),
@@ -142,8 +156,9 @@ def count(
             workers=workers,
             **options,
         )
-        path = found.save(place[0])
-    written(path, json, words=len(found.words), cells=found.matrix.nnz)
+        found.save(outputs.paths[0])
+    note_name(outputs)
+    written(outputs.paths[0], json, words=len(found.words), cells=found.matrix.nnz)
 
 
 @words.command
@@ -160,8 +175,8 @@ def similar(
 
     Example: unlid words similar corpus.vectors sweden
     """
-    paths = destinations(out, True, "", [Path(vectors)], slide=False)
-    show(_open(vectors, encoding).similar(word, top=top), paths, json)
+    outputs = destinations(out, True, "", [Path(vectors)])
+    show(_open(vectors, encoding).similar(word, top=top), outputs, json)
 
 
 @words.command
@@ -181,8 +196,8 @@ def analogy(
 
     Example: unlid words analogy corpus.vectors man king woman
     """
-    paths = destinations(out, True, "", [Path(vectors)], slide=False)
-    show(_open(vectors, encoding).analogy(first, second, third, top=top), paths, json)
+    outputs = destinations(out, True, "", [Path(vectors)])
+    show(_open(vectors, encoding).analogy(first, second, third, top=top), outputs, json)
 
 
 @words.command
@@ -206,8 +221,8 @@ def evaluate(
     max_words
         Analogies are asked and answered among so many of the commonest words.
     """
-    paths = _reports(out, json, vectors, "evaluation", *files)
-    show(_open(vectors, encoding).evaluate(files, max_words=max_words), paths, json)
+    outputs = _reports(out, json, vectors, "evaluation", *files)
+    show(_open(vectors, encoding).evaluate(files, max_words=max_words), outputs, json)
 
 
 @words.command
@@ -249,7 +264,7 @@ def align(
     """
     from unlid.language.vectors.formats.writing import checked_format
 
-    paths = _reports(out, json, vectors, "alignment", Path(target), pairs)
+    outputs = _reports(out, json, vectors, "alignment", Path(target), pairs)
     saved = [mapped.expanduser()] if mapped else []
     for each in saved:
         checked_format(each, None, [Path(vectors), Path(target), pairs])
@@ -258,9 +273,11 @@ def align(
         result = ours.align(
             theirs, pairs, method=method, held_out=held_out, translate=translate or (), seed=seed
         )
-    for each in saved:
-        _save(result.mapped, each, None)
-    show(result, paths, json, saved)
+    with outputs.saving():
+        for path in saved:
+            _save(result.mapped, path, None)
+        save_reports(result, outputs)
+    display(result, outputs, json, saved)
 
 
 @words.command
@@ -300,7 +317,7 @@ def bias(
     seed
         For the permutation test.
     """
-    paths = _reports(out, json, vectors, "bias")
+    outputs = _reports(out, json, vectors, "bias")
     pairs = direction[0] if direction and len(direction) == 1 else direction
     result = _open(vectors, encoding).bias(
         test,
@@ -311,7 +328,7 @@ def bias(
         top=top,
         seed=seed,
     )
-    show(result, paths, json)
+    show(result, outputs, json)
 
 
 @words.command
@@ -341,9 +358,9 @@ def plot(
     beside
         The other language's vectors, into whose space `align --mapped` has put these.
     """
-    paths = _reports(out, json, vectors, "plot")
+    outputs = _reports(out, json, vectors, "plot")
     other = None if beside is None else _open(beside, encoding)
-    show(_open(vectors, encoding).plot(word, pair=pair, beside=other, top=top), paths, json)
+    show(_open(vectors, encoding).plot(word, pair=pair, beside=other, top=top), outputs, json)
 
 
 @words.command
@@ -386,8 +403,7 @@ def _save(vectors: "Vectors", path: Path, format: Format) -> None:
         vectors.save(path, format)
 
 
-def _reports(
-    out: list[Path] | None, json: bool, source: str, job: str, *others: Path
-) -> list[Path]:
-    name = f"{Path(source).name.partition('.')[0]}-{job}"
-    return destinations(out, json, name, [Path(source), *others], slide=False)
+def _reports(out: list[Path] | None, json: bool, source: str, job: str, *others: Path) -> "Outputs":
+    from unlid.files.naming import stem_of
+
+    return destinations(out, json, f"{stem_of(Path(source))}-{job}", [Path(source), *others])

@@ -15,6 +15,7 @@ from safetensors.numpy import save_file
 from unlid import __version__
 from unlid.errors import InputError, blamed_on
 from unlid.files.atomic import replacing
+from unlid.files.naming import mark_for
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -28,6 +29,8 @@ def holds_arrays(head: bytes) -> bool:
 
 def write_arrays(path: Path, kind: str, version: int, about: object, arrays: Arrays) -> None:
     described = {"kind": kind, "format": version, "unlid": __version__, "about": about}
+    if mark := mark_for(path):
+        described = {"origin": mark, **described}
     contiguous = {name: np.asarray(each, order="C") for name, each in arrays.items()}
     with replacing(path) as draft:
         draft.touch()

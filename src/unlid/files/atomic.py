@@ -1,41 +1,85 @@
-"""Writes that leave either the old file or the whole new one, and never replace an input."""
+"""Writes that leave either the old files or the whole new ones."""
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from unlid.errors import InputError
-
-_ELSEWHERE = "Choose another place."
+from unlid.files.destinations import ELSEWHERE, check_replaceable, write_errors
 
 
-def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse a destination that is a folder or one of the inputs, under any of its names."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give a file name, such as {path / 'report.html'}.")
-    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
-        raise InputError(f"{path} is an input, which unlid never overwrites. Choose another name.")
+@dataclass
+class _Transaction:
+    """The drafts that wait for their places, and how to take back what has been done so far."""
+
+    undo: ExitStack
+    drafts: list[tuple[Path, Path]] = field(default_factory=list)  # Each with its destination.
 
 
-def write_atomically(path: Path, content: bytes, fix: str = _ELSEWHERE) -> None:
+_transaction: ContextVar[_Transaction | None] = ContextVar("transaction", default=None)
+
+
+def write_atomically(path: Path, content: bytes, fix: str = ELSEWHERE) -> None:
     with replacing(path, fix) as draft:
         draft.write_bytes(content)
 
 
 @contextmanager
-def replacing(path: Path, fix: str = _ELSEWHERE) -> Iterator[Path]:
+def replacing(path: Path, fix: str = ELSEWHERE) -> Iterator[Path]:
     """A file to write beside `path`, which then moves into place. Missing folders are made."""
-    draft = path.with_name(f".unlid-{secrets.token_hex(6)}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with together(), write_errors(path, fix):
+        transaction, draft = _transaction.get(), _temporary(path)
+        assert transaction
+        for folder in reversed(path.parents):
+            if not folder.is_dir():
+                folder.mkdir(exist_ok=True)
+                transaction.undo.callback(_quietly, folder.rmdir)
+        transaction.undo.callback(_quietly, draft.unlink)
+        yield draft
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        transaction.drafts.append((draft, path))
+
+
+@contextmanager
+def together(claim: Callable[[Path], Path] = lambda path: path) -> Iterator[None]:
+    """The files written inside all move into place at the end, or none does.
+
+    An inner block joins the outer one. `claim` may change a destination at the last moment.
+    """
+    if _transaction.get():
+        yield
+        return
+    with ExitStack() as backups, ExitStack() as undo:
+        token = _transaction.set(transaction := _Transaction(undo))
         try:
-            yield draft
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
-            draft.replace(path)
+            yield
         finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. {fix}") from error
+            _transaction.reset(token)
+        for draft, planned in transaction.drafts:
+            with write_errors(planned):
+                path = claim(planned)
+                if os.path.lexists(path):
+                    check_replaceable(path)
+                    with suppress(OSError):  # Not every file system has modes and links.
+                        shutil.copymode(path, draft)  # A private file stays private.
+                        os.link(path, backup := _temporary(path), follow_symlinks=False)
+                        backups.callback(_quietly, backup.unlink)
+                        undo.callback(_quietly, backup.replace, path)
+                else:
+                    undo.callback(_quietly, path.unlink)
+                draft.replace(path)
+        undo.pop_all()
+
+
+def _temporary(path: Path) -> Path:
+    return path.with_name(f".unlid-{secrets.token_hex(6)}.tmp")
+
+
+def _quietly(action: Callable[..., object], *arguments: object) -> None:
+    with suppress(OSError):
+        action(*arguments)

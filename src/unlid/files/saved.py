@@ -14,6 +14,7 @@ from PIL import Image
 
 from unlid.errors import InputError, blamed_on
 from unlid.files.images import encode_image
+from unlid.files.texts import printable
 
 T = TypeVar("T")
 
@@ -23,7 +24,11 @@ _ARRAY_TYPES = ("|b1", "<f4")
 
 def to_plain(value: object) -> Any:
     """Dataclasses as the lists, dictionaries, strings and numbers that JSON holds."""
-    return msgspec.json.decode(msgspec.json.encode(value, enc_hook=_encode))
+    try:
+        encoded = msgspec.json.encode(value, enc_hook=_encode)
+    except UnicodeEncodeError:  # A file's name or an argument holds bytes that are not text.
+        encoded = msgspec.json.encode(_printable(msgspec.to_builtins(value, enc_hook=_encode)))
+    return msgspec.json.decode(encoded)
 
 
 def to_json(value: object) -> bytes:
@@ -42,6 +47,14 @@ def read_json(path: Path) -> dict[str, Any]:
             raise InputError(f"{path} is over {MAX_BYTES // 2**20} MB. {fix}")
         # This reads UTF-16 and byte order marks too, which is what PowerShell's `>` writes.
         return dict(json.loads(path.read_bytes(), parse_constant=_refuse))
+
+
+def _printable(plain: object) -> object:
+    if isinstance(plain, dict):
+        return {_printable(key): _printable(value) for key, value in plain.items()}
+    if isinstance(plain, list | tuple):
+        return [*map(_printable, plain)]
+    return printable(plain) if isinstance(plain, str) else plain
 
 
 def _refuse(constant: str) -> None:

@@ -1,5 +1,6 @@
 """Text files, and what any text must be."""
 
+import re
 from pathlib import Path
 
 from unlid.errors import InputError, blamed_on
@@ -10,6 +11,10 @@ Text = str | tuple[str, str]  # One text, or a pair.
 MAX_CHARACTERS = 1_000_000
 
 _SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst", ".eml", ".log")
+# From a path's root to its last separator. A folder's name may hold spaces.
+_FOLDERS = re.compile(
+    r"""(?<![^\s'"(\[=])(?:file://|[A-Za-z]:|~\w*|\.\.?)?[/\\](?!\s)(?:[^'":\n]*[/\\])?"""
+)
 OTHER_ENCODING = "If it is text, name its `encoding`, such as cp1252 or utf-16."
 
 
@@ -62,3 +67,8 @@ def checked_text(text: object, name: str) -> str:
 def printable(name: str) -> str:
     """A file's name may hold bytes that are not text."""
     return name.encode(errors="replace").decode()
+
+
+def without_folders(message: str) -> str:
+    """An error's text, fit for a report: of each path in it, only the file's name is left."""
+    return printable(_FOLDERS.sub("", message))

@@ -11,7 +11,7 @@ _OPTIONS = {"nogil": True, "fastmath": {"contract", "reassoc", "nsz"}, "error_mo
 
 
 def kernel(function: F) -> F:
-    """Compiled on first use, and kept on disk. Numba is not even imported before that."""
+    """Compiled on first use, and kept on disk if possible. Numba is not imported before that."""
     compiled = cache(lambda: _compiled(function, cache=True))
     return cast(F, wraps(function)(lambda *arguments: compiled()(*arguments)))
 
@@ -29,4 +29,7 @@ def inlined(function: F) -> F:
 def _compiled(function: F, **options: Any) -> F:
     import numba
 
-    return cast(F, numba.njit(**_OPTIONS, **options)(function))
+    try:
+        return cast(F, numba.njit(**_OPTIONS, **options)(function))
+    except RuntimeError:  # Numba found no folder in which it may keep the compiled code.
+        return cast(F, numba.njit(**_OPTIONS, **options | {"cache": False})(function))

@@ -1,13 +1,16 @@
 """Folders that transformers or timm saved: what they hold, and loading them safely."""
 
 import json
+import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
 
 from unlid.errors import InputError, blamed_on
 from unlid.models.labels import Labels
+from unlid.models.weights import check_weights
 
 Task = Literal["ImageClassification", "SequenceClassification", "MaskedLM", "CausalLM"]
 
@@ -56,12 +59,8 @@ def read_config(folder: Path, name: str, task: Task) -> dict[str, Any]:
 
 @contextmanager
 def loading_weights(folder: Path, name: str) -> Iterator[None]:
-    if not any(folder.glob("model*.safetensors")):
-        raise InputError(
-            f"{name} has no model.safetensors, and unlid opens no pickled weights. "
-            "Save it as safetensors, or load it yourself and pass the module."
-        )
     with blamed_on(f"Cannot load {name}", "Check that its files are whole."):
+        check_weights(folder, name)
         yield
 
 
@@ -84,11 +83,21 @@ def configured_labels(config: Mapping[str, Any]) -> Labels | None:
     return Labels.published(names) if names and names[0] != "LABEL_0" else None
 
 
+def name_of(module: Any) -> str:
+    """A transformers model's name on the Hub, or its folder's name without those above it."""
+    place = str(getattr(module, "name_or_path", "") or "")
+    if os.path.isdir(place):  # noqa: PTH112
+        place = Path(place).resolve().name
+    elif not re.fullmatch(r"\w[\w.-]*/[\w.-]+", place):
+        place = PureWindowsPath(place).name  # Which reads both kinds of separator.
+    return place or type(module).__name__
+
+
 def described(module: Any) -> dict[str, Any]:
     """The fields of a `Source` that a transformers classifier's configuration gives."""
     multi_label = module.config.problem_type == "multi_label_classification"
     return {
-        "name": getattr(module, "name_or_path", "") or type(module).__name__,
+        "name": name_of(module),
         "labels": configured_labels(module.config.to_dict()),
         "head": "multi-label" if multi_label else None,
         "outputs": "logits",

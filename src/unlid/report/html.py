@@ -5,6 +5,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from unlid.files.texts import printable
 from unlid.report.blocks import Drawing, Report
 from unlid.report.colours import VARIABLES
 
@@ -12,7 +13,7 @@ from unlid.report.colours import VARIABLES
 def to_html(report: Report, *, embedded: bool = False) -> str:
     """A whole page, or an element for a notebook, whose styles reach nothing outside it."""
     template = _environment().get_template("report.html" if embedded else "page.html")
-    return template.render(report=report, colours=VARIABLES)
+    return printable(template.render(report=report, colours=VARIABLES))
 
 
 @cache

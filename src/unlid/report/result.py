@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from unlid import __version__
 from unlid.errors import InputError
-from unlid.files.atomic import check_destination, write_atomically
+from unlid.files.atomic import write_atomically
+from unlid.files.destinations import check_destination
+from unlid.files.naming import mark_for
 from unlid.files.saved import to_json, to_plain
+from unlid.files.texts import printable
 from unlid.report.blocks import Report
 
 if TYPE_CHECKING:
@@ -55,11 +58,13 @@ class Result(ABC):
             from unlid.report.html import to_html
 
             content = to_html(self.report()).encode()
+            if mark := mark_for(path):
+                content += f"\n<!-- {mark} -->\n".encode()
         write_atomically(path, content)
         return path
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.report().finding}>"
+        return printable(f"<{type(self).__name__}: {self.report().finding}>")
 
     def _repr_html_(self) -> str:
         from unlid.report.html import to_html

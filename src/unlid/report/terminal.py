@@ -13,7 +13,7 @@ from unlid.report import blocks
 from unlid.report.colours import TONES
 from unlid.report.passages import Passage, Passages, excerpt
 
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _BAR_WIDTH = 24
 _LONGEST_NAME = 22  # Of a row, that is kept on one line.
 _PASSAGE_LENGTH = 1200

@@ -2,23 +2,27 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from unlid import progress
 from unlid.errors import InputError, blamed_on
+from unlid.explanation.study.names import names_of_cells, names_of_files
 from unlid.files.images import is_image_file
 from unlid.files.listing import files_in
+from unlid.files.naming import stem_of
+from unlid.files.tables.arguments import several
 from unlid.files.tables.options import Reading, TableOptions
 from unlid.files.tables.part import counted, name_key, quoted
 from unlid.files.tables.table import Table, open_table
 from unlid.files.texts import is_text_file, printable, read_text
 
 Medium = Literal["photos", "texts"]
+_Row = tuple[Any, ...]
 
 MAX_ITEMS = 1_000_000
 
@@ -48,12 +52,14 @@ class Columns:
 @dataclass(frozen=True)
 class Collection:
     name: str
+    stem: str  # What its folder is named after.
     medium: Medium
     items: list[Item]
     labels: Sequence[str | None]
     inputs: list[Path]
     notes: list[str]
-    groups: dict[str, Sequence[str | None]] = field(default_factory=dict)
+    groups: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
+    origin: Sequence[Path | str] = ()  # What the user named. Nothing, for a data frame.
 
 
 def collect(source: Any, columns: Columns, reading: Reading) -> Collection:
@@ -64,6 +70,11 @@ def collect(source: Any, columns: Columns, reading: Reading) -> Collection:
     if not given or not all(isinstance(each, str | os.PathLike) for each in given):
         raise InputError("Give a folder, a pattern, a list of files, a table, or a data frame.")
     paths = [Path(each).expanduser() for each in given]
+    origin: list[Path | str] = [*paths, *several(reading.get("sheet"))]
+    return replace(_from_paths(paths, columns, reading), origin=origin)
+
+
+def _from_paths(paths: list[Path], columns: Columns, reading: Reading) -> Collection:
     files = files_in(paths)
     photos, texts = [*filter(is_image_file, files)], [*filter(is_text_file, files)]
     is_folder = any(each.is_dir() for each in paths)
@@ -83,13 +94,14 @@ def collect(source: Any, columns: Columns, reading: Reading) -> Collection:
     root = Path(os.path.commonpath([*(each.parent for each in chosen)]))
     if len(paths) == 1 and is_folder:
         root = Path(os.path.abspath(paths[0]))  # noqa: PTH100
-    names = [printable(each.relative_to(root).as_posix()) for each in chosen]
+    names = names_of_files(chosen, root, paths)
     labels = [None if each.parent == root else printable(each.parent.name) for each in chosen]
     medium: Medium = "photos" if chosen is photos else "texts"
     others = len(files) - len(chosen)
     notes = [f"Passed over {counted(others, 'file')} of other kinds."] * bool(others)
     items = _of_files(names, chosen, medium, reading.get("encoding"))
-    return Collection(printable(root.name) or "files", medium, items, labels, [], notes)
+    name = printable(root.name) or "files"
+    return Collection(name, root.name or name, medium, items, labels, [], notes)
 
 
 def _from_lines(path: Path, reading: Reading) -> Collection:
@@ -107,7 +119,8 @@ def _from_lines(path: Path, reading: Reading) -> Collection:
         raise _too_many()
     items = [_of_text(f"line {at}", line) for at, line in lines.items()]
     notes = ["Each line is one text."]
-    return Collection(printable(path.name), "texts", items, [None] * len(items), [path], notes)
+    labels = [None] * len(items)
+    return Collection(printable(path.name), stem_of(path), "texts", items, labels, [path], notes)
 
 
 def _from_table(source: Any, columns: Columns, reading: Reading) -> Collection:
@@ -121,13 +134,8 @@ def _from_table(source: Any, columns: Columns, reading: Reading) -> Collection:
         names = [column, label or column, *groups]
         if table.has_more_rows_than(MAX_ITEMS, column):
             raise _too_many()
-        rows = [
-            (number, *(cell if cell and cell.strip() else None for cell in row))
-            for number, row in enumerate(table.texts(names), 1)
-            if any(each and each.strip() for each in row)
-        ]
-        notes = table.notes
-        if rows and name_key(str(rows[-1][1])) in ("total", "totals", "grand_total"):
+        rows, notes = _rows(table, names), table.notes
+        if _ends_in_totals(rows):
             notes, rows = [*notes, "Left out 1 row of totals."], rows[:-1]
         if not rows:
             raise InputError(f"{table.name} has no rows.")
@@ -142,14 +150,31 @@ def _from_table(source: Any, columns: Columns, reading: Reading) -> Collection:
         given = [(each or "").strip() for each in cells]
         files = _located(given, paths[0].parent if paths else Path())
         medium = "texts" if 2 * sum(map(is_text_file, files)) > len(files) else "photos"
-        shown = [each or f"row {number}" for number, each in zip(numbers, given, strict=True)]
-        items = _of_files(shown, files, medium, reading.get("encoding"))
+        items = _of_files(names_of_cells(given, numbers), files, medium, reading.get("encoding"))
     else:
         items = [_of_text(f"row {at}", each) for at, each in zip(numbers, cells, strict=True)]
     labels = labels if label else (None,) * len(items)
-    return Collection(
-        name, medium, items, labels, paths, notes, dict(zip(groups, others, strict=True))
-    )
+    stem, by_group = stem_of(paths[0]) if paths else name, dict(zip(groups, others, strict=True))
+    return Collection(printable(name), stem, medium, items, labels, paths, notes, by_group)
+
+
+def _rows(table: Table, names: list[str]) -> list[_Row]:
+    """Each row's number and cells. Only a file's rows with nothing in any column are left out."""
+    rows: list[_Row] = [
+        (number, *(cell if cell and cell.strip() else None for cell in row))
+        for number, row in enumerate(table.texts(names), 1)
+    ]
+    if not table.paths or all(any(row[1:]) for row in rows):
+        return rows
+    whole = zip(rows, table.texts(table.names), strict=True)
+    return [row for row, cells in whole if any(cell and cell.strip() for cell in cells)]
+
+
+def _ends_in_totals(rows: list[_Row]) -> bool:
+    """ "Total" may be a text like any other, so it must also be the only row without a label."""
+    if len(rows) < 2 or name_key(str(rows[-1][1])) not in ("total", "totals", "grand_total"):
+        return False
+    return not rows[-1][2] and all(row[2] for row in rows[:-1])
 
 
 def _named(names: Sequence[str], usual: Sequence[str]) -> str | None:

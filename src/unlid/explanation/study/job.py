@@ -17,6 +17,7 @@ from torch import nn
 from unlid.explanation.image import explain as for_images
 from unlid.explanation.request import Effort, files_of
 from unlid.explanation.study.explainer import Explainer
+from unlid.explanation.study.folders import StudyFolder
 from unlid.explanation.study.items import Item, Medium
 from unlid.explanation.study.photos import PhotoExplainer
 from unlid.explanation.study.shards import Shards
@@ -88,21 +89,27 @@ class Job:
         }
 
 
-def open_shards(folder: Path, job: Job, explainer: Explainer, items: Sequence[Item]) -> Shards:
+def open_shards(folder: StudyFolder, job: Job, explainer: Explainer) -> Shards:
     """Those that this model made of these items with these settings, or else new ones."""
-    settings = to_json(job.settings(explainer))
-    name = re.sub(r"[^\w.]+", "-", explainer.verdict.source.name.rpartition("/")[2]).strip("-.")
-    stem = f"{name[:48] or 'model'}-{hashlib.sha256(settings).hexdigest()[:8]}"
-    others = []
-    for each in sorted(folder.glob(f"{stem}*")):
-        shards = Shards(each, job.medium)
-        if _are_its_own(shards, explainer, items):
-            return shards
-        others += [each] * bool(shards.homes)
-    places = (folder / (stem + f"-{number}" * (number > 1)) for number in count(1))
-    place = next(each for each in places if each not in others)
-    write_atomically(place / "settings.json", settings)
-    return Shards(place, job.medium)
+    settings, source = to_json(job.settings(explainer)), explainer.verdict.source
+    name = re.sub(r"[^\w.]+", "-", source.name.rpartition("/")[2]).strip("-.")
+    digest = hashlib.sha256(settings).hexdigest()[:8]
+    stem = f"{name[:48] or 'model'}-{digest}"
+    stored = sorted(folder.path.glob(f"{stem}*"))
+    if hasattr(source.model, "name_or_path"):  # 0.1.0 could not name one from a path such as "a/".
+        stored += sorted(folder.path.glob(f"model-{digest}*"))
+    others = [place for place in stored if not folder.may_use(place)]
+    for place in filter(folder.may_use, stored):
+        shards = Shards(place, job.medium)
+        if _are_its_own(shards, explainer, folder.collection.items):
+            break
+        others += [place] * bool(shards.homes)
+    else:
+        places = (folder.path / (stem + f"-{number}" * (number > 1)) for number in count(1))
+        shards = Shards(next(place for place in places if place not in others), job.medium)
+        write_atomically(shards.folder / "settings.json", settings)
+    folder.claim(shards.folder)
+    return shards
 
 
 def _are_its_own(shards: Shards, explainer: Explainer, items: Sequence[Item]) -> bool:

@@ -1,5 +1,8 @@
 """Explaining what is not stored yet, here or in workers, a batch and a shard at a time."""
 
+import os
+import threading
+import time
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 
@@ -13,6 +16,7 @@ from unlid.explanation.study.worker import Worker
 
 _BATCH = {"photos": 16, "texts": 32}
 _HOPELESS = 200  # So many failures, and not one success.
+_WATCH_SECONDS = 0.2
 
 _worker: list[Worker] = []  # In a worker's process.
 
@@ -64,19 +68,29 @@ def _in_processes(
 
     pool = Parallel(
         min(count, max(2, len(batches))),
+        backend="loky",
         return_as="generator_unordered",
         batch_size=1,
         max_nbytes=None,
         initializer=_adopt,
-        initargs=(worker,),
+        initargs=(worker, os.getpid()),
         idle_worker_timeout=10,
     )
     with blamed_on("A worker failed", "Try fewer `workers`. The study goes on where it stopped."):
         yield from pool(map(delayed(_work), batches))
 
 
-def _adopt(worker: Worker) -> None:
+def _adopt(worker: Worker, parent: int) -> None:
     _worker[:] = [worker]
+    if os.name == "posix":
+        threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def _exit_with(parent: int) -> None:
+    """A study that is killed cannot stop its workers, so each watches for that."""
+    while os.getppid() == parent:
+        time.sleep(_WATCH_SECONDS)
+    os._exit(0)
 
 
 def _work(batch: Iterable[Item]) -> Explained:

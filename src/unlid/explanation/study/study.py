@@ -15,15 +15,19 @@ from unlid.explanation.request import PASSES, Effort, files_of, identity_of, mod
 from unlid.explanation.study.findings.comparison import compare
 from unlid.explanation.study.findings.ledger import Ledger
 from unlid.explanation.study.findings.summary import summarise
+from unlid.explanation.study.findings.tables import check_tables
+from unlid.explanation.study.folders import StudyFolder
 from unlid.explanation.study.items import Collection, Columns, collect
 from unlid.explanation.study.job import Job, open_shards
 from unlid.explanation.study.result import ModelFindings, Study
 from unlid.explanation.study.running import fill
 from unlid.explanation.text.terms import SwapLists, entries, topics
+from unlid.files.destinations import check_destination
 from unlid.files.tables.arguments import Names, several
 from unlid.files.tables.options import Reading
 from unlid.files.tables.part import counted
 from unlid.files.tables.writing import unused_name
+from unlid.files.texts import without_folders
 from unlid.models.heads import HeadKind, OutputKind
 from unlid.models.labels import LabelSource
 from unlid.models.options import ModelOptions, Numbers, Size
@@ -33,6 +37,7 @@ from unlid.models.pytorch.running import plain_torch
 MAX_MODELS = 6
 
 _LISTED_SKIPS = 50
+_UNTRIED = "It was not tried."
 
 
 @plain_torch()
@@ -93,10 +98,14 @@ def study(
     if not 0 < len(models) <= MAX_MODELS:
         raise InputError(f"Give from 1 to {MAX_MODELS} models.")
     options = ModelOptions(labels, preprocess, size, mean, std, head, outputs, device, tokenizer)
+    given = None if folder is None else Path(folder).expanduser()
+    if given:
+        _check_folder(given)
     collection = collect(source, Columns(text, path, label, several(group)), reading)
     _check_medium(collection, options, swap)
-    default = f"{collection.name.partition('.')[0] or 'data'}.study"
-    home = Path(default if folder is None else folder).expanduser()
+    home = StudyFolder.find(given, collection)
+    _check_folder(home.path)
+    is_new = not home.path.exists()
     jobs = [
         Job(collection.medium, each, options, effort, seed, topics(swap) if swap else ())
         for each in models
@@ -108,18 +117,24 @@ def study(
     found: list[ModelFindings] = []
     notes: list[str] = []
     skipped: dict[tuple[str, str], None] = {}
+    skipped_places: set[int] = set()
     for job in jobs:
         progress.step("Loading the model")
         explainer = job.explainer()
         verdict = explainer.verdict
         shown = [*map(verdict.labels.find, several(show))]
-        shards = open_shards(home, job, explainer, collection.items)
+        if is_new and not found:  # Another study may have begun while the model loaded.
+            home = StudyFolder.find(given, collection)
+        shards = open_shards(home, job, explainer)
+        check_tables(shards.folder, collection)
         with warnings.catch_warnings():  # The threads that decode photos each change the filters.
             problems = fill(shards, collection, job, explainer, workers, ray)
+        left = {
+            at: item for at, item in enumerate(collection.items) if item.key not in shards.homes
+        }
         own = [
-            (each.name, each.problem or problems.get(each.key, "It was not tried."))
-            for each in collection.items
-            if each.key not in shards.homes
+            (item.name, without_folders(item.problem or problems.get(item.key, _UNTRIED)))
+            for item in left.values()
         ]
         if len(own) == len(collection.items):
             raise InputError(f"No item could be explained. The first is {own[0][0]}: {own[0][1]}")
@@ -130,6 +145,7 @@ def study(
         letter = ascii_uppercase[len(found)] * (len(jobs) > 1)
         found.append(summarise(ledger, name, identity, own, shown, bool(swap), seed, letter))
         skipped |= dict.fromkeys(own)
+        skipped_places |= left.keys()
         about = [*model_notes(verdict), *explainer.notes, *ledger.notes, *_cut_note(ledger)]
         notes += [f"{name}: {each}" if len(jobs) > 1 else each for each in about]
 
@@ -141,15 +157,21 @@ def study(
         seed=seed,
         models=tuple(found),
         comparisons=tuple(compare(*a, *b) for a, b in combinations(enumerate(ledgers), 2)),
-        skipped_count=len({name for name, _ in skipped}),
+        skipped_count=len(skipped_places),
         skipped=tuple(skipped)[:_LISTED_SKIPS],
         notes=tuple(notes),
         reading=tuple(collection.notes),
     )
-    result.keep_in(home)
+    result.keep_in(home.path)
     named = files_of(labels, *entries(swap))
     result.protect(*collection.inputs, *named, *(f for job in jobs for f in job.files))
     return result
+
+
+def _check_folder(folder: Path) -> None:
+    if os.path.isfile(folder):  # noqa: PTH113 (a name may be too long for pathlib)
+        raise InputError(f"{folder} is a file. Give a folder as `folder`.")
+    check_destination(folder / "settings.json")
 
 
 def _check_medium(collection: Collection, options: ModelOptions, swap: object) -> None:

@@ -1,5 +1,6 @@
 """The file that reviewers work through, and their verdicts in it."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from unlid.errors import InputError
 from unlid.estimates import Floats, Integers
+from unlid.files.destinations import QUEUE_COLUMNS
 from unlid.files.tables.labels import Labels
 from unlid.files.tables.options import Reading
 from unlid.files.tables.part import quoted
@@ -15,15 +17,13 @@ from unlid.files.tables.rows import Rows, open_rows
 from unlid.files.tables.spelling import truth
 from unlid.files.tables.writing import check_csv_path, unused_name, write_csv
 
-_OWN = ("rank", "table_row", "score", "verdict")
-
 
 def check_queue_path(path: Path) -> None:
-    check_csv_path(path, ())
-    if path.exists():
+    if os.path.isfile(path):  # noqa: PTH113 (a name may be too long for pathlib)
         raise InputError(
             f"{path} exists, and may hold reviewers' verdicts. Give a new name as `queue`."
         )
+    check_csv_path(path, ())
 
 
 def write_queue(
@@ -36,7 +36,9 @@ def write_queue(
         cells = {at: row for at, row in enumerate(rows.table.texts(context)) if at in cells}
     found = zip(places, score[ranked].tolist(), strict=True)
     lines = ((rank, at + 1, each, "", *cells[at]) for rank, (at, each) in enumerate(found, 1))
-    write_csv(path, [*_OWN, *(unused_name(each, _OWN) for each in context)], lines)
+    write_csv(
+        path, [*QUEUE_COLUMNS, *(unused_name(each, QUEUE_COLUMNS) for each in context)], lines
+    )
 
 
 def read_verdicts(
@@ -44,7 +46,7 @@ def read_verdicts(
 ) -> tuple[Integers, list[Path]]:
     """For each row: 1 if it was confirmed, 0 if overturned, −1 if it waits, −2 if never queued."""
     with open_rows(
-        source, _OWN[1:], {"encoding": reading.get("encoding")}, features=False
+        source, QUEUE_COLUMNS[1:], {"encoding": reading.get("encoding")}, features=False
     ) as queue:
         name, values = queue.table.name, queue["verdict"]
         words = Labels.of(values, queue.ones, ()).names if any(values.keys) else {}

@@ -9,7 +9,8 @@ from itertools import chain
 from pathlib import Path
 
 from unlid.errors import InputError
-from unlid.files.atomic import check_destination, write_atomically
+from unlid.files.atomic import write_atomically
+from unlid.files.destinations import check_destination
 from unlid.files.tables.part import name_key
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
@@ -28,7 +29,7 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
         map(safe, row) for row in chain([header], rows)
     )
-    write_atomically(path, text.getvalue().encode("utf-8-sig"))
+    write_atomically(path, text.getvalue().encode("utf-8-sig", "replace"))
 
 
 def unused_name(name: str, taken: Sequence[str]) -> str:

@@ -119,7 +119,7 @@ def load_causal(source: Any, device: Any) -> CausalModel:
         module, tokenizer, name = loaded.model, None, loaded.name
     else:
         module, tokenizer = source if isinstance(source, tuple) else (source, None)
-        name = getattr(module, "name_or_path", "") or type(module).__name__
+        name = pretrained.name_of(module)
         pretrained.check_task(name, [type(module).__name__], "CausalLM")
     tokenizer = load_tokenizer(module.name_or_path, name) if tokenizer is None else tokenizer
     model = CausalModel(module, tokenizer, name)

@@ -18,7 +18,7 @@ from unlid.files.arrays import (
     unpacked_words,
     write_arrays,
 )
-from unlid.files.atomic import check_destination
+from unlid.files.destinations import check_destination
 from unlid.files.packing import check_packing, write_blocks
 from unlid.files.saved import from_plain
 from unlid.files.texts import printable

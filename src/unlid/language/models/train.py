@@ -1,9 +1,11 @@
 """`unlid.train_language_model`."""
 
 import os
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 from unlid.errors import InputError, check_choice, checked_seed, whole_number
+from unlid.files.destinations import check_destination
 from unlid.language.corpus.corpus import open_corpus
 from unlid.language.corpus.tokens import Tokens
 from unlid.language.models.model import LanguageModel
@@ -83,6 +85,8 @@ def train_language_model(
         raise InputError("A recurrent network reads all the earlier words. Leave `order` out.")
     order = whole_number("order", 5 if order is None else order, 1 + (kind != "ngram"), MAX_ORDER)
     seed, most = checked_seed(seed), max_words or (None if kind == "ngram" else _NETWORK_WORDS)
+    if checkpoint:
+        check_destination(Path(checkpoint).expanduser())
     with open_corpus(
         corpus,
         min_count=min_count,

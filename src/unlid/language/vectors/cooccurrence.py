@@ -8,7 +8,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from unlid.errors import InputError, check_choice, whole_number
-from unlid.files.atomic import check_destination, replacing
+from unlid.files.atomic import replacing
+from unlid.files.destinations import check_destination
+from unlid.files.naming import mark_for
 from unlid.language.corpus.corpus import open_corpus
 from unlid.language.corpus.tokens import Tokens
 from unlid.language.threads import thread_count
@@ -54,6 +56,8 @@ class Cooccurrences:
                     for each in cells.tocoo().coords
                 )
                 table = pa.table({"word": rows, "context": columns, "count": cells.data})
+                if mark := mark_for(path):
+                    table = table.replace_schema_metadata({"origin": mark})
                 pq.write_table(table, file, compression="zstd")
         return path
 

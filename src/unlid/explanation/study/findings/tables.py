@@ -1,23 +1,30 @@
 """The tables that a study leaves for other tools."""
 
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 
 from unlid.explanation.study.findings.ledger import Ledger
+from unlid.explanation.study.items import Collection
 from unlid.explanation.study.shards import FIGURES, parquet
-from unlid.files.atomic import check_destination, write_atomically
+from unlid.files.atomic import together, write_atomically
+from unlid.files.destinations import check_destination
 from unlid.files.tables.writing import unused_name, write_csv
+
+
+def check_tables(folder: Path, collection: Collection) -> None:
+    for name in ("predictions.parquet", "features.parquet", "skipped.csv"):
+        check_destination(folder / name, collection.inputs)
 
 
 def write_tables(ledger: Ledger, is_binary: bool, skipped: list[tuple[str, str]]) -> None:
     folder, names = ledger.shards.folder, pa.array([each.name for each in ledger.items])
-    for name in ("predictions.parquet", "features.parquet", "skipped.csv"):
-        check_destination(folder / name, ledger.collection.inputs)
-    write_atomically(
-        folder / "predictions.parquet", parquet(_predictions(ledger, names, is_binary))
-    )
-    write_atomically(folder / "features.parquet", parquet(_features(ledger, names)))
-    write_csv(folder / "skipped.csv", ["item", "reason"], skipped)
+    predictions = _predictions(ledger, names, is_binary)
+    with together():
+        write_atomically(folder / "predictions.parquet", parquet(predictions))
+        write_atomically(folder / "features.parquet", parquet(_features(ledger, names)))
+        write_csv(folder / "skipped.csv", ["item", "reason"], skipped)
 
 
 def _predictions(ledger: Ledger, names: pa.Array, is_binary: bool) -> pa.Table:

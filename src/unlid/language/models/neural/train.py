@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from unlid.errors import InputError, check_choice, whole_number
-from unlid.files.atomic import check_destination
+from unlid.files.destinations import check_destination
 from unlid.language.corpus.corpus import Corpus
 from unlid.language.corpus.splitting import Ids
 from unlid.language.models.neural.batches import MOST_VALIDATED, Batches

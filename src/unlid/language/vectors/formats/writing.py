@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from unlid.errors import InputError, check_choice
-from unlid.files.atomic import check_destination
+from unlid.files.destinations import check_destination
 from unlid.files.packing import check_packing, is_packed, write_blocks
 from unlid.language.threads import in_threads, ranges, thread_count
 from unlid.language.vectors.formats.own import write_own

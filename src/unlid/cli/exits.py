@@ -1,0 +1,79 @@
+"""How a command ends. The exit code 1 is a failed gate's alone."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from cyclopts import CycloptsError
+
+from unlid.cli.output import complain, interrupts
+from unlid.cli.streams import guarded_stderr, guarded_stdout
+from unlid.errors import InputError, is_interrupt
+
+MISTAKE, FAILURE, STOPPED = 2, 3, 130
+
+_ECHO_SECONDS = 0.5  # Tools such as `timeout` send one interrupt twice.
+_NO_MEMORY = ("out of memory", "allocate memory", "bad_alloc", "can't start new thread")
+
+
+@contextmanager
+def exit_codes() -> Iterator[None]:
+    """Turns whatever goes wrong inside into a message and an exit code."""
+    with guarded_stderr(), _recording_interrupts():
+        try:
+            with guarded_stdout():
+                yield
+        except SystemExit:
+            raise
+        except BaseException as error:  # A panic in a Rust library is no `Exception`.
+            sys.exit(_report(error))
+
+
+def _report(error: BaseException) -> int:
+    if interrupts or is_interrupt(error):
+        return STOPPED
+    if isinstance(error, InputError | CycloptsError):
+        complain(str(error))
+        return MISTAKE
+    reason = next(iter(str(error).splitlines()), "").rstrip(".")
+    if isinstance(error, MemoryError) or any(sign in reason.lower() for sign in _NO_MEMORY):
+        detail = f" ({reason})" * bool(reason)
+        complain(f"There is not enough memory{detail}. Give a smaller input, model or setting.")
+    elif isinstance(error, OSError) and error.strerror:
+        complain(f"{error.filename}: " * bool(error.filename) + f"{error.strerror}.")
+        return MISTAKE if error.filename else FAILURE
+    else:
+        sys.excepthook(type(error), error, error.__traceback__)
+        complain("unlid failed unexpectedly. Please report it, with the lines above.")
+    return FAILURE
+
+
+@contextmanager
+def _recording_interrupts() -> Iterator[None]:
+    """Compiled libraries turn Ctrl-C into errors of their own, or swallow it in a callback."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        if not interrupts or time.monotonic() - interrupts[-1] > _ECHO_SECONDS:
+            interrupts.append(time.monotonic())
+            raise KeyboardInterrupt
+
+    def unraisable(event: Any) -> None:
+        if not interrupts:
+            usual_hook(event)
+
+    usual_hook, sys.unraisablehook = sys.unraisablehook, unraisable
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.unraisablehook = usual_hook
+        interrupts.clear()
