@@ -78,6 +78,26 @@ def test_every_row_is_an_item(content, texts):
     assert [item.content for item in collect("t.csv", Columns(), {}).items] == texts
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "columns"),
+    [
+        ("t.txt", "a very fine film\t1\nnot good at all\t0\nwell worth a look\t1\n", "text,label"),
+        ("t.csv", "It was fine.\nIt was not good.\nWell worth a look.\n", "text"),
+        ("t.csv", "a.png,cat\nb.png,dog\nc.png,dog\n", "file,label"),
+    ],
+)
+def test_a_first_item_is_not_taken_for_the_header(name, content, columns):
+    Path(name).write_text(content)
+    with pytest.raises(unlid.InputError, match="no header"):
+        collect(name, Columns(), {})
+    assert len(collect(name, Columns(), {"columns": columns}).items) == 3
+
+
+def test_a_question_may_be_the_header():
+    Path("t.csv").write_text("id,How was the film?\n1,a very fine film\n2,not good at all\n")
+    assert len(collect("t.csv", Columns(), {}).items) == 2
+
+
 def test_every_skipped_row_is_counted():
     scenes(Path("p"), 1)
     table = pd.DataFrame({"file": ["p/plain/000.png", "gone.png", "gone.png", None]})
@@ -98,7 +118,7 @@ def test_a_column_of_paths_shows_no_folder(tmp_path):
     others = [tmp_path / twin, tmp_path / "secret place/broken.png", r"C:\secret\gone.png"]
     Path("tables").mkdir()
     cells = [*files[:2], f"../{files[2].relative_to(tmp_path)}", *others]
-    pd.DataFrame({"file": cells}).to_csv("tables/t.csv")
+    pd.DataFrame({"file": cells}).to_csv("tables/t.csv", index=False)
     result = unlid.study("tables/t.csv", planted.PatchWatcher(), **planted.OPTIONS)
     assert_private(result)
     names = ["002.png (row 1)", "000.png", "001.png", "002.png (row 4)"]

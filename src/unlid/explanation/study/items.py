@@ -205,7 +205,21 @@ def _content_column(table: Table, columns: Columns, taken: list[str | None]) -> 
             f"Cannot tell which column of {table.name} holds the items. Name one of "
             f"{quoted(files + texts or table.names)} as `text` or as `path`."
         )
-    return (files + texts)[0], bool(files)
+    column = (files + texts)[0]
+    if table.paths and _is_first_item(column, heads):
+        raise InputError(
+            f"{table.name} seems to have no header: its first row would be lost. Name its columns "
+            "with `columns`, or if that row is the header, name the column as `text` or as `path`."
+        )
+    return column, bool(files)
+
+
+def _is_first_item(column: str, heads: Mapping[str, list[str]]) -> bool:
+    """Whether a column's name is a file's, a full sentence, or some words beside a value."""
+    if is_image_file(Path(column)) or is_text_file(Path(column)):
+        return True
+    is_beside_value = any(name in head or name.isdecimal() for name, head in heads.items())
+    return len(column.split()) > 2 and (column.endswith((".", "!")) or is_beside_value)
 
 
 def _located(given: list[str], beside: Path) -> list[Path]:

@@ -129,9 +129,8 @@ def study(
         check_tables(shards.folder, collection)
         with warnings.catch_warnings():  # The threads that decode photos each change the filters.
             problems = fill(shards, collection, job, explainer, workers, ray)
-        left = {
-            at: item for at, item in enumerate(collection.items) if item.key not in shards.homes
-        }
+        items = enumerate(collection.items)
+        left = {at: item for at, item in items if item.key not in shards.homes}
         own = [
             (item.name, without_folders(item.problem or problems.get(item.key, _UNTRIED)))
             for item in left.values()
