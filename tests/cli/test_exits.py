@@ -100,6 +100,7 @@ def code_of(work, monkeypatch):
         (ZeroDivisionError(), 3, "failed unexpectedly"),
         (BaseException("a panic"), 3, "failed unexpectedly"),
         (PermissionError(13, "Permission denied", "a/t.csv"), 2, "a/t.csv: Permission denied."),
+        (SystemExit(15), 143, ""),
         (SystemExit("no weights"), 2, "sys.exit('no weights')"),
     ],
 )
@@ -109,6 +110,15 @@ def test_no_failure_looks_like_a_gate(error, code, message, capsys, monkeypatch)
 
     assert code_of(fail, monkeypatch) == code
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is C's exit watched")
+def test_a_compiled_library_that_gives_up_does_not_look_like_a_gate():
+    code = (
+        "import ctypes, resource, unlid.cli; resource.setrlimit(resource.RLIMIT_CORE, (0, 0));"
+        "unlid.audit = lambda *_, **__: ctypes.CDLL(None).exit(1); unlid.cli.main()"
+    )
+    assert subprocess.run([sys.executable, "-c", code, *AUDIT]).returncode == -signal.SIGABRT
 
 
 def interrupted_query():

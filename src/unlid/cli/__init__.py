@@ -3,13 +3,14 @@
 import atexit
 import gc
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from cyclopts import App, Parameter
 
 from unlid import __version__
 from unlid.cli.audit import audit
 from unlid.cli.completion import add_completion
-from unlid.cli.exits import exit_codes
+from unlid.cli.exits import exit_codes, native_exits_abort
 from unlid.cli.explain import explain
 from unlid.cli.fairness import apply, mitigate, proxies, triage
 from unlid.cli.lm import lm
@@ -48,5 +49,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:  # The process is ours. Importing torch makes a host of lasting objects,
         gc.set_threshold(200_000)  # which the collector would otherwise search over and over,
         atexit.register(gc.freeze)  # and once more on the way out.
-    with exit_codes():
+    with native_exits_abort() if arguments is None else nullcontext(), exit_codes():
         app(arguments, exit_on_error=False, print_error=False, result_action="return_value")

@@ -17,7 +17,7 @@ from unlid.errors import InputError, is_interrupt
 MISTAKE, FAILURE, STOPPED = 2, 3, 130
 
 _ECHO_SECONDS = 0.5  # Tools such as `timeout` send one interrupt twice.
-_NO_MEMORY = ("out of memory", "allocate memory", "bad_alloc", "can't start new thread")
+_NO_MEMORY = ("out of memory", "allocate memory", "bad_alloc", "start new thread", "map segment")
 
 
 @contextmanager
@@ -30,7 +30,31 @@ def exit_codes() -> Iterator[None]:
         except SystemExit:
             raise
         except BaseException as error:  # A panic in a Rust library is no `Exception`.
-            sys.exit(_report(error))
+            try:
+                code = _report(error)
+            except (MemoryError, ImportError, OSError, SystemError):  # No room even for that.
+                print(f"Error: {error!r}", file=sys.stderr)
+                code = FAILURE
+            sys.exit(code)
+
+
+@contextmanager
+def native_exits_abort() -> Iterator[None]:
+    """OpenBLAS and OpenMP call C's exit(1) when memory runs out. This makes that an abort, 134.
+
+    A handler of C's exit cannot be removed, so its signal is ignored from the end of the block.
+    """
+    if sys.platform != "linux" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    import ctypes
+
+    libc = ctypes.CDLL(None)
+    libc["__cxa_atexit"](libc["raise"], ctypes.c_void_p(signal.SIGABRT), None)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGABRT, signal.SIG_IGN)
 
 
 def _report(error: BaseException) -> int:

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -84,6 +85,8 @@ def working(message: str) -> Iterator[None]:
         try:
             yield
         except SystemExit as error:
+            if error.code == signal.SIGTERM:  # Ray's handler of that signal.
+                sys.exit(128 + signal.SIGTERM)
             raise InputError(f"The model's code called sys.exit({error.code!r}).") from error
         finally:
             progress.listener.reset(token)
