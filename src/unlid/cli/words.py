@@ -358,7 +358,7 @@ def plot(
     beside
         The other language's vectors, into whose space `align --mapped` has put these.
     """
-    outputs = _reports(out, json, vectors, "plot")
+    outputs = _reports(out, json, vectors, "plot", *word, *(pair or ()))
     other = None if beside is None else _open(beside, encoding)
     show(_open(vectors, encoding).plot(word, pair=pair, beside=other, top=top), outputs, json)
 
@@ -403,7 +403,9 @@ def _save(vectors: "Vectors", path: Path, format: Format) -> None:
         vectors.save(path, format)
 
 
-def _reports(out: list[Path] | None, json: bool, source: str, job: str, *others: Path) -> "Outputs":
+def _reports(
+    out: list[Path] | None, json: bool, source: str, job: str, *others: Path | str
+) -> "Outputs":
     from unlid.files.naming import stem_of
 
     return destinations(out, json, f"{stem_of(Path(source))}-{job}", [Path(source), *others])
