@@ -115,10 +115,10 @@ def test_no_failure_looks_like_a_gate(error, code, message, capsys, monkeypatch)
 @pytest.mark.skipif(sys.platform != "linux", reason="only there is C's exit watched")
 def test_a_compiled_library_that_gives_up_does_not_look_like_a_gate():
     code = (
-        "import ctypes, resource, unlid.cli; resource.setrlimit(resource.RLIMIT_CORE, (0, 0));"
+        "import ctypes, unlid.cli;"
         "unlid.audit = lambda *_, **__: ctypes.CDLL(None).exit(1); unlid.cli.main()"
     )
-    assert subprocess.run([sys.executable, "-c", code, *AUDIT]).returncode == -signal.SIGABRT
+    assert subprocess.run([sys.executable, "-c", code, *AUDIT]).returncode < 0
 
 
 def interrupted_query():

@@ -40,21 +40,22 @@ def exit_codes() -> Iterator[None]:
 
 @contextmanager
 def native_exits_abort() -> Iterator[None]:
-    """OpenBLAS and OpenMP call C's exit(1) when memory runs out. This makes that an abort, 134.
+    """OpenBLAS and OpenMP call C's exit(1) when memory runs out. This makes that a fatal signal.
 
-    A handler of C's exit cannot be removed, so its signal is ignored from the end of the block.
+    A handler of C's exit cannot be removed, so its signal is ignored from the end of the block. It
+    is a real-time signal, since libraries reset the usual ones as they shut down.
     """
     if sys.platform != "linux" or threading.current_thread() is not threading.main_thread():
         yield
         return
     import ctypes
 
-    libc = ctypes.CDLL(None)
-    libc["__cxa_atexit"](libc["raise"], ctypes.c_void_p(signal.SIGABRT), None)
+    libc, number = ctypes.CDLL(None), signal.SIGRTMAX - 2
+    libc["__cxa_atexit"](libc["raise"], ctypes.c_void_p(number), None)
     try:
         yield
     finally:
-        signal.signal(signal.SIGABRT, signal.SIG_IGN)
+        signal.signal(number, signal.SIG_IGN)
 
 
 def _report(error: BaseException) -> int:
