@@ -122,12 +122,10 @@ def test_a_compiled_library_that_gives_up_does_not_look_like_a_gate():
 
 
 def interrupted_query():
-    with duckdb.connect() as connection, blamed_on("Cannot read the table"):
+    """On one thread: while it waits for another's task, DuckDB looks at no signal."""
+    with duckdb.connect(config={"threads": 1}) as connection, blamed_on("Cannot read the table"):
         threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
-        try:
-            connection.execute(SLOW_QUERY).fetchall()
-        finally:
-            connection.interrupt()
+        connection.execute(SLOW_QUERY).fetchall()
 
 
 def disguised():
