@@ -1,7 +1,7 @@
 """What every result can do: be saved, and be shown in a terminal or a notebook."""
 
 import os
-from abc import ABC, abstractmethod
+from functools import cached_property, singledispatch
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -27,15 +27,26 @@ def check_report_path(path: Path, inputs: tuple[Path, ...], slide: bool) -> None
         raise InputError(f"Cannot tell what to write to {path}. End it in {endings}.")
 
 
-class Result(ABC):
+@singledispatch
+def view(result: object) -> Report:
+    """A result as blocks. Each kind's view registers itself, and its package imports the view."""
+    raise NotImplementedError(f"No view is registered for {type(result).__name__}.")
+
+
+class Result:
     kind: ClassVar[str]
     format: ClassVar[int]
     has_slide: ClassVar[bool] = False
     _inputs: tuple[Path, ...] = ()
 
-    @abstractmethod
     def report(self) -> Report:
         """The result as blocks."""
+        return view(self)
+
+    @cached_property
+    def finding(self) -> str:
+        """The headline of the report."""
+        return self.report().finding
 
     def protect(self, *inputs: Path) -> None:
         """Make `save` refuse these files. Their paths are no part of the result."""
@@ -64,7 +75,7 @@ class Result(ABC):
         return path
 
     def __repr__(self) -> str:
-        return printable(f"<{type(self).__name__}: {self.report().finding}>")
+        return printable(f"<{type(self).__name__}: {self.finding}>")
 
     def _repr_html_(self) -> str:
         from unlid.report.html import to_html

@@ -9,7 +9,6 @@ from unlid.errors import InputError
 from unlid.estimates import Estimate
 from unlid.files.tables.direction import Direction
 from unlid.files.tables.log import ColumnReading
-from unlid.report.blocks import Report
 from unlid.report.result import Result
 
 Effect = Literal["helps", "harms"]  # What a positive decision does to a person.
@@ -227,11 +226,6 @@ class Audit(Result):
             for table in self.tables
             for each in table
         ]
-
-    def report(self) -> Report:
-        from unlid.fairness.audit.view.report import report
-
-        return report(self)
 
     def __repr__(self) -> str:
         gaps = sum(verdict == "gap" for each in self.tables for verdict in each.criteria.values())

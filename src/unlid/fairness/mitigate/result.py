@@ -15,7 +15,6 @@ from unlid.fairness.mitigate.rules import Decisions, LinearRule, ThresholdRule
 from unlid.files.tables.options import Reading
 from unlid.files.tables.rows import open_rows
 from unlid.files.tables.writing import check_csv_path, unused_name, write_csv
-from unlid.report.blocks import Report
 from unlid.report.table_result import TableResult
 
 Method = Literal["regulariser", "threshold", "group-thresholds"]
@@ -101,7 +100,7 @@ class Mitigation(TableResult):
             return rule
         other = "another `method`" if self.method == "threshold" else "other `features` or scores"
         raise InputError(
-            f"{self.report().finding} There is no rule to save or apply. Try a wider `tolerance`, "
+            f"{self.finding} There is no rule to save or apply. Try a wider `tolerance`, "
             f"another `criterion` or {other}."
         )
 
@@ -110,8 +109,3 @@ class Mitigation(TableResult):
         if Path(path).suffix.lower() == ".json":
             self._rule()
         return super().save(path)
-
-    def report(self) -> Report:
-        from unlid.fairness.mitigate.view import report
-
-        return report(self)

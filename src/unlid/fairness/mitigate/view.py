@@ -14,6 +14,7 @@ from unlid.report.blocks import Charts, Column, Facts, Paragraph, Report, Sectio
 from unlid.report.numbers import points, signed, tenths
 from unlid.report.plots import Axis, Line, LineChart
 from unlid.report.ranges import ranged, worded
+from unlid.report.result import view
 
 _MAX_GROUPS = 40
 _SHOWN = {
@@ -38,6 +39,7 @@ _METHODS = {
 }
 
 
+@view.register
 def report(result: Mitigation) -> Report:
     first, chosen, goal = result.frontier[0], result.chosen, result.criterion
     finding = (

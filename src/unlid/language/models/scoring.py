@@ -122,7 +122,7 @@ class _Tally:
             group,
             len(self.model.words),
             self.count,
-            Estimate(*(math.exp(each or 0) for each in loss.figures)),
+            Estimate(*(None if nats is None else math.exp(nats) for nats in loss.figures)),
             self._unknown / self.count,
             math.exp(min(_LARGEST, (self._of_unknown - sums.sum()) / known)) if known else None,
             tuple(self._surprise),

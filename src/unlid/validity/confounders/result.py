@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from unlid.estimates import Estimate
-from unlid.report.blocks import Report
 from unlid.report.table_result import TableResult
 
 Verdict = Literal[
@@ -68,8 +67,3 @@ class Confounders(TableResult):
     def __post_init__(self) -> None:
         if not self.contrasts or not all(each.candidates for each in self.contrasts):
             raise ValueError("it compares nothing")
-
-    def report(self) -> Report:
-        from unlid.validity.confounders.view import report
-
-        return report(self)

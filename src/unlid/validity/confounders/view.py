@@ -9,6 +9,7 @@ from unlid.report.blocks import Block, Cell, Charts, Column, Paragraph, Report, 
 from unlid.report.numbers import amount, decimals, signed_points, tenths, whole_percent
 from unlid.report.plots import Axis, Line, LineChart
 from unlid.report.ranges import ranged, worded
+from unlid.report.result import view
 from unlid.validity.confounders.result import Adjustment, Confounders, Contrast, Verdict
 
 _SHOWN = 15
@@ -52,6 +53,7 @@ _CAUSE = (
 )
 
 
+@view.register
 def report(result: Confounders) -> Report:
     first, show = result.contrasts[0], _shown(result)
     adjusted, unit = first.adjusted, " points" * bool(result.positive)

@@ -8,6 +8,7 @@ from unlid.fairness.audit.view import curves, findings, groups, wording
 from unlid.report.blocks import Block, Column, Facts, Folded, Paragraph, Report, Section, Table, Tag
 from unlid.report.numbers import listing, points, tenths
 from unlid.report.ranges import ranged, scale_of
+from unlid.report.result import view
 from unlid.report.table_result import reading_section
 
 _MAX_TABLES = 16
@@ -25,6 +26,7 @@ _MEANINGS = {
 }
 
 
+@view.register
 def report(audit: Audit) -> Report:
     by_interest = sorted(
         audit.tables, key=lambda each: ("gap" not in each.criteria.values(), len(each.by))

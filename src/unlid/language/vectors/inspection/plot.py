@@ -1,7 +1,7 @@
 """Words on a flat map: neighbourhoods, the arrows of an analogy, or two aligned languages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -37,7 +37,7 @@ class WordPlot(Result):
     format: ClassVar[int] = 1
 
     source: str
-    finding: str
+    finding: str = field()  # Stored, where other results derive it.
     groups: tuple[Group, ...]
     variance: float  # The share of the words' spread that the map shows.
 
