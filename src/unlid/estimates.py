@@ -5,7 +5,6 @@ audit takes to run. SciPy is the reference in the tests.
 """
 
 import math
-from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +13,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from unlid.fisher import fisher_exact
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -103,7 +104,7 @@ class Share:
         whole, z = np.where(self.whole > 0, self.whole, np.nan), self.z
 
         def bound(side: int) -> Floats:
-            part = np.clip(self.part + side / 2, 0, whole)
+            part = np.minimum(np.maximum(self.part + side / 2, 0), whole)
             spread = z * np.sqrt(part * (1 - part / whole) + z * z / 4)
             return np.asarray((part + z * z / 2 + side * spread) / (whole + z * z))
 
@@ -118,65 +119,34 @@ class Share:
         return np.array([a - b, a - b - down, a - b + up])
 
     def over(self, other: "Share") -> Floats:
-        """Donner and Zou's interval for a ratio, made in the same way."""
-
-        def lower(top: Floats, bottom: Floats) -> Floats:
-            product, below = top[0] * bottom[0], top[1] * (2 * top[0] - top[1])
-            root = np.sqrt(product**2 - below * bottom[2] * (2 * bottom[0] - bottom[2]))
-            return np.where(below > 0, below / (product + root), 0.0)
-
-        ours, theirs = self.interval, other.interval
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.array([ours[0] / theirs[0], lower(ours, theirs), 1 / lower(theirs, ours)])
+        return ratio_of(self.interval, other.interval)
 
     def differs_from(self, other: "Share") -> Floats:
         """The two-sided p-value of Fisher's exact test; NaN where either share is of nobody."""
         counts = np.rint(np.broadcast_arrays(self.part, self.whole, other.part, other.whole))
-        tables = counts.reshape(4, -1).T.astype(np.int64).tolist()
-        found: dict[tuple[int, ...], float] = {}
-        p_values = []
-        for a, m, b, n in tables:
-            key = min(
-                (a, m, b, n), (m - a, m, n - b, n)
-            )  # A share and its complement are one test.
-            if key not in found:
-                found[key] = _fisher(*key) if m and n else math.nan
-            p_values.append(found[key])
-        return np.array(p_values).reshape(counts.shape[1:])
+        # A share and its complement are one test.
+        tables = [
+            min((a, m, b, n), (m - a, m, n - b, n))
+            for a, m, b, n in counts.reshape(4, -1).T.astype(np.int64).tolist()
+        ]
+        p_values = fisher_exact([*dict.fromkeys(tables)])
+        return np.array([p_values[table] for table in tables]).reshape(counts.shape[1:])
+
+
+def ratio_of(top: Floats, bottom: Floats) -> Floats:
+    """Donner and Zou's interval for a ratio, which combines those of the two proportions."""
+
+    def lower(one: Floats, other: Floats) -> Floats:
+        product, below = one[0] * other[0], one[1] * (2 * one[0] - one[1])
+        root = np.sqrt(product**2 - below * other[2] * (2 * other[0] - other[2]))
+        return np.where(below > 0, below / (product + root), 0.0)
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.array([top[0] / bottom[0], lower(top, bottom), 1 / lower(bottom, top)])
 
 
 def proportion(part: float, whole: float) -> Estimate:
     return estimates(Share(np.array([part]), np.array([whole])).interval)[0]
-
-
-def _fisher(a: int, m: int, b: int, n: int) -> float:
-    """The chance of a table no likelier than `a` of `m` against `b` of `n`, given its margins."""
-    hits, total, lgamma = a + b, m + n, math.lgamma
-    margins = lgamma(m + 1) + lgamma(n + 1) + lgamma(hits + 1) + lgamma(total - hits + 1)
-    margins -= lgamma(total + 1)
-
-    def log_chance(x: int) -> float:
-        ours = lgamma(x + 1) + lgamma(m - x + 1)
-        return margins - ours - lgamma(hits - x + 1) - lgamma(n - hits + x + 1)
-
-    first, last, mode = max(0, hits - n), min(m, hits), (hits + 1) * (m + 1) // (total + 2)
-    seen = log_chance(a) + 1e-9 + 4e-16 * lgamma(total + 1)  # Ties must survive rounding.
-    if seen < -700:
-        return 0.0
-    if seen >= log_chance(mode):
-        return 1.0
-    deviation = math.sqrt(m * n * hits * (total - hits) / total**3)
-    reach = 25 + int(7 * deviation)  # Beyond this, the terms of a tail add nothing.
-
-    def tail(side: range) -> float:
-        side = side[bisect_left(side, True, key=lambda x: log_chance(x) <= seen) :][:reach]
-        if not side:
-            return 0.0
-        x = np.arange(side.start, side.stop - side.step, side.step, dtype=float) - (side.step < 0)
-        rise = (m - x) * (hits - x) / ((x + 1) * (x + (n - hits + 1)))
-        return math.exp(log_chance(side[0])) * (1 + float((rise**side.step).cumprod().sum()))
-
-    return min(1.0, tail(range(mode, last + 1)) + tail(range(mode, first - 1, -1)))
 
 
 def adjusted(p_values: Floats, families: float = 1) -> Floats:

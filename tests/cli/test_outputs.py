@@ -115,7 +115,9 @@ def test_any_file_name_gives_a_result(stem):
 
 def test_a_queue_and_a_read_only_report_stay(capsys):
     run(TRIAGE)
-    run("mitigate a/loans.csv --group sex --outcome repaid --score score -o rule.json")
+    run(
+        "mitigate a/loans.csv --group sex --outcome repaid --score score --tolerance 1 -o rule.json"
+    )
     assert "reviewers' queue" in refused("apply rule.json b/loans.csv -o q.csv", capsys)
     assert "reviewers' queue" in refused("words convert a/v.1.vectors q.csv", capsys)
     Path("loans-triage.unlid.html").chmod(0o444)

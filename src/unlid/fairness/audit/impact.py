@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from unlid.estimates import ALPHA, UNDEFINED, Flags, Integers, Share, critical_value, estimates
+from unlid.estimates import (
+    ALPHA,
+    UNDEFINED,
+    Flags,
+    Floats,
+    Integers,
+    Share,
+    critical_value,
+    estimates,
+    ratio_of,
+)
 from unlid.fairness.audit.result import Effect, Group, GroupTable, Impact
 
 FOUR_FIFTHS = 0.8
@@ -21,6 +31,10 @@ def is_large(table: GroupTable, group: Group) -> bool:
     return group.count >= SMALL_SHARE * table.known
 
 
+def _over_best(favoured: Share, best: int) -> Floats:
+    return ratio_of(favoured.interval, favoured.interval[:, [best]])
+
+
 def impacts(
     selection: Share, is_judged: Flags, known: int, effect: Effect, families: int
 ) -> tuple[int, list[Impact]]:
@@ -31,10 +45,10 @@ def impacts(
     best = int(np.lexsort([whole, is_judged, rates])[-1])
     if not is_judged.any():
         return best, [Impact(UNDEFINED, False, False)] * len(whole)
-    ratio = Share(part, whole).over(Share(part, whole)[[best]])
+    ratio = _over_best(Share(part, whole), best)
     ratio[:, best] = ratio[0, best]
     # Any group might have come out highest by chance, so every pair counts as a test.
     strict = Share(part, whole, critical_value(ALPHA / (families * int(is_judged.sum()) ** 2)))
-    surely = strict.over(strict[[best]])[2] < FOUR_FIFTHS
+    surely = _over_best(strict, best)[2] < FOUR_FIFTHS
     below = ratio[0] < FOUR_FIFTHS - 1e-12
     return best, [*map(Impact, estimates(ratio), below.tolist(), surely.tolist())]

@@ -4,22 +4,19 @@ The two groups' mean true and false positive rates stay as they are today. Some 
 needed, since a coin toss meets both parity and equalized odds.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from unlid.estimates import ALPHA, UNDEFINED, Estimate, Floats, root
 from unlid.fairness.audit.result import Conflict, Group, Impossibility
 
-_Measure = Callable[[Floats, Floats, Floats], Floats]  # Of the base, true and false positive rates.
 
-
-def _selection(base: Floats, true: Floats, false: Floats) -> Floats:
-    return base * true + (1 - base) * false
-
-
-def _precision(base: Floats, true: Floats, false: Floats) -> Floats:
-    return base * true / _selection(base, true, false)
+def _measures(base: Floats, true: Floats, false: Floats) -> Floats:
+    """The selection rate and the precision, from the base, true and false positive rates."""
+    hits = base * true
+    selection = hits + (1 - base) * false
+    return np.array([selection, hits / selection])
 
 
 def impossibility(groups: Sequence[Group], reference: Group) -> Impossibility | None:
@@ -47,25 +44,30 @@ def impossibility(groups: Sequence[Group], reference: Group) -> Impossibility | 
     none = np.zeros(3)
     higher, lower = np.clip([base + distance / 2, base - distance / 2], 0, 1)
 
-    def apart(measure: _Measure, true_by: Floats, false_by: Floats) -> Floats:
-        """If the group with the higher base rate has its two rates higher by so much."""
-        one = np.clip(true_by / 2, -min(true, 1 - true), min(true, 1 - true))
-        two = np.clip(false_by / 2, -min(false, 1 - false), min(false, 1 - false))
-        return measure(higher, true + one, false + two) - measure(lower, true - one, false - two)
+    true_room, false_room = min(true, 1 - true), min(false, 1 - false)
 
-    def odds_gap(measure: _Measure, side: int) -> Floats:
-        """The least that closes the measure. `side` is its slope's sign in the false rate."""
-        shift = root(lambda by: apart(measure, by, side * by), -np.ones(3), np.ones(3))
-        shift[apart(measure, none, none) == 0] = 0
-        return np.where(np.abs(apart(measure, shift, side * shift)) < 1e-5, shift, np.nan)
+    def apart(true_by: Floats, false_by: Floats) -> Floats:
+        """The gaps in both measures, if the group of the higher base rate leads by so much."""
+        one = np.minimum(np.maximum(true_by / 2, -true_room), true_room)
+        two = np.minimum(np.maximum(false_by / 2, -false_room), false_room)
+        return _measures(higher, true + one, false + two) - _measures(
+            lower, true - one, false - two
+        )
+
+    def own_gaps(shifts: Floats) -> Floats:
+        """Selection rises with the false positive rate, and precision falls."""
+        return apart(shifts, shifts * [[1], [-1]])[[0, 1], [0, 1]]
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        found = [
-            ("equalized_odds", "demographic_parity", apart(_selection, none, none)),
-            ("equalized_odds", "predictive_parity", apart(_precision, none, none)),
-            ("demographic_parity", "equalized_odds", odds_gap(_selection, 1)),
-            ("predictive_parity", "equalized_odds", odds_gap(_precision, -1)),
-        ]
+        equal_odds, ones = apart(none, none), np.ones((2, 3))
+        shifts = np.where(equal_odds == 0, 0, root(own_gaps, -ones, ones))
+        shifts[~(np.abs(own_gaps(shifts)) < 1e-5)] = np.nan
+    found = [
+        ("equalized_odds", "demographic_parity", equal_odds[0]),
+        ("equalized_odds", "predictive_parity", equal_odds[1]),
+        ("demographic_parity", "equalized_odds", shifts[0]),
+        ("predictive_parity", "equalized_odds", shifts[1]),
+    ]
     return Impossibility(
         group.group, tuple(Conflict(closed, left, _estimate(gaps)) for closed, left, gaps in found)
     )

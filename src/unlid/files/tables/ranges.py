@@ -4,21 +4,22 @@ import math
 import re
 from dataclasses import dataclass
 
-from unlid.files.tables.spelling import plain, to_number
+from unlid.files.tables.spelling import is_number, plain, to_number
 
+# Patterns, which are compiled on first use: most tables need none.
 _NUMBER = r"(-?[$€£¥]? ?\d(?:[\d.,]*\d)?) ?(k\b|%|[$€£¥])?"
 _BELOW = "<=?|≤|under|below|less than|fewer than|younger than|up to"
 _ABOVE = ">=?|≥|over|above|more than|greater than|older than|at least"
 _UNIT = r"(?: ?(?P<unit>(?!(?:and|or|plus)\b)[a-z]{2,12}?)s?(?: old)?)?"
-_BETWEEN = re.compile(rf"{_NUMBER} ?(?:[-–—]|to) ?(?P<open><|under |less than )? ?{_NUMBER}{_UNIT}")
-_INTERVAL = re.compile(r"[(\[] ?(-?(?:inf|[\d.]+)), ?(-?(?:inf|[\d.]+)) ?([)\]])")
-_LESS = re.compile(rf"(?P<sign>{_BELOW}) ?{_NUMBER}{_UNIT}")
-_MORE = re.compile(rf"(?:{_ABOVE}) ?{_NUMBER}{_UNIT}")
-_OR_LESS = re.compile(rf"{_NUMBER}{_UNIT} (?:and|or) (?:under|below|less|fewer|younger)")
-_OR_MORE = re.compile(
+_BETWEEN = rf"{_NUMBER} ?(?:[-–—]|to) ?(?P<open><|under |less than )? ?{_NUMBER}{_UNIT}"
+_INTERVAL = r"[(\[] ?(-?(?:inf|[\d.]+)), ?(-?(?:inf|[\d.]+)) ?([)\]])"
+_LESS = rf"(?P<sign>{_BELOW}) ?{_NUMBER}{_UNIT}"
+_MORE = rf"(?:{_ABOVE}) ?{_NUMBER}{_UNIT}"
+_OR_LESS = rf"{_NUMBER}{_UNIT} (?:and|or) (?:under|below|less|fewer|younger)"
+_OR_MORE = (
     rf"{_NUMBER}(?: ?\+{_UNIT}|(?: [a-z]+)? (?:plus|(?:and|or) (?:over|above|more|older|up)))"
 )
-_WITH_UNIT = re.compile(rf"{_NUMBER} (?P<unit>[a-z]{{2,12}}?)s?")
+_WITH_UNIT = rf"{_NUMBER} (?P<unit>[a-z]{{2,12}}?)s?"
 _BEYOND = 0.1  # An open range counts as its one bound, moved outwards by this share of itself.
 
 
@@ -45,7 +46,7 @@ class Range:
 def to_range(text: str, mark: str | None) -> Range | None:
     """`mark` is the column's decimal mark, where that is known."""
     text = plain(text)
-    if len(text) > 40 or not any(map(str.isdigit, text)):
+    if len(text) > 40 or not any(map(str.isdigit, text)) or is_number(text):
         return None
 
     def bound(digits: str, suffix: str | None) -> float:
@@ -53,21 +54,21 @@ def to_range(text: str, mark: str | None) -> Range | None:
         return math.nan if number is None else number * (1000 if suffix == "k" else 1)
 
     includes_high = True
-    if found := _INTERVAL.fullmatch(text):
+    if found := re.fullmatch(_INTERVAL, text):
         low, high = (float(end) if "inf" in end else bound(end, None) for end in found.group(1, 2))
         includes_high = found[3] == "]"
-    elif found := _BETWEEN.fullmatch(text):
+    elif found := re.fullmatch(_BETWEEN, text):
         low, high = bound(found[1], found[2]), bound(found[4], found[5])
         low *= 1000 if found[5] == "k" and not found[2] and 1000 * low < high else 1
         includes_high = not found["open"]
-    elif found := _LESS.fullmatch(text):
+    elif found := re.fullmatch(_LESS, text):
         low, high = -math.inf, bound(found[2], found[3])
         includes_high = found["sign"] in ("<=", "≤", "up to")
-    elif found := _OR_LESS.fullmatch(text):
+    elif found := re.fullmatch(_OR_LESS, text):
         low, high = -math.inf, bound(found[1], found[2])
-    elif found := _MORE.fullmatch(text) or _OR_MORE.fullmatch(text):
+    elif found := re.fullmatch(_MORE, text) or re.fullmatch(_OR_MORE, text):
         low, high = bound(found[1], found[2]), math.inf
-    elif found := _WITH_UNIT.fullmatch(text):
+    elif found := re.fullmatch(_WITH_UNIT, text):
         low = high = bound(found[1], found[2])
     else:
         return None
