@@ -88,6 +88,5 @@ def _sums(tails: Sequence[_Tail]) -> list[float]:
     rise, fall = (m - x + 1) * (hits - x + 1), x * (x + n - hits)
     rise[offsets] = fall[offsets] = 1
     logs = np.log(rise / fall).cumsum()
-    return (
-        firsts * np.add.reduceat(np.exp(logs - logs[offsets].repeat(lengths)), offsets)
-    ).tolist()  # type: ignore[no-any-return]
+    sums = np.add.reduceat(np.exp(logs - logs[offsets].repeat(lengths)), offsets)
+    return [*(firsts * sums).tolist()]
