@@ -56,7 +56,7 @@ class Estimate:
 
     @property
     def sureness(self) -> float:
-        """How far the value lies from 0, in widths of its interval."""
+        """The distance from 0 in widths of the interval, which ranks like a z-score."""
         if self.value is None or self.low is None or self.high is None:
             return 0.0
         return abs(self.value) / (self.high - self.low + 1e-12)
@@ -82,7 +82,7 @@ def estimates(values: Floats) -> list[Estimate]:
 
 @dataclass(frozen=True, eq=False)
 class Share:
-    """Arrays of so many out of so many. Intervals stack values, lows and highs on a new axis."""
+    """Binomial proportions with Wilson intervals. These stack values, lows and highs on a new axis."""
 
     part: NDArray[Any]
     whole: NDArray[Any]
@@ -90,7 +90,7 @@ class Share:
 
     @classmethod
     def stacked(cls, shares: Iterable["Share"]) -> "Share":
-        return cls(*np.array([(each.part, each.whole) for each in shares]).swapaxes(0, 1))
+        return cls(*np.array([(share.part, share.whole) for share in shares]).swapaxes(0, 1))
 
     def __getitem__(self, index: Any) -> "Share":
         return Share(self.part[index], self.whole[index], self.z)
@@ -163,7 +163,7 @@ def adjusted(p_values: Floats, families: float = 1) -> Floats:
 
 
 def root(rising: Callable[[Floats], Floats], low: Floats, high: Floats) -> Floats:
-    """Where each entry of a function crosses 0, to a millionth of the range."""
+    """Vectorised bisection for the zeros of a rising function, to a millionth of the range."""
     for _ in range(22):
         middle = (low + high) / 2
         is_below = rising(middle) < 0
@@ -172,19 +172,19 @@ def root(rising: Callable[[Floats], Floats], low: Floats, high: Floats) -> Float
 
 
 def quantiles(values: Floats, weights: NDArray[Any], shares: ArrayLike) -> Floats:
-    """The least of the sorted `values` at or below which lie the `shares` of the weight."""
+    """Weighted quantiles of sorted `values`, without interpolation."""
     reached = np.cumsum(weights)
     return np.asarray(values[np.searchsorted(reached, np.multiply(shares, reached[-1]))])
 
 
 def tally(places: Integers, weights: Integers, size: int) -> Integers:
-    """The sum of the weights at each place from 0 to `size`."""
+    """A weighted `bincount` in whole numbers."""
     return np.bincount(places, weights, size).astype(np.int64)
 
 
 @dataclass(frozen=True, eq=False)
 class Mean:
-    """A figure that is close to a mean over rows, with what each row adds to its error.
+    """A statistic with each row's influence on it, from which its standard error follows.
 
     Two of them from the same rows subtract to a paired difference.
     """
@@ -201,7 +201,7 @@ class Mean:
     def auc(cls, scores: Floats, is_positive: Flags) -> "Mean":
         """As DeLong has it: from the share of the other class that each row is ranked beyond."""
         ranks = np.unique(scores, return_inverse=True)[1]
-        negative, positive = (np.bincount(ranks, each) for each in (~is_positive, is_positive))
+        negative, positive = (np.bincount(ranks, side) for side in (~is_positive, is_positive))
         below, above = (
             negative.cumsum() - negative / 2,
             positive.sum() - positive.cumsum() + positive / 2,

@@ -58,10 +58,10 @@ def test_no_small_group_is_a_sum_or_difference_of_shown_figures(seed, attributes
         table["b"] += table.a
     result = unlid.audit(table, group=names, decision="hired")
 
-    def members(found, group):
+    def grouping(found, group):
         return (table[[*found.by]] == [*group.group]).all(axis=1).to_numpy()
 
-    groups = [(members(found, group), group) for found in result.tables for group in found]
+    groups = [(grouping(found, group), group) for found in result.tables for group in found]
     small = [rows for rows, _ in groups if rows.sum() < 5]
     public = [(rows, group) for rows, group in groups if group.selected is not None]
     assert all(rows.sum() >= 5 for rows, _ in public)

@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import unlid
 from tests.tables import adult, loans
 from unlid.fairness.mitigate.criteria import STRATA
-from unlid.fairness.mitigate.thresholds import Ladder, group_thresholds, shared_threshold
+from unlid.fairness.mitigate.thresholds import ThresholdCurve, group_thresholds, shared_threshold
 
 LOANS = loans()
 INPUTS = LOANS[["income", "age"]].assign(job=LOANS.job == "nurse").to_numpy(float)
@@ -83,14 +83,14 @@ def test_the_torch_penalty_has_the_estimators_optimum(criterion):
 @given(st.integers(0, 10**6), st.sampled_from([*STRATA]), st.sampled_from([0, 0.1, 0.3]))
 def test_thresholds_are_the_best_of_all(seed, criterion, tolerance):
     generator = np.random.default_rng(seed)
-    owners, score = np.arange(45) % 3, generator.integers(0, 6, 45).astype(float)
-    outcome = (generator.random(45) < (score + owners) / 8).astype(int)
+    group_ids, score = np.arange(45) % 3, generator.integers(0, 6, 45).astype(float)
+    outcome = (generator.random(45) < (score + group_ids) / 8).astype(int)
 
     def right(thresholds):
-        decisions = score >= np.array(thresholds)[owners]
+        decisions = score >= np.array(thresholds)[group_ids]
         for stratum in STRATA[criterion]:
             counted = [
-                (owners == each) & (stratum is None or outcome == stratum) for each in range(3)
+                (group_ids == each) & (stratum is None or outcome == stratum) for each in range(3)
             ]
             if (
                 np.ptp([decisions[each].mean() for each in counted if each.any()])
@@ -99,13 +99,14 @@ def test_thresholds_are_the_best_of_all(seed, criterion, tolerance):
                 return -1
         return (decisions == outcome).sum()
 
-    ladders = [
-        Ladder.of(score[owners == each], outcome[owners == each], criterion) for each in range(3)
+    curves = [
+        ThresholdCurve.of(score[group_ids == each], outcome[group_ids == each], criterion)
+        for each in range(3)
     ]
-    assert right(group_thresholds(ladders, tolerance)) == max(
+    assert right(group_thresholds(curves, tolerance)) == max(
         map(right, product(range(7), repeat=3))
     )
-    shared = shared_threshold(score, outcome, owners, criterion, tolerance)
+    shared = shared_threshold(score, outcome, group_ids, criterion, tolerance)
     assert right([shared] * 3) == max(right([each] * 3) for each in range(7))
 
 

@@ -26,7 +26,7 @@ def ranged(
         return Range(show(value), interval, tone)
     first, last = scale
     places = [
-        min(1, max(0, (each - first) / (last - first))) for each in (low, value, high, mark or 0)
+        min(1, max(0, (point - first) / (last - first))) for point in (low, value, high, mark or 0)
     ]
     return Range(
         show(value),
@@ -47,4 +47,4 @@ def worded(estimate: Estimate, show: Callable[[float | None], str], unit: str = 
 
 def scale_of(shares: Iterable[float | None]) -> tuple[float, float]:
     """From 0 to 1; or for rare events, to twice the highest share."""
-    return 0, min(1, 2 * max(each or 0 for each in shares)) or 1
+    return 0, min(1, 2 * max(share or 0 for share in shares)) or 1

@@ -26,13 +26,24 @@ def logged(log: ReadingLog) -> Logged:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TableResult(Result):
+    """What every result of a command that fits a model to a table has.
+
+    Attributes:
+        source: The table's name.
+        count: Rows used.
+        seed: That which held rows out.
+        reading: What was skipped or merged.
+        assumed: What another reading might change the finding by.
+        read_as: How each column was read.
+    """
+
     format: ClassVar[int] = 2
 
     source: str
-    count: int  # Rows used.
+    count: int
     seed: int
-    reading: tuple[str, ...]  # What was skipped or merged.
-    assumed: tuple[str, ...] = field(default=(), kw_only=True)  # What might change the finding.
+    reading: tuple[str, ...]
+    assumed: tuple[str, ...] = field(default=(), kw_only=True)
     read_as: tuple[ColumnReading, ...] = field(default=(), kw_only=True)
 
     @property

@@ -8,16 +8,16 @@ from typing import Any, Unpack, get_args
 from unlid.errors import InputError, check_choice, checked_seed, whole_number
 from unlid.estimates import FEWEST_SHOWN, Integers, tally
 from unlid.fairness.audit.counts import Counts, Meanings, count
-from unlid.fairness.audit.doubts import direction_of, raise_doubts
 from unlid.fairness.audit.gates import Rule
 from unlid.fairness.audit.groups import groupings, references
 from unlid.fairness.audit.notes import first_screen
+from unlid.fairness.audit.questions import add_questions, direction_of
 from unlid.fairness.audit.result import Audit, Effect, GroupTable, Settings
 from unlid.fairness.audit.roles import Roles
 from unlid.fairness.audit.sample import sample
 from unlid.fairness.audit.slices import find_slices
-from unlid.fairness.audit.tables import Tabulator
-from unlid.fairness.audit.withholding import protected_tables
+from unlid.fairness.audit.tables import TableBuilder
+from unlid.fairness.audit.withholding import disclosure_safe_tables
 from unlid.files.tables.arguments import PerColumn, band_edges, number, several, share
 from unlid.files.tables.direction import Direction
 from unlid.files.tables.options import Reading, TableOptions
@@ -97,7 +97,7 @@ def audit(
     fewest = whole_number("min_group", min_group, 1, 10**6)
     seed, tolerance = checked_seed(seed), share("tolerance", tolerance)
     decision, score, outcome, weight = (
-        None if each is None else str(each) for each in (decision, score, outcome, weight)
+        None if column is None else str(column) for column in (decision, score, outcome, weight)
     )
     cut = None if threshold is None else number("threshold", threshold)
     roles = Roles(several(group), decision, score, cut, outcome, weight, direction)
@@ -110,14 +110,14 @@ def audit(
         roles, questions = roles.found_in(table), Questions()
         meanings = Meanings(positive, blank, band_edges(bands, roles.groups))
         counts = count(table, roles, meanings, questions)
-        raise_doubts(counts, roles, effect, tolerance, questions)
+        add_questions(counts, roles, effect, tolerance, questions)
         with questions.gathering():
             direction = direction_of(counts, roles)
         questions.ask()
         others = sample(table, roles, counts) if slices else None
 
     ways, classes = groupings(counts), _classes(counts, fewest)
-    tabulator = Tabulator(
+    builder = TableBuilder(
         counts=counts,
         people=counts.people,
         outcomes=outcome is not None,
@@ -130,12 +130,12 @@ def audit(
     )
 
     def tabulate(people: Integers) -> list[GroupTable]:
-        nonlocal tabulator
-        tabulator = replace(tabulator, people=people)
+        nonlocal builder
+        builder = replace(builder, people=people)
         compared = [*zip(ways, references(ways, counts, people, reference, fewest), strict=True)]
-        return [tabulator.table(*way, name) for name in classes for way in compared]
+        return [builder.table(*way, name) for name in classes for way in compared]
 
-    tables = protected_tables(ways, counts.people, fewest, tabulate)
+    tables = disclosure_safe_tables(ways, counts.people, fewest, tabulate)
     result = Audit(
         source=table.name,
         settings=Settings(
@@ -150,14 +150,14 @@ def audit(
             effect=effect,
             tolerance=tolerance,
             seed=seed,
-            direction=tabulator.direction,
+            direction=builder.direction,
             min_group=fewest,
         ),
         rows=counts.rows,
         count=int(counts.people.sum()),
         left_out=counts.left_out,
         tables=tuple(tables.shown),
-        score_bands=tabulator.scale.described if tabulator.scale else None,
+        score_bands=builder.scale.described if builder.scale else None,
         slices=find_slices(others, seed) if others else None,
         gates=tuple(rule.applied(tables.whole, tables.shown) for rule in rules),
         notes=first_screen(counts, roles, tables, fewest),

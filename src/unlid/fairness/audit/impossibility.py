@@ -27,17 +27,17 @@ def impossibility(groups: Sequence[Group], reference: Group) -> Impossibility | 
         return np.array([group.rates[name].value for name in names], dtype=float)
 
     differing = [
-        each
-        for each in groups
-        if each.gaps
-        and None not in each.group
-        and (p := each.gaps["base"].adjusted_p) is not None
+        other
+        for other in groups
+        if other.gaps
+        and None not in other.group
+        and (p := other.gaps["base"].adjusted_p) is not None
         and p < ALPHA
-        and np.isfinite(rates(each) + rates(reference)).all()
+        and np.isfinite(rates(other) + rates(reference)).all()
     ]
     if not differing:
         return None
-    group = max(differing, key=lambda each: each.gaps["base"].difference.sureness)
+    group = max(differing, key=lambda other: other.gaps["base"].difference.sureness)
     base, true, false = (rates(group) + rates(reference)) / 2
     gap = group.gaps["base"].difference
     distance = np.abs(np.array(gap.figures, dtype=float))

@@ -18,7 +18,7 @@ from unlid.files.tables.table import Table
 
 _MANY = 256  # Distinct numbers in the first rows, past which DuckDB converts and merges them.
 _EXACT_ROWS = 200_000  # Up to here no scores are merged.
-_STEPS = 128
+_STEPS = 128  # Bins for each unit of log-odds. More give a finer AUC, and more cells.
 _COARSE = 0.02  # The share of the people that one cell of merged scores may hold.
 
 

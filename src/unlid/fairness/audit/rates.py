@@ -15,10 +15,12 @@ _BOTH_SIDES = ("base", "true_positive", "false_positive", "false_negative", "acc
 
 
 def confusion(
-    owners: Integers, decision: Integers, outcome: Integers, people: Integers, groups: int
+    group_ids: Integers, decision: Integers, outcome: Integers, people: Integers, groups: int
 ) -> Confusion:
     """An outcome of −1 is unknown."""
-    return tally(owners * 6 + decision * 3 + outcome % 3, people, groups * 6).reshape(groups, 2, 3)
+    return tally(group_ids * 6 + decision * 3 + outcome % 3, people, groups * 6).reshape(
+        groups, 2, 3
+    )
 
 
 def shares(confusion: Confusion, *, outcomes: bool) -> dict[str, Share]:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 
 from unlid.errors import InputError
 from unlid.estimates import Estimate
+from unlid.fairness.grouping import Key
 from unlid.files.tables.direction import Direction
 from unlid.files.tables.log import ColumnReading
 from unlid.report.result import Result
@@ -16,28 +17,40 @@ Effect = Literal["helps", "harms"]  # What a positive decision does to a person.
 Verdict = Literal["gap", "borderline", "no gap", "too few", "withheld"]
 # Why a group shows its size only: it is small, or it would give a small one away by subtraction.
 Withheld = Literal["small", "complement"]
-Key = tuple[str | None, ...]  # A value of each attribute. None is a missing one.
 
 
 @dataclass(frozen=True)
 class Gap:
-    """A group's rate against the reference group's."""
+    """A group's rate against the reference group's.
+
+    Attributes:
+        difference, ratio: With their intervals.
+        p_value, adjusted_p: Fisher's exact test, before and after adjusting for the other tests.
+        verdict: "gap", "borderline", "no gap", "too few" or "withheld".
+        needed: Where there are too few, about how many people the group would need.
+    """
 
     difference: Estimate
     ratio: Estimate
     p_value: float | None
     adjusted_p: float | None
     verdict: Verdict
-    needed: int | None  # Where there are too few: about how many people the group would need.
+    needed: int | None
 
 
 @dataclass(frozen=True)
 class Impact:
-    """A group's share of favourable decisions, over the highest share."""
+    """A group's share of favourable decisions, over the highest share.
+
+    Attributes:
+        ratio: With its interval.
+        below: Whether it is under four fifths.
+        surely: Whether that is beyond chance, after adjusting for every pair of groups.
+    """
 
     ratio: Estimate
-    below: bool  # Four fifths.
-    surely: bool  # Beyond chance.
+    below: bool
+    surely: bool
 
 
 @dataclass(frozen=True)
@@ -52,10 +65,22 @@ class Scores:
 
 @dataclass(frozen=True, repr=False)
 class Group:
+    """One group's counts, rates and gaps.
+
+    Attributes:
+        group: Its value of each attribute; None for an unknown one.
+        count, selected: People, and those with a positive decision.
+        tp, fp, tn, fn: The confusion matrix of the people whose outcome is known.
+        rates, gaps: By the rate's name, such as "selection". The reference has no gaps.
+        impact: By the effect, "helps" or "harms".
+        scores: Its AUC and score histogram, in a table of one attribute.
+        withheld: Why it shows its size only, if it does. Its counts are then None.
+    """
+
     group: Key
     count: int
     selected: int | None
-    tp: int | None  # These four count the people whose outcome is known.
+    tp: int | None
     fp: int | None
     tn: int | None
     fn: int | None
@@ -88,8 +113,20 @@ class Impossibility:
 
 @dataclass(frozen=True, repr=False)
 class GroupTable:
+    """The groups of one attribute or intersection. Index it by a value, or a tuple of them.
+
+    Attributes:
+        by: The attributes.
+        decision: Of several classes, the one that is set against the rest.
+        reference: The group that the others are compared with.
+        groups, overall: Each group, and everyone.
+        criteria: The verdict on each fairness criterion.
+        most_favoured: For each effect, the group that impact ratios are against.
+        impossibility: What unequal base rates force, if they are unequal.
+    """
+
     by: tuple[str, ...]
-    decision: str | None  # Of several classes, the one that is set against the rest.
+    decision: str | None
     reference: Key
     groups: tuple[Group, ...]
     overall: Group
@@ -132,11 +169,20 @@ class Slice:
 
 @dataclass(frozen=True)
 class Gate:
+    """One `fail_if` rule, applied.
+
+    Attributes:
+        rule: As it was typed.
+        failed, reason: Whether it failed, and why.
+        judged: False where it has neither failed nor passed.
+        remark: Where it did not fail, what it came near or could not judge.
+    """
+
     rule: str
     failed: bool
-    reason: str  # Why it failed.
-    judged: bool = True  # Otherwise it has neither failed nor passed.
-    remark: str = ""  # Where it did not fail: what it came near, or could not judge.
+    reason: str
+    judged: bool = True
+    remark: str = ""
 
 
 @dataclass(frozen=True)
@@ -164,26 +210,41 @@ class Settings:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit(Result):
+    """Who is treated differently by a table's decisions.
+
+    Attributes:
+        source: The table's name.
+        settings: The columns' roles and the options.
+        rows, count: Rows in the table, and people audited.
+        left_out: Rows, by the reason.
+        tables: One for each attribute and intersection; see `table`.
+        score_bands: The bins of the groups' score histograms.
+        slices: Subgroups with many errors, if they were searched for.
+        gates: One for each `fail_if` rule; see `failed`.
+        notes: What a reader must know before trusting the rest.
+        reading, read_as: What was skipped or merged, and how each column was read.
+    """
+
     kind: ClassVar[str] = "audit"
     format: ClassVar[int] = 2
 
     source: str
     settings: Settings
-    rows: int  # In the table, with those left out.
-    count: int  # People audited.
-    left_out: dict[str, int]  # Rows, by the reason.
+    rows: int
+    count: int
+    left_out: dict[str, int]
     tables: tuple[GroupTable, ...]
     score_bands: ScoreBands | None
     slices: tuple[Slice, ...] | None
     gates: tuple[Gate, ...]
-    notes: tuple[str, ...]  # What a reader must know before trusting the rest.
-    reading: tuple[str, ...]  # What was skipped, merged or cut into bands.
+    notes: tuple[str, ...]
+    reading: tuple[str, ...]
     read_as: tuple[ColumnReading, ...] = ()
 
     def __post_init__(self) -> None:
         """A saved result may have been edited."""
         if not self.tables or any(
-            each.reference not in (g.group for g in each) for each in self.tables
+            table.reference not in (g.group for g in table) for table in self.tables
         ):
             raise ValueError("its groups do not fit the rest")
 
@@ -206,10 +267,10 @@ class Audit(Result):
 
     def table(self, *by: str, decision: str | None = None) -> GroupTable:
         """The table of these attributes; and, where there are several classes, of this one."""
-        for each in self.tables:
-            if set(each.by) == set(by) and each.decision == decision:
-                return each
-        known = "; ".join(dict.fromkeys(" × ".join(each.by) for each in self.tables))
+        for table in self.tables:
+            if set(table.by) == set(by) and table.decision == decision:
+                return table
+        known = "; ".join(dict.fromkeys(" × ".join(table.by) for table in self.tables))
         classes = " Name a class as `decision`." if self.tables[0].decision else ""
         raise InputError(f"The audit has no such table. It has: {known}.{classes}")
 
@@ -217,16 +278,16 @@ class Audit(Result):
         """A flat record for each group, for a data frame."""
         return [
             {"by": table.by, "decision": table.decision}
-            | {name: getattr(each, name) for name in ("group", "count", "tp", "fp", "tn", "fn")}
+            | {name: getattr(group, name) for name in ("group", "count", "tp", "fp", "tn", "fn")}
             | {
                 name + end: value
-                for name, rate in each.rates.items()
+                for name, rate in group.rates.items()
                 for end, value in (("", rate.value), ("_low", rate.low), ("_high", rate.high))
             }
             for table in self.tables
-            for each in table
+            for group in table
         ]
 
     def __repr__(self) -> str:
-        gaps = sum(verdict == "gap" for each in self.tables for verdict in each.criteria.values())
+        gaps = sum(verdict == "gap" for table in self.tables for verdict in table.criteria.values())
         return f"<Audit of {self.source}: {self.count:,} people, {gaps} verdicts of a gap>"

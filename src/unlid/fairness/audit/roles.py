@@ -43,7 +43,7 @@ class Roles:
     @property
     def names(self) -> list[str]:
         others = (self.decision, self.score, self.outcome, self.weight)
-        return [*self.groups, *(each for each in others if each is not None)]
+        return [*self.groups, *(name for name in others if name is not None)]
 
     def found_in(self, table: Table) -> "Roles":
         """With the names as the table spells them."""

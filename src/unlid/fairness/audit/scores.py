@@ -17,7 +17,7 @@ _PEOPLE_PER_BAND = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Scale:
+class BinnedScores:
     """Each scored cell's place among the distinct scores and the bands, from the least positive."""
 
     cells: Integers
@@ -35,7 +35,7 @@ class Scale:
         people: Integers,
         threshold: float | None,
         direction: Direction = "higher",
-    ) -> "Scale":
+    ) -> "BinnedScores":
         """Cells of no people are placed in the bands, and take no part in choosing them."""
         cells, side = np.flatnonzero(np.isfinite(score)), sign(direction)
         values, ranks = np.unique(side * score[cells], return_inverse=True)
@@ -54,19 +54,19 @@ class Scale:
         )
         return cls(cells, ranks, bands[ranks], outcome[cells] % 3, people[cells], described)
 
-    def counts(self, owners: Integers, groups: int, people: Integers | None = None) -> Integers:
+    def counts(self, group_ids: Integers, groups: int, people: Integers | None = None) -> Integers:
         """Groups × bands × outcomes, of its own people unless others are given."""
         shape = (groups, len(self.described.starts), 3)
-        places = np.ravel_multi_index((owners[self.cells], self.bands, self.outcome), shape)
+        places = np.ravel_multi_index((group_ids[self.cells], self.bands, self.outcome), shape)
         weights = self.people if people is None else people[self.cells]
         return tally(places, weights, math.prod(shape)).reshape(shape)
 
-    def profiles(self, owners: Integers, groups: int) -> list[Scores]:
-        counts = self.counts(owners, groups).swapaxes(1, 2).tolist()
+    def profiles(self, group_ids: Integers, groups: int) -> list[Scores]:
+        counts = self.counts(group_ids, groups).swapaxes(1, 2).tolist()
         return [
             Scores(auc, tuple(negative), tuple(positive), tuple(unknown))
             for auc, (negative, positive, unknown) in zip(
-                estimates(self._auc(owners, groups)), counts, strict=True
+                estimates(self._auc(group_ids, groups)), counts, strict=True
             )
         ]
 
@@ -74,18 +74,18 @@ class Scale:
     def overall(self) -> Scores:
         return self.profiles(np.zeros(self.cells.max() + 1, dtype=np.int64), 1)[0]
 
-    def _auc(self, owners: Integers, groups: int) -> Floats:
+    def _auc(self, group_ids: Integers, groups: int) -> Floats:
         """With Newcombe's score interval, on Hanley and McNeil's variance."""
         levels = self.ranks.max() + 1
-        steps, places = np.unique(owners[self.cells] * levels + self.ranks, return_inverse=True)
+        steps, places = np.unique(group_ids[self.cells] * levels + self.ranks, return_inverse=True)
         negative, positive = (
-            np.bincount(places, self.people * (self.outcome == each)) for each in (0, 1)
+            np.bincount(places, self.people * (self.outcome == label)) for label in (0, 1)
         )
-        owner = steps // levels
-        n, m = (np.bincount(owner, each, groups) for each in (negative, positive))
-        below = negative.cumsum() - negative / 2 - (n.cumsum() - n)[owner]
+        group_id = steps // levels
+        n, m = (np.bincount(group_id, side, groups) for side in (negative, positive))
+        below = negative.cumsum() - negative / 2 - (n.cumsum() - n)[group_id]
         pairs = np.where(m * n > 0, m * n, np.nan)
-        auc = np.bincount(owner, positive * below, groups) / pairs
+        auc = np.bincount(group_id, positive * below, groups) / pairs
 
         def distance(at: Floats) -> Floats:
             shared = ((m + n) / 2 - 1) * ((1 - at) / (2 - at) + at / (1 + at))
@@ -99,7 +99,7 @@ class Scale:
 
 
 def calibration(counts: Integers, reference: int, is_known: Flags) -> Comparison:
-    """Outcome rates less the reference's at equal scores, as Mantel and Haenszel pool them.
+    """Outcome rates less the reference's at equal scores, by the Mantel-Haenszel estimator.
 
     Errors of opposite sign would cancel, so the lower and the upper scores are also taken apart.
     """

@@ -12,13 +12,13 @@ from unlid.estimates import ALPHA, Flags, Floats, Integers, Share, adjusted, est
 from unlid.fairness.audit.result import Slice
 from unlid.fairness.audit.sample import Column, Sample
 
-_DEPTH = 3
-_BEAM = 6
-_ROUNDS = 8
+_DEPTH = 3  # Conditions in a slice. More find narrower ones, which are harder to read.
+_BEAM = 6  # The width of the beam search.
+_ROUNDS = 8  # The most slices.
 _FEWEST = 30  # People, in the half that is searched.
 _GAIN = 1.1  # A further condition has to raise the score by this factor.
 _LEAST_SCORE = 2.0  # Standard errors
-_OVERLAP = 0.5
+_OVERLAP = 0.5  # A slice that shares more of its people with earlier ones is a duplicate.
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,12 @@ def find_slices(sample: Sample, seed: int) -> tuple[Slice, ...]:
     found = list(_distinct(sample.columns, searched, is_wrong))
     if not found:
         return ()
-    members = np.array([inside for _, inside in found])
+    grouping = np.array([inside for _, inside in found])
     errors = held_out * is_wrong
-    ours = Share(members @ errors, members @ held_out)
+    ours = Share(grouping @ errors, grouping @ held_out)
     others = Share(errors.sum() - ours.part, held_out.sum() - ours.whole)
     adjusted_p = adjusted(ours.differs_from(others))
-    false_positives = members @ (errors * (sample.outcome == 0))
+    false_positives = grouping @ (errors * (sample.outcome == 0))
     own, elsewhere = estimates(ours.interval), estimates(others.interval)
     confirmed = (adjusted_p < ALPHA) & (ours.interval[0] > others.interval[0])
     return tuple(
@@ -75,7 +75,9 @@ def _distinct(
         best = _best(columns, people, is_wrong, np.flatnonzero(~covered & (people > 0)), rate)
         if not best.conditions:
             return
-        inside = np.all([_meets(columns, each, slice(None)) for each in best.conditions], axis=0)
+        inside = np.all(
+            [_meets(columns, condition, slice(None)) for condition in best.conditions], axis=0
+        )
         if people[inside & covered].sum() <= _OVERLAP * people[inside].sum():
             yield best.conditions, inside
         covered |= inside
@@ -101,11 +103,11 @@ def _best(
                 (*parent.conditions, condition),
                 parent.cells[_meets(columns, condition, parent.cells)],
             )
-            for score, parent, condition in sorted(options.values(), key=lambda each: -each[0])[
+            for score, parent, condition in sorted(options.values(), key=lambda option: -option[0])[
                 :_BEAM
             ]
         ]
-        best = max([best, *beam], key=lambda each: each.score)
+        best = max([best, *beam], key=lambda candidate: candidate.score)
     return best
 
 
@@ -133,7 +135,7 @@ def _meets(columns: list[Column], condition: _Condition, cells: Integers | slice
 def _described(columns: list[Column], conditions: tuple[_Condition, ...]) -> tuple[str, ...]:
     """Two conditions on one column are one range."""
     ranges: dict[int, tuple[int, int]] = {}
-    for each in conditions:
-        first, last = ranges.get(each.column, (each.first, each.last))
-        ranges[each.column] = max(first, each.first), min(last, each.last)
+    for condition in conditions:
+        first, last = ranges.get(condition.column, (condition.first, condition.last))
+        ranges[condition.column] = max(first, condition.first), min(last, condition.last)
     return tuple(columns[place].described(*ranges[place]) for place in sorted(ranges))

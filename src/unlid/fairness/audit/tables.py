@@ -11,8 +11,8 @@ from unlid.fairness.audit.counts import Counts
 from unlid.fairness.audit.impact import impacts
 from unlid.fairness.audit.impossibility import impossibility
 from unlid.fairness.audit.result import Effect, Gap, Group, GroupTable, Scores
-from unlid.fairness.audit.scores import Scale, calibration
-from unlid.fairness.members import Members
+from unlid.fairness.audit.scores import BinnedScores, calibration
+from unlid.fairness.grouping import Grouping
 from unlid.files.tables.direction import Direction
 
 _JUDGED = 5  # Selection, the two error rates, precision, and calibration.
@@ -20,7 +20,7 @@ _WITHHELD = Gap(UNDEFINED, UNDEFINED, None, None, "withheld", None)
 
 
 @dataclass(frozen=True, eq=False)
-class Tabulator:
+class TableBuilder:
     counts: Counts
     people: Integers  # Of each cell: 0 where they are left out to keep them from being known.
     outcomes: bool
@@ -37,22 +37,22 @@ class Tabulator:
         return self.tables * (_JUDGED if self.outcomes else 1)
 
     @cached_property
-    def scale(self) -> Scale | None:
+    def scale(self) -> BinnedScores | None:
         return self._scale(self.people)
 
-    def _scale(self, people: Integers) -> Scale | None:
+    def _scale(self, people: Integers) -> BinnedScores | None:
         scores = self.counts.scores
         if scores is None or not people[np.isfinite(scores)].any():
             return None
-        return Scale.of(scores, self.counts.outcome, people, self.threshold, self.direction)
+        return BinnedScores.of(scores, self.counts.outcome, people, self.threshold, self.direction)
 
-    def table(self, members: Members, reference: int, decision_class: str | None) -> GroupTable:
-        size = len(members.keys)
+    def table(self, grouping: Grouping, reference: int, decision_class: str | None) -> GroupTable:
+        size = len(grouping.keys)
         decision, outcome = self.counts.binary(decision_class)
-        confusion = rates.confusion(members.owners, decision, outcome, self.people, size)
+        confusion = rates.confusion(grouping.group_ids, decision, outcome, self.people, size)
         sizes = confusion.sum((1, 2))
-        is_shown, known = sizes >= self.fewest, int(sizes[members.is_known].sum())
-        is_judged = is_shown & members.is_known
+        is_shown, known = sizes >= self.fewest, int(sizes[grouping.is_known].sum())
+        is_judged = is_shown & grouping.is_known
         # The last row is everyone. Small groups take no part in any test.
         confusion = np.concatenate([confusion * is_shown[:, None, None], [confusion.sum(0)]])
         shares = rates.shares(confusion, outcomes=self.outcomes)
@@ -66,12 +66,12 @@ class Tabulator:
             effect: impacts(own["selection"], is_judged, known, effect, self.families)
             for effect in self.effects
         }
-        found = [*self._gaps(members, own, is_shown, reference, unknowable), {}]
-        profiles = self._profiles(members, unknowable.get("base"))
+        found = [*self._gaps(grouping, own, is_shown, reference, unknowable), {}]
+        profiles = self._profiles(grouping, unknowable.get("base"))
         figures = estimates(Share.stacked(shares.values()).interval)
         groups = []
         for at, (key, (declined, selected)) in enumerate(
-            zip([*members.keys, ()], confusion.tolist(), strict=True)
+            zip([*grouping.keys, ()], confusion.tolist(), strict=True)
         ):
             (tn, fn, _), (fp, tp, _) = (declined, selected) if self.outcomes else [[None] * 3] * 2
             has_impact = at < size and is_judged[at]
@@ -91,32 +91,32 @@ class Tabulator:
         compared = [group for group in groups if group.gaps and None not in group.group]
         criteria = rates.criteria(outcomes=self.outcomes, scores=self.scale is not None)
         return GroupTable(
-            by=members.by,
+            by=grouping.by,
             decision=decision_class,
-            reference=members.keys[reference],
+            reference=grouping.keys[reference],
             groups=tuple(groups),
             overall=overall,
             criteria={
                 name: gaps.worst(group.gaps[key].verdict for group in compared for key in keys)
                 for name, keys in criteria.items()
             },
-            most_favoured={effect: members.keys[best] for effect, (best, _) in favoured.items()},
+            most_favoured={effect: grouping.keys[best] for effect, (best, _) in favoured.items()},
             impossibility=(
                 impossibility(groups, groups[reference])
-                if self.outcomes and len(members.by) == 1
+                if self.outcomes and len(grouping.by) == 1
                 else None
             ),
         )
 
     def _gaps(
         self,
-        members: Members,
+        grouping: Grouping,
         shares: dict[str, Share],
         is_shown: Flags,
         reference: int,
         unknowable: dict[str, Flags],
     ) -> list[dict[str, Gap]]:
-        sizes, is_known = shares["selection"].whole, members.is_known
+        sizes, is_known = shares["selection"].whole, grouping.is_known
         comparison = gaps.Comparison.of(shares, reference, is_known)
         found = gaps.judged(comparison, sizes, is_known, reference, self.tolerance, self.families)
         for name, is_unknowable in unknowable.items():
@@ -126,9 +126,11 @@ class Tabulator:
             return found
         # The bands are those of the known groups' scores, so that the unknown do not move them.
         scale = (
-            self.scale if is_known.all() else self._scale(self.people * is_known[members.owners])
+            self.scale
+            if is_known.all()
+            else self._scale(self.people * is_known[grouping.group_ids])
         )
-        counts = (scale or self.scale).counts(members.owners, len(sizes), self.people)
+        counts = (scale or self.scale).counts(grouping.group_ids, len(sizes), self.people)
         comparison = calibration(counts * is_shown[:, None, None], reference, is_known)
         if self.direction == "lower":
             overall, first, second = comparison.names
@@ -137,14 +139,17 @@ class Tabulator:
         more = gaps.judged(comparison, sizes, is_known, reference, self.tolerance, families)
         return [one | other for one, other in zip(found, more, strict=True)]
 
-    def _profiles(self, members: Members, is_partial: Flags | None) -> list[Scores | None]:
+    def _profiles(self, grouping: Grouping, is_partial: Flags | None) -> list[Scores | None]:
         """Of each group and of everyone. Intersections have none.
 
         An AUC needs the outcomes of both decisions, and is undefined where they are `is_partial`.
         """
-        if self.scale is None or len(members.by) > 1:
-            return [None] * (len(members.keys) + 1)
-        profiles = [*self.scale.profiles(members.owners, len(members.keys)), self.scale.overall]
+        if self.scale is None or len(grouping.by) > 1:
+            return [None] * (len(grouping.keys) + 1)
+        profiles = [
+            *self.scale.profiles(grouping.group_ids, len(grouping.keys)),
+            self.scale.overall,
+        ]
         return [
             replace(profile, auc=UNDEFINED)
             if is_partial is not None and is_partial[at]

@@ -9,7 +9,7 @@ import numpy as np
 from unlid.estimates import UNDEFINED, Flags, Integers
 from unlid.fairness import disclosure
 from unlid.fairness.audit.result import Gap, Group, GroupTable, Withheld
-from unlid.fairness.members import Members
+from unlid.fairness.grouping import Grouping
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,8 +19,8 @@ class Tables:
     people: Integers  # Of each cell, whose results are in them.
 
 
-def protected_tables(
-    groupings: Sequence[Members],
+def disclosure_safe_tables(
+    groupings: Sequence[Grouping],
     everyone: Integers,
     fewest: int,
     tabulate: Callable[[Integers], list[GroupTable]],
@@ -30,32 +30,32 @@ def protected_tables(
     while True:
         people = disclosure.without_lone_groups(groupings, people, fewest)
         whole = tabulate(people)
-        valued = [_benchmarks(members, whole) for members in groupings]
+        valued = [_benchmarks(grouping, whole) for grouping in groupings]
         withheld = disclosure.withheld_groups(groupings, people, fewest, valued)
         if not (exposed := disclosure.exposed_cells(groupings, withheld, people, fewest)).any():
             break
         people = people * ~exposed
     hidden = {
-        members.by: (members, flags) for members, flags in zip(groupings, withheld, strict=True)
+        grouping.by: (grouping, flags) for grouping, flags in zip(groupings, withheld, strict=True)
     }
     shown = [_shown(table, *hidden[table.by], everyone, fewest) for table in whole]
     return Tables(whole, shown, people)
 
 
-def _benchmarks(members: Members, tables: Sequence[GroupTable]) -> Flags:
-    own = [table for table in tables if table.by == members.by]
+def _benchmarks(grouping: Grouping, tables: Sequence[GroupTable]) -> Flags:
+    own = [table for table in tables if table.by == grouping.by]
     keys = {key for table in own for key in (table.reference, *table.most_favoured.values())}
-    return np.array([key in keys for key in members.keys])
+    return np.array([key in keys for key in grouping.keys])
 
 
 def _shown(
-    table: GroupTable, members: Members, is_withheld: Flags, everyone: Integers, fewest: int
+    table: GroupTable, grouping: Grouping, is_withheld: Flags, everyone: Integers, fewest: int
 ) -> GroupTable:
     if not is_withheld.any():
         return table
-    hidden = {key for key, flag in zip(members.keys, is_withheld, strict=True) if flag}
+    hidden = {key for key, flag in zip(grouping.keys, is_withheld, strict=True) if flag}
     groups = []
-    for group, size in zip(table, disclosure.sizes_of(members, everyone).tolist(), strict=True):
+    for group, size in zip(table, disclosure.sizes_of(grouping, everyone).tolist(), strict=True):
         if group.count < fewest:
             group = replace(_without_figures(group, "small"), count=size)
         elif group.group in hidden:

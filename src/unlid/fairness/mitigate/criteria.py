@@ -22,15 +22,17 @@ STRATA: dict[Criterion, tuple[int | None, ...]] = {
 def criterion_named(name: object) -> Criterion:
     key: Any = name_key(str(name)).replace("equalised", "equalized")
     check_choice(
-        "criterion", key.replace("_", "-"), [each.replace("_", "-") for each in get_args(Criterion)]
+        "criterion",
+        key.replace("_", "-"),
+        [choice.replace("_", "-") for choice in get_args(Criterion)],
     )
     return key  # type: ignore[no-any-return]
 
 
 def group_shares(
-    decision: Any, outcome: Integers, owners: Integers, groups: int
+    decision: Any, outcome: Integers, group_ids: Integers, groups: int
 ) -> dict[str, Share]:
-    confusion = rates.confusion(owners, decision, outcome, np.ones_like(owners), groups)
+    confusion = rates.confusion(group_ids, decision, outcome, np.ones_like(group_ids), groups)
     return rates.shares(confusion, outcomes=True)
 
 
@@ -39,20 +41,21 @@ def gaps(shares: dict[str, Share]) -> dict[str, Estimate]:
     criteria = rates.criteria(outcomes=True, scores=False)
     del criteria["calibration"]
     return {
-        name: _spread([shares[each] for each in measures]) for name, measures in criteria.items()
+        name: _spread([shares[measure] for measure in measures])
+        for name, measures in criteria.items()
     }
 
 
 def _spread(shares: list[Share]) -> Estimate:
     """The interval holds for all pairs at once, since the extreme pair is picked by the data."""
-    shares = [each[each.whole > 0] for each in shares]
-    pairs = sum(len(each.whole) * (len(each.whole) - 1) // 2 for each in shares)
+    shares = [share[share.whole > 0] for share in shares]
+    pairs = sum(len(share.whole) * (len(share.whole) - 1) // 2 for share in shares)
     if not pairs:
         return UNDEFINED
     found = []
-    for each in shares:
-        strict = Share(each.part, each.whole, critical_value(ALPHA / pairs))
+    for share in shares:
+        strict = Share(share.part, share.whole, critical_value(ALPHA / pairs))
         differences = strict[:, None].minus(strict[None])
-        found.append(differences[:, ~np.eye(len(each.whole), dtype=bool)])
+        found.append(differences[:, ~np.eye(len(share.whole), dtype=bool)])
     value, low, high = np.concatenate(found, axis=1).max(1).tolist()
     return Estimate(value, max(low, 0), high)

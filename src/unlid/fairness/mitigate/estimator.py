@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from unlid.errors import InputError
 from unlid.estimates import Floats
 from unlid.fairness.mitigate.criteria import criterion_named
-from unlid.fairness.mitigate.regulariser import SHARPNESSES, Problem
+from unlid.fairness.mitigate.regulariser import SHARPNESSES, PenalisedLogistic
 
 
 class FairLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -63,11 +63,13 @@ class FairLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             groups = np.zeros(len(y))
         check_consistent_length(y, groups)
         texts = np.asarray(groups).astype(str).reshape(len(y), -1)
-        codes = np.column_stack([np.unique(each, return_inverse=True)[1] for each in texts.T])
-        owners = np.unique(
+        codes = np.column_stack([np.unique(column, return_inverse=True)[1] for column in texts.T])
+        group_ids = np.unique(
             np.ravel_multi_index(tuple(codes.T), tuple(codes.max(0) + 1)), return_inverse=True
         )[1]
-        problem = Problem(matrix, outcome, owners, criterion_named(self.criterion), self.C)
+        problem = PenalisedLogistic(
+            matrix, outcome, group_ids, criterion_named(self.criterion), self.C
+        )
         tried = SHARPNESSES if self.sharpness is None else [self.sharpness]
         found = (
             problem.within(self.tolerance, tried)

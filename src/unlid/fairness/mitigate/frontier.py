@@ -17,7 +17,7 @@ from unlid.estimates import (
     estimates,
     proportion,
 )
-from unlid.fairness.members import Members
+from unlid.fairness.grouping import Grouping
 from unlid.fairness.mitigate.criteria import Criterion, gaps, group_shares
 from unlid.fairness.mitigate.result import Choice, GroupRates
 from unlid.fairness.mitigate.rules import LinearRule, ThresholdRule
@@ -25,14 +25,14 @@ from unlid.files.tables.rows import Rows
 
 Search = Callable[[float], LinearRule | ThresholdRule]  # From a tolerance.
 
-_STOPS = (0.75, 0.5, 0.3, 0.15, 0.05)  # Along the frontier, as shares of the first gap.
+_CURVE_SHARES = (0.75, 0.5, 0.3, 0.15, 0.05)  # Along the frontier, as shares of the first gap.
 
 
 @dataclass(frozen=True, eq=False)
 class Frontier:
     rows: Rows
     truth: Integers
-    members: Members
+    grouping: Grouping
     is_held: Flags  # For each group, whether its rates count in a gap.
     criterion: Criterion
     train: Integers
@@ -44,7 +44,7 @@ class Frontier:
         """`chosen` holds the decisions of the rule at `tolerance`."""
         before = search(1.0).decide(self.rows).codes
         first_gap = self._gaps(before, self.train)[self.criterion].value or 0
-        stops = {round(share * first_gap, 3) for share in _STOPS} - {0}
+        stops = {round(share * first_gap, 3) for share in _CURVE_SHARES} - {0}
         limits = {
             1.0,
             tolerance,
@@ -58,8 +58,8 @@ class Frontier:
         return tuple(choices), self._groups(before, chosen)
 
     def _shares(self, decision: Integers, rows: Integers) -> dict[str, Share]:
-        owners = self.members.owners[rows]
-        return group_shares(decision[rows], self.truth[rows], owners, len(self.is_held))
+        group_ids = self.grouping.group_ids[rows]
+        return group_shares(decision[rows], self.truth[rows], group_ids, len(self.is_held))
 
     def _gaps(self, decision: Integers, rows: Integers) -> dict[str, Estimate]:
         shares = self._shares(decision, rows)
@@ -79,7 +79,9 @@ class Frontier:
         )
 
     def _groups(self, before: Integers, after: Integers) -> tuple[GroupRates, ...]:
-        sizes = np.bincount(self.members.owners[self.test], minlength=len(self.is_held)).tolist()
+        sizes = np.bincount(
+            self.grouping.group_ids[self.test], minlength=len(self.is_held)
+        ).tolist()
         rates = [
             {
                 name: estimates(share.interval)
@@ -96,5 +98,5 @@ class Frontier:
             GroupRates(
                 key, sizes[at], bool(self.is_held[at]), shown(rates[0], at), shown(rates[1], at)
             )
-            for at, key in enumerate(self.members.keys)
+            for at, key in enumerate(self.grouping.keys)
         )

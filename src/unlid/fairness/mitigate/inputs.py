@@ -3,7 +3,7 @@
 import numpy as np
 
 from unlid.estimates import Integers
-from unlid.fairness.members import Members
+from unlid.fairness.grouping import Grouping
 from unlid.files.tables.features import Feature, require_features
 from unlid.files.tables.names import names_protected
 from unlid.files.tables.rows import Rows
@@ -25,13 +25,13 @@ _PROTECTED_VALUES = (
 
 
 def rule_inputs(
-    rows: Rows, members: Members, truth: Integers, train: Integers, seed: int, *, named: bool
+    rows: Rows, grouping: Grouping, truth: Integers, train: Integers, seed: int, *, named: bool
 ) -> tuple[list[Feature], tuple[str, ...]]:
     """The features, and the names of the protected ones: none, unless the user `named` them."""
     features = rows.features()
     groups = [
         Target(found.codes.astype(float) + 1, len(found.names) + 1)
-        for found in members.attributes.values()
+        for found in grouping.attributes.values()
     ]
     protected = [
         feature.name

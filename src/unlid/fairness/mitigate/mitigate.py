@@ -10,11 +10,11 @@ from unlid import progress
 from unlid.errors import InputError, check_choice, checked_seed
 from unlid.estimates import FEWEST_SHOWN, Integers, Mean, proportion
 from unlid.fairness.disclosure import without_lone_groups
-from unlid.fairness.members import Members
+from unlid.fairness.grouping import Grouping
 from unlid.fairness.mitigate.criteria import Criterion, criterion_named
 from unlid.fairness.mitigate.frontier import Frontier, Search
 from unlid.fairness.mitigate.inputs import rule_inputs
-from unlid.fairness.mitigate.regulariser import Problem
+from unlid.fairness.mitigate.regulariser import PenalisedLogistic
 from unlid.fairness.mitigate.result import Method, Mitigation
 from unlid.fairness.mitigate.rules import (
     Cutoff,
@@ -23,7 +23,7 @@ from unlid.fairness.mitigate.rules import (
     attributes_for,
     values_seen,
 )
-from unlid.fairness.mitigate.thresholds import Ladder, group_thresholds, shared_threshold
+from unlid.fairness.mitigate.thresholds import ThresholdCurve, group_thresholds, shared_threshold
 from unlid.files.tables.arguments import Names, PerColumn, several, share
 from unlid.files.tables.direction import Direction, settled, sign
 from unlid.files.tables.features import Feature, take
@@ -46,7 +46,7 @@ class _Training:
     chosen: Integers
     outcome_name: str
     outcome: Integers
-    owners: Integers  # −1 in a group that is too small, or unknown.
+    group_ids: Integers  # −1 in a group that is too small, or unknown.
     criterion: Criterion
 
 
@@ -110,25 +110,27 @@ def mitigate(
         rows = rows.having(outcome, rows.yes_or_no(outcome, positive)[0] >= 0, _FEWEST_ROWS)
         if score is not None:
             rows = rows.having(score, ~np.isnan(rows.numbers(score)), _FEWEST_ROWS)
-        truth, members = rows.yes_or_no(outcome, positive)[0], Members.of(rows, groups, bands)
+        truth, grouping = rows.yes_or_no(outcome, positive)[0], Grouping.of(rows, groups, bands)
         train, test = _split(rows, held_out, truth, seed)
-        sizes = np.bincount(members.owners[train], minlength=len(members.keys))
-        is_held = members.is_known & (sizes >= _FEWEST_IN_GROUP)
+        sizes = np.bincount(grouping.group_ids[train], minlength=len(grouping.keys))
+        is_held = grouping.is_known & (sizes >= _FEWEST_IN_GROUP)
         if is_held.sum() < 2:
             raise InputError(f"This takes two groups with {_FEWEST_IN_GROUP} training rows each.")
-        owners = np.where(is_held[members.owners], members.owners, -1)
-        training = _Training(rows, train, rows[outcome].name, truth[train], owners[train], goal)
+        group_ids = np.where(is_held[grouping.group_ids], grouping.group_ids, -1)
+        training = _Training(rows, train, rows[outcome].name, truth[train], group_ids[train], goal)
         protected: tuple[str, ...] = ()
         if score is None:
-            inputs, protected = rule_inputs(rows, members, truth, train, seed, named=bool(features))
+            inputs, protected = rule_inputs(
+                rows, grouping, truth, train, seed, named=bool(features)
+            )
             search = _regulariser(training, inputs)
         else:
-            search = _thresholds(training, score, direction, members, method)
+            search = _thresholds(training, score, direction, grouping, method)
         progress.step("Finding the frontier")
         rule = search(tolerance)
         decision = rule.decide(rows).codes
-        train, test = _judged(rows, members, decision, train, test)
-        frontier = Frontier(rows, truth, members, is_held, goal, train, test)
+        train, test = _judged(rows, grouping, decision, train, test)
+        frontier = Frontier(rows, truth, grouping, is_held, goal, train, test)
         choices, groups_rates = frontier.explore(search, tolerance, decision)
 
     is_usable = not _is_degenerate(decision[train].mean(), truth[train].mean())
@@ -140,7 +142,7 @@ def mitigate(
         method=method,
         criterion=goal,
         tolerance=tolerance,
-        by=members.by,
+        by=grouping.by,
         tested=len(test),
         majority=proportion((truth[test] == round(truth[train].mean())).sum(), len(test)),
         frontier=choices,
@@ -154,7 +156,7 @@ def mitigate(
 
 
 def _judged(
-    rows: Rows, members: Members, decision: Integers, train: Integers, test: Integers
+    rows: Rows, grouping: Grouping, decision: Integers, train: Integers, test: Integers
 ) -> tuple[Integers, Integers]:
     """The rows that the rule decides, less the held-out ones that subtraction would reveal."""
     if undecided := int((decision < 0).sum()):
@@ -163,7 +165,7 @@ def _judged(
             "They are in no figure."
         )
     is_tested = np.bincount(test, minlength=len(rows)) * (decision >= 0)
-    test = test[without_lone_groups([members], is_tested, FEWEST_SHOWN)[test] > 0]
+    test = test[without_lone_groups([grouping], is_tested, FEWEST_SHOWN)[test] > 0]
     if not len(test) or not (decision[train] >= 0).any():
         raise InputError("Too few rows are left to test the rule on. Name fewer `features`.")
     return train[decision[train] >= 0], test
@@ -197,10 +199,10 @@ def _regulariser(training: _Training, inputs: list[Feature]) -> Search:
     used = np.all([*map(Term.can_read, terms, features)], axis=0)
     if len(np.unique(training.outcome[used])) < 2:
         raise InputError("Too few rows have a common value in every column. Name fewer `features`.")
-    problem = Problem(
+    problem = PenalisedLogistic(
         design_matrix(terms, take(features, used)),
         training.outcome[used],
-        training.owners[used],
+        training.group_ids[used],
         training.criterion,
     )
     table = training.rows.table
@@ -209,9 +211,9 @@ def _regulariser(training: _Training, inputs: list[Feature]) -> Search:
 
 
 def _thresholds(
-    training: _Training, name: str, given: Direction | None, members: Members, method: Method
+    training: _Training, name: str, given: Direction | None, grouping: Grouping, method: Method
 ) -> Search:
-    rows, outcome, owners = training.rows, training.outcome, training.owners
+    rows, outcome, group_ids = training.rows, training.outcome, training.group_ids
     name, score = rows[name].name, rows[name].numbers()[training.chosen]
     if np.ptp(score) == 0:
         raise InputError(f"“{name}” is constant, so it has no thresholds.")
@@ -224,22 +226,28 @@ def _thresholds(
         return sign(direction) * threshold + 0 if np.isfinite(threshold) else None
 
     def shared(tolerance: float) -> ThresholdRule:
-        found = shared_threshold(score, outcome, owners, training.criterion, tolerance)
+        found = shared_threshold(score, outcome, group_ids, training.criterion, tolerance)
         return ThresholdRule(name, finite(found), {}, (), direction)
 
     if method == "threshold":
         return shared
-    bands = {column: attribute.edges for column, attribute in members.attributes.items()}
-    attributes, held, free = attributes_for(rows, bands), np.unique(owners[owners >= 0]), shared(1)
-    keys = Members.crossed(attributes).keys
+    bands = {column: attribute.edges for column, attribute in grouping.attributes.items()}
+    attributes, held, free = (
+        attributes_for(rows, bands),
+        np.unique(group_ids[group_ids >= 0]),
+        shared(1),
+    )
+    keys = Grouping.crossed(attributes).keys
     seen = {column: values_seen(rows[column], found) for column, found in attributes.items()}
-    ladders = [
-        Ladder.of(score[owners == owner], outcome[owners == owner], training.criterion)
-        for owner in held
+    curves = [
+        ThresholdCurve.of(
+            score[group_ids == group_id], outcome[group_ids == group_id], training.criterion
+        )
+        for group_id in held
     ]
 
     def separate(tolerance: float) -> ThresholdRule:
-        found = zip(held, group_thresholds(ladders, tolerance), strict=True)
+        found = zip(held, group_thresholds(curves, tolerance), strict=True)
         cutoffs = tuple(Cutoff(keys[at], finite(threshold)) for at, threshold in found)
         return ThresholdRule(name, free.default, bands, cutoffs, direction, seen)
 

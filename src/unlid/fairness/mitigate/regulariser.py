@@ -13,14 +13,15 @@ from threadpoolctl import ThreadpoolController
 from unlid.estimates import Floats, Integers
 from unlid.fairness.mitigate.criteria import STRATA, Criterion
 
-# The blunt one is more accurate, but may not close the gap in decisions. Then the next is tried.
+# Slopes of the sigmoid surrogate.
+# The gentle one is more accurate, but may not close the gap in decisions. Then the next is tried.
 SHARPNESSES = (2.0, 8.0)
 
-_TRIES = 8
+_TRIES = 8  # Fits at each sharpness. More come nearer the tolerance, and take longer.
 _NEAR = 0.85  # A gap from this share of the tolerance up to it ends the search.
 _STRONGEST = 1e4
-_CURVATURE_ROWS = 4000
-_MOST_WHITENED = 2000  # Columns
+_CURVATURE_ROWS = 4000  # Sampled for the preconditioner, which need not be exact.
+_MOST_WHITENED = 2000  # Columns, past which the preconditioner is diagonal.
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +33,16 @@ class Fit:
     gap: float
 
 
-class Problem:
+class PenalisedLogistic:
     def __init__(
-        self, matrix: Any, outcome: Integers, owners: Integers, criterion: Criterion, c: float = 1.0
+        self,
+        matrix: Any,
+        outcome: Integers,
+        group_ids: Integers,
+        criterion: Criterion,
+        c: float = 1.0,
     ) -> None:
-        """Rows whose owner is −1 are in no group."""
+        """Rows whose group id is −1 are in no group."""
         ones = np.ones((len(outcome), 1))
         self._matrix: Any = (
             sparse.hstack([matrix, ones], "csr")
@@ -45,15 +51,18 @@ class Problem:
         )
         self._outcome, self._threads = outcome, ThreadpoolController()
         self._ridge = np.r_[np.full(matrix.shape[1], 1 / (c * len(outcome))), 0]
-        strata = [(owners >= 0) & (each is None or outcome == each) for each in STRATA[criterion]]
-        averages = (_averaging(owners, each) for each in strata)
-        self._averages = [each for each in averages if each.shape[0] > 1]
+        strata = [
+            (group_ids >= 0) & (stratum is None or outcome == stratum)
+            for stratum in STRATA[criterion]
+        ]
+        averages = (_averaging(group_ids, stratum) for stratum in strata)
+        self._averages = [average for average in averages if average.shape[0] > 1]
         self._free = self._solved(0, 1, np.zeros(self._matrix.shape[1]))
         self._fits = [self._free]
 
     def solved(self, strength: float, sharpness: float) -> Fit:
-        """It starts from the strongest earlier fit that was weaker."""
-        start: Fit = [each for each in self._path(sharpness) if each.strength <= strength][-1]
+        """Warm-started from the nearest weaker fit."""
+        start: Fit = [fit for fit in self._path(sharpness) if fit.strength <= strength][-1]
         if start.strength < strength:
             self._fits.append(start := self._solved(strength, sharpness, start.weights))
         return start
@@ -65,22 +74,22 @@ class Problem:
                 if (strength := self._next_strength(tolerance, sharpness)) is None:
                     break
                 self.solved(strength, sharpness)
-            if met := [each for each in self._path(sharpness) if each.gap <= tolerance]:
+            if met := [fit for fit in self._path(sharpness) if fit.gap <= tolerance]:
                 return met[0]
-        return min(self._fits, key=lambda each: each.gap)
+        return min(self._fits, key=lambda fit: fit.gap)
 
     def _path(self, sharpness: float) -> list[Fit]:
-        found = (each for each in self._fits if each.sharpness == sharpness or each is self._free)
-        return sorted(found, key=lambda each: each.strength)
+        found = (fit for fit in self._fits if fit.sharpness == sharpness or fit is self._free)
+        return sorted(found, key=lambda fit: fit.strength)
 
-    def _lean(self, fit: Fit) -> float:
+    def _signed_gap(self, fit: Fit) -> float:
         """The gap; below 0 once the penalty has turned the groups' order round."""
         return fit.gap if fit.apart @ self._free.apart >= 0 else -fit.gap
 
     def _next_strength(self, tolerance: float, sharpness: float) -> float | None:
         """Between the last fit that falls short and the first that does not, if there is one."""
         path, aim = self._path(sharpness), tolerance * (1 + _NEAR) / 2
-        short = list(takewhile(lambda each: self._lean(each) > tolerance, path))
+        short = list(takewhile(lambda fit: self._signed_gap(fit) > tolerance, path))
         if not short:
             return None
         last = short[-1]
@@ -93,13 +102,13 @@ class Problem:
                 )
             )
         enough = path[len(short)]
-        if self._lean(enough) >= _NEAR * tolerance:
+        if self._signed_gap(enough) >= _NEAR * tolerance:
             return None
-        share = np.clip((last.gap - aim) / (last.gap - self._lean(enough)), 0.1, 0.9)
+        share = np.clip((last.gap - aim) / (last.gap - self._signed_gap(enough)), 0.1, 0.9)
         return float(1 / ((1 - share) / (1 + last.strength) + share / (1 + enough.strength)) - 1)
 
     def _solved(self, strength: float, sharpness: float, start: Floats) -> Fit:
-        """L-BFGS, in coordinates where the loss is about round."""
+        """L-BFGS, preconditioned by the loss's curvature."""
 
         def loss(step: Floats) -> tuple[float, Floats]:
             value, gradient = self._loss(strength, sharpness, start + scale @ step)
@@ -112,8 +121,8 @@ class Problem:
             step = optimize.minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options=limits).x
         weights = start + scale @ step
         decisions = (self._matrix @ weights > 0).astype(float)
-        rates = [each @ decisions for each in self._averages] or [np.zeros(1)]
-        apart = np.concatenate([each - each.mean() for each in rates])
+        rates = [average @ decisions for average in self._averages] or [np.zeros(1)]
+        apart = np.concatenate([rate - rate.mean() for rate in rates])
         return Fit(weights, strength, sharpness, apart, float(max(map(np.ptp, rates))))
 
     def _loss(self, strength: float, sharpness: float, weights: Floats) -> tuple[float, Floats]:
@@ -131,7 +140,7 @@ class Problem:
         return float(value + ridge @ weights / 2), self._matrix.T @ slopes + ridge
 
     def _whitening(self, strength: float, sharpness: float, weights: Floats) -> Any:
-        """The inverse root of the loss's curvature, as Gauss and Newton would take it."""
+        """The preconditioner: the inverse square root of the Gauss-Newton Hessian."""
         rows = self._matrix[:: 1 + len(self._outcome) // _CURVATURE_ROWS]
         spread = (chance := expit(rows @ weights)) * (1 - chance) / rows.shape[0]
         floor = self._ridge + 0.25 / rows.shape[0]
@@ -150,8 +159,8 @@ class Problem:
         return linalg.solve_triangular(linalg.cholesky(curvature), np.eye(len(weights)))
 
 
-def _averaging(owners: Integers, counted: Any) -> Any:
+def _averaging(group_ids: Integers, counted: Any) -> Any:
     """Groups × rows. It turns a value for each row into the mean of each group that has any."""
     rows = np.flatnonzero(counted)
-    _, places, sizes = np.unique(owners[rows], return_inverse=True, return_counts=True)
-    return sparse.csr_array((1 / sizes[places], (places, rows)), (len(sizes), len(owners)))
+    _, places, sizes = np.unique(group_ids[rows], return_inverse=True, return_counts=True)
+    return sparse.csr_array((1 / sizes[places], (places, rows)), (len(sizes), len(group_ids)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from unlid.errors import InputError
 from unlid.estimates import Estimate, Floats
-from unlid.fairness.audit.result import Key
+from unlid.fairness.grouping import Key
 from unlid.fairness.mitigate.criteria import Criterion
 from unlid.fairness.mitigate.rules import Decisions, LinearRule, ThresholdRule
 from unlid.files.tables.options import Reading
@@ -43,6 +43,19 @@ class GroupRates:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Mitigation(TableResult):
+    """The trade-off of accuracy against a gap, and a rule on it. See also `TableResult`.
+
+    Attributes:
+        method, criterion, tolerance: As they were asked for.
+        by: The attributes.
+        tested: Held-out rows.
+        majority: The accuracy of giving everyone the same decision.
+        frontier: The rules that were tried, from no limit on the gap to the tightest; see `chosen`.
+        groups: Each group's rates before and after.
+        linear, thresholds: The rule. Both are None where it treats almost everyone the same.
+        protected: Inputs of the rule that name a protected attribute.
+    """
+
     kind: ClassVar[str] = "mitigation"
 
     method: Method
@@ -50,23 +63,23 @@ class Mitigation(TableResult):
     tolerance: float
     by: tuple[str, ...]
     tested: int
-    majority: Estimate  # The accuracy of giving everyone the same decision.
-    frontier: tuple[Choice, ...]  # From no limit on the gap to the tightest.
+    majority: Estimate
+    frontier: tuple[Choice, ...]
     groups: tuple[GroupRates, ...]
-    linear: LinearRule | None  # Both are None where the rule treats almost everyone the same.
+    linear: LinearRule | None
     thresholds: ThresholdRule | None
-    protected: tuple[str, ...] = ()  # Inputs of the rule that name a protected attribute.
+    protected: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         """A saved result may have been edited."""
         if (self.linear and self.thresholds) or self.tolerance not in (
-            each.tolerance for each in self.frontier
+            choice.tolerance for choice in self.frontier
         ):
             raise ValueError("its rule does not fit the rest")
 
     @property
     def chosen(self) -> Choice:
-        return next(each for each in self.frontier if each.tolerance == self.tolerance)
+        return next(choice for choice in self.frontier if choice.tolerance == self.tolerance)
 
     def apply(
         self, source: Any, out: str | os.PathLike[str] | None = None, **reading: Unpack[Reading]

@@ -6,8 +6,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from unlid.estimates import FEWEST_SHOWN, Flags, Integers
-from unlid.fairness.audit.result import Key
-from unlid.fairness.members import Members
+from unlid.fairness.grouping import Grouping, Key
 from unlid.files.tables.attributes import grouped
 from unlid.files.tables.direction import Direction, sign
 from unlid.files.tables.features import Feature
@@ -114,13 +113,15 @@ class ThresholdRule:
             return Decisions.of(side * score >= side * np.array(self.default, float), readable)
         for at, (name, found) in enumerate(attributes_for(rows, self.bands).items()):
             attributes[name], readable[name] = self._as_trained(at, rows[name], found)
-        members, known = (
-            Members.crossed(attributes),
+        grouping, known = (
+            Grouping.crossed(attributes),
             {cutoff.group: cutoff.threshold for cutoff in self.cutoffs},
         )
-        thresholds = np.array([known.get(key, self.default) for key in members.keys], dtype=float)
-        by_default = np.array([key not in known for key in members.keys])[members.owners]
-        return Decisions.of(side * score >= side * thresholds[members.owners], readable, by_default)
+        thresholds = np.array([known.get(key, self.default) for key in grouping.keys], dtype=float)
+        by_default = np.array([key not in known for key in grouping.keys])[grouping.group_ids]
+        return Decisions.of(
+            side * score >= side * thresholds[grouping.group_ids], readable, by_default
+        )
 
     def _as_trained(self, at: int, values: Values, found: Categories) -> tuple[Categories, Flags]:
         """With the training rows' names. A near miss of one is a slip, and no new group."""

@@ -11,31 +11,31 @@ from unlid.estimates import Floats, Integers
 from unlid.fairness.mitigate.criteria import STRATA, Criterion
 
 _SLACK = 1e-12
-_BOXES = 4096  # That are split at a time.
+_BOXES_PER_STEP = 4096  # More are quicker to split together, and prune later.
 
 
 @dataclass(frozen=True, eq=False)
-class Ladder:
+class ThresholdCurve:
     """A group's thresholds from the highest down, so that its rates only rise."""
 
     thresholds: Floats  # The first selects nobody.
-    right: Integers  # Decisions, at each.
+    right: Integers  # Correct decisions at each threshold.
     rates: Floats  # The criterion's rates × thresholds. NaN where there is nobody to count.
 
     @classmethod
     def of(
         cls, score: Floats, outcome: Integers, criterion: Criterion, steps: Floats | None = None
-    ) -> "Ladder":
+    ) -> "ThresholdCurve":
         steps = np.unique(score) if steps is None else steps
         places = len(steps) - np.searchsorted(steps, score)
         negative, positive = (
-            np.bincount(places[outcome == each], minlength=len(steps) + 1).cumsum()
-            for each in (0, 1)
+            np.bincount(places[outcome == label], minlength=len(steps) + 1).cumsum()
+            for label in (0, 1)
         )
         selected = np.array(
             [
-                {None: negative + positive, 0: negative, 1: positive}[each]
-                for each in STRATA[criterion]
+                {None: negative + positive, 0: negative, 1: positive}[stratum]
+                for stratum in STRATA[criterion]
             ]
         )
         rates = selected / np.where(selected[:, -1:] > 0, selected[:, -1:], np.nan)
@@ -57,7 +57,7 @@ class Ladder:
 
     @cached_property
     def _peaks(self) -> Any:
-        """The best place in each stretch whose length is a power of two."""
+        """A sparse table for range-maximum queries over `right`."""
         levels = [np.arange(len(self.right), dtype=np.int32)]
         while (half := 2 ** (len(levels) - 1)) * 2 <= len(self.right):
             last, later = levels[-1], np.roll(levels[-1], -half)
@@ -66,14 +66,17 @@ class Ladder:
 
 
 def shared_threshold(
-    score: Floats, outcome: Integers, owners: Integers, criterion: Criterion, tolerance: float
+    score: Floats, outcome: Integers, group_ids: Integers, criterion: Criterion, tolerance: float
 ) -> float:
-    """One threshold for everyone. Rows whose owner is −1 are in no group."""
-    everyone = Ladder.of(score, outcome, criterion)
+    """One threshold for everyone. Rows whose group id is −1 are in no group."""
+    everyone = ThresholdCurve.of(score, outcome, criterion)
     highest, lowest = np.full((2, *everyone.rates.shape), np.nan)
-    for owner in np.unique(owners[owners >= 0]):
-        own = Ladder.of(
-            score[owners == owner], outcome[owners == owner], criterion, everyone.thresholds[:0:-1]
+    for group_id in np.unique(group_ids[group_ids >= 0]):
+        own = ThresholdCurve.of(
+            score[group_ids == group_id],
+            outcome[group_ids == group_id],
+            criterion,
+            everyone.thresholds[:0:-1],
         )
         highest, lowest = np.fmax(highest, own.rates), np.fmin(lowest, own.rates)
     gaps = np.nan_to_num(highest - lowest).max(0)
@@ -82,32 +85,32 @@ def shared_threshold(
     )
 
 
-def group_thresholds(ladders: Sequence[Ladder], tolerance: float) -> list[float]:
+def group_thresholds(curves: Sequence[ThresholdCurve], tolerance: float) -> list[float]:
     """Branch and bound over where the window of allowed rates lies.
 
     The best window starts at some group's rate. A box of such starts can do no better than the
     one window that covers all of theirs, and is dropped once that is no better than the best found.
     """
     starts = [
-        np.unique(np.nan_to_num(np.concatenate([each.rates[at] for each in ladders])))
-        for at in range(len(ladders[0].rates))
+        np.unique(np.nan_to_num(np.concatenate([curve.rates[at] for curve in curves])))
+        for at in range(len(curves[0].rates))
     ]
 
     def right(first: Integers, last: Integers) -> tuple[Integers, Integers]:
         lows, highs = (
-            np.column_stack([each[at] for each, at in zip(starts, ends.T, strict=True)])
+            np.column_stack([edges[at] for edges, at in zip(starts, ends.T, strict=True)])
             for ends in (first, last)
         )
-        places = np.array([each.best(lows, highs + tolerance) for each in ladders])
-        total = sum(each.right[at] for each, at in zip(ladders, places, strict=True))
+        places = np.array([curve.best(lows, highs + tolerance) for curve in curves])
+        total = sum(curve.right[at] for curve, at in zip(curves, places, strict=True))
         return np.where((places >= 0).all(0), total, -1), places
 
-    boxes = np.array([[[0] * len(starts), [len(each) - 1 for each in starts]]])
+    boxes = np.array([[[0] * len(starts), [len(edges) - 1 for edges in starts]]])
     totals, places = right(boxes[:, 0], boxes[:, 0])  # To select nobody has no gap.
     most, chosen, bounds = totals[0], places[:, 0], np.array([np.inf])
     while len(boxes):
         order = np.argsort(-bounds, kind="stable")
-        now, later = _halved(boxes[order[:_BOXES]]), order[_BOXES:]
+        now, later = _halved(boxes[order[:_BOXES_PER_STEP]]), order[_BOXES_PER_STEP:]
         totals, places = right(now.sum(1) // 2, now.sum(1) // 2)
         if totals.max() > most:
             most, chosen = totals.max(), places[:, totals.argmax()]
@@ -116,7 +119,7 @@ def group_thresholds(ladders: Sequence[Ladder], tolerance: float) -> list[float]
             np.r_[right(now[:, 0], now[:, 1])[0], bounds[later]],
         )
         boxes, bounds = boxes[bounds > most], bounds[bounds > most]
-    return [float(each.thresholds[at]) for each, at in zip(ladders, chosen, strict=True)]
+    return [float(curve.thresholds[at]) for curve, at in zip(curves, chosen, strict=True)]
 
 
 def _halved(boxes: Integers) -> Integers:

@@ -107,7 +107,7 @@ def _notes(result: Mitigation) -> Iterator[str]:
             "Thresholds that differ by race or sex are unlawful in some uses, such as employment "
             "tests in the United States."
         )
-    if small := sum(not each.is_held for each in result.groups):
+    if small := sum(not group.is_held for group in result.groups):
         yield f"{small:,} of the groups are unknown or too small, and count in no gap."
 
 
@@ -121,19 +121,19 @@ def _frontier(result: Mitigation) -> Section:
     def line(label: str, values: list[float | None], series: int | None) -> Line:
         return Line(
             label,
-            [each.gaps[goal].value or 0 for each in frontier],
-            [each or 0 for each in values],
+            [choice.gaps[goal].value or 0 for choice in frontier],
+            [value or 0 for value in values],
             series,
             dots=True,
         )
 
     across = Axis(f"Gap in {wording.criterion(goal)}", mark=result.chosen.gaps[goal].value)
-    others = [each for each in frontier[0].gaps if each != goal]
+    others = [criterion for criterion in frontier[0].gaps if criterion != goal]
     charts = [
         LineChart(
             "Accuracy against the gap",
             across,
-            [line("Held-out accuracy", [each.accuracy.value for each in frontier], 0)],
+            [line("Held-out accuracy", [choice.accuracy.value for choice in frontier], 0)],
             Axis(from_zero=False),
         ),
         LineChart(
@@ -142,7 +142,7 @@ def _frontier(result: Mitigation) -> Section:
             [
                 line(
                     wording.criterion(other).capitalize(),
-                    [each.gaps[other].value for each in frontier],
+                    [choice.gaps[other].value for choice in frontier],
                     at,
                 )
                 for at, other in enumerate(others, 1)
@@ -151,14 +151,14 @@ def _frontier(result: Mitigation) -> Section:
     ]
     columns = [
         Column("Tolerance", [*map(name, frontier)]),
-        Column("Accuracy", [ranged(each.accuracy, tenths) for each in frontier]),
+        Column("Accuracy", [ranged(choice.accuracy, tenths) for choice in frontier]),
         Column(
-            "Its cost, in points", [ranged(each.cost, points) for each in frontier], detail=True
+            "Its cost, in points", [ranged(choice.cost, points) for choice in frontier], detail=True
         ),
         *(
             Column(
                 wording.criterion(key).capitalize(),
-                [ranged(each.gaps[key], points) for each in frontier],
+                [ranged(choice.gaps[key], points) for choice in frontier],
             )
             for key in (goal, *others)
         ),
@@ -167,18 +167,18 @@ def _frontier(result: Mitigation) -> Section:
 
 
 def _groups(result: Mitigation) -> Section:
-    groups = sorted(result.groups, key=lambda each: -each.count)[:_MAX_GROUPS]
+    groups = sorted(result.groups, key=lambda group: -group.count)[:_MAX_GROUPS]
     columns = [
         Column(
-            " × ".join(result.by), [wording.key_label(result.by, each.group) for each in groups]
+            " × ".join(result.by), [wording.key_label(result.by, group.group) for group in groups]
         ),
-        Column("Held out", [f"{each.count:,}" for each in groups], numeric=True),
+        Column("Held out", [f"{group.count:,}" for group in groups], numeric=True),
     ]
     for rate in (*_SHOWN[result.criterion], "accuracy")[:2]:
         columns += [
             Column(
                 f"{wording.RATES[rate]}, {when}",
-                [ranged(getattr(each, when)[rate], tenths, scale=(0, 1)) for each in groups],
+                [ranged(getattr(group, when)[rate], tenths, scale=(0, 1)) for group in groups],
             )
             for when in ("before", "after")
         ]
@@ -226,8 +226,8 @@ def _thresholds(result: Mitigation, rule: ThresholdRule) -> Section:
         return "nobody" if threshold is None else f"{written(threshold)} {beyond(rule.direction)}"
 
     facts = [
-        (wording.key_label(result.by, each.group), worded_cutoff(each.threshold))
-        for each in rule.cutoffs
+        (wording.key_label(result.by, cutoff.group), worded_cutoff(cutoff.threshold))
+        for cutoff in rule.cutoffs
     ]
     opening = "In any other group, a" if facts else "A"
     whom = worded_cutoff(rule.default)

@@ -13,7 +13,7 @@ from unlid.files.tables.arguments import Names, PerColumn, band_edges
 from unlid.files.tables.features import Feature, take
 from unlid.files.tables.options import Reading
 from unlid.files.tables.rows import open_rows
-from unlid.models.tabular.learners import Predict, Target, looked_up, split, trees
+from unlid.models.tabular.learners import Predict, Target, lookup_predictions, split, trees
 from unlid.report.table_result import logged
 
 _FEWEST_ROWS = 200
@@ -56,9 +56,9 @@ def proxies(
         columns = rows.features()
     sizes = np.bincount(codes)
     large = [
-        each
-        for each in np.argsort(-sizes, kind="stable")[:_MOST_GROUPS]
-        if sizes[each] >= _FEWEST_IN_GROUP
+        code
+        for code in np.argsort(-sizes, kind="stable")[:_MOST_GROUPS]
+        if sizes[code] >= _FEWEST_IN_GROUP
     ]
     if not large or len(codes) - sizes.max() < _FEWEST_IN_GROUP:
         raise InputError(f"“{name}” needs {_FEWEST_IN_GROUP} rows both in a group and outside it.")
@@ -83,8 +83,8 @@ def proxies(
         auc=_area(whole),
         recovered=bool(is_found),
         values=tuple(
-            Recovery(attribute.names[at], int(sizes[at]), _area(each))
-            for at, each in zip(large, by_value, strict=True)
+            Recovery(attribute.names[at], int(sizes[at]), _area(auc))
+            for at, auc in zip(large, by_value, strict=True)
         ),
         columns=tuple(search.proxies(order, predict)),
         together=search.together(order, whole) if is_found else (),
@@ -99,7 +99,7 @@ def _area(auc: Mean) -> Estimate:
 
 
 class _Search:
-    """One part of the rows trains, one ranks the columns, and one gives the figures."""
+    """Training rows fit, validation rows rank the columns, and test rows give the figures."""
 
     def __init__(self, columns: Sequence[Feature], target: Target, groups: int, seed: int) -> None:
         self._columns, self._target, self._groups, self._seed = columns, target, groups, seed
@@ -109,19 +109,19 @@ class _Search:
 
     def areas(self, chances: Floats, rows: Integers | None = None) -> list[Mean]:
         truth = self._target.values[self.test if rows is None else rows]
-        return [Mean.auc(chances[:, each], truth == each) for each in range(self._groups)]
+        return [Mean.auc(chances[:, group], truth == group) for group in range(self._groups)]
 
     def auc(self, chances: Floats, rows: Integers | None = None) -> Mean:
         """Each group against the rest, averaged by their sizes."""
         sizes = np.bincount(self._target.values.astype(np.int64))
         found = [
-            (each, size)
-            for each, size in zip(self.areas(chances, rows), sizes, strict=False)
-            if not np.isnan(each.value)
+            (auc, size)
+            for auc, size in zip(self.areas(chances, rows), sizes, strict=False)
+            if not np.isnan(auc.value)
         ]
         total = sum(size for _, size in found)
         return sum(
-            (each * (size / total) for each, size in found),
+            (auc * (size / total) for auc, size in found),
             Mean(0 if found else 0.5, np.zeros(len(chances))),
         )
 
@@ -139,10 +139,12 @@ class _Search:
         return self.auc(predict(features), rows)
 
     def _alone(self, at: int, rows: Integers) -> Mean:
-        return self.auc(looked_up(self._columns[at], self._target, self._train, rows), rows)
+        return self.auc(
+            lookup_predictions(self._columns[at], self._target, self._train, rows), rows
+        )
 
     def ranked(self, chosen: Sequence[int], predict: Predict) -> list[int]:
-        """By what the model loses when one is shuffled. What it says alone breaks near ties."""
+        """By permutation importance. A column's AUC alone breaks near ties."""
         return sorted(
             chosen,
             key=lambda at: (
@@ -163,7 +165,7 @@ class _Search:
             yield Proxy(self._columns[at].name, _area(alone), needed.estimate(), bool(is_proxy))
 
     def together(self, order: Sequence[int], whole: Mean) -> tuple[Step, ...]:
-        """Until they do almost all that every column does."""
+        """Adds columns until they reach 95% of the full model's AUC above chance."""
         steps: list[Step] = []
         for count in range(1, min(_STEPS, len(order)) + 1):
             auc = self.fitted(order[:count])[1]

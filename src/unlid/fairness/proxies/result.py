@@ -42,6 +42,17 @@ class Recovery:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Proxies(TableResult):
+    """How well the other columns predict an attribute. See also `TableResult`.
+
+    Attributes:
+        group: The attribute.
+        tested: Held-out rows.
+        auc, recovered: With every column, and whether that is clearly above chance.
+        values: The AUC for each of the largest groups against the rest.
+        columns: Each one's AUC alone and its permutation importance, the strongest first.
+        together, without: New models as the strongest columns are added, or dropped.
+    """
+
     kind: ClassVar[str] = "proxies"
 
     group: str
@@ -49,14 +60,14 @@ class Proxies(TableResult):
     auc: Estimate
     recovered: bool
     values: tuple[Recovery, ...]
-    columns: tuple[Proxy, ...]  # The strongest first.
+    columns: tuple[Proxy, ...]
     together: tuple[Step, ...]
     without: tuple[Step, ...]
 
     def report(self) -> Report:
         auc, named = (
             worded(self.auc, decimals),
-            [f"“{each.name}”" for each in self.columns if each.is_proxy],
+            [f"“{proxy.name}”" for proxy in self.columns if proxy.is_proxy],
         )
         finding = f"The other columns were not found to give “{self.group}” away."
         exposed = [group for group in self.values if group.auc.is_above(_CLEAR)]
@@ -81,18 +92,18 @@ class Proxies(TableResult):
             "guess and 1 is certainty."
         ]
         if self.without:
-            dropped = listing([f"“{each.name}”" for each in self.without])
+            dropped = listing([f"“{step.name}”" for step in self.without])
             summary.append(f"Without {dropped} it has {decimals(self.without[-1].auc.value)}.")
         columns = self.columns[:_SHOWN]
         each_column = [
-            Column("Column", [each.name for each in columns]),
-            Column("AUC alone", [_bar(each.alone, each.is_proxy) for each in columns]),
-            Column("AUC lost if shuffled", [ranged(each.needed, decimals) for each in columns]),
+            Column("Column", [proxy.name for proxy in columns]),
+            Column("AUC alone", [_bar(proxy.alone, proxy.is_proxy) for proxy in columns]),
+            Column("AUC lost if shuffled", [ranged(proxy.needed, decimals) for proxy in columns]),
         ]
         values = [
-            Column(self.group, [each.value for each in self.values]),
-            Column("Rows", [f"{each.count:,}" for each in self.values], numeric=True),
-            Column("AUC against the rest", [_bar(each.auc) for each in self.values]),
+            Column(self.group, [group.value for group in self.values]),
+            Column("Rows", [f"{group.count:,}" for group in self.values], numeric=True),
+            Column("AUC against the rest", [_bar(group.auc) for group in self.values]),
         ]
         sections = [
             Section("Which columns do it", [Table(each_column)]),
@@ -113,6 +124,6 @@ def _bar(auc: Estimate, is_marked: bool = False) -> Cell:
 
 
 def _steps(title: str, word: str, steps: Sequence[Step]) -> Section | None:
-    names = [f"{'and ' * bool(at)}{word} {each.name}" for at, each in enumerate(steps)]
-    columns = [Column("A new model", names), Column("AUC", [_bar(each.auc) for each in steps])]
+    names = [f"{'and ' * bool(at)}{word} {step.name}" for at, step in enumerate(steps)]
+    columns = [Column("A new model", names), Column("AUC", [_bar(step.auc) for step in steps])]
     return Section(title, [Table(columns)]) if steps else None

@@ -5,28 +5,28 @@ from typing import Any
 import numpy as np
 
 from unlid.estimates import ALPHA, UNDEFINED, Flags, Integers, Share, adjusted, estimates
-from unlid.fairness.members import Members
-from unlid.fairness.triage.result import Burden
+from unlid.fairness.grouping import Grouping
+from unlid.fairness.triage.result import GroupLoad
 
 
 def burdens_of(
-    members: Members | None,
+    grouping: Grouping | None,
     is_flagged: Flags,
     truth: Integers,
     is_open: Flags,
     reviews: Integers | None,
     fewest: int,
-) -> list[Burden]:
+) -> list[GroupLoad]:
     """Of each group, and then of everyone. A group of under `fewest` cases shows its size only."""
-    keys = [*(members.keys if members else ()), ()]
+    keys = [*(grouping.keys if grouping else ()), ()]
     reviews = np.full(len(truth), -2) if reviews is None else reviews
-    sizes = np.r_[np.bincount(members.owners) if members else [], len(truth)].astype(np.int64)
+    sizes = np.r_[np.bincount(grouping.group_ids) if grouping else [], len(truth)].astype(np.int64)
     is_small = np.r_[sizes[:-1] < fewest, False]
-    hosts = _hosts(members, sizes[:-1], fewest) if members else np.zeros(0, np.int64)
+    hosts = _hosts(grouping, sizes[:-1], fewest) if grouping else np.zeros(0, np.int64)
 
     def count(chosen: Flags) -> Integers:
         found: Any = (
-            np.bincount(hosts[members.owners[chosen]], minlength=len(hosts)) if members else []
+            np.bincount(hosts[grouping.group_ids[chosen]], minlength=len(hosts)) if grouping else []
         )
         return np.where(is_small, 0, [*found, chosen.sum()])
 
@@ -42,7 +42,7 @@ def burdens_of(
     }
     stacked, is_known = (
         Share.stacked(shares.values()),
-        np.r_[members.is_known if members else [], 0],
+        np.r_[grouping.is_known if grouping else [], 0],
     )
     part, whole = ((counts * is_known).astype(np.int64) for counts in (stacked.part, stacked.whole))
     others = Share(part.sum(1)[:, None] - part, whole.sum(1)[:, None] - whole)
@@ -51,9 +51,9 @@ def burdens_of(
     rates = {name: estimates(found.interval) for name, found in shares.items()}
     waiting, counted = count(reviews == -1), count(np.ones(len(truth), dtype=bool))
     return [
-        Burden(key, {}, dict.fromkeys(shares, UNDEFINED), (), 0, int(sizes[at]))
+        GroupLoad(key, {}, dict.fromkeys(shares, UNDEFINED), (), 0, int(sizes[at]))
         if is_small[at]
-        else Burden(
+        else GroupLoad(
             group=key,
             counts={
                 name: (int(found.part[at]), int(found.whole[at])) for name, found in shares.items()
@@ -70,7 +70,7 @@ def burdens_of(
     ]
 
 
-def _hosts(members: Members, sizes: Integers, fewest: int) -> Integers:
+def _hosts(grouping: Grouping, sizes: Integers, fewest: int) -> Integers:
     """For each group, the one that it is counted in.
 
     The totals have to match the queue. So small groups that subtraction would reveal are counted
@@ -78,5 +78,5 @@ def _hosts(members: Members, sizes: Integers, fewest: int) -> Integers:
     """
     hosts, is_small = np.arange(len(sizes)), sizes < fewest
     if 0 < sizes[is_small].sum() < fewest and not is_small.all():
-        hosts[is_small] = np.lexsort([sizes, members.is_known, is_small])[0]
+        hosts[is_small] = np.lexsort([sizes, grouping.is_known, is_small])[0]
     return hosts

@@ -35,9 +35,9 @@ def write_queue(
     if context:
         cells = {at: row for at, row in enumerate(rows.table.texts(context)) if at in cells}
     found = zip(places, score[ranked].tolist(), strict=True)
-    lines = ((rank, at + 1, each, "", *cells[at]) for rank, (at, each) in enumerate(found, 1))
+    lines = ((rank, at + 1, value, "", *cells[at]) for rank, (at, value) in enumerate(found, 1))
     write_csv(
-        path, [*QUEUE_COLUMNS, *(unused_name(each, QUEUE_COLUMNS) for each in context)], lines
+        path, [*QUEUE_COLUMNS, *(unused_name(name, QUEUE_COLUMNS) for name in context)], lines
     )
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from unlid.estimates import UNDEFINED, Estimate
-from unlid.fairness.audit.result import Key
 from unlid.fairness.audit.view.wording import key_label
+from unlid.fairness.grouping import Key
 from unlid.files.tables.bands import written
 from unlid.files.tables.direction import Direction, beyond
 from unlid.report.blocks import Charts, Column, Report, Section, Table
@@ -32,11 +32,11 @@ _SHOWN = 60
 
 
 @dataclass(frozen=True)
-class Burden:
+class GroupLoad:
     """The rates are `queued`, `caught`, `false_alarm`, `real` (of the alarms) and `overturned`."""
 
     group: Key
-    counts: dict[str, tuple[int, int]]  # So many out of so many.
+    counts: dict[str, tuple[int, int]]  # Numerator and denominator.
     rates: dict[str, Estimate]
     unlike_rest: tuple[str, ...]  # The rates that differ from the other groups' beyond chance.
     waiting: int  # In the queue, with no verdict yet.
@@ -45,7 +45,7 @@ class Burden:
 
 
 @dataclass(frozen=True)
-class Stop:
+class CurvePoint:
     share: float  # Reviewed.
     threshold: float
     caught: Estimate
@@ -54,17 +54,31 @@ class Stop:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Triage(TableResult):
+    """Where review starts, what it catches, and whom it burdens. See also `TableResult`.
+
+    Attributes:
+        score, direction: The column, and which end of it is reviewed first.
+        threshold: None where the cheapest is to review nothing.
+        splits_tie: Whether cases at exactly that score were drawn at random.
+        chosen_by: "threshold", "capacity", "costs" or "queue".
+        costs: Of a miss, and of a false alarm.
+        by: The attributes.
+        overall, groups: The rates of everyone, and of each group.
+        stops: Points on the curve of cases caught against cases reviewed.
+        queue: The name of the file for reviewers.
+    """
+
     kind: ClassVar[str] = "triage"
 
     score: str
-    threshold: float | None  # None, where the cheapest is to review nothing.
+    threshold: float | None
     splits_tie: bool
     chosen_by: str
-    costs: tuple[float, float] | None  # Of a miss, and of a false alarm.
+    costs: tuple[float, float] | None
     by: tuple[str, ...]
-    overall: Burden
-    groups: tuple[Burden, ...]
-    stops: tuple[Stop, ...]
+    overall: GroupLoad
+    groups: tuple[GroupLoad, ...]
+    stops: tuple[CurvePoint, ...]
     queue: str | None
     direction: Direction = "higher"
 
@@ -101,7 +115,7 @@ class Triage(TableResult):
     def _start(self) -> str:
         if self.threshold is None:
             return "At these costs, it is cheapest to review nothing."
-        tie = " Cases at exactly that score were drawn by lot." * self.splits_tie
+        tie = " Cases at exactly that score were drawn at random." * self.splits_tie
         return (
             f"Review takes a “{self.score}” of {written(self.threshold)} {beyond(self.direction)}. "
             f"{_REASONS[self.chosen_by]}{tie}"
@@ -130,19 +144,19 @@ class Triage(TableResult):
     def _burden(self, rate: str, opening: str) -> str:
         overall = self.overall.rates[rate].value or 0
         marked = [
-            each
-            for each in self.groups
-            if rate in each.unlike_rest and (each.rates[rate].value or 0) > overall
+            burden
+            for burden in self.groups
+            if rate in burden.unlike_rest and (burden.rates[rate].value or 0) > overall
         ]
         if not marked:
             return ""
-        worst = max(marked, key=lambda each: each.rates[rate].low or 0)
+        worst = max(marked, key=lambda burden: burden.rates[rate].low or 0)
         return (
             f"{opening} “{key_label(self.by, worst.group)}”: {worded(worst.rates[rate], tenths)}, "
             f"against {tenths(overall)} overall."
         )
 
-    def _label(self, burden: Burden) -> str:
+    def _label(self, burden: GroupLoad) -> str:
         label = key_label(self.by, burden.group)
         if not burden.counts:
             return f"{label} ({burden.count}: too few to show)"
@@ -150,22 +164,24 @@ class Triage(TableResult):
 
     def _groups(self) -> Section:
         groups = [
-            *sorted(self.groups, key=lambda each: -each.counts.get("queued", (0, 0))[1])[:_SHOWN],
+            *sorted(self.groups, key=lambda burden: -burden.counts.get("queued", (0, 0))[1])[
+                :_SHOWN
+            ],
             self.overall,
         ]
         columns = [Column(" × ".join(self.by), [*map(self._label, groups)])]
         for rate, title in _TITLES.items():
             if self.overall.counts[rate][1]:
-                scale = scale_of(each.rates[rate].value for each in groups)
+                scale = scale_of(burden.rates[rate].value for burden in groups)
                 cells = [
                     ranged(
-                        each.rates[rate],
+                        burden.rates[rate],
                         tenths,
-                        "against" if rate in each.unlike_rest else "neutral",
+                        "against" if rate in burden.unlike_rest else "neutral",
                         scale,
                         self.overall.rates[rate].value,
                     )
-                    for each in groups
+                    for burden in groups
                 ]
                 columns.append(Column(title, cells))
         if self.stops:
@@ -173,8 +189,8 @@ class Triage(TableResult):
                 Column(
                     "False alarms",
                     [
-                        f"{each.counts['false_alarm'][0]:,}" if each.counts else "–"
-                        for each in groups
+                        f"{burden.counts['false_alarm'][0]:,}" if burden.counts else "–"
+                        for burden in groups
                     ],
                     numeric=True,
                 )
@@ -182,16 +198,16 @@ class Triage(TableResult):
             columns.append(
                 Column(
                     "For each real case",
-                    [ranged(_odds(each.rates["real"]), amount) for each in groups],
+                    [ranged(_odds(burden.rates["real"]), amount) for burden in groups],
                     detail=True,
                 )
             )
         return Section("", [Table(columns)])
 
     def _stops(self) -> Section:
-        shares = [0, *(each.share for each in self.stops)]
+        shares = [0, *(stop.share for stop in self.stops)]
         lines = [
-            Line("By score", shares, [0, *(each.caught.value or 0 for each in self.stops)]),
+            Line("By score", shares, [0, *(stop.caught.value or 0 for stop in self.stops)]),
             Line("At random", [0, 1], [0, 1], None),
         ]
         chart = LineChart(
@@ -200,11 +216,11 @@ class Triage(TableResult):
             lines,
         )
         columns = [
-            Column("Reviewed", [tenths(each.share) for each in self.stops]),
-            Column("Last score", [written(each.threshold) for each in self.stops], numeric=True),
-            Column(_TITLES["caught"], [ranged(each.caught, tenths) for each in self.stops]),
+            Column("Reviewed", [tenths(stop.share) for stop in self.stops]),
+            Column("Last score", [written(stop.threshold) for stop in self.stops], numeric=True),
+            Column(_TITLES["caught"], [ranged(stop.caught, tenths) for stop in self.stops]),
             Column(
-                "False alarms for each", [ranged(_odds(each.real), amount) for each in self.stops]
+                "False alarms for each", [ranged(_odds(stop.real), amount) for stop in self.stops]
             ),
         ]
         return Section("With more or less review", [Charts([chart]), Table(columns)], detail=True)

@@ -9,19 +9,19 @@ from unlid.estimates import Flags, Floats, Integers
 
 @dataclass(frozen=True, order=True)
 class Threshold:
-    """Cases are ranked by score, and equal scores by a lot drawn for each from 0 to 1."""
+    """Cases are ranked by score, and equal scores by a random tie-breaker from 0 to 1."""
 
     score: float
-    lot: float = 0.0
+    tie_breaker: float = 0.0
 
-    def passes(self, score: Floats, lots: Floats) -> Flags:
-        return np.where(score == self.score, lots >= self.lot, score > self.score)
+    def passes(self, score: Floats, tie_breakers: Floats) -> Flags:
+        return np.where(score == self.score, tie_breakers >= self.tie_breaker, score > self.score)
 
 
-def for_capacity(score: Floats, lots: Floats, capacity: int) -> Threshold:
-    last = np.lexsort([lots, score])[-min(capacity, len(score))]
+def for_capacity(score: Floats, tie_breakers: Floats, capacity: int) -> Threshold:
+    last = np.lexsort([tie_breakers, score])[-min(capacity, len(score))]
     splits_tie = (score >= score[last]).sum() > capacity
-    return Threshold(float(score[last]), float(lots[last]) if splits_tie else 0.0)
+    return Threshold(float(score[last]), float(tie_breakers[last]) if splits_tie else 0.0)
 
 
 def for_costs(score: Floats, outcome: Integers, miss: float, alarm: float) -> Threshold:

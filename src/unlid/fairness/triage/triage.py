@@ -8,10 +8,10 @@ import numpy as np
 
 from unlid.errors import InputError, check_choice, checked_seed, whole_number
 from unlid.estimates import FEWEST_SHOWN, Flags, Floats, Integers, Mean, Share, estimates
-from unlid.fairness.members import Members
+from unlid.fairness.grouping import Grouping
 from unlid.fairness.triage.burdens import burdens_of
 from unlid.fairness.triage.queue import check_queue_path, read_verdicts, write_queue
-from unlid.fairness.triage.result import Stop, Triage
+from unlid.fairness.triage.result import CurvePoint, Triage
 from unlid.fairness.triage.threshold import Threshold, for_capacity, for_costs
 from unlid.files.tables.arguments import Names, PerColumn, number, several
 from unlid.files.tables.direction import Direction, settled, sign
@@ -21,7 +21,7 @@ from unlid.report.table_result import logged
 
 _FEWEST_ROWS = 10
 _FEWEST_FOR_COSTS = 100
-_STOPS = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0)
+_CURVE_SHARES = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0)
 
 
 def triage(
@@ -85,7 +85,7 @@ def triage(
             auc = Mean.auc(written[truth >= 0], truth[truth >= 0] == 1).estimate()
             direction = settled(None, auc, rows[score].name, rows[outcome].name)
         scores = (side := sign(direction or "higher")) * written
-        lots, is_chooser = generator.random(len(rows)), generator.random(len(rows)) < 0.5
+        tie_breakers, is_chooser = generator.random(len(rows)), generator.random(len(rows)) < 0.5
         is_open = truth < 0 if (truth < 0).any() else np.ones(len(rows), dtype=bool)
         is_tested = (truth >= 0) & ~(is_chooser & bool(costs))
         limits = (
@@ -95,7 +95,7 @@ def triage(
         )
         if capacity is not None:
             limits["capacity"] = for_capacity(
-                scores[is_open], lots[is_open], _cases(capacity, is_open)
+                scores[is_open], tie_breakers[is_open], _cases(capacity, is_open)
             )
         if costs:
             limits["costs"] = _cheapest(scores, truth, (truth >= 0) & is_chooser, costs)
@@ -104,18 +104,18 @@ def triage(
         )
         reason = max(limits, key=limits.__getitem__, default="queue")
         if limits:
-            cut, is_flagged = limits[reason], limits[reason].passes(scores, lots)
+            cut, is_flagged = limits[reason], limits[reason].passes(scores, tie_breakers)
         else:  # The queue that was reviewed says where review started.
             is_flagged = np.asarray(reviews) > -2
             cut = Threshold(float(scores[is_flagged].min()))
             is_flagged |= ~is_open & (scores >= cut.score)
-        members, tested = (
-            Members.of(rows, groups, bands) if groups else None,
+        grouping, tested = (
+            Grouping.of(rows, groups, bands) if groups else None,
             np.where(is_tested, truth, -1),
         )
-        burdens = burdens_of(members, is_flagged, tested, is_open, reviews, fewest)
+        burdens = burdens_of(grouping, is_flagged, tested, is_open, reviews, fewest)
         if path:
-            ranked = np.lexsort([lots, scores])[::-1]
+            ranked = np.lexsort([tie_breakers, scores])[::-1]
             write_queue(path, rows, ranked[(is_flagged & is_open)[ranked]], written, shown)
 
     result = Triage(
@@ -125,13 +125,13 @@ def triage(
         **logged(rows.log),
         score=rows[score].name,
         threshold=side * cut.score + 0 if np.isfinite(cut.score) else None,
-        splits_tie=cut.lot > 0,
+        splits_tie=cut.tie_breaker > 0,
         chosen_by=reason,
         costs=costs,
-        by=tuple(rows[each].name for each in groups),
+        by=tuple(rows[name].name for name in groups),
         overall=burdens[-1],
         groups=tuple(burdens[:-1]),
-        stops=_stops(scores[is_tested], lots[is_tested], truth[is_tested], side),
+        stops=_stops(scores[is_tested], tie_breakers[is_tested], truth[is_tested], side),
         queue=path.name if path else None,
         direction=direction or "higher",
     )
@@ -170,11 +170,13 @@ def _cheapest(
     return for_costs(scores[used], truth[used], *costs)
 
 
-def _stops(scores: Floats, lots: Floats, truth: Integers, side: int) -> tuple[Stop, ...]:
+def _stops(
+    scores: Floats, tie_breakers: Floats, truth: Integers, side: int
+) -> tuple[CurvePoint, ...]:
     if not len(scores):
         return ()
-    order = np.lexsort([lots, scores])[::-1]
-    wanted = np.ceil(np.multiply(_STOPS, len(order))).astype(np.int64)
+    order = np.lexsort([tie_breakers, scores])[::-1]
+    wanted = np.ceil(np.multiply(_CURVE_SHARES, len(order))).astype(np.int64)
     sizes = np.unique(np.maximum(wanted, min(FEWEST_SHOWN, len(order))))
     hits = truth[order].cumsum()[sizes - 1]
     caught, real = (
@@ -182,7 +184,7 @@ def _stops(scores: Floats, lots: Floats, truth: Integers, side: int) -> tuple[St
     )
     return tuple(
         map(
-            Stop,
+            CurvePoint,
             (sizes / len(order)).tolist(),
             (side * scores[order][sizes - 1] + 0).tolist(),
             caught,

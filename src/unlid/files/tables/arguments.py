@@ -24,7 +24,7 @@ def several(given: Any) -> tuple[str, ...]:
 
 
 def check_distinct(names: Sequence[str]) -> None:
-    if twice := [each for each in names if names.count(each) > 1]:
+    if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"The column “{twice[0]}” is named twice. Give each column one part.")
 
 
@@ -32,7 +32,7 @@ def per_column(
     option: str, given: PerColumn | None, columns: Sequence[str]
 ) -> dict[str | None, list[str]]:
     """The values given for each column, and under None those that name no column."""
-    known = {name_key(each): each for each in columns}
+    known = {name_key(column): column for column in columns}
     found: dict[str | None, list[str]] = {}
     if isinstance(given, Mapping):
         for name, values in given.items():
@@ -42,10 +42,10 @@ def per_column(
                 )
             found[known[name_key(str(name))]] = [*several(values)]
         return found
-    for each in several(given):
-        name, equals, value = each.partition("=")
+    for argument in several(given):
+        name, equals, value = argument.partition("=")
         column = known.get(name_key(name)) if equals else None
-        found.setdefault(column, []).append(value if column else each)
+        found.setdefault(column, []).append(value if column else argument)
     return found
 
 
@@ -81,6 +81,6 @@ def band_edges(given: PerColumn | None, groups: Sequence[str]) -> dict[str, tupl
     for column, values in per_column("bands", given, groups).items():
         if column is None:
             raise InputError(f"Give `bands` as age=25,45 or zip=none, for one of {quoted(groups)}.")
-        typed = [each for value in values for each in value.split(",") if each.lower() != "none"]
-        edges[column] = tuple(sorted({number("bands", each) for each in typed}))
+        typed = [edge for value in values for edge in value.split(",") if edge.lower() != "none"]
+        edges[column] = tuple(sorted({number("bands", edge) for edge in typed}))
     return edges

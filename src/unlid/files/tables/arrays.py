@@ -44,7 +44,7 @@ def read_columns(table: Table, names: list[str], as_text: set[str]) -> list[Valu
         if has_many_numbers(heads[at]) and folded(name) not in as_text
     ]
     converted = ", ".join(
-        ["*", *(each for at in numeric for each in conversion(table, names[at], at))]
+        ["*", *(sql for at in numeric for sql in conversion(table, names[at], at))]
     )
     texts = {
         at: f"(CASE WHEN x{at} IS NULL THEN c{at} END)::VARCHAR"
@@ -59,11 +59,11 @@ def read_columns(table: Table, names: list[str], as_text: set[str]) -> list[Valu
     wide = {at: "::VARCHAR::DOUBLE" * (table.type_of(names[at]) == "FLOAT") for at in numeric}
     selected = [
         *(f"x{at}{wide[at]}" for at in numeric),
-        *(f"hash({each})" for each in texts.values()),
+        *(f"hash({text})" for text in texts.values()),
     ]
 
     def query(columns: list[str], end: str = "") -> list[Any]:
-        listed = ", ".join(f"{each} AS d{at}" for at, each in enumerate(columns))
+        listed = ", ".join(f"{sql} AS d{at}" for at, sql in enumerate(columns))
         return table.query(
             names, lambda rows: f"SELECT {listed} FROM (SELECT {converted} FROM {rows}) {end}"
         )
@@ -72,8 +72,8 @@ def read_columns(table: Table, names: list[str], as_text: set[str]) -> list[Valu
     check_size(table, len(found[0]), len(names))
     numbers = dict(zip(numeric, map(floats, found), strict=False))
     hashes = {
-        at: each
-        for at, each in zip(texts, found[len(numeric) :], strict=True)
+        at: hashed
+        for at, hashed in zip(texts, found[len(numeric) :], strict=True)
         if at not in numbers or np.isnan(numbers[at]).any()
     }
     distinct: dict[int, Any] = {}
@@ -82,11 +82,12 @@ def read_columns(table: Table, names: list[str], as_text: set[str]) -> list[Valu
             [f"list(DISTINCT {{'hash': hash({texts[at]}), 'text': {texts[at]}}})" for at in hashes]
         )
         distinct = {
-            at: each[0] if len(found[0]) else [] for at, each in zip(hashes, lists, strict=True)
+            at: entries[0] if len(found[0]) else []
+            for at, entries in zip(hashes, lists, strict=True)
         }
     columns = []
     for at, name in enumerate(names):
-        pairs = sorted((each["text"] or "", each["hash"]) for each in distinct.get(at, ())) or [
+        pairs = sorted((entry["text"] or "", entry["hash"]) for entry in distinct.get(at, ())) or [
             ("", 0)
         ]
         keys = np.array([key for _, key in pairs], dtype=np.uint64)

@@ -80,9 +80,9 @@ def floats(column: NDArray[Any]) -> Floats:
 
 def _people(odd: Values, sums: NDArray[Any], rows: Integers) -> tuple[Integers, NDArray[np.bool_]]:
     """DuckDB has summed the plain weights, and left the `odd` ones as text."""
-    each = odd.numbers()
-    check_weights(odd.name, each)
-    people = np.where(np.isnan(each), floats(sums), each * rows)
+    weights = odd.numbers()
+    check_weights(odd.name, weights)
+    people = np.where(np.isnan(weights), floats(sums), weights * rows)
     if np.nansum(people) > MAX_PEOPLE:
         raise InputError(f"The weight “{odd.name}” adds up to over {MAX_PEOPLE:,} people.")
     return np.nan_to_num(people).astype(np.int64), ~np.isnan(people)
@@ -116,7 +116,7 @@ class _Query:
                 ["0", *(f"(x{at} {beyond} '{cut!r}'::{kind})::INT" for cut in key.cuts)]
             )
             if key.apart:
-                low, high = (f"'{each!r}'::{kind}" for each in key.apart)
+                low, high = (f"'{bound!r}'::{kind}" for bound in key.apart)
                 side = (
                     f"CASE WHEN x{at} BETWEEN {low} AND {high} THEN x{at}::DOUBLE ELSE {side} END"
                 )
@@ -137,7 +137,7 @@ class _Query:
     def sql(self, source: str, every: int) -> str:
         if every > 1:
             source = f"(FROM {source} QUALIFY hash(row_number() OVER ()) % {every} = 0)"
-        described = ", ".join(f"{each} AS d{at}" for at, each in enumerate(self.described))
+        described = ", ".join(f"{sql} AS d{at}" for at, sql in enumerate(self.described))
         return (
             f"SELECT {described} FROM (SELECT {', '.join(self.grouped)} "
             f"FROM (SELECT {', '.join(self.converted)} FROM {source}) "
@@ -165,8 +165,10 @@ def usable(cells: Cells, groups: int, weight: str | None) -> tuple[Flags, dict[s
     A row of totals is known by the first so many columns, which hold the `groups`.
     """
     reasons = {
-        "empty in the columns used": np.all([each.empty() for each in cells.columns], axis=0),
-        "that repeat the header": np.all([each.repeats_header() for each in cells.columns], axis=0),
+        "empty in the columns used": np.all([values.empty() for values in cells.columns], axis=0),
+        "that repeat the header": np.all(
+            [values.repeats_header() for values in cells.columns], axis=0
+        ),
         "of totals": _totals(cells, groups),
         f"with no “{weight}”": ~cells.weighed,
     }
@@ -189,9 +191,9 @@ def _totals(cells: Cells, groups: int) -> Flags:
         & (groups > 0)
         & (2 * cells.people == cells.people.sum())
     )
-    is_sum &= np.all([each.empty() for each in attributes], axis=0)
-    for each in attributes:
-        is_sum |= each.says_total(cells.rows, cells.people)
+    is_sum &= np.all([values.empty() for values in attributes], axis=0)
+    for values in attributes:
+        is_sum |= values.says_total(cells.rows, cells.people)
     return np.asarray(is_sum)
 
 
@@ -201,8 +203,8 @@ def conversion(table: Table, name: str, at: int) -> list[str]:
     if kind == "VARCHAR" and (mark := table.decimal_mark(name, table.heads([name])[0])) != ".":
         text = f"translate({text}, ',.', '{'.' if mark else '!'}!')"
     number = text if kind == "FLOAT" else f"try_cast({text} AS DOUBLE)"
-    marks = [each for each in map(to_number, table.options.missing_marks(name)) if each is not None]
-    known = "".join(f" AND raw{at} <> '{each!r}'::DOUBLE" for each in marks)
+    marks = [mark for mark in map(to_number, table.options.missing_marks(name)) if mark is not None]
+    known = "".join(f" AND raw{at} <> '{mark!r}'::DOUBLE" for mark in marks)
     return [f"{number} AS raw{at}", f"CASE WHEN isfinite(raw{at}){known} THEN raw{at} END AS x{at}"]
 
 

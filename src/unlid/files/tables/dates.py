@@ -19,8 +19,8 @@ _LOOKS_LIKE = re.compile(
 _SEPARATORS = re.compile(r"[-/., ]+")
 _DAYS = ("%Y %m %d", "%Y %m", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%d %b %y")
 _NAMED = tuple(
-    each.replace("%b", month)
-    for each in ("%d %b %Y", "%b %d %Y", "%b %Y")
+    form.replace("%b", month)
+    for form in ("%d %b %Y", "%b %d %Y", "%b %Y")
     for month in ("%b", "%B")
 )
 _CLOCK = re.compile(

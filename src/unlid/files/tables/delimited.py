@@ -62,8 +62,8 @@ def read_delimited(
         raise wrong_encoding(label, options.encoding)
     if "\0" * 8 in head:
         raise InputError(f"{label} is damaged: a part of it is only zero bytes. Get a new copy.")
-    readings = {each: _first_rows(head, each) for each in options.delimiter or _DELIMITERS}
-    delimiter = max(readings, key=lambda each: _fit(readings[each], wanted, options.columns))
+    readings = {mark: _first_rows(head, mark) for mark in options.delimiter or _DELIMITERS}
+    delimiter = max(readings, key=lambda mark: _fit(readings[mark], wanted, options.columns))
     rows = readings[delimiter]
     if not any(map(filled, rows)):
         raise InputError(f"{label} is empty.")
@@ -84,7 +84,7 @@ def read_delimited(
             f"Read lines {first:,} to {last:,} of {label} as one row, since quotes join them."
         )
     # DuckDB skips lines by the first line ending that it meets, and would miscount mixed ones.
-    endings = {each[0] for each in islice(_LINE_END.finditer(head), start + 1)}
+    endings = {ending[0] for ending in islice(_LINE_END.finditer(head), start + 1)}
     is_wrapped = any(_LINE_END.search(cell) for row in rows[:start] for cell in row)
     return part.mend() if len(endings) > 1 or is_wrapped or lines.is_long else part
 

@@ -66,7 +66,7 @@ class Labels:
         key = folded(value)
         if truth(key) is None or {"0", "-1"} <= self.names.keys():
             return {key} & self.names.keys()
-        return {each for each in self.names if truth(each) is truth(key)}
+        return {other for other in self.names if truth(other) is truth(key)}
 
     def positive_keys(self) -> set[str]:
         positive = self.positive
@@ -115,23 +115,26 @@ class Classes:
     @classmethod
     def of(cls, columns: Sequence[Labels], shared: Sequence[str], several: bool) -> "Classes":
         """`shared` are the positive values that name no column. `several` allows more classes."""
-        positive = [*shared, *(value for each in columns for value in each.positive)]
+        positive = [*shared, *(value for labels in columns for value in labels.positive)]
         for value in positive:
-            meant = [each for each in columns if value in each.positive]
-            spelt = truth(folded(value)) is not None and any(each.yes_or_no for each in meant)
-            if not spelt and not any(each.matching(value) for each in meant):
-                held = [f"“{each.column}” holds {quoted([*each.names.values()])}" for each in meant]
+            meant = [labels for labels in columns if value in labels.positive]
+            spelt = truth(folded(value)) is not None and any(labels.yes_or_no for labels in meant)
+            if not spelt and not any(labels.matching(value) for labels in meant):
+                held = [
+                    f"“{labels.column}” holds {quoted([*labels.names.values()])}"
+                    for labels in meant
+                ]
                 where = "; ".join(held) or "a score has no values to choose from"
                 raise InputError(f"The `positive` value “{value}” is in no column: {where}.")
         has_blank_no = any(labels.blank_is_no for labels in columns)
         if several and not positive and not has_blank_no and _are_classes(columns):
-            names = {key: name for each in columns for key, name in each.names.items()}
+            names = {key: name for labels in columns for key, name in labels.names.items()}
             places = {key: at for at, key in enumerate(names)}
             return cls(tuple(names.values()), tuple(columns), (places,) * len(columns))
-        positives = [each.positive_keys() for each in columns]
+        positives = [labels.positive_keys() for labels in columns]
         codes = [
-            {key: int(key in keys) for key in each.names}
-            for each, keys in zip(columns, positives, strict=True)
+            {key: int(key in keys) for key in labels.names}
+            for labels, keys in zip(columns, positives, strict=True)
         ]
         return cls((), tuple(columns), tuple(codes))
 
@@ -163,9 +166,9 @@ class Classes:
 
 def _are_classes(columns: Sequence[Labels]) -> bool:
     """Three or more values, which the columns share, and which are not yes, no and a stray."""
-    keys = [set(each.names) for each in columns]
+    keys = [set(labels.names) for labels in columns]
     every, common = set.union(*keys), set.intersection(*keys)
     fractions = any(is_number(key) and not key.lstrip("-").isdecimal() for key in every)
-    if fractions or any(each.yes_or_no for each in columns) or len(keys[-1]) < 3:
+    if fractions or any(labels.yes_or_no for labels in columns) or len(keys[-1]) < 3:
         return False
     return len(every) <= MAX_CLASSES and 2 * len(common) > min(map(len, keys))

@@ -65,7 +65,7 @@ class TableOptions:
         if isinstance(missing, Mapping):
             missing = [f"{name}={mark}" for name in missing for mark in several(missing[name])]
         return cls(
-            tuple(each.strip() for each in names),
+            tuple(name.strip() for name in names),
             several(missing),
             codecs.lookup(encoding or "utf-8").name,
             delimiter,

@@ -59,7 +59,7 @@ class Part:
                     f"{self.label} has no column “{name}”: the folder {folder} is not read as one. "
                     "Load the whole data set with pandas or Polars, and give that frame."
                 )
-        known = [tidy(each) for each in self.names if tidy(each)]
+        known = [tidy(name) for name in self.names if tidy(name)]
         if close := close_names(name, known):
             raise InputError(f"{self.label} has no column “{name}”. Close names: {quoted(close)}.")
         fix = " If it has no header, name its columns with `columns`." if self.delimiter else ""
@@ -74,7 +74,7 @@ def name_key(name: str) -> str:
 
 
 def quoted(texts: Sequence[str], most: int = 8) -> str:
-    shown = ", ".join(f"“{each if len(each) <= 60 else each[:59] + '…'}”" for each in texts[:most])
+    shown = ", ".join(f"“{text if len(text) <= 60 else text[:59] + '…'}”" for text in texts[:most])
     return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 

@@ -75,7 +75,8 @@ class Values:
         used = np.bincount(codes, minlength=len(self.spellings)) > 0
         spellings = [text for text, kept in zip(self.spellings, used, strict=True) if kept]
         least, greatest = (
-            None if each is None else each[chosen] for each in (self.converted, self.greatest)
+            None if numbers is None else numbers[chosen]
+            for numbers in (self.converted, self.greatest)
         )
         codes = used.cumsum()[codes] - 1
         return replace(self, spellings=spellings, codes=codes, converted=least, greatest=greatest)
@@ -211,7 +212,7 @@ class Values:
 
     def words(self) -> Flags:
         """Where the value is neither a number nor missing. Ranges are among these."""
-        return self._spread([each is None for each in self._parsed])
+        return self._spread([number is None for number in self._parsed])
 
     def numbers(self, *, strict: bool = True) -> Floats:
         """NaN where the value is missing. Unless `strict`, words count as missing too."""
@@ -296,4 +297,4 @@ def _shown(spelling: str, key: str) -> str:
 def _natural(key: str) -> list[tuple[int, str]]:
     """Sorts "group 2" before "group 10"."""
     pieces = re.split(r"(\d+)", key)
-    return [(len(each) if at % 2 else 0, each) for at, each in enumerate(pieces)]
+    return [(len(piece) if at % 2 else 0, piece) for at, piece in enumerate(pieces)]

@@ -22,14 +22,14 @@ _LOOKUP_BANDS = 64
 @dataclass(frozen=True, eq=False)
 class Target:
     values: Floats
-    classes: int = 0  # None, for numbers.
+    classes: int = 0  # 0 for numbers.
 
     def __getitem__(self, rows: Any) -> "Target":
         return Target(self.values[rows], self.classes)
 
     @property
     def matrix(self) -> Floats:
-        """What a perfect learner would give."""
+        """One-hot classes, or the numbers as one column."""
         return (
             np.eye(self.classes)[self.values.astype(np.int64)]
             if self.classes
@@ -40,12 +40,12 @@ class Target:
 def split(count: int, seed: int, *shares: float, most: int) -> list[Integers]:
     """Rows at random, in parts of these shares and then the rest. No part is over `most`."""
     order = np.random.default_rng(seed).permutation(count)
-    return [each[:most] for each in np.split(order, (np.cumsum(shares) * count).astype(int))]
+    return [part[:most] for part in np.split(order, (np.cumsum(shares) * count).astype(int))]
 
 
 def predicted(predict: Predict, features: Sequence[Feature], rows: Integers) -> Floats:
     return np.concatenate(
-        [predict(take(features, each)) for each in np.array_split(rows, 1 + len(rows) // _BATCH)]
+        [predict(take(features, batch)) for batch in np.array_split(rows, 1 + len(rows) // _BATCH)]
     )
 
 
@@ -55,12 +55,12 @@ def constant(features: Sequence[Feature], target: Target, seed: int) -> Predict:
 
 
 def trees(features: Sequence[Feature], target: Target, seed: int) -> Predict:
-    """Boosted trees, which grow with the rows and stop when held-back ones gain no more."""
+    """Gradient-boosted trees with early stopping. Their size grows with the rows."""
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     features = _parts(features)
     back, rest = split(len(target.values), seed, 0.15, most=len(target.values))
-    used = [at for at, each in enumerate(features) if len(np.unique(each.values[rest])) > 1]
+    used = [at for at, feature in enumerate(features) if len(np.unique(feature.values[rest])) > 1]
     if not used or np.ptp(target.values[rest]) == 0:
         return constant(features, target, seed)
     recoded = {at: _commonest(features[at]) for at in used if features[at].levels is not None}
@@ -112,13 +112,13 @@ def linear(features: Sequence[Feature], target: Target, seed: int) -> Predict:
     return lambda new: _outputs(model, design_matrix(terms, new), target)
 
 
-def looked_up(feature: Feature, target: Target, known: Integers, new: Integers) -> Floats:
-    """From one column alone: the mean among the known rows of the same category or band."""
+def lookup_predictions(feature: Feature, target: Target, known: Integers, new: Integers) -> Floats:
+    """Target encoding of one column: the mean of the known rows in the same category or bin."""
     codes, names = feature[np.r_[known, new]].strata(
         int(np.clip(len(known) // 30, 4, _LOOKUP_BANDS))
     )
     seen, truths = codes[: len(known)], target[known].matrix
-    sums = np.array([np.bincount(seen, each, len(names)) for each in truths.T]).T
+    sums = np.array([np.bincount(seen, column, len(names)) for column in truths.T]).T
     means = (sums + truths.mean(0)) / (np.bincount(seen, minlength=len(names))[:, None] + 1)
     return np.asarray(means[codes[len(known) :]])
 

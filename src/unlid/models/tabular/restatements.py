@@ -8,7 +8,7 @@ from unlid.estimates import FEWEST_SHOWN, Floats
 from unlid.files.tables.features import Feature
 from unlid.files.tables.values import FEW_NUMBERS, are_few, distinct
 from unlid.models.tabular.learners import Target, split
-from unlid.models.tabular.screening import gives, giving_away
+from unlid.models.tabular.screening import explains_variance, leaking_columns
 
 _ROWS = 20_000
 _RESTATES = 0.99  # Of the variance. A column that explains less may be just what is looked for.
@@ -24,12 +24,12 @@ def restates(feature: Feature, target: Target, seed: int) -> bool:
     feature, target = _sampled(feature, target, seed)
     is_fine = feature.levels is None and not are_few(feature.values)
     if not is_fine:
-        return _cuts(feature, target) or gives(feature, target, seed, _RESTATES)
+        return _cuts(feature, target) or explains_variance(feature, target, seed, _RESTATES)
     if target.classes == 2:
         sides = [feature.values[target.values == side] for side in (0, 1)]
         if all(distinct(side) > 1 for side in sides):
             return False
-    return _somers_d(feature.values, target.values) > _MONOTONE or gives(
+    return _somers_d(feature.values, target.values) > _MONOTONE or explains_variance(
         feature, target, seed, _RESTATES
     )
 
@@ -41,7 +41,7 @@ def is_monotone(feature: Feature, target: Target) -> bool:
 
 def leaks(features: Sequence[Feature], target: Target, seed: int) -> list[str]:
     """The columns that restate the target, or all but give it alone or as the terms of a sum."""
-    found = giving_away(features, target, seed)
+    found = leaking_columns(features, target, seed)
     return [
         feature.name
         for feature in features

@@ -1,4 +1,4 @@
-"""Quick looks at many columns: which few say most, and which give the answer away."""
+"""Feature screening: forward selection, and target leakage."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from unlid.files.tables.features import Feature, take
 from unlid.models.tabular.design import Term, design_matrix
-from unlid.models.tabular.learners import Target, looked_up, split
+from unlid.models.tabular.learners import Target, lookup_predictions, split
 
 _ROWS = 20_000
 _FEW = 3
@@ -15,40 +15,42 @@ _LEAK = 0.9  # Of the variance, from one column.
 _FORMULA = 0.999  # From a few together.
 
 
-def few_columns(features: Sequence[Feature], target: Target, seed: int) -> list[int]:
+def select_few_columns(features: Sequence[Feature], target: Target, seed: int) -> list[int]:
     return _forward(features, target, seed, _WORTHWHILE)[0]
 
 
-def giving_away(features: Sequence[Feature], target: Target, seed: int) -> list[str]:
+def leaking_columns(features: Sequence[Feature], target: Target, seed: int) -> list[str]:
     """Columns that all but give the target: each alone, or a few as the terms of a sum."""
-    found = [each.name for each in features if gives(each, target, seed, _LEAK)]
+    found = [
+        feature.name for feature in features if explains_variance(feature, target, seed, _LEAK)
+    ]
     chosen, explained = _forward(features, target, seed, 0.001)
     together = [features[at].name for at in chosen] if explained > _FORMULA else []
-    return [each.name for each in features if each.name in {*found, *together}]
+    return [feature.name for feature in features if feature.name in {*found, *together}]
 
 
-def gives(feature: Feature, target: Target, seed: int, share: float) -> bool:
+def explains_variance(feature: Feature, target: Target, seed: int, share: float) -> bool:
     """Whether one column explains this share of the target's variance, in held-out rows."""
     known, new = split(len(target.values), seed, 0.5, most=_ROWS)
     truths = target[new].matrix
-    left = np.square(truths - looked_up(feature, target, known, new)).sum()
+    left = np.square(truths - lookup_predictions(feature, target, known, new)).sum()
     return bool(left < (1 - share) * np.square(truths - truths.mean(0)).sum())
 
 
 def _forward(
     features: Sequence[Feature], target: Target, seed: int, gain: float
 ) -> tuple[list[int], float]:
-    """Adds the best column by least squares while that gains enough. With the share explained."""
+    """Forward selection by least squares. Gives the chosen columns and their R²."""
     (rows,) = split(len(target.values), seed, most=_ROWS)
     features, truths = take(features, rows), target[rows].matrix
     terms, truths = [*map(Term.of, features)], truths - truths.mean(0)
     matrix = design_matrix(terms, features)
-    owners = np.repeat(np.arange(len(terms)), [each.width for each in terms])
+    group_ids = np.repeat(np.arange(len(terms)), [term.width for term in terms])
     products, spread = matrix.T @ truths, np.square(truths).sum() or 1
 
     def explained(chosen: list[int]) -> float:
-        """Less what so many columns would explain by chance."""
-        columns = np.flatnonzero(np.isin(owners, chosen))
+        """R², penalised for the number of columns."""
+        columns = np.flatnonzero(np.isin(group_ids, chosen))
         part = matrix[:, columns]
         means = part.mean(0)
         gram = (part.T @ part).toarray() - len(rows) * np.outer(means, means)

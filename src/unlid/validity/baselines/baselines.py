@@ -20,7 +20,7 @@ from unlid.models.tabular import learners
 from unlid.models.tabular.learners import Learner, Predict, Target
 from unlid.models.tabular.outcomes import Outcome, Task, with_outcome
 from unlid.models.tabular.restatements import is_monotone, leaks
-from unlid.models.tabular.screening import few_columns, gives
+from unlid.models.tabular.screening import explains_variance, select_few_columns
 from unlid.report.table_result import logged
 from unlid.validity.baselines import folds
 from unlid.validity.baselines.result import Baselines, Entry, Kind, Size
@@ -101,10 +101,10 @@ def baselines(
             groups = _clusters(rows, split_by) if split_by else np.arange(len(rows))
             split = folds.at_random(groups, seed, grouped=bool(split_by))
 
-    race = _Race(columns, measured.target, split, seed)
+    leaderboard = _Leaderboard(columns, measured.target, split, seed)
     first = split.trains[0]
     leaking = leaks(take(columns, first), measured.target[first], seed)
-    entries, curve = race.run(yours, leaking)
+    entries, curve = leaderboard.run(yours, leaking)
     result = Baselines(
         source=rows.table.name,
         count=len(rows),
@@ -112,7 +112,7 @@ def baselines(
         **logged(rows.log),
         outcome=measured.name,
         classes=_shown_classes(measured),
-        measure=race.measure,
+        measure=leaderboard.measure,
         split="time" if time else "group" if split_by else "random",
         tested=len(split.tested),
         entries=entries,
@@ -163,9 +163,9 @@ def _decided(rows: Rows, name: str, outcome: Outcome, positive: PerColumn | None
         raise InputError("The outcome is a number, so give your predictions as `score`.")
     found, places = (
         rows[name].categories(rows.ones),
-        {folded(each): at for at, each in enumerate(outcome.names)},
+        {folded(label): at for at, label in enumerate(outcome.names)},
     )
-    answers = np.array([places.get(folded(each), -1) for each in found.names], dtype=float)[
+    answers = np.array([places.get(folded(label), -1) for label in found.names], dtype=float)[
         found.codes
     ]
     if outcome.target.classes == 2 and ((answers < 0) | (found.codes < 0)).any():
@@ -180,26 +180,26 @@ def _independent(rows: Rows, own: Sequence[str], seed: int) -> list[Feature]:
     """A baseline must not borrow from the predictions that it is set against."""
     columns, sources = rows.features(), [Feature.of(rows[name]) for name in own]
     targets = {
-        each.name: Target(np.nan_to_num(each.values), len(each.levels or ()))
-        for each in columns
-        if len(each.levels or ()) <= 50
+        column.name: Target(np.nan_to_num(column.values), len(column.levels or ()))
+        for column in columns
+        if len(column.levels or ()) <= 50
     }
     derived = [
         name
         for name, target in targets.items()
         if any(
-            gives(source, target, seed, 0.99)
+            explains_variance(source, target, seed, 0.99)
             or (not target.classes and is_monotone(source, target))
             for source in sources
         )
     ]
     if derived and len(derived) < len(columns):
         rows.log.pass_over(derived, "following from your predictions")
-        return [each for each in columns if each.name not in derived]
+        return [column for column in columns if column.name not in derived]
     return columns
 
 
-class _Race:
+class _Leaderboard:
     def __init__(
         self, columns: Sequence[Feature], target: Target, split: folds.Folds, seed: int
     ) -> None:
@@ -207,7 +207,7 @@ class _Race:
         self.measure = {0: "r2", 2: "auc"}.get(target.classes, "accuracy")
         self._truth, self._chosen = target[split.tested], Counter[tuple[str, ...]]()
         if np.ptp(self._truth.values) == 0 or any(
-            np.ptp(target.values[each]) == 0 for each in split.trains
+            np.ptp(target.values[train]) == 0 for train in split.trains
         ):
             raise InputError(
                 "The training or the held-out rows have a single value of the outcome."
@@ -231,15 +231,17 @@ class _Race:
         for kind, learner in models.items():
             progress.step(f"Fitting the model of {kind}")
             found[kind, ""] = Predictions.of(self._outputs(learner, self._columns))
-        if leaking and (others := [each for each in self._columns if each.name not in leaking]):
+        if leaking and (
+            others := [column for column in self._columns if column.name not in leaking]
+        ):
             found["without leaks", ""] = Predictions.of(self._outputs(learners.trees, others))
         if self._split.previous is not None:
             found["last", ""] = Predictions.of(self._target[self._split.previous].matrix)
-        for name, each in yours.items():
+        for name, own in yours.items():
             found["yours", name] = Predictions(
-                *(None if part is None else part[tested] for part in (each.scores, each.answers))
+                *(None if part is None else part[tested] for part in (own.scores, own.answers))
             )
-        scored = {key: self._measures(each) for key, each in found.items()}
+        scored = {key: self._measures(predictions) for key, predictions in found.items()}
         ranked = sorted(scored, key=lambda key: -scored[key][self.measure].value)
         entries = tuple(
             self._entry(*key, scored[key], scored["trivial", ""], scored[ranked[0]])
@@ -249,7 +251,7 @@ class _Race:
         return entries, self._curve(models[kind], scored[kind, ""][self.measure])
 
     def _few(self, features: Sequence[Feature], target: Target, seed: int) -> Predict:
-        chosen = sorted(few_columns(features, target, seed))
+        chosen = sorted(select_few_columns(features, target, seed))
         self._chosen[tuple(features[at].name for at in chosen)] += 1
         predict = learners.linear([features[at] for at in chosen], target, seed)
         return lambda new: predict([new[at] for at in chosen])
@@ -280,14 +282,14 @@ class _Race:
         return Entry(
             kind=kind,
             columns=self._chosen.most_common(1)[0][0] if kind == "few" else (name,) * bool(name),
-            measures={key: each.estimate(_LIMITS[key], clusters) for key, each in own.items()},
+            measures={key: figure.estimate(_LIMITS[key], clusters) for key, figure in own.items()},
             over_trivial=(main - trivial[self.measure]).estimate(clusters=clusters),
             behind_best=(best[self.measure] - main).estimate(clusters=clusters),
         )
 
     def _curve(self, learner: Learner, whole: Mean) -> tuple[Size, ...]:
         rows, clusters, sizes = len(self._split.trains[0]), self._split.clusters, {}
-        for share in (each for each in _SIZES if each * rows >= 20):
+        for share in (share for share in _SIZES if share * rows >= 20):
             progress.step(f"Fitting to {share:.0%} of the rows")
             sizes[round(share * rows)] = self._measures(
                 Predictions.of(self._outputs(learner, self._columns, share))
@@ -295,8 +297,8 @@ class _Race:
         return tuple(
             Size(
                 count,
-                each.estimate(_LIMITS[self.measure], clusters),
-                (whole - each).estimate(clusters=clusters),
+                figure.estimate(_LIMITS[self.measure], clusters),
+                (whole - figure).estimate(clusters=clusters),
             )
-            for count, each in (sizes | {rows: whole}).items()
+            for count, figure in (sizes | {rows: whole}).items()
         )

@@ -20,7 +20,7 @@ class Folds:
 
     trains: list[Integers]
     tests: list[Integers]
-    clusters: Integers | None  # For the tested rows in turn: those that may err together.
+    clusters: Integers | None  # For the tested rows in turn: the cluster, for robust errors.
     previous: Integers | None  # In time, for each of them, the last row that came before it.
 
     @property
@@ -35,11 +35,14 @@ def at_random(groups: Integers, seed: int, *, grouped: bool) -> Folds:
         raise InputError(f"`split_by` needs at least {2 * _FOLDS} groups, and has {count}.")
     places, order = generator.permutation(count)[groups], generator.permutation(len(groups))
     folds = range(_FOLDS if len(groups) <= _MOST_CROSSED or count < 1000 else 1)
-    is_tested = [places[order] % _FOLDS == each for each in folds]
-    tests = [order[each][: _MOST_TESTED // len(folds)] for each in is_tested]
+    is_tested = [places[order] % _FOLDS == fold for fold in folds]
+    tests = [order[in_fold][: _MOST_TESTED // len(folds)] for in_fold in is_tested]
     clusters = np.unique(groups[np.concatenate(tests)], return_inverse=True)[1] if grouped else None
     return Folds(
-        [order[~each][: _MOST_FITTED // len(folds)] for each in is_tested], tests, clusters, None
+        [order[~in_fold][: _MOST_FITTED // len(folds)] for in_fold in is_tested],
+        tests,
+        clusters,
+        None,
     )
 
 

@@ -51,22 +51,34 @@ class Size:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Baselines(TableResult):
+    """A leaderboard of simple and strong models. See also `TableResult`.
+
+    Attributes:
+        outcome: The column that is predicted.
+        classes: Its classes, with the positive one of two last; empty for numbers.
+        measure: "auc", "accuracy" or "r2", which ranks the entries.
+        split, tested: How rows were held out, and how many.
+        entries: The best first. Index the result by a kind, or by your column's name.
+        curve: The learning curve of the better model of all the columns.
+        leaks: Columns that all but give the outcome away.
+    """
+
     kind: ClassVar[str] = "baselines"
 
     outcome: str
-    classes: tuple[str, ...]  # None, for numbers. Of two, the positive one is last.
+    classes: tuple[str, ...]
     measure: str
     split: Literal["random", "group", "time"]
     tested: int
-    entries: tuple[Entry, ...]  # The best first.
-    curve: tuple[Size, ...]  # Of the better model of all the columns.
+    entries: tuple[Entry, ...]
+    curve: tuple[Size, ...]
     leaks: tuple[str, ...]
 
     def __getitem__(self, name: str) -> Entry:
         """By its kind, or by the column of your predictions."""
-        for each in self.entries:
-            if name == (each.columns[0] if each.kind == "yours" else each.kind):
-                return each
+        for entry in self.entries:
+            if name == (entry.columns[0] if entry.kind == "yours" else entry.kind):
+                return entry
         raise KeyError(name)
 
     def report(self) -> Report:
@@ -78,7 +90,7 @@ class Baselines(TableResult):
         summary = [
             f"The best on {self.tested:,} held-out rows is {self._name(best)}, with {figure}."
         ]
-        summary += [self._yours(each) for each in self.entries if each.kind == "yours"]
+        summary += [self._yours(entry) for entry in self.entries if entry.kind == "yours"]
         method = (
             f"{_SPLITS[self.split]} The few columns are chosen by forward selection on the "
             "training rows. "
@@ -110,7 +122,7 @@ class Baselines(TableResult):
         return f"“{self.outcome}” can be predicted, best by {self._name(best)}."
 
     def _name(self, entry: Entry) -> str:
-        columns = listing([f"“{each}”" for each in entry.columns])
+        columns = listing([f"“{column}”" for column in entry.columns])
         return {
             "trivial": "the commonest class" if self.classes else "the mean",
             "last": "repeating the last value",
@@ -123,7 +135,7 @@ class Baselines(TableResult):
 
     def _yours(self, entry: Entry) -> str:
         show, few = _MEASURES[self.measure][1], self["few"]
-        own, other = (show(each.measures[self.measure].value) for each in (entry, few))
+        own, other = (show(model.measures[self.measure].value) for model in (entry, few))
         return f"Your “{entry.columns[0]}” has {own}, and {self._name(few)} {other}."
 
     def _more_rows(self) -> str:
@@ -141,34 +153,34 @@ class Baselines(TableResult):
     def _board(self) -> Section:
         entries, (title, show) = self.entries, _MEASURES[self.measure]
         scale = (0.4 if self.measure == "auc" else 0, 1)
-        names = [self._name(each) for each in entries]
-        columns = [Column("Predicted by", [each[0].upper() + each[1:] for each in names])]
+        names = [self._name(entry) for entry in entries]
+        columns = [Column("Predicted by", [label[0].upper() + label[1:] for label in names])]
         for key in self["trivial"].measures:
             mark, name = self["trivial"].measures[key].value, _MEASURES[key]
             cells = [
                 ranged(
-                    each.measures[key],
+                    entry.measures[key],
                     name[1],
-                    "for" if each.kind == "yours" else "neutral",
+                    "for" if entry.kind == "yours" else "neutral",
                     scale if key == self.measure else None,
                     mark,
                 )
-                if key in each.measures
+                if key in entry.measures
                 else "–"
-                for each in entries
+                for entry in entries
             ]
             columns.append(Column(name[0], cells))
         columns.append(
             Column(
                 f"{title} behind the best",
-                ["", *(ranged(each.behind_best, show) for each in entries[1:])],
+                ["", *(ranged(entry.behind_best, show) for entry in entries[1:])],
             )
         )
         return Section("", [Table(columns)])
 
     def _curve(self) -> Section:
-        (title, show), rows = _MEASURES[self.measure], [float(each.rows) for each in self.curve]
-        line = Line(title, rows, [each.value.value or 0 for each in self.curve], dots=True)
+        (title, show), rows = _MEASURES[self.measure], [float(size.rows) for size in self.curve]
+        line = Line(title, rows, [size.value.value or 0 for size in self.curve], dots=True)
         chart = LineChart(
             "The learning curve",
             Axis("Training rows", 0, unit=""),
@@ -176,11 +188,11 @@ class Baselines(TableResult):
             Axis(unit="%" if show is tenths else "", from_zero=False),
         )
         columns = [
-            Column("Training rows", [f"{each.rows:,}" for each in self.curve]),
-            Column(title, [ranged(each.value, show) for each in self.curve]),
+            Column("Training rows", [f"{size.rows:,}" for size in self.curve]),
+            Column(title, [ranged(size.value, show) for size in self.curve]),
             Column(
                 "Behind all the rows",
-                [*(ranged(each.behind_all, show) for each in self.curve[:-1]), ""],
+                [*(ranged(size.behind_all, show) for size in self.curve[:-1]), ""],
             ),
         ]
         return Section(

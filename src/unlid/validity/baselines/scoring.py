@@ -27,7 +27,9 @@ def measures(predictions: Predictions, truth: Target, trivial: Floats) -> dict[s
     if answers is not None and truth.classes:
         found["accuracy"] = Mean.of(answers == truth.values)
     elif answers is not None:
-        squares, spread = (Mean.of(np.square(each - truth.values)) for each in (answers, trivial))
+        squares, spread = (
+            Mean.of(np.square(guesses - truth.values)) for guesses in (answers, trivial)
+        )
         found = {
             "r2": (spread - squares) / spread,
             "mean_error": Mean.of(np.abs(answers - truth.values)),

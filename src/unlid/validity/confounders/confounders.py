@@ -19,7 +19,7 @@ from unlid.files.tables.spelling import folded
 from unlid.models.tabular.outcomes import Outcome, with_outcome
 from unlid.report.table_result import logged
 from unlid.validity.confounders.candidates import deciding_scores, held_columns
-from unlid.validity.confounders.effects import Held, odds_ratio
+from unlid.validity.confounders.effects import Residuals, odds_ratio
 from unlid.validity.confounders.result import (
     Adjustment,
     Confounders,
@@ -95,7 +95,7 @@ def confounders(
     contrasts = []
     for (value, other), exposure in exposures.items():
         used = np.flatnonzero(~np.isnan(exposure))
-        study = _Study(
+        study = _ContrastFitter(
             take(columns, used),
             exposure[used],
             values[used],
@@ -112,7 +112,7 @@ def confounders(
         column=name,
         outcome=measured.name,
         positive=measured.names[-1] if measured.names else None,
-        contrasts=tuple(sorted(contrasts, key=lambda each: -each.crude.sureness)),
+        contrasts=tuple(sorted(contrasts, key=lambda contrast: -contrast.crude.sureness)),
         scores=scores,
     )
     result.protect(*rows.table.paths)
@@ -171,7 +171,7 @@ def _groups(
     }
 
 
-class _Study:
+class _ContrastFitter:
     def __init__(
         self,
         columns: Sequence[Feature],
@@ -184,7 +184,7 @@ class _Study:
         self._columns, self._exposure, self._outcome = columns, exposure, outcome
         self._has_odds, self._scores, self._seed = has_odds, scores, seed
         self._everyone = np.zeros(len(outcome), dtype=np.int64)
-        self._crude = Held.within(self._everyone, exposure, outcome).slope
+        self._crude = Residuals.within(self._everyone, exposure, outcome).slope
         self._bands = int(np.clip(len(outcome) // _ROWS_PER_BAND, 3, _MOST_BANDS))
 
     def contrast(self, group: str | None, reference: str | None) -> Contrast:
@@ -194,7 +194,7 @@ class _Study:
             strata, names = column.strata(self._bands)
             singles.append(
                 self._adjustment(
-                    [column], Held.within(strata, self._exposure, self._outcome), strata, names
+                    [column], Residuals.within(strata, self._exposure, self._outcome), strata, names
                 )
             )
             if crossed.max() < len(crossed) / _CROSSED:
@@ -202,14 +202,14 @@ class _Study:
         progress.step("Holding all the columns fixed")
         is_exact = len(self._columns) == 1 or crossed.max() < len(crossed) / _CROSSED
         held = (
-            Held.within(crossed, self._exposure, self._outcome)
+            Residuals.within(crossed, self._exposure, self._outcome)
             if is_exact
-            else Held.by_trees(self._columns, self._exposure, self._outcome, self._seed)
+            else Residuals.by_trees(self._columns, self._exposure, self._outcome, self._seed)
         )
         singles.sort(
-            key=lambda each: -abs((each.effect.value or 0) - self._crude.value) * each.overlap
+            key=lambda single: -abs((single.effect.value or 0) - self._crude.value) * single.overlap
         )
-        strongest = next(each for each in self._columns if each.name == singles[0].columns[0])
+        strongest = next(column for column in self._columns if column.name == singles[0].columns[0])
         adjusted = (
             singles[0]
             if len(singles) == 1
@@ -237,7 +237,7 @@ class _Study:
     def _adjustment(
         self,
         columns: Sequence[Feature],
-        held: Held,
+        held: Residuals,
         strata: Integers | None,
         names: list[str] | None,
     ) -> Adjustment:
@@ -255,7 +255,7 @@ class _Study:
         if has_gap and is_score and verdict in _GONE:
             verdict = "runs through"
         return Adjustment(
-            columns=tuple(each.name for each in columns),
+            columns=tuple(column.name for column in columns),
             effect=slope.estimate(),
             odds_ratio=odds_ratio(strata, self._exposure, self._outcome)
             if self._has_odds and strata is not None
@@ -282,7 +282,7 @@ class _Study:
         for at in sorted(np.argsort(-sizes, kind="stable")[:_LISTED_STRATA]):
             if sizes[at] >= _FEWEST_IN_GROUP:
                 exposure, outcome = self._exposure[codes == at], self._outcome[codes == at]
-                slope = Held.within(self._everyone[: sizes[at]], exposure, outcome).slope
+                slope = Residuals.within(self._everyone[: sizes[at]], exposure, outcome).slope
                 # Against all the rest, a few people's mean outcome could be read off the slope.
                 is_lone = (
                     len(exposure) - np.unique(exposure, return_counts=True)[1].max() < FEWEST_SHOWN
@@ -298,7 +298,7 @@ class _Study:
                 )
         return tuple(found)
 
-    def _points(self, held: Held) -> tuple[Point, ...]:
+    def _points(self, held: Residuals) -> tuple[Point, ...]:
         """The mean outcome along the exposure, with and without the other columns' part in it."""
         codes, _ = Feature("", self._exposure).strata(_POINTS)
         slope = np.nan_to_num(held.slope.value)
@@ -309,7 +309,9 @@ class _Study:
             + self._outcome.mean()
         )
         sizes = np.bincount(codes)
-        means = [np.bincount(codes, each) / sizes for each in (self._exposure, self._outcome, rest)]
+        means = [
+            np.bincount(codes, series) / sizes for series in (self._exposure, self._outcome, rest)
+        ]
         return tuple(
             Point(*row) for row in np.column_stack(means)[sizes >= _FEWEST_IN_GROUP].tolist()
         )

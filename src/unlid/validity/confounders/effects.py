@@ -1,6 +1,6 @@
 """The slope of an outcome on an exposure, among rows that are alike in other ways.
 
-For two groups and a yes-or-no outcome, it is Mantel and Haenszel's difference in rates.
+For two groups and a yes-or-no outcome, it is the Mantel-Haenszel risk difference.
 """
 
 import math
@@ -16,29 +16,31 @@ from unlid.models.tabular.learners import Target, linear, predicted, split, tree
 _FOLDS = 3
 _MOST_FITTED = 100_000
 _MOST_BLENDED = 20_000  # Rows. With more, trees follow a straight line as well as a linear model.
-_SETTLED = 0.02  # A row whose exposure is this well known from the other columns has no like.
+_SETTLED = 0.02  # A row whose exposure is this well known from the other columns has no overlap.
 
 
 @dataclass(frozen=True, eq=False)
-class Held:
-    """What is left of the exposure and the outcome once other columns are held fixed."""
+class Residuals:
+    """The exposure and the outcome with other columns partialled out."""
 
     exposure: Floats
     outcome: Floats
     overlaps: Flags  # Rows that have others like them with another exposure.
-    inflation: Floats  # Of each row's error, for the means that were taken from it.
+    inflation: Floats  # Each row's correction for its stratum's degrees of freedom.
 
     @classmethod
-    def within(cls, strata: Integers, exposure: Floats, outcome: Floats) -> "Held":
+    def within(cls, strata: Integers, exposure: Floats, outcome: Floats) -> "Residuals":
         sizes = np.bincount(strata)[strata]
-        x, y = (each - np.bincount(strata, each)[strata] / sizes for each in (exposure, outcome))
+        x, y = (
+            series - np.bincount(strata, series)[strata] / sizes for series in (exposure, outcome)
+        )
         overlaps = np.bincount(strata, np.abs(x) > 1e-9 * np.ptp(exposure))[strata] > 0
         return cls(x * overlaps, y, overlaps, np.sqrt(sizes / np.maximum(sizes - 1, 1)))
 
     @classmethod
     def by_trees(
         cls, features: Sequence[Feature], exposure: Floats, outcome: Floats, seed: int
-    ) -> "Held":
+    ) -> "Residuals":
         """Each row is predicted by models that never saw it."""
         left = [_unexplained(features, values, seed) for values in (exposure, outcome)]
         overlaps = np.abs(left[0]) > _SETTLED

@@ -54,16 +54,23 @@ class Contrast:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Confounders(TableResult):
+    """A gap or a trend, crude and adjusted for other columns. See also `TableResult`.
+
+    Attributes:
+        column: That of the groups, or of the trend.
+        outcome, positive: The column, and its positive value; None where it is a number.
+        contrasts: One for each group against the reference, the surest crude effect first.
+        scores: Adjusted-for columns that are scores, or that all but decide the outcome.
+    """
+
     kind: ClassVar[str] = "confounders"
 
     column: str
     outcome: str
-    positive: str | None  # None where the outcome is a number.
-    contrasts: tuple[Contrast, ...]  # The surest crude effect first.
-    scores: tuple[
-        str, ...
-    ] = ()  # Held columns that are scores, or that all but decide the outcome.
+    positive: str | None
+    contrasts: tuple[Contrast, ...]
+    scores: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if not self.contrasts or not all(each.candidates for each in self.contrasts):
+        if not self.contrasts or not all(contrast.candidates for contrast in self.contrasts):
             raise ValueError("it compares nothing")

@@ -102,7 +102,7 @@ def report(result: Confounders) -> Report:
                 what=gap, held="the columns"
             )
             break
-    sections = [section for each in result.contrasts for section in _sections(result, each)]
+    sections = [section for contrast in result.contrasts for section in _sections(result, contrast)]
     return result.assembled(finding, summary, sections, _METHOD, notes)
 
 
@@ -137,8 +137,8 @@ def _sections(result: Confounders, contrast: Contrast) -> Iterator[Section]:
     ]
     ends = [
         abs(end)
-        for each in (contrast.crude, *(row.effect for row in rows))
-        for end in each.figures
+        for estimate in (contrast.crude, *(row.effect for row in rows))
+        for end in estimate.figures
         if end
     ] or [1]
 
@@ -151,36 +151,36 @@ def _sections(result: Confounders, contrast: Contrast) -> Iterator[Section]:
             "Held fixed",
             [
                 "Nothing",
-                *(each.columns[0] if len(each.columns) == 1 else "All of them" for each in rows),
+                *(row.columns[0] if len(row.columns) == 1 else "All of them" for row in rows),
             ],
         ),
-        Column(title, [effect(contrast.crude), *(effect(each.effect) for each in rows)]),
+        Column(title, [effect(contrast.crude), *(effect(row.effect) for row in rows)]),
         Column(
             "Share that goes",
             [
                 "",
                 *(
-                    ranged(each.share, lambda value: f"{value:.0%}".replace("-", "−"))
-                    for each in rows
+                    ranged(row.share, lambda value: f"{value:.0%}".replace("-", "−"))
+                    for row in rows
                 ),
             ],
         ),
         Column(
             "Overlap",
-            ["", *(whole_percent(each.overlap) for each in rows)],
+            ["", *(whole_percent(row.overlap) for row in rows)],
             numeric=True,
             detail=True,
         ),
-        Column("Verdict", ["", *(_VERDICTS[each.verdict][1] for each in rows)]),
+        Column("Verdict", ["", *(_VERDICTS[row.verdict][1] for row in rows)]),
     ]
     if contrast.crude_odds_ratio:
-        ratios = [contrast.crude_odds_ratio, *(each.odds_ratio or UNDEFINED for each in rows)]
-        columns.insert(2, Column("Odds ratio", [ranged(each, decimals) for each in ratios]))
+        ratios = [contrast.crude_odds_ratio, *(row.odds_ratio or UNDEFINED for row in rows)]
+        columns.insert(2, Column("Odds ratio", [ranged(ratio, decimals) for ratio in ratios]))
     blocks: list[Block] = [*([] if contrast.group else [_chart(result, contrast)]), Table(columns)]
     lonely = [
-        f"in “{each.columns[0]}”, {quoted(each.no_overlap, 4)}"
-        for each in rows
-        if each.no_overlap and each.overlap < 0.99
+        f"in “{row.columns[0]}”, {quoted(row.no_overlap, 4)}"
+        for row in rows
+        if row.no_overlap and row.overlap < 0.99
     ]
     if lonely:
         blocks.append(Paragraph(f"Strata with nothing to compare: {'; '.join(lonely)}."))
@@ -194,19 +194,19 @@ def _sections(result: Confounders, contrast: Contrast) -> Iterator[Section]:
     strata, name = contrast.strata, contrast.candidates[0].columns[0]
     exposure, outcome = tenths if contrast.group else amount, tenths if result.positive else amount
     columns = [
-        Column(name, [each.name for each in strata]),
-        Column("Rows", [f"{each.count:,}" for each in strata], numeric=True),
+        Column(name, [stratum.name for stratum in strata]),
+        Column("Rows", [f"{stratum.count:,}" for stratum in strata], numeric=True),
         Column(
             f"“{contrast.group}”" if contrast.group else f"Mean {result.column}",
-            [exposure(each.exposure) for each in strata],
+            [exposure(stratum.exposure) for stratum in strata],
             numeric=True,
         ),
-        Column(result.outcome, [outcome(each.outcome) for each in strata], numeric=True),
+        Column(result.outcome, [outcome(stratum.outcome) for stratum in strata], numeric=True),
         Column(
             title,
             [
-                "too few to compare" if each.effect.value is None else effect(each.effect)
-                for each in strata
+                "too few to compare" if stratum.effect.value is None else effect(stratum.effect)
+                for stratum in strata
             ],
         ),
     ]
@@ -214,10 +214,12 @@ def _sections(result: Confounders, contrast: Contrast) -> Iterator[Section]:
 
 
 def _chart(result: Confounders, contrast: Contrast) -> Charts:
-    along = [each.exposure for each in contrast.points]
+    along = [point.exposure for point in contrast.points]
     lines = [
-        Line("As it stands", along, [each.crude for each in contrast.points], 1),
-        Line("With the columns held fixed", along, [each.adjusted for each in contrast.points], 0),
+        Line("As it stands", along, [point.crude for point in contrast.points], 1),
+        Line(
+            "With the columns held fixed", along, [point.adjusted for point in contrast.points], 0
+        ),
     ]
     return Charts(
         [

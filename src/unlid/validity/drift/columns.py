@@ -92,10 +92,10 @@ def _banded(value: float, below: float, above: float) -> Estimate:
 def _numbers(
     before: Floats, after: Floats, ranges: Mapping[float, str]
 ) -> tuple[Estimate, float, str]:
-    """Kolmogorov and Smirnov's distance: the most that the share below some value has moved."""
+    """The Kolmogorov-Smirnov distance and test, and the change in words."""
     from scipy.special import kolmogorov
 
-    cuts = np.concatenate([each[:: 1 + len(each) // _CUTS] for each in (before, after)])
+    cuts = np.concatenate([codes[:: 1 + len(codes) // _CUTS] for codes in (before, after)])
     gaps = [
         np.searchsorted(before, cuts, side) / len(before)
         - np.searchsorted(after, cuts, side) / len(after)

@@ -14,7 +14,7 @@ from unlid.models.tabular.learners import Target
 from unlid.models.tabular.restatements import leaks
 from unlid.report.table_result import logged
 from unlid.validity.drift.columns import movement
-from unlid.validity.drift.pairing import Asked, Pair, two_periods, two_tables
+from unlid.validity.drift.pairing import DriftOptions, Pair, two_periods, two_tables
 from unlid.validity.drift.relation import Periods
 from unlid.validity.drift.result import ColumnDrift, Drift, Relation
 
@@ -61,11 +61,11 @@ def drift(
         raise InputError(
             "Give two tables; or one, with the `time` that splits it or `sheet` twice."
         )
-    asked = Asked(outcome, positive, blank, features, drop, weight, reading)
+    options = DriftOptions(outcome, positive, blank, features, drop, weight, reading)
     pair = (
-        two_tables(old, new, asked)
+        two_tables(old, new, options)
         if time is None
-        else two_periods(old, time, at, date_format, asked)
+        else two_periods(old, time, at, date_format, options)
     )
     inputs = pair.features[:-1] if outcome else pair.features
     periods = Periods(
@@ -93,8 +93,8 @@ def drift(
 
 def _columns(pair: Pair, tolerance: float) -> tuple[ColumnDrift, ...]:
     progress.step("Comparing the columns")
-    moves = [movement(each[~pair.is_new], each[pair.is_new]) for each in pair.features]
-    p_values = np.array([p for each in moves for p, _ in each.tests.values()])
+    moves = [movement(feature[~pair.is_new], feature[pair.is_new]) for feature in pair.features]
+    p_values = np.array([p for move in moves for p, _ in move.tests.values()])
     adjusted_p = iter(adjusted(p_values, ALPHA / (ALPHA - _OTHERS)).tolist())
     columns = []
     for feature, move in zip(pair.features, moves, strict=True):
@@ -118,7 +118,7 @@ def _columns(pair: Pair, tolerance: float) -> tuple[ColumnDrift, ...]:
                 move.new_share,
             )
         )
-    return tuple(sorted(columns, key=lambda each: (not each.drifted, -each.size)))
+    return tuple(sorted(columns, key=lambda column: (not column.drifted, -column.size)))
 
 
 def _relation(pair: Pair, tolerance: float, seed: int) -> tuple[Relation | None, list[str]]:

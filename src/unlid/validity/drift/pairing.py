@@ -28,7 +28,7 @@ _YEAR_MONTH_DAY = (19_000_101, 22_000_101)
 
 
 @dataclass(frozen=True)
-class Asked:
+class DriftOptions:
     outcome: str | None
     positive: PerColumn | None
     blank: PerColumn | None
@@ -56,20 +56,20 @@ class Pair:
                 )
 
 
-def two_tables(old: Any, new: Any, asked: Asked) -> Pair:
+def two_tables(old: Any, new: Any, options: DriftOptions) -> Pair:
     """Each column is read once, over both tables, so that both read it the same way."""
-    sheets = several(asked.reading.get("sheet"))
+    sheets = several(options.reading.get("sheet"))
     if len(sheets) > 2:
         raise InputError("Give `sheet` once, or twice: for the old table and for the new one.")
     first, second = (
-        replace(asked, reading={**asked.reading, "sheet": sheets[at:][:1] or sheets})
+        replace(options, reading={**options.reading, "sheet": sheets[at:][:1] or sheets})
         for at in (0, 1)
     )
     with (
         _opened(old, None, first) as before,
         _opened(new, None, replace(second, drop=None)) as after,
     ):
-        dropped = {*map(name_key, several(asked.drop))}
+        dropped = {*map(name_key, several(options.drop))}
         keys = [
             {
                 name_key(name): name
@@ -78,8 +78,8 @@ def two_tables(old: Any, new: Any, asked: Asked) -> Pair:
             }
             for table in (before.table, after.table)
         ]
-        rows = _joined(before, after, asked.outcome, dropped)
-        features = _features(rows, asked)
+        rows = _joined(before, after, options.outcome, dropped)
+        features = _features(rows, options)
     names = before.table.name, after.table.name
     return Pair(
         names if names[0] != names[1] else ("the old table", "the new table"),
@@ -106,10 +106,12 @@ def _joined(before: Rows, after: Rows, outcome: str | None, dropped: set[str]) -
     return replace(before, columns=columns, others=shared, places=places)
 
 
-def two_periods(source: Any, time: str, at: object, form: str | None, asked: Asked) -> Pair:
-    with _opened(source, time, asked) as rows:
+def two_periods(
+    source: Any, time: str, at: object, form: str | None, options: DriftOptions
+) -> Pair:
+    with _opened(source, time, options) as rows:
         rows = rows.having(time, ~np.isnan(rows.times(time, form)))
-        times, features = rows.times(time, form), _features(rows, asked)
+        times, features = rows.times(time, form), _features(rows, options)
         cut = _middle(times) if at is None else _moment(rows, time, times, str(at), form)
         first = int(np.where(times >= cut, times, np.inf).argmin())
         if is_row_order(rows.table, time):
@@ -123,23 +125,23 @@ def two_periods(source: Any, time: str, at: object, form: str | None, asked: Ask
     return Pair(names, features, times >= cut, (), (), rows.log, list(rows.table.paths))
 
 
-def _opened(source: Any, time: str | None, asked: Asked) -> AbstractContextManager[Rows]:
+def _opened(source: Any, time: str | None, options: DriftOptions) -> AbstractContextManager[Rows]:
     return open_rows(
         source,
-        [time, asked.outcome],
-        asked.reading,
-        features=asked.features,
-        drop=asked.drop,
-        weight=asked.weight,
-        blank=asked.blank,
+        [time, options.outcome],
+        options.reading,
+        features=options.features,
+        drop=options.drop,
+        weight=options.weight,
+        blank=options.blank,
     )
 
 
-def _features(rows: Rows, asked: Asked) -> list[Feature]:
+def _features(rows: Rows, options: DriftOptions) -> list[Feature]:
     features = [*map(_settled, rows.features(constant=True))]
-    if asked.outcome is None:
+    if options.outcome is None:
         return features
-    outcome = Outcome.of(rows, asked.outcome, asked.positive)
+    outcome = Outcome.of(rows, options.outcome, options.positive)
     return [
         *features,
         _settled(Feature(outcome.name, outcome.target.values, outcome.names or None)),

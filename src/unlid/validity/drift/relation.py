@@ -1,4 +1,4 @@
-"""Telling a shift in the inputs from a change in how they relate to the outcome."""
+"""Telling covariate shift from concept drift, a change in how inputs relate to the outcome."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from unlid import progress
 from unlid.estimates import UNDEFINED, Floats, Integers, Mean
 from unlid.files.tables.features import Feature, take
-from unlid.models.tabular.learners import Target, looked_up, split, trees
+from unlid.models.tabular.learners import Target, lookup_predictions, split, trees
 from unlid.validity.drift.result import Inputs, Relation
 
 _FEWEST_ROWS = 100
@@ -24,11 +24,11 @@ class Periods:
         self._features, self._seed = features, seed
         self.is_usable = min(len(old), len(new)) >= _FEWEST_ROWS and bool(features)
         halves = [
-            [rows[each] for each in split(len(rows), seed, 0.5, most=most)] for rows in (old, new)
+            [rows[half] for half in split(len(rows), seed, 0.5, most=most)] for rows in (old, new)
         ]
-        self._trains = [each[0] for each in halves]
-        self._train, self._test = (np.concatenate(each) for each in zip(*halves, strict=True))
-        self._was_new, self._is_new = (np.isin(each, new) for each in (self._train, self._test))
+        self._trains = [period[0] for period in halves]
+        self._train, self._test = (np.concatenate(parts) for parts in zip(*halves, strict=True))
+        self._was_new, self._is_new = (np.isin(rows, new) for rows in (self._train, self._test))
 
     def _fitted(self, rows: Integers, target: Target) -> Floats:
         return trees(take(self._features, rows), target, self._seed)(
@@ -91,7 +91,10 @@ class Periods:
     def _where(self, direction: Floats) -> str | None:
         """The column that the change depends on most, unless it is much the same everywhere."""
         change, rows = Target(direction[:, direction.var(0).argmax()]), np.arange(len(direction))
-        parts = [looked_up(each[self._test], change, rows, rows).var() for each in self._features]
+        parts = [
+            lookup_predictions(feature[self._test], change, rows, rows).var()
+            for feature in self._features
+        ]
         return (
             self._features[int(np.argmax(parts))].name
             if max(parts) > 0.15 * np.square(change.values).mean()

@@ -28,7 +28,7 @@ class ColumnDrift:
 
     @property
     def size(self) -> float:
-        old, new = (each.value or 0 for each in self.missing)
+        old, new = (share.value or 0 for share in self.missing)
         return max(self.effect.value or 0, abs(new - old))
 
 
@@ -52,12 +52,25 @@ class Relation:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Drift(TableResult):
+    """How new rows differ from old ones. See also `TableResult`, and `drifted`.
+
+    Attributes:
+        new: The name of the new rows; `source` is that of the old.
+        rows: How many of each.
+        tolerance: The share of a column's rows that has to move.
+        columns: Those that drifted first, by the size of the move.
+        added, removed: Columns that only one table has.
+        inputs: Whether a classifier tells the periods apart (covariate shift).
+        relation: Whether the outcome relates to the inputs as it did (concept drift).
+        leaks: Columns that all but give the outcome away.
+    """
+
     kind: ClassVar[str] = "drift"
 
     new: str
     rows: tuple[int, int]
     tolerance: float
-    columns: tuple[ColumnDrift, ...]  # Those that drifted first, by their size.
+    columns: tuple[ColumnDrift, ...]
     added: tuple[str, ...]
     removed: tuple[str, ...]
     inputs: Inputs | None
@@ -67,7 +80,9 @@ class Drift(TableResult):
     @property
     def drifted(self) -> bool:
         alarms = [self.inputs and self.inputs.shifted, self.relation and self.relation.changed]
-        return any([*alarms, self.added, self.removed, *(each.drifted for each in self.columns)])
+        return any(
+            [*alarms, self.added, self.removed, *(column.drifted for column in self.columns)]
+        )
 
     def report(self) -> Report:
         summary = [
@@ -101,7 +116,9 @@ class Drift(TableResult):
 
     def _finding(self) -> str:
         outcome = self.relation.outcome if self.relation else None
-        moved = [each.name for each in self.columns if each.drifted and each.name != outcome]
+        moved = [
+            column.name for column in self.columns if column.drifted and column.name != outcome
+        ]
         inputs = (
             f"{counted(len(moved), 'column')} of {len(self.columns) - bool(outcome)} drifted, most "
             f"of all “{moved[0]}”"
@@ -162,10 +179,10 @@ class Drift(TableResult):
 
     def _columns(self) -> Section:
         found = self.columns
-        scale = scale_of([self.tolerance, *(each.effect.value for each in found)])
+        scale = scale_of([self.tolerance, *(column.effect.value for column in found)])
 
         def change(column: ColumnDrift) -> str:
-            old, new = (tenths(each.value) for each in column.missing)
+            old, new = (tenths(share.value) for share in column.missing)
             named = quoted(column.new_categories, 4) or "rare values"
             unseen = f"new: {named} ({tenths(column.new_share)})" * bool(column.new_share)
             return "; ".join(
@@ -180,27 +197,27 @@ class Drift(TableResult):
             )
 
         columns = [
-            Column("Column", [each.name for each in found]),
+            Column("Column", [column.name for column in found]),
             Column(
                 "Drift",
                 [
-                    Tag(listing(each.reasons).capitalize(), "against")
-                    if each.drifted
+                    Tag(listing(column.reasons).capitalize(), "against")
+                    if column.drifted
                     else Tag("None found", "neutral")
-                    for each in found
+                    for column in found
                 ],
             ),
             Column(
                 "Effect, in points",
                 [
                     ranged(
-                        each.effect,
+                        column.effect,
                         points,
-                        "against" if {"values", "words"} & {*each.reasons} else "neutral",
+                        "against" if {"values", "words"} & {*column.reasons} else "neutral",
                         scale,
                         self.tolerance,
                     )
-                    for each in found
+                    for column in found
                 ],
             ),
             Column("What moved", [*map(change, found)]),

@@ -19,11 +19,11 @@ _CALIBRATION_BANDS = 10
 
 def section(audit: Audit, table: GroupTable, bands: ScoreBands) -> Section | None:
     largest = sorted(table, key=lambda group: (bool(group.gaps), None in group.group, -group.count))
-    drawn = {each.group: _counts(each.scores) for each in largest if each.scores}
-    drawn = dict([each for each in drawn.items() if each[1].sum() >= _FEWEST][:SERIES])
+    drawn = {group.group: _counts(group.scores) for group in largest if group.scores}
+    drawn = dict([entry for entry in drawn.items() if entry[1].sum() >= _FEWEST][:SERIES])
     if len(drawn) < 2 or table.reference not in drawn or len(bands.starts) < 2:
         return None
-    counts, labels = np.array([*drawn.values()]), [wording.label(table, each) for each in drawn]
+    counts, labels = np.array([*drawn.values()]), [wording.label(table, key) for key in drawn]
     outcomes, starts = audit.settings.outcome is not None, np.array(bands.starts)
     # Where the decision hides the outcome, only calibration is known at other thresholds.
     errors = outcomes and all(table[key].rates["base"].value is not None for key in drawn)
@@ -38,8 +38,8 @@ def section(audit: Audit, table: GroupTable, bands: ScoreBands) -> Section | Non
     threshold, charts = audit.settings.threshold, []
     if errors:
         x, y = (
-            np.c_[swept[each].interval[0], np.zeros(len(labels))]
-            for each in ("false_positive", "true_positive")
+            np.c_[swept[rate].interval[0], np.zeros(len(labels))]
+            for rate in ("false_positive", "true_positive")
         )
         charts.append(
             LineChart(
@@ -83,8 +83,8 @@ def _swept(counts: Integers, outcomes: bool) -> dict[str, Share]:
     above = counts[:, ::-1].cumsum(1)[:, ::-1]
     confusion = np.stack([above[:, :1] - above, above], 2).reshape(-1, 2, 3)
     return {
-        name: Share(each.part.reshape(len(counts), -1), each.whole.reshape(len(counts), -1))
-        for name, each in rates.shares(confusion, outcomes=outcomes).items()
+        name: Share(share.part.reshape(len(counts), -1), share.whole.reshape(len(counts), -1))
+        for name, share in rates.shares(confusion, outcomes=outcomes).items()
     }
 
 
@@ -96,7 +96,8 @@ def _calibration(counts: Integers, bands: ScoreBands) -> tuple[Floats, Floats]:
     firsts = np.unique(np.arange(_CALIBRATION_BANDS) * len(bands.starts) // _CALIBRATION_BANDS)
     known = counts[..., :2].sum(2)
     size, hits, scores = (
-        np.add.reduceat(each, firsts, 1) for each in (known, counts[..., 1], known * bands.means)
+        np.add.reduceat(counted, firsts, 1)
+        for counted in (known, counts[..., 1], known * bands.means)
     )
     return scores / np.maximum(size, 1), _enough(Share(hits, size))
 
@@ -104,12 +105,12 @@ def _calibration(counts: Integers, bands: ScoreBands) -> tuple[Floats, Floats]:
 def _auc(table: GroupTable) -> Table:
     groups: list[Group] = [*shown(table), table.overall]
     areas = [
-        ranged(each.scores.auc, wording.ratio, scale=(0, 1), mark=0.5) if each.scores else "–"
-        for each in groups
+        ranged(group.scores.auc, wording.ratio, scale=(0, 1), mark=0.5) if group.scores else "–"
+        for group in groups
     ]
     return Table(
         [
-            Column("Group", [wording.label(table, each.group) for each in groups]),
+            Column("Group", [wording.label(table, group.group) for group in groups]),
             Column("Area under the ROC curve", areas),
         ]
     )

@@ -36,19 +36,19 @@ _UNDEFINED = {
 def section(audit: Audit, table: GroupTable) -> Section:
     groups, measures = shown(table), criteria(audit)
     verdicts = [
-        Column("Criterion", [wording.criterion(each).capitalize() for each in measures]),
-        Column("Verdict", [VERDICTS[table.criteria[each]] for each in measures]),
+        Column("Criterion", [wording.criterion(criterion).capitalize() for criterion in measures]),
+        Column("Verdict", [VERDICTS[table.criteria[criterion]] for criterion in measures]),
         Column(
             "Why",
-            [wording.verdict(table, each, audit.settings.tolerance) for each in measures.values()],
+            [wording.verdict(table, keys, audit.settings.tolerance) for keys in measures.values()],
             detail=True,
         ),
     ]
     everyone = [*groups, table.overall]
-    leading = [each for each in _LEADING if each in table.overall.rates]
-    others = [each for each in table.overall.rates if each not in leading]
+    leading = [rate for rate in _LEADING if rate in table.overall.rates]
+    others = [rate for rate in table.overall.rates if rate not in leading]
     blocks: list[Block] = [
-        Table([*_who(table, everyone), *(_rate(everyone, each) for each in leading)])
+        Table([*_who(table, everyone), *(_rate(everyone, rate) for rate in leading)])
     ]
     if len(groups) < len(table.groups):
         blocks.append(
@@ -61,50 +61,50 @@ def section(audit: Audit, table: GroupTable) -> Section:
     compared = [group for group in groups if group.gaps and not group.withheld]
     if compared:
         reference = wording.name(table, table.reference)
-        judged = [each for each in wording.RATES if each in compared[0].gaps]
+        judged = [rate for rate in wording.RATES if rate in compared[0].gaps]
         for title, column in (
             ("Differences from {}, in points", _difference),
             ("Ratios to {}", _ratio),
         ):
             columns = [
-                column(compared, each)
-                for each in judged
-                if column is _difference or each != "calibration"
+                column(compared, rate)
+                for rate in judged
+                if column is _difference or rate != "calibration"
             ]
             blocks.append(
                 Folded(title.format(reference), [Table([_who(table, compared)[0], *columns])])
             )
     if others:
         counts = [
-            Column(each.upper(), [_count(getattr(group, each)) for group in everyone], numeric=True)
-            for each in ("tp", "fp", "tn", "fn")
+            Column(cell.upper(), [_count(getattr(group, cell)) for group in everyone], numeric=True)
+            for cell in ("tp", "fp", "tn", "fn")
         ]
-        more = [_who(table, everyone)[0], *counts, *(_rate(everyone, each) for each in others)]
+        more = [_who(table, everyone)[0], *counts, *(_rate(everyone, rate) for rate in others)]
         blocks.append(Folded("Confusion matrices, and the other rates", [Table(more)]))
     return Section(f"By {wording.title(table)}", blocks, detail=len(table.by) > 1)
 
 
 def shown(table: GroupTable) -> list[Group]:
     def importance(group: Group) -> tuple[bool, bool, int]:
-        has_gap = any(each.verdict == "gap" for each in group.gaps.values())
+        has_gap = any(gap.verdict == "gap" for gap in group.gaps.values())
         return (
             not group.gaps,
-            has_gap or any(each.surely for each in group.impact.values()),
+            has_gap or any(impact.surely for impact in group.impact.values()),
             group.count,
         )
 
-    chosen = {each.group for each in sorted(table, key=importance)[-MAX_ROWS:]}
-    return [each for each in table if each.group in chosen]
+    chosen = {group.group for group in sorted(table, key=importance)[-MAX_ROWS:]}
+    return [group for group in table if group.group in chosen]
 
 
 def _who(table: GroupTable, groups: Sequence[Group]) -> list[Column]:
     labels = [
-        wording.label(table, each.group) + " (reference)" * (each.group == table.reference)
-        for each in groups
+        wording.label(table, group.group) + " (reference)" * (group.group == table.reference)
+        for group in groups
     ]
     return [
         Column(wording.title(table), labels),
-        Column("People", [f"{each.count:,}" for each in groups], numeric=True),
+        Column("People", [f"{group.count:,}" for group in groups], numeric=True),
     ]
 
 
@@ -119,13 +119,13 @@ def _tone(group: Group, measure: str) -> Tone:
 
 def _rate(groups: Sequence[Group], rate: str) -> Column:
     """The last group is everyone."""
-    mark = next(each for each in groups if not each.gaps).rates[rate].value
-    scale = scale_of(each.rates[rate].value for each in groups)
+    mark = next(group for group in groups if not group.gaps).rates[rate].value
+    scale = scale_of(group.rates[rate].value for group in groups)
     cells = [
-        _why_undefined(each, rate)
-        if each.rates[rate].value is None
-        else ranged(each.rates[rate], tenths, _tone(each, rate), scale, mark)
-        for each in groups
+        _why_undefined(group, rate)
+        if group.rates[rate].value is None
+        else ranged(group.rates[rate], tenths, _tone(group, rate), scale, mark)
+        for group in groups
     ]
     return Column(wording.RATES[rate], cells)
 
@@ -144,11 +144,11 @@ def _why_undefined(group: Group, rate: str) -> str:
 def _difference(groups: Sequence[Group], measure: str) -> Column:
     cells = [
         ranged(
-            each.gaps[measure].difference,
+            group.gaps[measure].difference,
             signed_points,
-            _tone(each, measure),
+            _tone(group, measure),
         )
-        for each in groups
+        for group in groups
     ]
     return Column(wording.RATES[measure], cells)
 
@@ -156,7 +156,10 @@ def _difference(groups: Sequence[Group], measure: str) -> Column:
 def _ratio(groups: Sequence[Group], measure: str) -> Column:
     return Column(
         wording.RATES[measure],
-        [ranged(each.gaps[measure].ratio, wording.ratio, _tone(each, measure)) for each in groups],
+        [
+            ranged(group.gaps[measure].ratio, wording.ratio, _tone(group, measure))
+            for group in groups
+        ],
     )
 
 
@@ -173,11 +176,11 @@ def impact_table(table: GroupTable, effect: Effect) -> list[Block]:
         Column(
             wording.title(table),
             [
-                wording.label(table, each.group) + " (under 2%)" * (not is_large(table, each))
-                for each in groups
+                wording.label(table, group.group) + " (under 2%)" * (not is_large(table, group))
+                for group in groups
             ],
         ),
-        Column("People", [f"{each.count:,}" for each in groups], numeric=True),
+        Column("People", [f"{group.count:,}" for group in groups], numeric=True),
         Column(
             "Selected" if effect == "helps" else "Spared",
             [*map(_count, favoured)],
@@ -186,8 +189,8 @@ def impact_table(table: GroupTable, effect: Effect) -> list[Block]:
         Column(
             "Rate",
             [
-                tenths(part and part / each.count)
-                for part, each in zip(favoured, groups, strict=True)
+                tenths(part and part / group.count)
+                for part, group in zip(favoured, groups, strict=True)
             ],
             numeric=True,
         ),
@@ -195,13 +198,13 @@ def impact_table(table: GroupTable, effect: Effect) -> list[Block]:
             "Impact ratio",
             [
                 ranged(
-                    each.ratio,
+                    impact.ratio,
                     wording.ratio,
-                    "against" if each.surely else "neutral",
+                    "against" if impact.surely else "neutral",
                     (0, 1.25),
                     FOUR_FIFTHS,
                 )
-                for each in ratios
+                for impact in ratios
             ],
         ),
         Column("Four fifths", [_four_fifths(group.impact.get(effect), group) for group in groups]),

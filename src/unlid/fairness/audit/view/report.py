@@ -29,17 +29,17 @@ _MEANINGS = {
 @view.register
 def report(audit: Audit) -> Report:
     by_interest = sorted(
-        audit.tables, key=lambda each: ("gap" not in each.criteria.values(), len(each.by))
+        audit.tables, key=lambda table: ("gap" not in table.criteria.values(), len(table.by))
     )
     chosen = {*map(id, by_interest[:_MAX_TABLES])}
-    tables = [each for each in audit.tables if id(each) in chosen]
+    tables = [table for table in audit.tables if id(table) in chosen]
     bands = audit.score_bands
     sections = [
         _gates(audit) if audit.gates else None,
         _overview(audit),
-        *(groups.section(audit, each) for each in tables),
+        *(groups.section(audit, table) for table in tables),
         _impossibility(tables) if tables[0].overall.rates.get("base", UNDEFINED).value else None,
-        *(curves.section(audit, each, bands) for each in tables if bands and len(each.by) == 1),
+        *(curves.section(audit, table, bands) for table in tables if bands and len(table.by) == 1),
         _impact(audit, tables),
         None if audit.slices is None else _slices(audit.slices),
         _reading(audit),
@@ -55,7 +55,7 @@ def report(audit: Audit) -> Report:
 
 def _gates(audit: Audit) -> Section:
     columns = [
-        Column("Fail if", [each.rule for each in audit.gates]),
+        Column("Fail if", [gate.rule for gate in audit.gates]),
         Column(
             "Result",
             [_GATES[gate.failed, gate.judged] for gate in audit.gates],
@@ -69,7 +69,7 @@ def _overview(audit: Audit) -> Section:
     verdicts = [
         Column(
             wording.criterion(name).capitalize(),
-            [groups.VERDICTS[each.criteria[name]] for each in audit.tables],
+            [groups.VERDICTS[table.criteria[name]] for table in audit.tables],
         )
         for name in audit.tables[0].criteria
     ]
@@ -82,18 +82,24 @@ def _impossibility(tables: Sequence[GroupTable]) -> Section:
         if found := table.impossibility:
             least = [
                 "Cannot be done at this accuracy"
-                if each.gap.value is None
-                else ranged(each.gap, points)
-                for each in found.conflicts
+                if conflict.gap.value is None
+                else ranged(conflict.gap, points)
+                for conflict in found.conflicts
             ]
             columns = [
                 Column(
                     "If this were met",
-                    [wording.criterion(each.closed).capitalize() for each in found.conflicts],
+                    [
+                        wording.criterion(conflict.closed).capitalize()
+                        for conflict in found.conflicts
+                    ],
                 ),
                 Column(
                     "this would keep a gap",
-                    [wording.criterion(each.remaining).capitalize() for each in found.conflicts],
+                    [
+                        wording.criterion(conflict.remaining).capitalize()
+                        for conflict in found.conflicts
+                    ],
                 ),
                 Column("of at least, in points", least),
             ]
@@ -121,7 +127,7 @@ def _impact(audit: Audit, tables: Sequence[GroupTable]) -> Section:
     )
     blocks: list[Block] = [Paragraph(text)]
     for effect in tables[0].most_favoured:
-        found = [block for each in tables for block in groups.impact_table(each, effect)]
+        found = [block for table in tables for block in groups.impact_table(table, effect)]
         blocks += (
             found
             if audit.settings.effect
@@ -141,21 +147,37 @@ def _slices(slices: Sequence[Slice]) -> Section:
                 )
             ],
         )
-    scale = scale_of(each.error.value for each in slices)
+    scale = scale_of(subgroup.error.value for subgroup in slices)
     columns = [
-        Column("Subgroup", [listing(each.conditions) for each in slices]),
-        Column("Of the people", [tenths(each.share) for each in slices], numeric=True),
+        Column("Subgroup", [listing(subgroup.conditions) for subgroup in slices]),
+        Column("Of the people", [tenths(subgroup.share) for subgroup in slices], numeric=True),
         Column(
             "Wrong decisions",
             [
-                ranged(each.error, tenths, "against", scale, each.error_elsewhere.value)
-                for each in slices
+                ranged(subgroup.error, tenths, "against", scale, subgroup.error_elsewhere.value)
+                for subgroup in slices
             ],
         ),
-        Column("Elsewhere", [tenths(each.error_elsewhere.value) for each in slices], numeric=True),
-        Column("Held out", [f"{each.count:,}" for each in slices], numeric=True, detail=True),
-        Column("FP", [f"{each.false_positives:,}" for each in slices], numeric=True, detail=True),
-        Column("FN", [f"{each.false_negatives:,}" for each in slices], numeric=True, detail=True),
+        Column(
+            "Elsewhere",
+            [tenths(subgroup.error_elsewhere.value) for subgroup in slices],
+            numeric=True,
+        ),
+        Column(
+            "Held out", [f"{subgroup.count:,}" for subgroup in slices], numeric=True, detail=True
+        ),
+        Column(
+            "FP",
+            [f"{subgroup.false_positives:,}" for subgroup in slices],
+            numeric=True,
+            detail=True,
+        ),
+        Column(
+            "FN",
+            [f"{subgroup.false_negatives:,}" for subgroup in slices],
+            numeric=True,
+            detail=True,
+        ),
     ]
     text = (
         "These subgroups were found in one half of the people. The figures are from the other half."
@@ -185,6 +207,7 @@ def _method(audit: Audit) -> Section:
         "one time in twenty. In the tables a tick marks the reference, and orange a gap."
     )
     meanings = [
-        (wording.criterion(each).capitalize(), _MEANINGS[each]) for each in audit.tables[0].criteria
+        (wording.criterion(criterion).capitalize(), _MEANINGS[criterion])
+        for criterion in audit.tables[0].criteria
     ]
     return Section("Method", [Paragraph(text), Facts(meanings)], detail=True)

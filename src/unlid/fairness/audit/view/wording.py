@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from unlid.estimates import Estimate
-from unlid.fairness.audit.result import Effect, Group, GroupTable, Key
+from unlid.fairness.audit.result import Effect, Group, GroupTable
+from unlid.fairness.grouping import Key
 from unlid.files.tables.spelling import labelled
 from unlid.report.numbers import listing, points, signed_points, tenths
 from unlid.report.ranges import worded

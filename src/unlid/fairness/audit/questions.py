@@ -8,7 +8,7 @@ from unlid.fairness.audit.counts import Counts
 from unlid.fairness.audit.impact import FOUR_FIFTHS, large_groups
 from unlid.fairness.audit.result import Effect
 from unlid.fairness.audit.roles import Roles
-from unlid.fairness.audit.scores import Scale
+from unlid.fairness.audit.scores import BinnedScores
 from unlid.files.tables.bands import written
 from unlid.files.tables.direction import Direction, settled, shown_by
 from unlid.files.tables.labels import blank_question
@@ -20,7 +20,7 @@ _STRICT = critical_value(0.005)  # Intervals this wide part by chance once in 30
 _UNEVEN = 0.01  # The p-value below which blanks are not spread evenly over the groups.
 
 
-def raise_doubts(
+def add_questions(
     counts: Counts, roles: Roles, effect: Effect | None, tolerance: float, questions: Questions
 ) -> None:
     found = (
@@ -39,7 +39,7 @@ def direction_of(counts: Counts, roles: Roles) -> Direction:
         return roles.direction or "higher"
 
     def auc(labels: Integers) -> Estimate:
-        return Scale.of(scores, labels, counts.people * counts.has_group, None).overall.auc
+        return BinnedScores.of(scores, labels, counts.people * counts.has_group, None).overall.auc
 
     if roles.decision:
         return shown_by(auc(counts.decision)) or shown_by(auc(counts.outcome)) or "higher"
@@ -104,9 +104,9 @@ def _blanks(counts: Counts, roles: Roles, effect: Effect | None, tolerance: floa
 def _selection(counts: Counts, name: str, names: list[str]) -> Share:
     """For each of the groups with these `names`."""
     found, places = counts.attributes[name], {group: at for at, group in enumerate(names, 1)}
-    owners = np.array([*(places.get(group, 0) for group in found.names), 0])[found.codes]
+    group_ids = np.array([*(places.get(group, 0) for group in found.names), 0])[found.codes]
     weights = counts.people * counts.decision, counts.people
-    selected, everyone = (tally(owners, weight, len(names) + 1)[1:] for weight in weights)
+    selected, everyone = (tally(group_ids, weight, len(names) + 1)[1:] for weight in weights)
     return Share(selected, everyone)
 
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from unlid.errors import InputError
 from unlid.estimates import Flags, Integers
-from unlid.fairness.audit.result import Key
 from unlid.files.tables.arguments import PerColumn, band_edges
 from unlid.files.tables.questions import Questions
 from unlid.files.tables.rows import Rows
 from unlid.files.tables.values import Categories
+
+Key = tuple[str | None, ...]  # A value of each attribute. None is an unknown one.
 
 MAX_GROUPS = 1000
 
@@ -20,10 +21,12 @@ _RENUMBERED = 2**32  # Past this, one more attribute might overflow the numbers 
 
 
 @dataclass(frozen=True, eq=False)
-class Members:
+class Grouping:
+    """Groups by one attribute, or by the intersection of several. `group_ids` index `keys`."""
+
     by: tuple[str, ...]
     keys: list[Key]
-    owners: Integers
+    group_ids: Integers
     attributes: Mapping[str, Categories]
 
     @cached_property
@@ -32,9 +35,9 @@ class Members:
         return np.array([None not in key for key in self.keys])
 
     @classmethod
-    def of(cls, rows: Rows, groups: Sequence[str], bands: PerColumn | None) -> "Members":
+    def of(cls, rows: Rows, groups: Sequence[str], bands: PerColumn | None) -> "Grouping":
         """Several attributes are crossed."""
-        names = [rows[each].name for each in groups]
+        names = [rows[column].name for column in groups]
         edges, attributes, questions = band_edges(bands, names), {}, Questions()
         for name in names:
             with questions.gathering():
@@ -46,19 +49,19 @@ class Members:
         return found
 
     @classmethod
-    def crossed(cls, attributes: Mapping[str, Categories]) -> "Members":
-        names = [[*each.names, None] for each in attributes.values()]
+    def crossed(cls, attributes: Mapping[str, Categories]) -> "Grouping":
+        names = [[*attribute.names, None] for attribute in attributes.values()]
         flat = np.zeros(len(next(iter(attributes.values())).codes), dtype=np.int64)
-        for each, values in zip(attributes.values(), names, strict=True):
+        for attribute, values in zip(attributes.values(), names, strict=True):
             if flat.max() > _RENUMBERED:
                 flat = np.unique(flat, return_inverse=True)[1]
-            flat = flat * len(values) + each.codes % len(values)
-        used, owners = np.unique(flat, return_inverse=True)
+            flat = flat * len(values) + attribute.codes % len(values)
+        used, group_ids = np.unique(flat, return_inverse=True)
         examples = np.empty(len(used), dtype=np.int64)
-        examples[owners] = np.arange(len(owners))
-        codes = [each.codes[examples].tolist() for each in attributes.values()]
+        examples[group_ids] = np.arange(len(group_ids))
+        codes = [attribute.codes[examples].tolist() for attribute in attributes.values()]
         keys = [
             tuple(values[at] for values, at in zip(names, row, strict=True))
             for row in zip(*codes, strict=True)
         ]
-        return cls(tuple(attributes), keys, owners, attributes)
+        return cls(tuple(attributes), keys, group_ids, attributes)
