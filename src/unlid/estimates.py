@@ -82,7 +82,7 @@ def estimates(values: Floats) -> list[Estimate]:
 
 @dataclass(frozen=True, eq=False)
 class Share:
-    """Binomial proportions with Wilson intervals. These stack values, lows and highs on a new axis."""
+    """Binomial proportions with Wilson intervals, as values, lows and highs on a new axis."""
 
     part: NDArray[Any]
     whole: NDArray[Any]
@@ -182,6 +182,18 @@ def tally(places: Integers, weights: Integers, size: int) -> Integers:
     return np.bincount(places, weights, size).astype(np.int64)
 
 
+def auc_by_group(
+    negative: NDArray[Any], positive: NDArray[Any], group_ids: Integers, groups: int
+) -> tuple[Floats, Floats]:
+    """Each group's AUC, from the counts at each distinct score, sorted by group and then score.
+
+    Also gives, for each score, the group's negatives below it. Ties count half.
+    """
+    n, m = (np.bincount(group_ids, side, groups) for side in (negative, positive))
+    below = negative.cumsum() - negative / 2 - (n.cumsum() - n)[group_ids]
+    return np.bincount(group_ids, positive * below, groups) / np.where(m * n, m * n, np.nan), below
+
+
 @dataclass(frozen=True, eq=False)
 class Mean:
     """A statistic with each row's influence on it, from which its standard error follows.
@@ -199,23 +211,19 @@ class Mean:
 
     @classmethod
     def auc(cls, scores: Floats, is_positive: Flags) -> "Mean":
-        """As DeLong has it: from the share of the other class that each row is ranked beyond."""
+        """With DeLong's variance."""
         ranks = np.unique(scores, return_inverse=True)[1]
         negative, positive = (np.bincount(ranks, side) for side in (~is_positive, is_positive))
-        below, above = (
-            negative.cumsum() - negative / 2,
-            positive.sum() - positive.cumsum() + positive / 2,
-        )
-        pairs = positive.sum() * negative.sum()
-        if not pairs:
+        (value,), below = auc_by_group(negative, positive, np.zeros(len(negative), np.int64), 1)
+        if math.isnan(value):
             return cls(math.nan, np.zeros(len(scores)))
-        value = float(positive @ below / pairs)
+        above = positive.sum() - positive.cumsum() + positive / 2
         wins = np.where(
             is_positive,
             below[ranks] - value * negative.sum(),
             above[ranks] - value * positive.sum(),
         )
-        return cls(value, wins / pairs)
+        return cls(float(value), wins / (positive.sum() * negative.sum()))
 
     def __add__(self, other: "Mean") -> "Mean":
         return Mean(self.value + other.value, self.errors + other.errors)

@@ -6,7 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from unlid.estimates import Flags, Floats, Integers, Z, estimates, quantiles, root, tally
+from unlid.estimates import (
+    Flags,
+    Floats,
+    Integers,
+    Z,
+    auc_by_group,
+    estimates,
+    quantiles,
+    root,
+    tally,
+)
 from unlid.fairness.audit.gaps import Comparison, level_of
 from unlid.fairness.audit.rates import CALIBRATIONS
 from unlid.fairness.audit.result import ScoreBands, Scores
@@ -81,11 +91,9 @@ class BinnedScores:
         negative, positive = (
             np.bincount(places, self.people * (self.outcome == label)) for label in (0, 1)
         )
-        group_id = steps // levels
-        n, m = (np.bincount(group_id, side, groups) for side in (negative, positive))
-        below = negative.cumsum() - negative / 2 - (n.cumsum() - n)[group_id]
-        pairs = np.where(m * n > 0, m * n, np.nan)
-        auc = np.bincount(group_id, positive * below, groups) / pairs
+        auc, _ = auc_by_group(negative, positive, steps // levels, groups)
+        n, m = (np.bincount(steps // levels, side, groups) for side in (negative, positive))
+        pairs = np.maximum(m * n, 1)
 
         def distance(at: Floats) -> Floats:
             shared = ((m + n) / 2 - 1) * ((1 - at) / (2 - at) + at / (1 + at))

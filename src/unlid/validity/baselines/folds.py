@@ -6,6 +6,7 @@ import numpy as np
 
 from unlid.errors import InputError
 from unlid.estimates import Floats, Integers
+from unlid.validity.periods import midpoint
 
 _FOLDS = 5
 _MOST_CROSSED = 20_000  # Past this many rows, one fold is enough.
@@ -50,9 +51,7 @@ def by_time(times: Floats) -> Folds:
     """The earlier half trains. Rows of one moment stay on one side."""
     order = np.argsort(times, kind="stable")
     starts = np.searchsorted(times[order], times[order])
-    if not (cuts := np.unique(starts)[1:]).size:
-        raise InputError("The `time` is constant, so it cannot split the rows.")
-    cut = cuts[np.abs(cuts - len(order) / 2).argmin()]
+    cut = int((times < midpoint(times)).sum())
     test = order[cut : cut + _MOST_TESTED]
     blocks = np.arange(len(test)) * min(_BLOCKS, len(test)) // len(test)
     return Folds(

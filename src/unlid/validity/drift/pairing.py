@@ -21,6 +21,7 @@ from unlid.files.tables.rows import Rows, is_row_order, open_rows
 from unlid.files.tables.spelling import folded, is_number
 from unlid.files.tables.values import FEW_NUMBERS, are_few
 from unlid.models.tabular.outcomes import Outcome
+from unlid.validity.periods import midpoint
 
 _FEWEST_ROWS = 20
 _SERIALS = (15_000, 80_000)  # Excel's, from 1941 to 2119.
@@ -112,7 +113,7 @@ def two_periods(
     with _opened(source, time, options) as rows:
         rows = rows.having(time, ~np.isnan(rows.times(time, form)))
         times, features = rows.times(time, form), _features(rows, options)
-        cut = _middle(times) if at is None else _moment(rows, time, times, str(at), form)
+        cut = midpoint(times) if at is None else _moment(rows, time, times, str(at), form)
         first = int(np.where(times >= cut, times, np.inf).argmin())
         if is_row_order(rows.table, time):
             shown = f"row {int(times[first]) + 1:,}"
@@ -146,13 +147,6 @@ def _features(rows: Rows, options: DriftOptions) -> list[Feature]:
         *features,
         _settled(Feature(outcome.name, outcome.target.values, outcome.names or None)),
     ]
-
-
-def _middle(times: Floats) -> float:
-    moments, firsts = np.unique(np.sort(times), return_index=True)
-    if len(moments) < 2:
-        raise InputError("The `time` is constant, so it has no two periods.")
-    return float(moments[1:][np.abs(firsts[1:] - len(times) / 2).argmin()])
 
 
 def _moment(rows: Rows, time: str, times: Floats, at: str, form: str | None) -> float:
