@@ -119,7 +119,7 @@ def test_a_sure_difference_near_the_tolerance_has_its_own_words():
 def test_rare_events_are_judged_by_their_ratio(first, second, verdict):
     result = audit([("a", first, 5000), ("b", second, 5000)])
     assert result.tables[0].criteria == {"demographic_parity": verdict}
-    assert ("times as often" in result.report().finding) == (verdict == "gap")
+    assert ("times as often as" in result.report().finding) == (verdict == "gap")
 
 
 @pytest.mark.parametrize("overrides", [0, 6])
@@ -329,3 +329,73 @@ def test_a_ratio_of_three_fifths_never_passes(seed, others, effect, as_codes):
     table = counted(zip(names, selected, sizes, strict=True), ("g", "chosen", "n"))
     options = {"group": "g", "decision": "chosen", "weight": "n", "fail_if": "four-fifths"}
     assert unlid.audit(table, effect=effect, **options).failed
+
+
+@pytest.mark.parametrize("mark", ["N/A", "None", "?"])
+def test_any_mark_for_a_decision_or_a_score_may_mean_no(mark):
+    table = pd.DataFrame(
+        {"g": ["a"] * 200 + ["b"] * 200, "hired": ["yes", "no"] * 150 + [mark] * 100}
+    )
+    table["score"] = table.hired.replace({"yes": "80", "no": "20"})
+    for name, options in (
+        ("hired", {"decision": "hired"}),
+        ("score", {"score": "score", "threshold": 50}),
+    ):
+        with pytest.raises(unlid.InputError, match=f"`blank` '{name}=no'"):
+            unlid.audit(table, group="g", **options)
+        found = unlid.audit(table, group="g", blank="no", **options).tables[0]["b"]
+        assert (found.selected, found.count) == (50, 200)
+
+
+def test_two_groups_on_opposite_sides_of_the_reference_have_a_gap():
+    result = audit(
+        [("low", 5600, 10_000), ("middle", 12_000, 20_000), ("high", 6400, 10_000)], fail_if="gap"
+    )
+    assert result.finding == "56.0% of “low” got a positive decision, against 64.0% of “high”."
+    assert (result.tables[0].criteria, result.failed) == ({"demographic_parity": "gap"}, True)
+
+
+def test_a_small_group_with_a_sure_gap_fails_four_fifths():
+    result = audit(
+        [("many", 500, 2500), ("more", 60, 300), ("few", 0, 25)],
+        effect="helps",
+        fail_if="four-fifths",
+    )
+    assert (result.finding.startswith("0% of “few”"), result.failed) == (True, True)
+
+
+def test_counts_without_their_weight_give_no_finding():
+    table = counted([("a", 30, 100), ("b", 5, 90)] * 900, ("g", "hired", "Freq"))
+    options = {"group": "g", "decision": "hired", "fail_if": "gap"}
+    result = unlid.audit(table, **options)
+    assert ("“Freq” seems to count people" in result.finding, result.gates[0].judged) == (
+        True,
+        False,
+    )
+    assert unlid.audit(table, weight="none", **options).finding.startswith("There is no gap")
+
+
+def test_many_unknown_who_differ_qualify_an_all_clear():
+    rows = [("physical", 300, 3000), ("sensory", 300, 3000), ("Not applicable", 4000, 8000)]
+    assert "unknown for 57% of the people, who differ" in audit(rows).finding
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"score": "rank"}, "seems to be a rank"),
+        ({"decision": "not_hired", "effect": "helps"}, "seems not to be what helps"),
+        ({"decision": "hires"}, "If they count people"),
+    ],
+)
+def test_names_and_values_that_put_the_default_in_doubt(options, message):
+    table = pd.DataFrame(
+        {
+            "g": [*"abc"] * 20,
+            "rank": range(60),
+            "not_hired": [0, 1] * 30,
+            "hires": [40, 75, 90] * 20,
+        }
+    )
+    with pytest.raises(unlid.InputError, match=message):
+        unlid.audit(table, group="g", **options)

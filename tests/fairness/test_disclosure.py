@@ -146,3 +146,18 @@ def test_a_lone_woman_in_a_department_has_no_gap_of_her_own():
     table.loc[table.town == "a", "sex"] = ["female"] + ["male"] * ((table.town == "a").sum() - 1)
     (found,) = unlid.confounders(table, group="sex", outcome="income").contrasts
     assert [stratum.effect.value is None for stratum in found.strata] == [True] + [False] * 4
+
+
+def test_the_only_outcome_or_open_case_of_a_larger_group_is_not_shown():
+    others = STAFF[:6].assign(sex="nonbinary")
+    table = pd.concat([STAFF, others.assign(repaid=[1, *[None] * 5])], ignore_index=True)
+    group = unlid.audit(table, group="sex", decision="hired", outcome="repaid").tables[0][
+        "nonbinary"
+    ]
+    assert (group.count, group.tp, group.fp, group.tn, group.fn) == (6, 0, 0, 0, 0)
+    table = pd.concat([STAFF, others], ignore_index=True).assign(
+        repaid=lambda rows: rows.repaid.where(rows.index % 405 > 60)
+    )
+    result = unlid.triage(table, score="score", outcome="repaid", group="sex", capacity=10)
+    assert result.groups[-1].counts["queued"] == (0, 0)
+    assert sum(group.counts["queued"][1] for group in result.groups) == 62

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import unlid
@@ -35,3 +36,22 @@ def test_a_shuffled_attribute_is_not_recovered(seed):
 def test_adult(shared):
     result = unlid.proxies(adult(shared), group="sex", drop=["income", "test", "race"])
     assert (result.auc.value, result.columns[0].name) == (pytest.approx(0.93, abs=0.015), "role")
+
+
+@pytest.mark.parametrize("name", ["town", "zip"])
+def test_hundreds_of_places_give_a_group_away(name):
+    generator = np.random.default_rng(0)
+    place, leaning = generator.integers(0, 400, 3000), generator.choice([0.05, 0.95], 400)
+    column = place + 10_000 if name == "zip" else [f"place {at}" for at in place]
+    table = pd.DataFrame(
+        {name: column, "race": np.where(generator.random(3000) < leaning[place], "a", "b")}
+    )
+    assert unlid.proxies(table.assign(x=generator.normal(size=3000)), group="race").auc.value > 0.9
+
+
+def test_one_small_group_that_is_given_away_is_the_finding():
+    race = np.random.default_rng(0).choice([*"abcdefg"], 3000, p=[0.162] * 6 + [0.028])
+    assert (
+        "the “race” “g”"
+        in unlid.proxies(pd.DataFrame({"race": race, "land": race == "g"}), group="race").finding
+    )

@@ -35,6 +35,8 @@ def test_a_protected_column_is_left_out_unless_it_is_named(name):
 
 
 def test_the_group_or_the_outcome_under_another_name_is_no_input():
+    recoded = {"category": (TABLE.race == "White") + 1}
+    assert mitigate(TABLE.assign(**recoded)).linear.columns == ["income", "job"]
     extra = {
         "flag": TABLE.sex == "male",
         "defaulted": 1 - TABLE.repaid,
@@ -89,7 +91,7 @@ def test_a_rule_that_refuses_almost_everyone_is_not_saved(tmp_path, capsys):
 def test_apply_decides_no_row_that_it_cannot_read_and_counts_them(tmp_path, capsys):
     rule = mitigate().save(tmp_path / "rule.json")
     incomes, jobs = (
-        ["3", "", "1.O", "3000", "3", "3", "-3"],
+        ["3", "", "1.O", "3000", "3", "3", "-2"],
         ["Nurse ", *["nurse"] * 3, "", "nures", "builder"],
     )
     pd.DataFrame({"income": incomes, "job": jobs}).to_csv(tmp_path / "new.csv", index=False)
@@ -115,4 +117,16 @@ def test_a_rule_reads_ranges_in_new_rows_as_it_did_in_training():
         0,
         1,
         0,
+    ]
+
+
+def test_numbers_in_another_unit_or_far_out_are_not_decided():
+    table = TABLE.assign(income=(TABLE.income * 8 + 40).round(), score=loans(3000).score)
+    with pytest.raises(unlid.InputError, match="unit of the training rows"):
+        mitigate(table, drop="score").apply(table.assign(income=table.income / 100))
+    scored = mitigate(table, score="score", tolerance=0.5)
+    assert np.isnan(scored.apply(pd.DataFrame({"score": [0.9, 999, -1]}))).tolist() == [
+        False,
+        True,
+        True,
     ]

@@ -204,8 +204,29 @@ def test_a_missing_mark_for_one_column_leaves_the_others():
         unlid.audit(table, missing=6, **options)
 
 
-def test_rows_of_totals_in_a_table_of_counts_are_no_group():
-    table = counted([("a", 30, 100), ("b", 20, 50), ("Total", 50, 150)])
+def test_a_row_that_counts_the_hires_below_a_list_of_people_is_no_person():
+    table = pd.DataFrame(
+        {"g": [*"ab"] * 50 + [None], "hired": ["Yes", "No", "No", "Yes"] * 25 + ["50"]}
+    )
+    assert groups(table, "g") == ["a", "b"]
+
+
+def test_hyphens_and_spaces_part_no_group():
+    names = [
+        "African American",
+        "African-American",
+        "african_american",
+        "18-24",
+        "18 – 24",
+        "65+",
+        "65 +",
+    ]
+    assert len(groups(hired("g", names * 10), "g")) == 3
+
+
+@pytest.mark.parametrize("total", ["Total", "All applicants", "Both sexes", "Total (all races)"])
+def test_rows_of_totals_in_a_table_of_counts_are_no_group(total):
+    table = counted([("a", 30, 100), ("b", 20, 50), (total, 50, 150)])
     assert groups(table, "group", weight="n") == ["a", "b"]
 
 

@@ -76,7 +76,9 @@ def _people(count=3000):
 
 def test_a_column_of_many_numbers_can_be_left_uncut():
     table = pd.DataFrame(_people())
-    result = unlid.mitigate(table, group="zip", outcome="paid", score="score", bands="zip=none")
+    result = unlid.mitigate(
+        table, group="zip", outcome="paid", score="score", bands="zip=none", tolerance=0.3
+    )
     assert "10015" in str(result.to_dict())
     assert not np.isnan(result.apply(table)).any()
 
@@ -90,7 +92,9 @@ def test_a_lone_total_in_a_feature_is_a_value():
 def test_applying_keeps_columns_without_a_name_of_their_own(tmp_path):
     table = pd.DataFrame(_people()).assign(a="x", b="y")
     table.to_csv(tmp_path / "in.csv", header=["zip", "score", "paid", "note", "note"])
-    result = unlid.mitigate(tmp_path / "in.csv", group="zip", outcome="paid", score="score")
+    result = unlid.mitigate(
+        tmp_path / "in.csv", group="zip", outcome="paid", score="score", tolerance=0.3
+    )
     result.apply(tmp_path / "in.csv", out=tmp_path / "out.csv")
     header, first = (tmp_path / "out.csv").read_text("utf-8-sig").replace('"', "").splitlines()[:2]
     assert header == ",zip,score,paid,note,note,decision"

@@ -166,3 +166,63 @@ def test_the_debt_ratio_explains_part_of_the_gap_in_mortgages(shared):
     assert (found.group, found.reference) == ("3", "5")
     assert found.adjusted.share.value == pytest.approx(1 - within / crude)
     assert found.adjusted.share.value == pytest.approx(0.38, abs=0.01)
+
+
+def test_hundreds_of_job_titles_are_held_fixed_as_least_squares_would():
+    generator = np.random.default_rng(0)
+    job, level = generator.integers(0, 200, 1600), generator.normal(size=200)
+    is_male, years = (
+        generator.random(1600) < 0.5 + 0.3 * np.tanh(level[job]),
+        generator.integers(0, 30, 1600),
+    )
+    amount = 10 * level[job] + years / 4 + generator.normal(size=1600)
+    table = pd.DataFrame(
+        {"male": is_male, "job": [f"job {at}" for at in job], "years": years, "pay": amount}
+    )
+    fitted = sm.OLS(amount, pd.get_dummies(table.drop(columns="pay")).astype(float)).fit()
+    effect = unlid.confounders(table, group="male", outcome="pay").contrasts[0].adjusted.effect
+    assert effect.figures[1:] == pytest.approx(fitted.conf_int().loc["male"].tolist(), abs=0.03)
+
+
+def test_what_follows_from_the_outcome_is_not_held_fixed():
+    table, generator = loans(1500)[["sex", "town", "repaid"]], np.random.default_rng(1)
+    is_filled = generator.random(1500) < 0.9
+    table["reason"] = np.where(
+        is_filled & (table.repaid == 0), generator.choice(["debt", "job"], 1500), ""
+    )
+    table["rate"] = np.where(is_filled & (table.repaid == 1), generator.normal(5, 1, 1500), np.nan)
+    assert unlid.confounders(table, group="sex", outcome="repaid").contrasts[
+        0
+    ].adjusted.columns == ("town",)
+    table = pay().assign(compa_ratio=lambda rows: rows.pay / (12 + rows.years / 3))
+    assert unlid.confounders(table, group="sex", outcome="pay").contrasts[0].adjusted.columns == (
+        "years",
+    )
+    result = unlid.confounders(
+        table.rename(columns={"compa_ratio": "x"}).assign(x=table.pay - table.years),
+        group="sex",
+        outcome="pay",
+    )
+    assert "runs through" in result.finding and "“x”" in result.finding
+
+
+def test_gaps_that_cancel_out_or_drown_are_no_all_clear():
+    table = pay(2000).assign(team=np.arange(2000) % 2)
+    opposed = table.assign(pay=table.pay + 6 * (table.sex == "F") * table.team)
+    assert (
+        "opposite directions within “team”"
+        in unlid.confounders(opposed, group="sex", outcome="pay").finding
+    )
+    table.loc[table.sex.eq("F").idxmax(), "pay"] = 3000
+    assert "the medians differ" in unlid.confounders(table, group="sex", outcome="pay").finding
+
+
+def test_a_small_group_with_a_gap_is_compared_and_comes_first():
+    table = pay(2000).assign(
+        race=np.random.default_rng(1).choice([*"abcdefg"], 2000, p=[0.16] * 6 + [0.04])
+    )
+    table["pay"] -= 8 * (table.race == "g")
+    assert (
+        unlid.confounders(table, group="race", outcome="pay", features="years").contrasts[0].group
+        == "g"
+    )

@@ -167,3 +167,9 @@ def test_the_test_of_numbers_is_scipys(shift):
     )
     expected = stats.kstwobign.sf(stats.ks_2samp(old.values, new.values).statistic * 450**0.5)
     assert movement(old, new).tests["values"][0] == pytest.approx(expected)
+
+
+def test_a_rare_value_that_multiplies_and_a_few_wild_numbers_are_drift():
+    old, new = OLD.assign(late=OLD.index % 100 == 0), NEW.assign(late=NEW.index % 25 == 0)
+    new["age"] = new.age.mask(new.index % 40 == 0, 999)
+    assert drifted(unlid.drift(old, new)) == {"late": ("rare values",), "age": ("extremes",)}

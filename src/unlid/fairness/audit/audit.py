@@ -12,14 +12,15 @@ from unlid.fairness.audit.gates import Rule
 from unlid.fairness.audit.groups import groupings, references
 from unlid.fairness.audit.notes import first_screen
 from unlid.fairness.audit.questions import add_questions, direction_of
-from unlid.fairness.audit.result import Audit, Effect, GroupTable, Settings
+from unlid.fairness.audit.result import Audit, Effect, Gate, GroupTable, Settings
 from unlid.fairness.audit.roles import Roles
 from unlid.fairness.audit.sample import sample
 from unlid.fairness.audit.slices import find_slices
 from unlid.fairness.audit.tables import TableBuilder
-from unlid.fairness.audit.withholding import disclosure_safe_tables
+from unlid.fairness.audit.withholding import disclosure_safe_tables, without_lone_results
 from unlid.files.tables.arguments import PerColumn, band_edges, number, several, share
 from unlid.files.tables.direction import Direction
+from unlid.files.tables.headcounts import chosen_weight, headcount_doubt
 from unlid.files.tables.options import Reading, TableOptions
 from unlid.files.tables.questions import Questions
 from unlid.files.tables.table import open_table
@@ -67,7 +68,7 @@ def audit(
             The usual spellings of yes need no naming.
         blank: What an empty decision or outcome means: "no" or "missing", or a mapping from each
             column to its own. It is asked for where the finding depends on it.
-        weight: The column that says how many people each row stands for.
+        weight: The column that says how many people each row stands for; "none" for one each.
         effect: Whether a positive decision "helps" or "harms". The default shows both.
         reference: The group that others are compared with, for each attribute. The default is
             the largest.
@@ -96,11 +97,11 @@ def audit(
     check_choice("direction", direction, (None, *get_args(Direction)))
     fewest = whole_number("min_group", min_group, 1, 10**6)
     seed, tolerance = checked_seed(seed), share("tolerance", tolerance)
-    decision, score, outcome, weight = (
-        None if column is None else str(column) for column in (decision, score, outcome, weight)
+    decision, score, outcome = (
+        None if column is None else str(column) for column in (decision, score, outcome)
     )
     cut = None if threshold is None else number("threshold", threshold)
-    roles = Roles(several(group), decision, score, cut, outcome, weight, direction)
+    roles = Roles(several(group), decision, score, cut, outcome, chosen_weight(weight), direction)
     if slices and outcome is None:
         raise InputError("`slices` looks for errors, so it needs `outcome`.")
     rules = [Rule.parsed(text, roles, effect, tolerance) for text in several(fail_if)]
@@ -114,9 +115,11 @@ def audit(
         with questions.gathering():
             direction = direction_of(counts, roles)
         questions.ask()
+        doubt = headcount_doubt(table, roles.names) if weight is None else None
         others = sample(table, roles, counts) if slices else None
 
     ways, classes = groupings(counts), _classes(counts, fewest)
+    counts = without_lone_results(counts, ways, fewest)
     builder = TableBuilder(
         counts=counts,
         people=counts.people,
@@ -136,6 +139,13 @@ def audit(
         return [builder.table(*way, name) for name in classes for way in compared]
 
     tables = disclosure_safe_tables(ways, counts.people, fewest, tabulate)
+    everyone = tables.shown[0].overall
+    if everyone.selected in (0, everyone.count) and not counts.classes.names:
+        raise InputError(
+            f"Outside groups of under {fewest} people, everyone has the same decision, so no gap "
+            "could show. Lower `min_group` to see those groups."
+        )
+    gates = [rule.applied(tables.whole, tables.shown) for rule in rules]
     result = Audit(
         source=table.name,
         settings=Settings(
@@ -159,10 +169,11 @@ def audit(
         tables=tuple(tables.shown),
         score_bands=builder.scale.described if builder.scale else None,
         slices=find_slices(others, seed) if others else None,
-        gates=tuple(rule.applied(tables.whole, tables.shown) for rule in rules),
+        gates=tuple(Gate(gate.rule, False, "", False, doubt) if doubt else gate for gate in gates),
         notes=first_screen(counts, roles, tables, fewest),
         reading=tuple(counts.log.notes),
         read_as=tuple(counts.log.columns.values()),
+        doubt=doubt,
     )
     result.protect(*table.paths)
     return result

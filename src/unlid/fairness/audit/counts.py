@@ -36,10 +36,12 @@ class Counts:
     log: ReadingLog
     blanks: int  # People whose decision is blank, where the user has not said what that means.
     if_blank_is_no: "Counts | None" = None
+    unscored: Flags | bool = False  # Cells whose score is in no figure.
+    blank_score_is_no: bool = False
 
     @property
     def scores(self) -> Floats | None:
-        return self.score.numbers() if self.score else None
+        return np.where(self.unscored, np.nan, self.score.numbers()) if self.score else None
 
     @property
     def has_group(self) -> Flags:
@@ -72,7 +74,7 @@ def count(table: Table, roles: Roles, meanings: Meanings, questions: Questions) 
     counts = _counts(cells, roles, meanings, median, questions)
     if not counts.blanks or counts.classes.names:
         return counts
-    given = blank_meanings(meanings.blank, roles.labelled) | {roles.decision: "no"}
+    given = blank_meanings(meanings.blank, roles.blankable) | {roles.deciding: "no"}
     other = _counts(cells, roles, replace(meanings, blank=given), median, questions)
     return replace(counts, if_blank_is_no=other)
 
@@ -83,15 +85,16 @@ def _counts(
     kept, left_out = usable(cells, len(roles.groups), roles.weight)
     columns, people = {values.name: values[kept] for values in cells.columns}, cells.people[kept]
     log, blanks = ReadingLog(), _blanks(roles, meanings.blank, columns)
+    blank_score_is_no = blanks.get(roles.score) == "no"
     try:
         classes = _classes(roles, meanings.positive, blanks, columns, people)
-        decision, outcome = decided(roles, classes, median, columns)
+        decision, outcome = decided(roles, classes, median, columns, blank_score_is_no)
     except InputError as error:
         questions.add(str(error))
         _attributes(roles, meanings.edges, columns, people, log, questions)
         raise questions.error() from None
 
-    used, deciding = decision >= 0, columns[str(roles.decision or roles.score)]
+    used, deciding = decision >= 0, columns[roles.deciding]
     if rows := int(cells.rows[kept][~used].sum()):
         left_out[f"with no “{deciding.name}”"] = rows
     if not used.any():
@@ -109,7 +112,8 @@ def _counts(
         log.record(scores, people, "numbers", missing=np.isnan(scores.numbers()))
         if scores.merged().any():
             log.note("Near scores were merged for the curves and AUC. No decision was changed.")
-    is_unexplained = roles.decision is not None and roles.decision not in blanks
+    if blank_score_is_no:
+        log.assume(f"A blank “{roles.score}” counts as a negative decision.")
     return Counts(
         attributes,
         decision[used],
@@ -121,7 +125,8 @@ def _counts(
         int(cells.rows.sum()),
         left_out,
         log,
-        int(people[deciding.blank()].sum()) if is_unexplained else 0,
+        0 if roles.deciding in blanks else int(people[deciding.blank() & ~used].sum()),
+        blank_score_is_no=blank_score_is_no,
     )
 
 
@@ -144,11 +149,11 @@ def _blanks(
     roles: Roles, given: PerColumn | None, columns: Mapping[str, Values]
 ) -> dict[str | None, str]:
     """A meaning that names no column is for the one that has blanks."""
-    meanings = blank_meanings(given, roles.labelled)
+    meanings = blank_meanings(given, roles.blankable)
     if (shared := meanings.pop(None, None)) is None:
         return meanings
     meant = [
-        name for name in roles.labelled if name not in meanings and columns[name].blank().any()
+        name for name in roles.blankable if name not in meanings and columns[name].blank().any()
     ]
     if len(meant) > 1 and shared == "no":
         raise InputError(
@@ -176,7 +181,11 @@ def _classes(
 
 
 def decided(
-    roles: Roles, classes: Classes, median: float | None, columns: Mapping[str, Values]
+    roles: Roles,
+    classes: Classes,
+    median: float | None,
+    columns: Mapping[str, Values],
+    blank_score_is_no: bool,
 ) -> tuple[Integers, Integers]:
     """Each cell's decision and outcome."""
     if roles.decision:
@@ -190,6 +199,7 @@ def decided(
             else score >= side * roles.threshold
         )
         decision = np.where(np.isnan(score), -1, is_positive)
+        decision[columns[roles.deciding].blank() & blank_score_is_no] = 0
     if roles.outcome:
         return decision, classes.encode(-1, columns[roles.outcome])
     return decision, np.full(len(decision), -1)

@@ -9,7 +9,7 @@ import numpy as np
 from unlid.errors import InputError
 from unlid.fairness.audit import rates
 from unlid.fairness.audit.gaps import is_unjudged, verdicts_of, worst
-from unlid.fairness.audit.impact import FOUR_FIFTHS, is_large
+from unlid.fairness.audit.impact import FOUR_FIFTHS, is_large, is_surely_behind
 from unlid.fairness.audit.result import Effect, Gate, Group, GroupTable, Verdict
 from unlid.fairness.audit.roles import Roles
 from unlid.fairness.audit.view import wording
@@ -72,13 +72,45 @@ class Rule:
             others = len({(check.table, check.group) for check in failed}) - 1
             more = f" It fails for {counted(others, 'more group')}." * bool(others)
             return Gate(self.text, True, self._reason(failed[0], shown) + more)
-        unjudged = [check for check in checks if check.verdict in ("too few", "withheld")]
+        if reason := self._pair_gap(shown):
+            return Gate(self.text, True, reason)
+        unsure = [check for check in checks if check.verdict in ("too few", "withheld")]
         if not any(check.is_judged for check in checks):
-            why = self._reason(unjudged[0], shown) if unjudged else "No two groups can be compared."
+            why = self._reason(unsure[0], shown) if unsure else "No two groups can be compared."
             return Gate(self.text, False, "", judged=False, remark=why)
+        return Gate(self.text, False, "", remark=self._remark(checks, shown))
+
+    def _pair_gap(self, shown: Sequence[GroupTable]) -> str | None:
+        measures = {name for names in self.criteria for name in names}
+        for table in shown if self.name != "too_few" else ():
+            for pair in (pair for pair in table.pairs if pair.measure in measures):
+                high, low = (
+                    table[key].rates[pair.measure].value for key in (pair.higher, pair.lower)
+                )
+                if self.limit is None or (high or 0) - (low or 0) > self.limit:
+                    return wording.pair_gap(table, pair)
+        return None
+
+    def _remark(self, checks: Sequence[_Check], shown: Sequence[GroupTable]) -> str:
+        """On a gate that passes: what it came near, and what it could not rule out."""
         near = [self._reason(check, shown) for check in checks if check.verdict == "borderline"]
-        open_ = f"{len(unjudged):,} of {len(checks):,} comparisons cannot rule out a gap."
-        return Gate(self.text, False, "", remark=" ".join([*near[:1], *[open_] * bool(unjudged)]))
+        rough = sum(check.is_judged and check.verdict == "too few" for check in checks)
+        unjudged, total = (
+            sum(not check.is_judged for check in checks),
+            counted(len(checks), "comparison"),
+        )
+        clear = (
+            "No ratio was found below the limit."
+            if self.name == "four_fifths"
+            else "No gap was found."
+        )
+        return " ".join(
+            [
+                near[0] if near else clear,
+                *[f"In {rough:,} of {total}, only twice the tolerance is ruled out."] * bool(rough),
+                *[f"{unjudged:,} of {total} could not be judged."] * bool(unjudged),
+            ]
+        )
 
     def _reason(self, check: _Check, shown: Sequence[GroupTable]) -> str:
         table = shown[check.table]
@@ -119,7 +151,7 @@ class Rule:
         return verdicts_of(figures[:3], figures[3], self.limit).item()  # type: ignore[return-value]
 
     def _ratios(self, table: GroupTable, place: int) -> Iterator[_Check]:
-        """A group under 2% is judged by its whole interval, and a larger one as it stands."""
+        """A ratio counts as it stands; a group's under 2% only where it is beyond chance."""
         limit = (FOUR_FIFTHS if self.limit is None else self.limit) - 1e-12
         for effect, best in table.most_favoured.items():
             for at, group in enumerate(table):
@@ -128,7 +160,7 @@ class Rule:
                 value, low, high = (
                     group.impact[effect].ratio.figures if group.impact else [None] * 3
                 )
-                if is_large(table, group):
+                if is_large(table, group) or is_surely_behind(group, effect):
                     low = high = value
                 verdict: Verdict = "too few"
                 if low is not None and high is not None and (high < limit or low >= limit):

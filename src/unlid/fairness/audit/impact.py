@@ -31,6 +31,16 @@ def is_large(table: GroupTable, group: Group) -> bool:
     return group.count >= SMALL_SHARE * table.known
 
 
+def is_surely_behind(group: Group, effect: Effect) -> bool:
+    """Whether it has a gap in selection to the reference, and one against it."""
+    gap = group.gaps.get("selection")
+    return (
+        gap is not None
+        and gap.verdict == "gap"
+        and ((gap.difference.value or 0) < 0) == (effect == "helps")
+    )
+
+
 def _over_best(favoured: Share, best: int) -> Floats:
     return ratio_of(favoured.interval, favoured.interval[:, [best]])
 

@@ -12,7 +12,7 @@ from unlid.fairness.audit.scores import BinnedScores
 from unlid.files.tables.bands import written
 from unlid.files.tables.direction import Direction, settled, shown_by
 from unlid.files.tables.labels import blank_question
-from unlid.files.tables.names import implied_effect, names_risk
+from unlid.files.tables.names import implied_effect, names_rank, names_risk
 from unlid.files.tables.part import quoted
 from unlid.files.tables.questions import Questions
 
@@ -26,6 +26,7 @@ def add_questions(
     found = (
         _same_for_everyone(counts, roles) or _blanks(counts, roles, effect, tolerance),
         _effect(counts, roles, effect),
+        _rank(roles),
         _opposite_outcome(counts, roles),
     )
     for question in filter(None, found):
@@ -95,8 +96,8 @@ def _blanks(counts: Counts, roles: Roles, effect: Effect | None, tolerance: floa
         )
         if is_uneven and one != two:
             return (
-                f"“{roles.decision}” is blank for {counts.blanks:,} of the people, and the finding "
-                f"by “{name}” depends on what that means. {blank_question(str(roles.decision))}"
+                f"“{roles.deciding}” is blank for {counts.blanks:,} of the people, and the finding "
+                f"by “{name}” depends on what that means. {blank_question(roles.deciding)}"
             )
     return None
 
@@ -151,6 +152,15 @@ def _effect(counts: Counts, roles: Roles, effect: Effect | None) -> str | None:
             "get one, with `direction` lower or `direction` higher."
         )
     return None
+
+
+def _rank(roles: Roles) -> str | None:
+    if roles.decision or roles.outcome or roles.direction or not names_rank(roles.deciding):
+        return None
+    return (
+        f"“{roles.score}” seems to be a rank. Say which end gets a positive decision, with "
+        "`direction` lower or `direction` higher."
+    )
 
 
 def _opposite_outcome(counts: Counts, roles: Roles) -> str | None:

@@ -111,6 +111,13 @@ class Impossibility:
     conflicts: tuple[Conflict, ...]
 
 
+@dataclass(frozen=True)
+class PairGap:
+    measure: str
+    higher: Key
+    lower: Key
+
+
 @dataclass(frozen=True, repr=False)
 class GroupTable:
     """The groups of one attribute or intersection. Index it by a value, or a tuple of them.
@@ -123,6 +130,7 @@ class GroupTable:
         criteria: The verdict on each fairness criterion.
         most_favoured: For each effect, the group that impact ratios are against.
         impossibility: What unequal base rates force, if they are unequal.
+        pairs: Gaps between two groups of which neither has one to the reference.
     """
 
     by: tuple[str, ...]
@@ -133,6 +141,7 @@ class GroupTable:
     criteria: dict[str, Verdict]
     most_favoured: dict[Effect, Key]
     impossibility: Impossibility | None
+    pairs: tuple[PairGap, ...] = ()
 
     @cached_property
     def known(self) -> int:
@@ -223,6 +232,7 @@ class Audit(Result):
         gates: One for each `fail_if` rule; see `failed`.
         notes: What a reader must know before trusting the rest.
         reading, read_as: What was skipped or merged, and how each column was read.
+        doubt: Why no figure can be trusted until the user has answered, if that is so.
     """
 
     kind: ClassVar[str] = "audit"
@@ -240,6 +250,7 @@ class Audit(Result):
     notes: tuple[str, ...]
     reading: tuple[str, ...]
     read_as: tuple[ColumnReading, ...] = ()
+    doubt: str | None = None
 
     def __post_init__(self) -> None:
         """A saved result may have been edited."""
@@ -257,12 +268,14 @@ class Audit(Result):
         """
         if any(gate.failed for gate in self.gates):
             return True
+        advice = (
+            "See `weight`."
+            if self.doubt
+            else "Give more rows, a wider `tolerance`, or another `fail_if`."
+        )
         for gate in self.gates:
             if not gate.judged:
-                raise InputError(
-                    f"`fail_if` {gate.rule} cannot be judged. {gate.remark} Give more rows, "
-                    "a wider `tolerance`, or another `fail_if`."
-                )
+                raise InputError(f"`fail_if` {gate.rule} cannot be judged. {gate.remark} {advice}")
         return False
 
     def table(self, *by: str, decision: str | None = None) -> GroupTable:

@@ -37,6 +37,15 @@ class Roles:
         check_distinct(self.names)
 
     @property
+    def deciding(self) -> str:
+        return str(self.decision or self.score)
+
+    @property
+    def blankable(self) -> list[str]:
+        """The columns in which a blank may mean no."""
+        return [name for name in (self.deciding, self.outcome) if name]
+
+    @property
     def labelled(self) -> list[str]:
         return [name for name in (self.decision, self.outcome) if name]
 

@@ -94,7 +94,9 @@ def sample(table: Table, roles: Roles, counts: Counts) -> Sample:
     every = -(-counts.rows // MAX_ROWS)
     cells = count_cells(table, keys, roles.weight, every)
     by_name = {values.name: values for values in cells.columns}
-    decision, outcome = decided(roles, counts.classes, counts.median, by_name)
+    decision, outcome = decided(
+        roles, counts.classes, counts.median, by_name, counts.blank_score_is_no
+    )
     kept = (decision >= 0) & (outcome >= 0) & (cells.people > 0)
     decision, outcome, people = decision[kept], outcome[kept], cells.people[kept]
 

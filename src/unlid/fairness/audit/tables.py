@@ -10,6 +10,7 @@ from unlid.fairness.audit import gaps, rates
 from unlid.fairness.audit.counts import Counts
 from unlid.fairness.audit.impact import impacts
 from unlid.fairness.audit.impossibility import impossibility
+from unlid.fairness.audit.pairs import pair_gaps
 from unlid.fairness.audit.result import Effect, Gap, Group, GroupTable, Scores
 from unlid.fairness.audit.scores import BinnedScores, calibration
 from unlid.fairness.grouping import Grouping
@@ -90,6 +91,8 @@ class TableBuilder:
         overall = groups.pop()
         compared = [group for group in groups if group.gaps and None not in group.group]
         criteria = rates.criteria(outcomes=self.outcomes, scores=self.scale is not None)
+        measures = dict.fromkeys(key for keys in criteria.values() for key in keys if key in shares)
+        pairs = pair_gaps(compared, measures, known, self.tolerance, self.families)
         return GroupTable(
             by=grouping.by,
             decision=decision_class,
@@ -97,7 +100,9 @@ class TableBuilder:
             groups=tuple(groups),
             overall=overall,
             criteria={
-                name: gaps.worst(group.gaps[key].verdict for group in compared for key in keys)
+                name: "gap"
+                if any(pair.measure in keys for pair in pairs)
+                else gaps.worst(group.gaps[key].verdict for group in compared for key in keys)
                 for name, keys in criteria.items()
             },
             most_favoured={effect: grouping.keys[best] for effect, (best, _) in favoured.items()},
@@ -106,6 +111,7 @@ class TableBuilder:
                 if self.outcomes and len(grouping.by) == 1
                 else None
             ),
+            pairs=pairs,
         )
 
     def _gaps(

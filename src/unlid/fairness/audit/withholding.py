@@ -8,6 +8,7 @@ import numpy as np
 
 from unlid.estimates import UNDEFINED, Flags, Integers
 from unlid.fairness import disclosure
+from unlid.fairness.audit.counts import Counts
 from unlid.fairness.audit.result import Gap, Group, GroupTable, Withheld
 from unlid.fairness.grouping import Grouping
 
@@ -17,6 +18,29 @@ class Tables:
     whole: list[GroupTable]  # With the figures of the cells that cover for small ones.
     shown: list[GroupTable]
     people: Integers  # Of each cell, whose results are in them.
+
+
+def without_lone_results(counts: Counts, groupings: Sequence[Grouping], fewest: int) -> Counts:
+    """Outcomes and scores that only a few people of a larger group have count as missing."""
+
+    def lone(is_present: Flags) -> Flags:
+        cells = np.zeros(len(is_present), dtype=bool)
+        for grouping in groupings if not is_present.all() else ():
+            having, sizes = (
+                disclosure.sizes_of(grouping, counts.people * flags) for flags in (is_present, True)
+            )
+            cells |= ((having < fewest) & (sizes >= fewest))[grouping.group_ids] & (
+                len(grouping.by) == 1
+            )
+        return cells & is_present
+
+    scores = counts.scores
+    outcomes, scored = lone(counts.outcome >= 0), scores is not None and lone(~np.isnan(scores))
+    if outcomes.any() or np.any(scored):
+        counts.log.assume(
+            f"Outcomes or scores that under {fewest} people of a group have are left out."
+        )
+    return replace(counts, outcome=np.where(outcomes, -1, counts.outcome), unscored=scored)
 
 
 def disclosure_safe_tables(
@@ -51,6 +75,10 @@ def _benchmarks(grouping: Grouping, tables: Sequence[GroupTable]) -> Flags:
 def _shown(
     table: GroupTable, grouping: Grouping, is_withheld: Flags, everyone: Integers, fewest: int
 ) -> GroupTable:
+    if len(table.by) > 1 and table.overall.tp is not None:
+        table = replace(
+            table, groups=tuple(_without_lone_outcomes(group, fewest) for group in table)
+        )
     if not is_withheld.any():
         return table
     hidden = {key for key, flag in zip(grouping.keys, is_withheld, strict=True) if flag}
@@ -80,6 +108,17 @@ def _shown(
 def _without_figures(group: Group, reason: Withheld) -> Group:
     counts: dict[str, Any] = dict.fromkeys(["selected", "tp", "fp", "tn", "fn", "scores"])
     return replace(group, **counts, rates=dict.fromkeys(group.rates, UNDEFINED), withheld=reason)
+
+
+def _without_lone_outcomes(group: Group, fewest: int) -> Group:
+    counts: dict[str, Any] = dict.fromkeys(["tp", "fp", "tn", "fn"])
+    if not 0 < sum(getattr(group, name) for name in counts) < fewest:
+        return group
+    rates = {name: rate if name == "selection" else UNDEFINED for name, rate in group.rates.items()}
+    gaps = {
+        name: gap if name == "selection" else _verdict_only(gap) for name, gap in group.gaps.items()
+    }
+    return replace(group, **counts, rates=rates, gaps=gaps)
 
 
 def _verdict_only(gap: Gap) -> Gap:

@@ -8,9 +8,10 @@ from unlid.files.tables.features import Feature, require_features
 from unlid.files.tables.names import names_protected
 from unlid.files.tables.rows import Rows
 from unlid.files.tables.spelling import folded
+from unlid.files.tables.values import FEW_NUMBERS, are_few
 from unlid.models.tabular.design import Term
 from unlid.models.tabular.learners import Target
-from unlid.models.tabular.restatements import restates
+from unlid.models.tabular.restatements import is_monotone, restates
 
 _MOST_UNREADABLE = 0.05  # The share of the rows that one column may leave undecided.
 _PROTECTED_VALUES = (
@@ -18,7 +19,7 @@ _PROTECTED_VALUES = (
     {"m", "f"},
     {"man", "woman", "men", "women"},
     {"mr", "mrs", "ms", "miss"},
-    {"white", "black", "asian", "hispanic", "latino", "caucasian", "african-american"},
+    {"white", "black", "asian", "hispanic", "latino", "caucasian", "african american"},
     {"christian", "muslim", "jewish", "hindu", "buddhist", "catholic", "protestant"},
     {"married", "single", "divorced", "widowed"},
 )
@@ -29,14 +30,21 @@ def rule_inputs(
 ) -> tuple[list[Feature], tuple[str, ...]]:
     """The features, and the names of the protected ones: none, unless the user `named` them."""
     features = rows.features()
-    groups = [
-        Target(found.codes.astype(float) + 1, len(found.names) + 1)
-        for found in grouping.attributes.values()
+    named_so = [feature for feature in features if _is_protected(feature)]
+    codes = [found.codes + 1 for found in grouping.attributes.values()]
+    codes += [
+        feature.strata(FEW_NUMBERS)[0]
+        for feature in named_so
+        if feature.levels or are_few(feature.values)
     ]
+    groups = [Target(column.astype(float), int(column.max()) + 1) for column in codes]
+    scales = [Target(feature.values) for feature in named_so if feature.levels is None]
     protected = [
         feature.name
         for feature in features
-        if _is_protected(feature) or any(_spells_out(feature, group, seed) for group in groups)
+        if feature in named_so
+        or any(_spells_out(feature, group, seed) for group in groups)
+        or any(not are_few(feature.values) and is_monotone(feature, scale) for scale in scales)
     ]
     if named:
         return features, tuple(protected)

@@ -29,6 +29,7 @@ from unlid.files.tables.direction import Direction, settled, sign
 from unlid.files.tables.features import Feature, take
 from unlid.files.tables.options import Reading
 from unlid.files.tables.rows import Rows, open_rows
+from unlid.models.tabular.bounds import plausible_bounds
 from unlid.models.tabular.design import Term, design_matrix
 from unlid.models.tabular.learners import split
 from unlid.report.table_result import logged
@@ -161,7 +162,7 @@ def _judged(
     """The rows that the rule decides, less the held-out ones that subtraction would reveal."""
     if undecided := int((decision < 0).sum()):
         rows.log.assume(
-            f"The rule leaves {undecided:,} of these rows undecided, for a blank or a rare value. "
+            f"The rule leaves {undecided:,} of these rows undecided, for a blank or odd value. "
             "They are in no figure."
         )
     is_tested = np.bincount(test, minlength=len(rows)) * (decision >= 0)
@@ -220,14 +221,14 @@ def _thresholds(
     direction = settled(
         given, Mean.auc(score, outcome == 1).estimate(), name, training.outcome_name
     )
-    score = sign(direction) * score
+    score, bounds = sign(direction) * score, plausible_bounds(rows[name].numbers())
 
     def finite(threshold: float) -> float | None:
         return sign(direction) * threshold + 0 if np.isfinite(threshold) else None
 
     def shared(tolerance: float) -> ThresholdRule:
         found = shared_threshold(score, outcome, group_ids, training.criterion, tolerance)
-        return ThresholdRule(name, finite(found), {}, (), direction)
+        return ThresholdRule(name, finite(found), {}, (), direction, bounds=bounds)
 
     if method == "threshold":
         return shared
@@ -249,6 +250,6 @@ def _thresholds(
     def separate(tolerance: float) -> ThresholdRule:
         found = zip(held, group_thresholds(curves, tolerance), strict=True)
         cutoffs = tuple(Cutoff(keys[at], finite(threshold)) for at, threshold in found)
-        return ThresholdRule(name, free.default, bands, cutoffs, direction, seen)
+        return ThresholdRule(name, free.default, bands, cutoffs, direction, seen, bounds)
 
     return lambda tolerance: free if tolerance == 1 else separate(tolerance)

@@ -5,9 +5,11 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from unlid.estimates import FEWEST_SHOWN, Flags, Integers
+from unlid.errors import InputError
+from unlid.estimates import FEWEST_SHOWN, Flags, Floats, Integers
 from unlid.fairness.grouping import Grouping, Key
 from unlid.files.tables.attributes import grouped
+from unlid.files.tables.bands import written
 from unlid.files.tables.direction import Direction, sign
 from unlid.files.tables.features import Feature
 from unlid.files.tables.kinds import kind_of
@@ -15,6 +17,7 @@ from unlid.files.tables.log import ReadingLog
 from unlid.files.tables.rows import Rows
 from unlid.files.tables.spelling import folded, places_of, truth
 from unlid.files.tables.values import SECONDS, Categories, Values
+from unlid.models.tabular.bounds import Bounds, is_within
 from unlid.models.tabular.design import Term, design_matrix
 
 
@@ -61,10 +64,27 @@ class LinearRule:
         features = [
             _feature(term, rows[term.column], self.units.get(term.column)) for term in self.terms
         ]
+        for term, feature in zip(self.terms, features, strict=True):
+            if term.levels is None:
+                _check_unit(term.column, feature.values, term.bounds)
         logits = design_matrix(self.terms, features) @ self.weights[:-1] + self.weights[-1]
         pairs = zip(self.terms, features, strict=True)
         return Decisions.of(
             logits > 0, {term.column: term.can_read(feature) for term, feature in pairs}
+        )
+
+
+def _check_unit(name: str, numbers: Floats, bounds: Bounds | None) -> None:
+    """Such as 0.35 for 35%, which lies within the bounds, and would decide every row wrongly."""
+    sizes = np.abs(numbers[np.nan_to_num(numbers) != 0])
+    if bounds is None or len(sizes) < FEWEST_SHOWN:
+        return
+    are_fractions = sizes.max() <= 1 and (sizes % 1).all() and 10 <= bounds[1] <= 250
+    if are_fractions or not is_within(numbers, bounds).any():
+        raise InputError(
+            f"“{name}” runs from {written(np.nanmin(numbers))} to {written(np.nanmax(numbers))}, "
+            f"where the rule expects {written(bounds[0])} to {written(bounds[1])}. Give it in the "
+            "unit of the training rows; there, 35% is read as 0.35."
         )
 
 
@@ -97,6 +117,7 @@ class ThresholdRule:
     cutoffs: tuple[Cutoff, ...]
     direction: Direction = "higher"
     seen: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Values, and "" for a blank.
+    bounds: Bounds | None = None  # Outside these, a score is a slip.
 
     @property
     def columns(self) -> list[str]:
@@ -108,7 +129,8 @@ class ThresholdRule:
 
     def decide(self, rows: Rows) -> Decisions:
         score, side = rows[self.score].numbers(strict=False), sign(self.direction)
-        readable, attributes = {self.score: ~np.isnan(score)}, {}
+        _check_unit(self.score, score, self.bounds)
+        readable, attributes = {self.score: is_within(score, self.bounds)}, {}
         if not self.bands:
             return Decisions.of(side * score >= side * np.array(self.default, float), readable)
         for at, (name, found) in enumerate(attributes_for(rows, self.bands).items()):

@@ -52,6 +52,11 @@ def report(result: Mitigation) -> Report:
         finding = f"No usable rule was found. {_why_unusable(result)}"
     elif chosen.training_gap > result.tolerance + 1e-9:
         finding = f"No rule met the tolerance. {finding}"
+    elif first.training_gap <= result.tolerance:
+        finding = (
+            f"The most accurate rule already meets the tolerance. Its gap in "
+            f"{wording.criterion(goal)} is {points(first.gaps[goal].value)} points on test rows."
+        )
     elif not first.gaps[goal].is_above(0):
         finding = f"The held-out rows show no gap beyond chance to begin with. {finding}"
     summary = [

@@ -18,7 +18,7 @@ from unlid.report.table_result import logged
 
 _FEWEST_ROWS = 200
 _FEWEST_IN_GROUP = 30
-_MOST_GROUPS = 6  # The rest are one more.
+_MOST_GROUPS = 12  # The rest are one more.
 _MOST_ROWS = 40_000  # In each part.
 _SHUFFLED_ROWS = 3000
 _STEPS = 5

@@ -71,7 +71,13 @@ class Proxies(TableResult):
         )
         finding = f"The other columns were not found to give “{self.group}” away."
         exposed = [group for group in self.values if group.auc.is_above(_CLEAR)]
-        if exposed and not self.recovered:
+        alone = max(self.columns, key=lambda proxy: proxy.alone.low or 0)
+        if alone.alone.is_above(max(self.auc.high or 0, _CLEAR)):
+            finding = (
+                f"“{alone.name}” alone gives “{self.group}” away, with an AUC of "
+                f"{decimals(alone.alone.value)}."
+            )
+        elif exposed and not self.recovered:
             best = max(exposed, key=lambda group: group.auc.low or 0)
             finding = (
                 f"The other columns give away who has the “{self.group}” “{best.value}”, with an "

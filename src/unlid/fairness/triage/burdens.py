@@ -1,7 +1,5 @@
 """Whom a threshold sends to review, catches and falsely alarms, by group."""
 
-from typing import Any
-
 import numpy as np
 
 from unlid.estimates import ALPHA, UNDEFINED, Flags, Integers, Share, adjusted, estimates
@@ -17,28 +15,35 @@ def burdens_of(
     reviews: Integers | None,
     fewest: int,
 ) -> list[GroupLoad]:
-    """Of each group, and then of everyone. A group of under `fewest` cases shows its size only."""
+    """Of each group, and then of everyone. No rate is of under `fewest` cases of its kind."""
     keys = [*(grouping.keys if grouping else ()), ()]
     reviews = np.full(len(truth), -2) if reviews is None else reviews
     sizes = np.r_[np.bincount(grouping.group_ids) if grouping else [], len(truth)].astype(np.int64)
     is_small = np.r_[sizes[:-1] < fewest, False]
-    hosts = _hosts(grouping, sizes[:-1], fewest) if grouping else np.zeros(0, np.int64)
+    populations = {"open": is_open, "past": truth >= 0, "reviewed": reviews >= 0}
+    folded = np.zeros((len(truth),), dtype=bool)
+    host_of = np.zeros(len(truth), np.int64)
 
-    def count(chosen: Flags) -> Integers:
-        found: Any = (
-            np.bincount(hosts[grouping.group_ids[chosen]], minlength=len(hosts)) if grouping else []
-        )
-        return np.where(is_small, 0, [*found, chosen.sum()])
+    def count(chosen: Flags, population: str) -> Integers:
+        if grouping is None:
+            return np.array([chosen.sum()])
+        cases = populations[population]
+        own = np.bincount(grouping.group_ids[cases], minlength=len(keys) - 1)
+        hosts = _hosts(grouping, own, fewest)[grouping.group_ids]
+        is_folded = cases & (hosts != grouping.group_ids)
+        folded[is_folded], host_of[is_folded] = True, hosts[is_folded]
+        found = np.bincount(hosts[chosen], minlength=len(own))
+        return np.array([*found * (own >= fewest), chosen.sum()])
 
-    def share(part: Flags, whole: Flags) -> Share:
-        return Share(count(part & whole), count(whole))
+    def share(part: Flags, whole: Flags, population: str = "past") -> Share:
+        return Share(count(part & whole, population), count(whole, population))
 
     shares = {
-        "queued": share(is_flagged, is_open),
+        "queued": share(is_flagged, is_open, "open"),
         "caught": share(is_flagged, truth == 1),
         "false_alarm": share(is_flagged, truth == 0),
         "real": share(truth == 1, is_flagged & (truth >= 0)),
-        "overturned": share(reviews == 0, reviews >= 0),
+        "overturned": share(reviews == 0, reviews >= 0, "reviewed"),
     }
     stacked, is_known = (
         Share.stacked(shares.values()),
@@ -49,7 +54,10 @@ def burdens_of(
     adjusted_p = adjusted(p_values := Share(part, whole).differs_from(others), len(shares))
     is_unlike = (adjusted_p < ALPHA) & ~np.isnan(p_values)
     rates = {name: estimates(found.interval) for name, found in shares.items()}
-    waiting, counted = count(reviews == -1), count(np.ones(len(truth), dtype=bool))
+    waiting, includes = (
+        count(reviews == -1, "open"),
+        np.bincount(host_of[folded], minlength=len(keys)),
+    )
     return [
         GroupLoad(key, {}, dict.fromkeys(shares, UNDEFINED), (), 0, int(sizes[at]))
         if is_small[at]
@@ -64,7 +72,7 @@ def burdens_of(
             ),
             waiting=int(waiting[at]),
             count=int(sizes[at]),
-            includes=int(counted[at] - sizes[at]),
+            includes=int(includes[at]),
         )
         for at, key in enumerate(keys)
     ]

@@ -22,7 +22,7 @@ _TITLES = {
 }
 _REASONS = {
     "threshold": "That is your own threshold.",
-    "capacity": "That fills the reviewers' capacity.",
+    "capacity": "That is as far as the reviewers' capacity and the open cases go.",
     "costs": (
         "That was the cheapest in one half of the past cases, and the figures are from the other."
     ),
@@ -128,7 +128,7 @@ class Triage(TableResult):
             * bool(caught)
         )
         return (
-            f"Review catches {caught:,} of {real:,} real cases and misses "
+            f"Among past cases, review catches {caught:,} of {real:,} real ones and misses "
             f"{real - caught:,}{alarms}." * bool(real)
         )
 

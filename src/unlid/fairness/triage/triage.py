@@ -94,6 +94,7 @@ def triage(
             else {"threshold": Threshold(side * number("threshold", threshold))}
         )
         if capacity is not None:
+            _check_open(is_open, _cases(capacity, is_open), outcome)
             limits["capacity"] = for_capacity(
                 scores[is_open], tie_breakers[is_open], _cases(capacity, is_open)
             )
@@ -158,6 +159,14 @@ def _cases(capacity: object, is_open: Flags) -> int:
             f"A `capacity` of {capacity} is not one of the {is_open.sum():,} open cases."
         )
     return cases
+
+
+def _check_open(is_open: Flags, capacity: int, outcome: str | None) -> None:
+    if is_open.sum() < min(capacity, len(is_open) / 100):
+        raise InputError(
+            f"Only {is_open.sum():,} rows have no “{outcome}”, and those are the open cases: fewer "
+            "than the `capacity`. If they are strays, remove them, or give `blank` no."
+        )
 
 
 def _cheapest(

@@ -19,7 +19,8 @@ MAX_VALUES = 1000
 _MOST_WITH_RANGES = 30  # Values, in a column that its author has banded in part already.
 _LARGE = 0.02  # The share of the people from which a group's impact ratio counts as it stands.
 _MOSTLY = 0.75
-_SENTINEL = re.compile(r"-1|-?9{2,}[78]?|8{3,}|7{3,}")
+_MAY_BE_UNKNOWN = "In “{}”, {} is a group. If it means unknown, give it as the option “missing”."
+_SENTINEL = re.compile(r"0|-1|-?9{2,}[78]?|8{3,}|7{3,}")
 _DECISIONS = frozenset({"approved", "accepted", "granted"})  # Beside these, "declined" is one too.
 
 
@@ -33,6 +34,8 @@ def attribute(
     if edges:
         kind = "numbers, in bands"
         log.assume(f"Cut “{name}” at {_listed(edges)}; the option “bands” changes that.")
+        for code in sentinels(values):
+            log.assume(_MAY_BE_UNKNOWN.format(name, written(code)))
     elif kind in ("numbers", "codes"):
         kind = f"{kind}, a group for each"
     log.note(*found.notes)
@@ -93,7 +96,8 @@ def sentinels(values: Values) -> list[float]:
     distinct: Floats = np.unique(numbers[~np.isnan(numbers)])
     if len(distinct) < 3:
         return []
-    ends = [distinct[0]] * bool(distinct[0] < 0 < distinct[1])
+    is_far_zero = distinct[0] == 0 and distinct[1] > 10 * np.median(np.diff(distinct)) >= 10
+    ends = [distinct[0]] * bool(distinct[0] < 0 < distinct[1] or is_far_zero)
     ends += [distinct[-1]] * bool(distinct[-1] - distinct[-2] > 2 * (distinct[-2] - distinct[1]))
     return [
         float(end)
@@ -108,7 +112,7 @@ def _without_sentinel(values: Values) -> Values:
         is_end, converted = values.numbers(strict=False) == end, values.converted
         values = replace(
             values,
-            spellings=[*values.spellings, f"code {end:.15g}"],
+            spellings=[*values.spellings, f"code {end:.15g}" if end else "exactly 0"],
             codes=np.where(is_end, len(values.spellings), values.codes),
             converted=None if converted is None else np.where(is_end, np.nan, converted),
         )
@@ -127,7 +131,14 @@ def _without_declined(found: Categories, name: str, log: ReadingLog) -> Categori
     ):
         is_unknown[keys.index("na")] = True
     elif "na" in keys:
-        log.assume(f"In “{name}”, “NA” is a group. If it means unknown, give it as “missing”.")
+        log.assume(_MAY_BE_UNKNOWN.format(name, "“NA”"))
+    if "u" in keys and len(keys) < 6 and {*synonyms(keys).values()} == {"male", "female"}:
+        is_unknown[keys.index("u")] = True
+    if len(keys) > 2 and all(key.lstrip("-").isdecimal() for key in keys):
+        first, second, *_, last_but_one, last = [*map(int, keys[:2]), *map(int, keys[-2:])]
+        ends = [first] * (first < 0 <= second) + [last] * (last > last_but_one + 1)
+        for code in (code for code in ends if re.fullmatch("-1|-?9+", str(code))):
+            log.assume(_MAY_BE_UNKNOWN.format(name, code))
     if not any(is_unknown):
         return found
     unknown = [value for value, flag in zip(found.names, is_unknown, strict=True) if flag]

@@ -4,6 +4,7 @@ DuckDB groups by the text as it stands, and its meaning is worked out afterwards
 spelling. Only columns of many numbers are converted on the way.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unlid.errors import InputError
-from unlid.estimates import Flags, Floats, Integers
-from unlid.files.tables.spelling import to_number
+from unlid.estimates import Flags, Floats, Integers, tally
+from unlid.files.tables.spelling import to_number, truth
 from unlid.files.tables.table import Table
-from unlid.files.tables.values import Values
+from unlid.files.tables.values import FEW_NUMBERS, Values
 
 MAX_CELLS = 2_000_000
 MAX_PEOPLE = 10**12
@@ -191,10 +192,26 @@ def _totals(cells: Cells, groups: int) -> Flags:
         & (groups > 0)
         & (2 * cells.people == cells.people.sum())
     )
-    is_sum &= np.all([values.empty() for values in attributes], axis=0)
+    has_no_group = np.all([values.empty() for values in attributes], axis=0)
+    if np.any(has_no_group & (cells.rows == 1)) and groups:
+        for values in cells.columns[groups:]:
+            is_sum |= _counts_the_rows(values, cells.rows)
+    is_sum &= has_no_group
     for values in attributes:
         is_sum |= values.says_total(cells.rows, cells.people)
     return np.asarray(is_sum)
+
+
+def _counts_the_rows(values: Values, rows: Integers) -> Flags:
+    """Where a column of a few values has, once, how often it holds one of them, or any."""
+    if values.converted is not None or len(values.keys) > FEW_NUMBERS:
+        return np.zeros(len(rows), dtype=bool)
+    held = tally(values.codes, rows, len(values.keys))
+    by_key = Counter[str]()
+    for key, count in zip(values.keys, held.tolist(), strict=True):
+        by_key[str(truth(key) or key)] += count
+    totals = {str(count) for count in (*by_key.values(), rows.sum() - 1) if count > FEW_NUMBERS}
+    return np.asarray(((held == 1) & [key in totals for key in values.keys])[values.codes])
 
 
 def conversion(table: Table, name: str, at: int) -> list[str]:

@@ -7,14 +7,13 @@ import numpy as np
 
 from unlid.errors import InputError
 from unlid.estimates import Flags, Floats, Integers
-from unlid.files.tables.bands import band_name
+from unlid.files.tables.bands import band_name, written
 from unlid.files.tables.kinds import Kind, kind_of
 from unlid.files.tables.log import ReadingLog
 from unlid.files.tables.names import names_identifier, names_quantity
 from unlid.files.tables.spelling import tidy
 from unlid.files.tables.values import Values, distinct, is_padded
 
-_MOST_CODES = 200  # Past this, the order of codes such as postcodes tells a model more.
 _FEWEST_NUMBERED = 30
 
 
@@ -70,7 +69,7 @@ class Feature:
             return codes, [*self.levels, "missing"]
         known = np.sort(self.values[is_known])
         starts = np.unique(known)
-        names = [self.ranges.get(start, f"{start:,.8g}") for start in starts[: most + 1]]
+        names = [self.ranges.get(start, written(start)) for start in starts[: most + 1]]
         if len(starts) > most:
             starts = np.unique(known[np.arange(most) * len(known) // most])
             ends, whole = [None, *starts[1:].tolist(), None], not (known % 1).any()
@@ -82,7 +81,7 @@ class Feature:
 
 def _is_numeric(values: Values, kind: Kind) -> bool:
     if kind == "codes" and not any(map(is_padded, values.spellings)):
-        most = min(_MOST_CODES, _most_levels(len(values.codes)))
+        most = _most_levels(len(values.codes))  # Past this, only their order can tell anything.
         return not names_identifier(values.name) and distinct(values.numbers(strict=False)) > most
     return kind in ("numbers", "empty") or (kind == "yes or no" and not values.words().any())
 
@@ -131,7 +130,10 @@ def usable_features(
 def require_features(features: list[Feature], table: str, log: ReadingLog) -> list[Feature]:
     if not features:
         passed = [text for text in (*log.assumed, *log.notes) if text.startswith("Passed over")]
-        raise InputError(" ".join([f"{table} has no other column to use.", *passed]))
+        hint = "Give dates as years or days, and free text as a few categories."
+        raise InputError(
+            " ".join([f"{table} has no other column to use.", *passed, *[hint] * bool(passed)])
+        )
     return features
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from unlid.errors import InputError
 from unlid.files.tables.database import Connection, system_errors
+from unlid.files.tables.names import names_headcount
 from unlid.files.tables.part import LISTS, RECORDS, Part
 from unlid.files.tables.typed import read_arrow, registered, widen_half
 from unlid.files.texts import printable
@@ -47,7 +48,10 @@ def _places(names: Sequence[str], used: Sequence[str] | None) -> list[int]:
     if used is None:
         return [*range(len(names))]
     whole = Part(_LABEL, "", names, [])
-    return sorted({at for name in used for at in whole.places(name) or [whole.place(name)]})
+    counts = {at for at, name in enumerate(names) if names_headcount(name)}  # An audit looks at it.
+    return sorted(
+        {at for name in used for at in whole.places(name) or [whole.place(name)]} | counts
+    )
 
 
 def _read_polars(connection: Connection, lazy: Any, used: Sequence[str] | None) -> Part:

@@ -1,12 +1,12 @@
 """Columns of decisions and outcomes, and which of their values are the positive ones."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from unlid.errors import InputError
-from unlid.estimates import Integers, tally
+from unlid.estimates import Flags, Integers, tally
 from unlid.files.tables.log import ReadingLog, shown_names
 from unlid.files.tables.part import quoted
 from unlid.files.tables.spelling import PERHAPS_MISSING, folded, is_number, truth
@@ -43,7 +43,7 @@ class Labels:
             names.pop(key) for key in sorted(doubtful - {*map(folded, positive)}) if key in names
         ]
         notes = [f"In “{values.name}”, read {quoted(dropped)} as missing."] if dropped else []
-        blanks = int(people[values.blank()].sum())
+        blanks = int(people[_blank(values, names)].sum())
         if blanks and blank is None and len(names) == 1:
             raise InputError(
                 f"“{values.name}” holds only {quoted([*names.values()])}, and is blank for "
@@ -81,7 +81,8 @@ class Labels:
         raise InputError(
             f"The column “{self.column}” holds {quoted([*self.names.values()])}. "
             + (
-                "If these are scores, use `score` and `threshold`. Otherwise say"
+                "If these are scores, use `score` and `threshold`. If they count people, give a "
+                "row for yes and a row for no, with the counts as `weight`. Otherwise say"
                 if scores
                 else "Say"
             )
@@ -94,7 +95,13 @@ class Labels:
         values = values.as_text()
         known = [classes[key] if key in self.names else -1 for key in values.keys]
         codes: Integers = np.array(known, dtype=np.int64)[values.codes]
-        return np.where(values.blank(), 0, codes) if self.blank_is_no else codes
+        return np.where(_blank(values, self.names), 0, codes) if self.blank_is_no else codes
+
+
+def _blank(values: Values, names: Container[str]) -> Flags:
+    """Not where "None" is a class."""
+    is_class = np.array([key in names for key in values.keys], dtype=bool)
+    return np.asarray(values.blank() & ~is_class[values.codes])
 
 
 def blank_question(column: str) -> str:
@@ -148,7 +155,7 @@ class Classes:
         log.record(
             values, people, "classes" if self.names else "yes or no", labels.changed, codes < 0
         )
-        if labels.blank_is_no and (blanks := people[values.blank()].sum()):
+        if labels.blank_is_no and (blanks := people[_blank(values, labels.names)].sum()):
             log.assume(f"In “{values.name}”, {blanks:,} blanks count as no.")
         if self.names or labels.yes_or_no:
             return
@@ -171,4 +178,6 @@ def _are_classes(columns: Sequence[Labels]) -> bool:
     fractions = any(is_number(key) and not key.lstrip("-").isdecimal() for key in every)
     if fractions or any(labels.yes_or_no for labels in columns) or len(keys[-1]) < 3:
         return False
+    if len(columns) == 1 and all(key.isdecimal() for key in every):  # Such as counts of hires.
+        return max(map(int, every)) <= min(2 * len(every), MAX_CLASSES)
     return len(every) <= MAX_CLASSES and 2 * len(common) > min(map(len, keys))

@@ -26,16 +26,31 @@ _COUNTING = _set("n num number count total")
 _PREPOSITIONS = _set("of in at on to per since with by for from")
 _PROTECTED = _set(
     """race racial ethnicity ethnic ancestry hispanic latino nonwhite minority caste tribe sex
-    gender female male woman women transgender sexuality orientation pregnant pregnancy religion
-    religious nationality citizenship citizen birthplace immigrant foreigner disability disabled
-    veteran marital married marriage age dob birth birthdate birthyear born geschlecht sexe sexo
-    geslacht alter edad âge età idade leeftijd"""
+    gender female male woman women transgender sexuality orientation pregnant pregnancy
+    religion religious nationality citizenship citizen birthplace immigrant foreigner
+    disability disabled veteran marital married marriage age dob birth birthdate birthyear
+    born yob ageyrs ageyears agep agegrp agecat agegroup maternity paternity spouse vet visa
+    eeo geschlecht sexe sexo geslacht alter edad âge età idade leeftijd"""
 )
-_PROTECTED_PAIRS = ("national origin", "native country", "country of origin", "foreign worker")
+_PROTECTED_PAIRS = (
+    "national origin",
+    "native country",
+    "country of origin",
+    "foreign worker",
+    "native language",
+    "first language",
+    "mother tongue",
+)
 _THINGS = _set("account acct loan credit vehicle car building house property home policy file")
 _SCORES = _set("score scores rating rank decile probability prob proba risk pd prediction pred")
 _RISKS = _set("risk pd default fraud")
-_REFUSALS = _set("denied deny denial rejected reject rejection declined refused fired dismissed")
+_RANKS = _set("rank ranking position place priority tier")
+_HEADCOUNTS = _set("n count counts freq frequency headcount people persons applicants cases")
+_PAY = _set("salary pay wage wages comp compa compensation bonus earnings remuneration")
+_REFUSALS = _set(
+    """denied deny denial rejected reject rejection declined refused fired dismissed
+    terminated layoff laid adverse screened"""
+)
 _GRANTS = _set("approved approve approval hired accepted admitted granted promoted")
 _NEGATIONS = _set("not no non never")
 
@@ -71,7 +86,8 @@ def names_protected(name: str) -> bool:
     """An attribute that anti-discrimination law covers. The age of a loan is none."""
     words = _words(name)
     found = _PROTECTED.intersection(words) - ({"age"} if _THINGS.intersection(words) else set())
-    return bool(found) or any(pair in " ".join(words) for pair in _PROTECTED_PAIRS)
+    is_age_limit = re.fullmatch(r"(?i)(?:is.?)?(?:over|under).?[1-7]\d", name)
+    return bool(found or is_age_limit) or any(pair in " ".join(words) for pair in _PROTECTED_PAIRS)
 
 
 def names_score(name: str) -> bool:
@@ -80,6 +96,20 @@ def names_score(name: str) -> bool:
 
 def names_risk(name: str) -> bool:
     return bool(_RISKS.intersection(_words(name)))
+
+
+def names_rank(name: str) -> bool:
+    return _head_noun(name) in _RANKS or _words(name)[:1] == ["rank"]
+
+
+def names_headcount(name: str) -> bool:
+    """Such as "Freq" or "number of applicants", and not "n_children"."""
+    words = [word for word in _words(name) if word not in ("number", "num", "no", "of", "total")]
+    return bool(words) and _HEADCOUNTS.issuperset(words) and not any(map(str.isdigit, name))
+
+
+def names_pay(name: str) -> bool:
+    return bool(_PAY.intersection(_words(name)))
 
 
 def share_a_word(one: str, other: str) -> bool:
@@ -92,6 +122,6 @@ def implied_effect(name: str) -> str | None:
     """What a yes does to a person: "harms" for "rejected", and "helps" for "hired"."""
     words = set(_words(name))
     refuses, grants = bool(words & _REFUSALS), bool(words & _GRANTS)
-    if refuses == grants or words & _NEGATIONS:
+    if refuses == grants or ("screened" in words and "out" not in words):
         return None
-    return "harms" if refuses else "helps"
+    return "harms" if refuses != bool(words & _NEGATIONS) else "helps"

@@ -26,6 +26,7 @@ from unlid.files.tables.bands import has_many_numbers
 from unlid.files.tables.cells import Cells, check_weights, usable
 from unlid.files.tables.dates import are_dates, to_seconds
 from unlid.files.tables.features import Feature, require_features, usable_features
+from unlid.files.tables.headcounts import chosen_weight, headcount_doubt
 from unlid.files.tables.labels import Classes, Labels
 from unlid.files.tables.log import ReadingLog
 from unlid.files.tables.options import Reading, TableOptions
@@ -160,6 +161,7 @@ def open_rows(
     `bands` leaves them uncut.
     """
     progress.step("Reading the table")
+    is_unweighted, weight = weight is None, chosen_weight(weight)
     wanted = [str(name) for name in (*named, weight) if name is not None]
     chosen = () if isinstance(features, bool) else several(features)
     with open_table(
@@ -191,6 +193,8 @@ def open_rows(
         texts = {folded(name) for name in (*as_text, *uncut) if name}
         rows = _read(table, parts, others, weight and table.find(weight), texts, log)
         log.pass_over(free, "having too many values")
+        if takes_all and is_unweighted and (doubt := headcount_doubt(table, unwanted)):
+            log.assume(doubt)
         if takes_all:
             log.pass_over_unread(table, unwanted)
         yield replace(rows, blanks=blank_meanings(blank, parts))

@@ -12,7 +12,7 @@ MISSING = frozenset({
     "", "?", "-", "--", "–", "—", ".", "n/a", "n.a", "#n/a", "#na", "<na>", "nan", "-nan", "nat",
     "null", "\\n", "(blank)", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?",
     "#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!",
-    "#getting_data",
+    "#getting data",
 })
 YES = frozenset({
     "1", "yes", "y", "true", "t", "positive", "ja", "oui", "si", "sí", "sì", "sim", "wahr", "vrai",
@@ -24,10 +24,12 @@ NO = frozenset({
 })
 # fmt: on
 PERHAPS_MISSING = frozenset({"na", "none"})  # Or Namibia, or no religion.
-BLANK = frozenset({"", "-", "--", "–", "—", "nan", "null", "(blank)"})  # May be declared a no.
+
 
 _MOST_WITH_SYNONYMS = 10
-_SEXES = {"m": "male", "male": "male", "f": "female", "female": "female"}
+_SEXES = dict.fromkeys(["m", "male", "males", "man", "men"], "male") | dict.fromkeys(
+    ["f", "female", "females", "woman", "women"], "female"
+)
 _ATTRIBUTE = r"(?:(?:race|ethnicity|sex|gender|age|information|info|data|value) )?"
 _ANSWER = (
     r"(?:say|answer|state|disclose|respond|specify|share|provide|report|(?:self )?identify)"
@@ -53,6 +55,8 @@ _NUMBER = re.compile(
     r" ?(?:(?P<percent>%)|[$€£¥])?"
 )
 _WITH_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,' ’]\d{2,3})*[,' ’]\d{3})(?:\.\d*)?")
+_SPACED_SIGN = re.compile(r" ?([-–+/<>]) ?")
+_BETWEEN_LETTERS = re.compile(r"(?<=[^\W\d_])[-_](?=[^\W\d_])")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -67,10 +71,13 @@ def plain(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """The same for every spelling of one value: "Male " and "male", or "1" and "1.0"."""
+    """The same for every spelling of one value: "Non-white " and "non white", "1" and "1.0"."""
     text = plain(text)
     whole = _WHOLE.fullmatch(text)
-    return whole[1] if whole else text.removesuffix(".") or text
+    if whole or len(text) < 3:
+        return whole[1] if whole else text.removesuffix(".") or text
+    text = _SPACED_SIGN.sub(lambda sign: sign[1].replace("–", "-"), text.removesuffix("."))
+    return _BETWEEN_LETTERS.sub(" ", text)
 
 
 def truth(key: str) -> bool | None:

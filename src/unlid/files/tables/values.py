@@ -15,7 +15,6 @@ from unlid.estimates import Flags, Floats, Integers, tally
 from unlid.files.tables.part import name_key, quoted
 from unlid.files.tables.ranges import Range, to_range
 from unlid.files.tables.spelling import (
-    BLANK,
     MISSING,
     PERHAPS_MISSING,
     folded,
@@ -29,7 +28,8 @@ SECONDS = {"seconds": 1, "days": 86_400}  # In each unit that durations are read
 FEW_NUMBERS = 12  # Up to so many are a group or a class each, whatever they stand for.
 
 _TOTAL = re.compile(r"\b(?:sub)?totals?:?$|^(?:sum|summe|gesamt|totaal|totale):?$")
-_EVERYONE = frozenset({"all", "overall", "everyone", "both"})
+_EVERYONE = re.compile(r"(?!.*\bothers?\b).*\b(?:all|overall|everyone|both|totals?|combined)\b")
+_SUPPRESSED = 1.03  # A published total may include small groups that are not listed.
 _MOST_RANGES = 50  # More are no scale of answers, but phone numbers or the like.
 
 
@@ -137,8 +137,11 @@ class Values:
         return absent if self.converted is None else absent & np.isnan(self.converted)
 
     def blank(self) -> Flags:
-        """Empty, or a dash: what people leave where they mean no."""
-        return self.missing() & self._spread([folded(text) in BLANK for text in self.spellings])
+        """Empty, a dash, N/A or the like, which people leave where they mean no."""
+        declared = {*map(folded, self.table.options.missing_marks(self.name))}
+        marks = (MISSING | PERHAPS_MISSING) - declared
+        is_mark = self._spread([folded(text) in marks for text in self.spellings])
+        return is_mark if self.converted is None else is_mark & np.isnan(self.converted)
 
     def repeats_header(self) -> Flags:
         return self._spread([name_key(text) == name_key(self.name) for text in self.spellings])
@@ -146,11 +149,16 @@ class Values:
     def says_total(self, rows: Integers, people: Integers) -> Flags:
         """A "Total" of many rows is a value like any other, unless they add up to all the rest."""
         is_total = np.array([bool(_TOTAL.search(key)) for key in self.keys], dtype=bool)
-        is_all = is_total | np.array([key in _EVERYONE for key in self.keys], dtype=bool)
+        is_all = is_total | np.array([bool(_EVERYONE.match(key)) for key in self.keys], dtype=bool)
         if not is_all.any():
             return np.zeros(len(self.codes), dtype=bool)
         held, weight = (tally(self.codes, counts, len(self.spellings)) for counts in (rows, people))
-        adds_up = is_all & (weight > held) & (2 * weight == weight.sum())
+        adds_up = (
+            is_all
+            & (2 * weight <= _SUPPRESSED * weight.sum())
+            & (weight > held)
+            & (2 * weight >= weight.sum())
+        )
         return np.asarray((is_total & (held == 1) | adds_up)[self.codes])
 
     def merged(self) -> Flags:

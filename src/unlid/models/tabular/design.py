@@ -1,6 +1,5 @@
 """Features as the columns of a linear model. A design can be saved, and applied to new rows."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,10 +9,10 @@ import numpy as np
 from unlid.estimates import FEWEST_SHOWN, Flags, Floats, Integers
 from unlid.files.tables.features import Feature
 from unlid.files.tables.spelling import places_of
+from unlid.models.tabular.bounds import Bounds, is_within, plausible_bounds
 
 _MOST_LEVELS = 50
 _FEWEST_BLANKS = 20  # And a hundredth of the rows, for the weight of a blank to mean anything.
-_REACH = 3  # Times as far from the mean as any training row, past which a number is a slip.
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Term:
     words: tuple[str, ...] = ()  # That stand among the numbers, such as "Exempt".
     others: tuple[str, ...] = ()  # Known levels or words that have no column of their own.
     reads_blank: bool = False
-    reach: float | None = None  # In standard deviations from the mean.
+    bounds: Bounds | None = None  # Outside these, a number is a slip.
 
     @classmethod
     def of(cls, feature: Feature) -> "Term":
@@ -40,9 +39,9 @@ class Term:
         if feature.levels is not None:
             return cls(feature.name, names, others=others, reads_blank=reads_blank)
         mean, deviation = (float(known.mean()), float(known.std()) or 1.0) if len(known) else (0, 1)
-        farthest = np.abs(known - mean).max(initial=deviation) / deviation
-        reach = 2.0 ** math.ceil(math.log2(_REACH * farthest))
-        return cls(feature.name, None, mean, deviation, names, others, reads_blank, reach)
+        return cls(
+            feature.name, None, mean, deviation, names, others, reads_blank, plausible_bounds(known)
+        )
 
     @property
     def width(self) -> int:
@@ -67,8 +66,7 @@ class Term:
         is_readable: Flags = (self._places(feature) >= 0) | (feature.missing & self.reads_blank)
         if self.levels is not None:
             return is_readable
-        reach = (self.reach or math.inf) * self.deviation
-        return is_readable | (np.abs(feature.values - self.mean) <= reach)
+        return is_readable | is_within(feature.values, self.bounds)
 
     def _places(self, feature: Feature) -> Integers:
         """Of each row's level or word, among this term's and then its `others`; −1 for none."""

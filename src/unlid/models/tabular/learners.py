@@ -14,7 +14,8 @@ from unlid.models.tabular.design import Term, design_matrix
 Predict = Callable[[Sequence[Feature]], Floats]
 Learner = Callable[[Sequence[Feature], "Target", int], Predict]
 
-_TREE_LEVELS = 200
+_TREE_LEVELS = 200  # The commonest categories, which trees can split on.
+MANY_LEVELS = 30  # Past this, the trees are also given each category's mean outcome.
 _BATCH = 100_000
 _LOOKUP_BANDS = 64
 
@@ -58,7 +59,7 @@ def trees(features: Sequence[Feature], target: Target, seed: int) -> Predict:
     """Gradient-boosted trees with early stopping. Their size grows with the rows."""
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-    features = _parts(features)
+    encode, features = _target_encoded(_parts(features), target, seed)
     back, rest = split(len(target.values), seed, 0.15, most=len(target.values))
     used = [at for at, feature in enumerate(features) if len(np.unique(feature.values[rest])) > 1]
     if not used or np.ptp(target.values[rest]) == 0:
@@ -92,7 +93,36 @@ def trees(features: Sequence[Feature], target: Target, seed: int) -> Predict:
         back = rest
     x_back, y_back = matrix(take(features, back)), target.values[back]
     model.fit(matrix(take(features, rest)), target.values[rest], X_val=x_back, y_val=y_back)
-    return lambda new: _outputs(model, matrix(_parts(new)), target)
+    return lambda new: _outputs(model, matrix(encode(_parts(new))), target)
+
+
+def _target_encoded(
+    features: list[Feature], target: Target, seed: int
+) -> tuple[Callable[[list[Feature]], list[Feature]], list[Feature]]:
+    """Adds a target encoding of each column of many categories: to new rows, and cross-fitted."""
+    many = [at for at, feature in enumerate(features) if len(feature.levels or ()) > MANY_LEVELS]
+    if not many or len(target.values) < 20:
+        return lambda new: new, features
+    truths = target.matrix[:, 1:] if target.classes == 2 else target.matrix
+
+    def means(at: int, rows: Integers, new: Feature) -> Floats:
+        codes, names = features[at][rows].strata(0)
+        sums = np.array([np.bincount(codes, column, len(names)) for column in truths[rows].T]).T
+        shrunk = (sums + truths.mean(0)) / (np.bincount(codes, minlength=len(names))[:, None] + 1)
+        return np.asarray(shrunk[new.strata(0)[0]])
+
+    def as_features(columns: list[Floats]) -> list[Feature]:
+        return [Feature("", column) for column in np.hstack(columns).T]
+
+    everyone, fitted = np.arange(len(truths)), [np.empty(truths.shape) for _ in many]
+    for fold in split(len(truths), seed, *[0.1] * 9, most=len(truths)):
+        rest = np.delete(everyone, fold)
+        for at, column in zip(many, fitted, strict=True):
+            column[fold] = means(at, rest, features[at][fold])
+    return (
+        lambda new: new + as_features([means(at, everyone, new[at]) for at in many]),
+        features + as_features(fitted),
+    )
 
 
 def _parts(features: Sequence[Feature]) -> list[Feature]:

@@ -13,6 +13,7 @@ from unlid.models.tabular.screening import explains_variance, leaking_columns
 _ROWS = 20_000
 _RESTATES = 0.99  # Of the variance. A column that explains less may be just what is looked for.
 _MONOTONE = 0.995  # Somers' D, which rounding keeps a little below 1.
+_MOSTLY = 0.75  # Of the variance of yes or no.
 _DECIDES = 0.9  # Somers' D: an AUC of 0.95.
 _LEAST_SHARE = (
     0.03  # Of the rows outside a column's commonest value, for a clean cut to be no luck.
@@ -22,6 +23,8 @@ _LEAST_SHARE = (
 def restates(feature: Feature, target: Target, seed: int) -> bool:
     """As a copy does, a logarithm, a rank, a band, or an amount that is 0 for the refused."""
     feature, target = _sampled(feature, target, seed)
+    if target.classes == 2 and _follows_one_class(feature, target):
+        return True
     is_fine = feature.levels is None and not are_few(feature.values)
     if not is_fine:
         return _cuts(feature, target) or explains_variance(feature, target, seed, _RESTATES)
@@ -50,10 +53,26 @@ def leaks(features: Sequence[Feature], target: Target, seed: int) -> list[str]:
 
 
 def decides(feature: Feature, target: Target, seed: int) -> bool:
-    """Whether the outcome all but follows the order of this column of numbers."""
+    """Whether the outcome all but follows this column: its order, or for yes or no its values."""
     feature, target = _sampled(feature, target, seed)
     is_scale = feature.levels is None and distinct(feature.values) > 2
+    if target.classes and not is_scale:
+        return explains_variance(feature, target, seed, _MOSTLY)
     return is_scale and _somers_d(target.values, feature.values) > _DECIDES
+
+
+def _follows_one_class(feature: Feature, target: Target) -> bool:
+    """Filled in after one outcome only, as a reason for refusal or a granted rate is."""
+    codes = np.unique(feature.strata(len(target.values))[0], return_inverse=True)[1]
+    for side in (0, 1):
+        own, others = codes[target.values == side], codes[target.values != side]
+        if len(own) >= 20 and len(others) >= 20:
+            usual = np.bincount(own).argmax()
+            unusual = others[others != usual]
+            is_varied = len(np.unique(unusual)) > 1 or feature.missing[codes == usual].all()
+            if np.mean(own == usual) >= 0.99 and 2 * len(unusual) > len(others) and is_varied:
+                return True
+    return False
 
 
 def _sampled(feature: Feature, target: Target, seed: int) -> tuple[Feature, Target]:

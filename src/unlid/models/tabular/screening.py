@@ -24,9 +24,14 @@ def leaking_columns(features: Sequence[Feature], target: Target, seed: int) -> l
     found = [
         feature.name for feature in features if explains_variance(feature, target, seed, _LEAK)
     ]
-    chosen, explained = _forward(features, target, seed, 0.001)
-    together = [features[at].name for at in chosen] if explained > _FORMULA else []
+    together = formula_columns(features, target, seed)
     return [feature.name for feature in features if feature.name in {*found, *together}]
+
+
+def formula_columns(features: Sequence[Feature], target: Target, seed: int) -> list[str]:
+    """The few columns of which the target is a weighted sum, if there are such."""
+    chosen, explained = _forward(features, target, seed, 0.001)
+    return [features[at].name for at in chosen] if explained > _FORMULA else []
 
 
 def explains_variance(feature: Feature, target: Target, seed: int, share: float) -> bool:

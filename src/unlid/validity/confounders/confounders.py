@@ -8,7 +8,7 @@ import numpy as np
 
 from unlid import progress
 from unlid.errors import InputError, checked_seed
-from unlid.estimates import ALPHA, FEWEST_SHOWN, UNDEFINED, Floats, Integers, Mean
+from unlid.estimates import ALPHA, FEWEST_SHOWN, UNDEFINED, Floats, Integers, Mean, Z
 from unlid.files.tables.arguments import Names, PerColumn, band_edges
 from unlid.files.tables.features import Feature, take
 from unlid.files.tables.log import shown_names
@@ -20,6 +20,7 @@ from unlid.models.tabular.outcomes import Outcome, with_outcome
 from unlid.report.table_result import logged
 from unlid.validity.confounders.candidates import deciding_scores, held_columns
 from unlid.validity.confounders.effects import Residuals, odds_ratio
+from unlid.validity.confounders.hidden import STRATA, median_gap, opposed_within
 from unlid.validity.confounders.result import (
     Adjustment,
     Confounders,
@@ -31,12 +32,13 @@ from unlid.validity.confounders.result import (
 
 _FEWEST_ROWS = 30
 _FEWEST_IN_GROUP = 10
-_MOST_CONTRASTS = 5
+_MOST_CONTRASTS = 5  # Of the largest groups; and as many of the others that show a gap.
 _ROWS_PER_BAND = 40
 _MOST_BANDS = 200
 _CROSSED = 20  # Rows for each stratum, below which trees hold the columns fixed.
 _LISTED_STRATA = 12
 _POINTS = 40
+_ALL_BUT_GONE = 0.9
 _GONE = ("vanishes", "unclear", "no overlap")
 
 
@@ -90,7 +92,7 @@ def confounders(
             if found
             else _trend(rows, name)
         )
-        columns = held_columns(rows, name, measured.target, seed, named=bool(features))
+        columns = held_columns(rows, name, measured, seed, named=bool(features))
         scores = deciding_scores(columns, measured.target, seed)
     contrasts = []
     for (value, other), exposure in exposures.items():
@@ -99,7 +101,8 @@ def confounders(
             take(columns, used),
             exposure[used],
             values[used],
-            bool(group and measured.names),
+            bool(group),
+            bool(measured.names),
             scores,
             seed,
         )
@@ -112,11 +115,17 @@ def confounders(
         column=name,
         outcome=measured.name,
         positive=measured.names[-1] if measured.names else None,
-        contrasts=tuple(sorted(contrasts, key=lambda contrast: -contrast.crude.sureness)),
+        contrasts=tuple(sorted(contrasts, key=_importance, reverse=True)),
         scores=scores,
     )
     result.protect(*rows.table.paths)
     return result
+
+
+def _importance(contrast: Contrast) -> tuple[bool, bool, float]:
+    """A gap that is left comes before one that goes, however sure that was."""
+    is_left = contrast.adjusted.verdict in ("survives", "reverses", "appears", "runs through")
+    return is_left, bool(contrast.opposed_within or contrast.median_gap), contrast.crude.sureness
 
 
 def _with_outcome(rows: Rows, name: str, positive: PerColumn | None) -> tuple[Rows, Outcome]:
@@ -159,7 +168,15 @@ def _groups(
             raise InputError(
                 f"The `reference` must be one of {quoted([found.names[at] for at in large])}."
             )
-    compared = [at for at in large if at != base][:_MOST_CONTRASTS]
+    others = [at for at in large if at != base]
+    z = {
+        at: abs(totals[at] / sizes[at] - totals[base] / sizes[base])
+        * sizes[at] ** 0.5
+        / outcome.std()
+        for at in others[_MOST_CONTRASTS:]
+    }
+    apart = sorted((at for at in z if z[at] > Z), key=z.__getitem__, reverse=True)
+    compared = others[:_MOST_CONTRASTS] + apart[:_MOST_CONTRASTS]
     sizes[[base, *compared]] = 0
     if sizes.any():
         rows.log.assume(f"The smaller groups were not compared: {shown_names(found.names, sizes)}.")
@@ -177,35 +194,27 @@ class _ContrastFitter:
         columns: Sequence[Feature],
         exposure: Floats,
         outcome: Floats,
-        has_odds: bool,
+        has_groups: bool,
+        is_binary: bool,
         scores: Sequence[str],
         seed: int,
     ) -> None:
         self._columns, self._exposure, self._outcome = columns, exposure, outcome
-        self._has_odds, self._scores, self._seed = has_odds, scores, seed
+        self._has_groups, self._has_odds = has_groups, has_groups and is_binary
+        self._scores, self._seed = scores, seed
         self._everyone = np.zeros(len(outcome), dtype=np.int64)
         self._crude = Residuals.within(self._everyone, exposure, outcome).slope
         self._bands = int(np.clip(len(outcome) // _ROWS_PER_BAND, 3, _MOST_BANDS))
 
     def contrast(self, group: str | None, reference: str | None) -> Contrast:
-        singles, crossed = [], self._everyone
+        singles = []
         for column in self._columns:
             progress.step(f"Holding {column.name} fixed")
             strata, names = column.strata(self._bands)
-            singles.append(
-                self._adjustment(
-                    [column], Residuals.within(strata, self._exposure, self._outcome), strata, names
-                )
-            )
-            if crossed.max() < len(crossed) / _CROSSED:
-                crossed = np.unique(crossed * len(names) + strata, return_inverse=True)[1]
+            within = Residuals.within(strata, self._exposure, self._outcome)
+            singles.append(self._adjustment([column], within, strata, names))
         progress.step("Holding all the columns fixed")
-        is_exact = len(self._columns) == 1 or crossed.max() < len(crossed) / _CROSSED
-        held = (
-            Residuals.within(crossed, self._exposure, self._outcome)
-            if is_exact
-            else Residuals.by_trees(self._columns, self._exposure, self._outcome, self._seed)
-        )
+        held, crossed = self._together(self._columns)
         singles.sort(
             key=lambda single: -abs((single.effect.value or 0) - self._crude.value) * single.overlap
         )
@@ -213,14 +222,16 @@ class _ContrastFitter:
         adjusted = (
             singles[0]
             if len(singles) == 1
-            else self._adjustment(self._columns, held, crossed if is_exact else None, None)
+            else self._adjustment(self._columns, held, crossed, None)
         )
-        if adjusted.verdict in _GONE and any(
-            single.verdict == "runs through"
-            or (single.columns[0] in self._scores and single.share.is_above(0))
-            for single in singles
-        ):
+        is_gone = adjusted.verdict in _GONE or adjusted.share.is_above(_ALL_BUT_GONE)
+        if is_gone and self._needs_scores(held.slope):
             adjusted = replace(adjusted, verdict="runs through")
+        shows_none = self._has_groups and adjusted.verdict in ("none", "vanishes", "unclear")
+        opposed = (
+            opposed_within(self._columns, self._exposure, self._outcome) if shows_none else None
+        )
+        has_medians = shows_none and adjusted.verdict == "none" and not self._has_odds
         return Contrast(
             group=group,
             reference=reference,
@@ -230,9 +241,29 @@ class _ContrastFitter:
             else None,
             adjusted=adjusted,
             candidates=tuple(singles),
-            strata=self._strata(strongest),
+            strata=self._strata(opposed or strongest),
             points=self._points(held),
+            opposed_within=opposed.name if opposed else None,
+            median_gap=median_gap(self._exposure, self._outcome) if has_medians else None,
         )
+
+    def _together(self, columns: Sequence[Feature]) -> tuple[Residuals, Integers | None]:
+        """Within their crossed strata, which it also gives, where those are few enough."""
+        crossed = self._everyone
+        for column in columns:
+            strata, names = column.strata(self._bands)
+            crossed = np.unique(crossed * len(names) + strata, return_inverse=True)[1]
+            if len(columns) > 1 and crossed.max() >= len(crossed) / _CROSSED:
+                return Residuals.by_trees(columns, self._exposure, self._outcome, self._seed), None
+        return Residuals.within(crossed, self._exposure, self._outcome), crossed
+
+    def _needs_scores(self, slope: Mean) -> bool:
+        """Whether the gap is still there when all but the scores are held fixed."""
+        others = [column for column in self._columns if column.name not in self._scores]
+        if len(others) == len(self._columns) or not self._crude.p_value < ALPHA:
+            return False
+        without = self._together(others)[0].slope
+        return without.p_value < ALPHA and not abs(slope.value) >= abs(without.value)
 
     def _adjustment(
         self,
@@ -277,7 +308,7 @@ class _ContrastFitter:
         return "vanishes" if (self._crude - slope).p_value < ALPHA else "unclear"
 
     def _strata(self, column: Feature) -> tuple[Stratum, ...]:
-        codes, names = column.strata(6)
+        codes, names = column.strata(STRATA)
         sizes, found = np.bincount(codes), []
         for at in sorted(np.argsort(-sizes, kind="stable")[:_LISTED_STRATA]):
             if sizes[at] >= _FEWEST_IN_GROUP:

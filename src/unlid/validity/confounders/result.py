@@ -48,8 +48,10 @@ class Contrast:
     crude_odds_ratio: Estimate | None
     adjusted: Adjustment  # For all the columns at once.
     candidates: tuple[Adjustment, ...]  # For each, with the one that changes most first.
-    strata: tuple[Stratum, ...]  # Of that one.
+    strata: tuple[Stratum, ...]  # Of that one, or of `opposed_within`.
     points: tuple[Point, ...]
+    opposed_within: str | None = None  # A column whose strata have gaps in both directions.
+    median_gap: float | None = None  # Where the means show no gap, and the ranks do.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +61,7 @@ class Confounders(TableResult):
     Attributes:
         column: That of the groups, or of the trend.
         outcome, positive: The column, and its positive value; None where it is a number.
-        contrasts: One for each group against the reference, the surest crude effect first.
+        contrasts: One for each group against the reference, those with a gap left first.
         scores: Adjusted-for columns that are scores, or that all but decide the outcome.
     """
 

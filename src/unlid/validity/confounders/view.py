@@ -38,11 +38,10 @@ _VERDICTS: dict[Verdict, tuple[str, Tag]] = {
         Tag("No overlap", "neutral"),
     ),
 }
-_LEFT = ("survives", "reverses", "appears")
 _METHOD = (
     "Rows are compared within the strata of a column, with numbers in up to 200 bands, and the "
     "strata "
-    "are pooled as Mantel and Haenszel do. Where all the columns together make too many strata, "
+    "are pooled by the Mantel-Haenszel estimator. Where all the columns make too many strata, "
     "boosted trees and a linear model predict each row from other rows, "
     "and what they leave is compared."
 )
@@ -90,20 +89,31 @@ def report(result: Confounders) -> Report:
             f"Only {whole_percent(adjusted.overlap)} of the rows have others to be compared with. "
             "The adjusted figure speaks for them alone."
         )
-    finding = _VERDICTS[adjusted.verdict][0].format(what=what, held=_held(result, first))
+    finding = _finding(result, first, what)
     if adjusted.verdict == "runs through":
         summary.append(
-            "A score that leads to the outcome is how a gap comes about. Ask why it differs."
+            "A column that all but sets the outcome is how a gap comes about. Ask why it differs."
         )
-    for other in result.contrasts[1:]:
-        if other.adjusted.verdict in _LEFT and adjusted.verdict not in _LEFT:
-            gap = f"gap between {_named(result, other.group)} and {_named(result, other.reference)}"
-            finding += " " + _VERDICTS[other.adjusted.verdict][0].format(
-                what=gap, held="the columns"
-            )
-            break
     sections = [section for contrast in result.contrasts for section in _sections(result, contrast)]
     return result.assembled(finding, summary, sections, _METHOD, notes)
+
+
+def _finding(result: Confounders, contrast: Contrast, what: str) -> str:
+    adjusted, held = contrast.adjusted, _held(result, contrast)
+    if contrast.opposed_within:
+        return (
+            f"Among like rows there is no overall {what}, but there are gaps in opposite "
+            f"directions within “{contrast.opposed_within}”."
+        )
+    if contrast.median_gap:
+        return (
+            f"The means show no {what}, but extreme values hide one: the medians differ by "
+            f"{amount(abs(contrast.median_gap))}."
+        )
+    if adjusted.verdict == "survives" and adjusted.share.is_above(0.75):
+        left = whole_percent(1 - (adjusted.share.value or 0))
+        return f"Only {left} of the {what} survives holding {held} fixed."
+    return _VERDICTS[adjusted.verdict][0].format(what=what, held=held)
 
 
 def _named(result: Confounders, value: str | None) -> str:
@@ -116,7 +126,7 @@ def _held(result: Confounders, contrast: Contrast) -> str:
     alone = [single.columns[0] for single in contrast.candidates if single.verdict == verdict]
     if verdict == "runs through":
         ranked = (single.columns[0] for single in contrast.candidates)
-        return quoted((alone or [name for name in ranked if name in result.scores])[:1])
+        return quoted(alone[:1] or [name for name in ranked if name in result.scores], 3)
     if verdict == "no overlap" and alone:
         return quoted(alone, 3)
     return quoted(columns) if len(columns) == 1 else f"{len(columns)} other columns"
@@ -191,7 +201,7 @@ def _sections(result: Confounders, contrast: Contrast) -> Iterator[Section]:
     )
     yield Section(heading, blocks, detail=contrast is not result.contrasts[0])
 
-    strata, name = contrast.strata, contrast.candidates[0].columns[0]
+    strata, name = contrast.strata, contrast.opposed_within or contrast.candidates[0].columns[0]
     exposure, outcome = tenths if contrast.group else amount, tenths if result.positive else amount
     columns = [
         Column(name, [stratum.name for stratum in strata]),

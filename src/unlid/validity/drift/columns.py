@@ -17,6 +17,7 @@ from unlid.estimates import (
     estimates,
 )
 from unlid.files.tables.features import Feature
+from unlid.models.tabular.bounds import is_within, plausible_bounds
 from unlid.report.numbers import amount, tenths
 
 _CUTS = 1000  # In each table, at which the two are compared.
@@ -50,12 +51,21 @@ def movement(old: Feature, new: Feature) -> Movement:
     if old.levels is None and len(before) and len(after):
         effect, p_value, change = _numbers(np.sort(before), np.sort(after), old.ranges)
         tests["values"], effects, changes = (p_value, effect.value or 0), [effect], [change]
+        tests["extremes"] = max(
+            _extremes(before, after), _extremes(after, before), key=lambda test: test[1]
+        )
+        if tests["extremes"][0] < ALPHA:
+            changes.append(
+                f"{tenths(tests['extremes'][1])} of one period lie far outside the other"
+            )
     levels, counts = _level_counts(old, new)
     if levels and counts.sum(1).all():
         effect, p_value, change = _categories(counts, levels)
         tests["words" if old.words else "values"] = p_value, effect.value or 0
         effects.append(effect)
         changes.append(change)
+        if rare := _rare_category(counts):
+            tests["rare values"] = rare
         is_unseen = (counts[1] > 0) & (counts[0] == 0)
         if is_unseen.any():
             unseen = np.flatnonzero(is_unseen)[np.argsort(-counts[1, is_unseen], kind="stable")]
@@ -83,6 +93,26 @@ def _level_counts(old: Feature, new: Feature) -> tuple[tuple[str, ...], Integers
     return levels, np.array(
         [np.bincount(found.astype(np.int64), minlength=len(levels)) for found in codes]
     )
+
+
+def _extremes(known: Floats, other: Floats) -> tuple[float, float]:
+    """The p-value and the share of the `other` numbers that lie far outside the `known` ones."""
+    outside = Share(
+        np.array(np.sum(~is_within(other, plausible_bounds(known)))), np.array(len(other))
+    )
+    p_value = outside.differs_from(Share(np.array(0), np.array(len(known))))
+    return min(1.0, 2 * float(p_value)), float(outside.interval[0])
+
+
+def _rare_category(counts: Integers) -> tuple[float, float] | None:
+    """The p-value and the move of the category that moved most, of those that halved or doubled."""
+    shares = counts / counts.sum(1, keepdims=True)
+    moves = np.ptp(shares, axis=0) * (shares.max(0) >= 2 * shares.min(0)) * (counts[0] > 0)
+    if not moves.any():
+        return None
+    at = moves.argmax()
+    old, new = (Share(counts[period, at], counts[period].sum()) for period in (0, 1))
+    return min(1.0, float(old.differs_from(new)) * counts.shape[1]), float(moves[at])
 
 
 def _banded(value: float, below: float, above: float) -> Estimate:

@@ -21,7 +21,7 @@ from unlid.validity.drift.result import ColumnDrift, Drift, Relation
 _OTHERS = 0.2 * ALPHA  # The risk of a false alarm from the inputs together, and from the relation.
 _ROWS_FOR_INPUTS = 10_000
 _ROWS_FOR_RELATION = 50_000
-_RARE = 5  # Missing values and new categories count at this fraction of the tolerance.
+_RARE = 5  # Missing, new, rare and extreme values count at this fraction of the tolerance.
 
 
 def drift(
@@ -104,6 +104,8 @@ def _columns(pair: Pair, tolerance: float) -> tuple[ColumnDrift, ...]:
             for name, (p, size) in tests.items()
             if p < ALPHA and size > tolerance / (1 if name in ("values", "words") else _RARE)
         )
+        if "values" in reasons or "words" in reasons:  # These two only add what those miss.
+            reasons = tuple(name for name in reasons if name not in ("rare values", "extremes"))
         least = min(p for p, _ in tests.values())
         columns.append(
             ColumnDrift(

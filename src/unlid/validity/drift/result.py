@@ -18,7 +18,9 @@ _FEW_ROWS = 1000
 class ColumnDrift:
     name: str
     drifted: bool
-    reasons: tuple[str, ...]  # Of "values", "words" among numbers, "missing" and "new categories".
+    reasons: tuple[
+        str, ...
+    ]  # Of "values", "words" among numbers, "missing", "new categories" and the like.
     effect: Estimate  # The share of the known values that would have to move.
     adjusted_p: float
     change: str  # In words.
@@ -105,7 +107,8 @@ class Drift(TableResult):
             "Smirnov's distance "
             "for numbers, and total variation for categories. A column drifts if that is over "
             f"{points(self.tolerance)} "
-            "points and beyond chance, or if missing values or new categories move a fifth as "
+            "points and beyond chance, or if missing, new, rare or extreme values "
+            "move a fifth as "
             "much. The tests "
             "share one risk of 5% of any false alarm. They take rows as independent, so a season "
             "or a slow wave counts as drift."
@@ -126,7 +129,7 @@ class Drift(TableResult):
             else ""
         )
         if not moved and self.inputs and self.inputs.shifted:
-            inputs = "No single column drifted, but how they go together did"
+            inputs = "No column moved past the tolerance, but together they tell new rows from old"
         if self.relation and self.relation.changed:
             return (
                 f"How the inputs relate to “{outcome}” has changed. "
@@ -171,7 +174,8 @@ class Drift(TableResult):
             )
         if relation.mean_change and relation.from_inputs:
             sentences.append(
-                f"Its mean moved by {worded(relation.mean_change, show, unit)}, where the new "
+                f"The mean of “{relation.outcome}” moved by "
+                f"{worded(relation.mean_change, show, unit)}, where the new "
                 "inputs alone would move it by "
                 f"{worded(relation.from_inputs, show)}."
             )

@@ -8,10 +8,11 @@ from unlid.fairness.audit.view import wording
 from unlid.files.tables.bands import written
 from unlid.files.tables.direction import beyond
 from unlid.files.tables.part import quoted
-from unlid.report.numbers import listing, tenths
+from unlid.report.numbers import listing, tenths, whole_percent
 
 _TELLING = ("equalized_odds", "demographic_parity", "predictive_parity", "calibration")
 _CROSSED = 0.5  # What a person counts for in an intersection, whose gap is harder to take in.
+_MANY_UNKNOWN = 0.25  # The share of the people from which the unknown qualify an all-clear.
 _ENOUGH = 0.25  # Of a group's widest gap, which a more telling criterion needs to be named instead.
 
 
@@ -23,8 +24,12 @@ def criteria(audit: Audit) -> dict[str, tuple[str, ...]]:
 
 def finding(audit: Audit) -> str:
     """The sure gap that touches most people; or else whatever keeps this from an all-clear."""
+    if audit.doubt:
+        return audit.doubt
     if found := _widest(audit, "gap"):
         return wording.gap(*found)
+    if pairs := [wording.pair_gap(table, pair) for table in audit.tables for pair in table.pairs]:
+        return pairs[0]
     breaches = _breaches(audit)
     if sure := [found for found in breaches if found[1].impact[found[2]].surely]:
         return wording.impact(*sure[0])
@@ -38,7 +43,20 @@ def finding(audit: Audit) -> str:
         )
     if breaches and audit.settings.effect:
         return f"{wording.impact(*breaches[0])} That is below four fifths, but may be chance."
-    return _no_gap(audit)
+    return " ".join([_no_gap(audit), *_unknown_differ(audit)[:1]])
+
+
+def _unknown_differ(audit: Audit) -> list[str]:
+    """They may be the very people to compare with, as where a blank means no disability."""
+    return [
+        f"But “{table.by[0]}” is unknown for {whole_percent(group.count / audit.count)} of the "
+        f"people, who differ. {wording.gap(table, group, 'selection')}"
+        for table in audit.tables
+        for group in table
+        if group.group == (None,)
+        and group.count >= _MANY_UNKNOWN * audit.count
+        and group.gaps["selection"].verdict == "gap"
+    ]
 
 
 def _no_gap(audit: Audit) -> str:
@@ -55,6 +73,19 @@ def _no_gap(audit: Audit) -> str:
     if verdicts == {"no gap", "withheld"}:
         return (
             f"There is no gap {limit} in what can be measured, but the error rates cannot be known."
+        )
+    open_gaps = [
+        group.gaps[key].difference
+        for table in audit.tables
+        for group in wording.compared(table)
+        for key in measures
+        if group.gaps[key].verdict == "too few"
+    ]
+    tolerance = audit.settings.tolerance
+    if open_gaps and all(gap.is_above(-tolerance) and gap.is_below(tolerance) for gap in open_gaps):
+        return (
+            f"There is no gap {limit}, but the events are too rare to tell whether one group has "
+            "them several times as often."
         )
     is_blind = "no gap" not in verdicts and all(
         is_unjudged(table, group, key, audit.settings.tolerance)
@@ -124,11 +155,13 @@ def summary(audit: Audit) -> list[str]:
 
 
 def _open_question(audit: Audit) -> list[str]:
-    """The difference beyond the tolerance that touches most people, where none is sure."""
+    """The wide difference that touches most people, where none is sure."""
     if not (found := _widest(audit, "too few")):
         return []
     table, group, measure = found
-    if abs(group.gaps[measure].difference.value or 0) <= audit.settings.tolerance:
+    gap = group.gaps[measure]
+    is_wide = abs(gap.difference.value or 0) > audit.settings.tolerance
+    if not is_wide and 0.8 <= (gap.ratio.value or 1) <= 1.25:
         return []
     return [f"{wording.gap(table, group, measure)} That may be chance."]
 

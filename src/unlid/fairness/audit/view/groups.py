@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from unlid.estimates import UNDEFINED
-from unlid.fairness.audit.impact import FOUR_FIFTHS, is_large
+from unlid.fairness.audit.impact import FOUR_FIFTHS, is_large, is_surely_behind
 from unlid.fairness.audit.result import Audit, Effect, Group, GroupTable, Impact, Verdict
 from unlid.fairness.audit.view import wording
 from unlid.fairness.audit.view.findings import criteria
@@ -131,7 +131,7 @@ def _rate(groups: Sequence[Group], rate: str) -> Column:
 
 
 def _why_undefined(group: Group, rate: str) -> str:
-    if group.withheld:
+    if group.withheld or group.tp is None:
         return "withheld"
     counted = sum(getattr(group, count) or 0 for count in wording.DENOMINATORS[rate])
     is_unknowable = counted or (rate in group.gaps and group.gaps[rate].verdict == "withheld")
@@ -207,7 +207,7 @@ def impact_table(table: GroupTable, effect: Effect) -> list[Block]:
                 for impact in ratios
             ],
         ),
-        Column("Four fifths", [_four_fifths(group.impact.get(effect), group) for group in groups]),
+        Column("Four fifths", [_four_fifths(group, effect) for group in groups]),
     ]
     unknown = sum(group.count for group in table) - table.known
     return [
@@ -216,10 +216,15 @@ def impact_table(table: GroupTable, effect: Effect) -> list[Block]:
     ]
 
 
-def _four_fifths(impact: Impact | None, group: Group) -> Cell:
+def _four_fifths(group: Group, effect: Effect) -> Cell:
+    impact = group.impact.get(effect)
     if impact is None or (impact.ratio.value is None and not (impact.below or group.withheld)):
         return "–"
     if impact.below:
-        is_clear = impact.surely or impact.ratio.is_below(FOUR_FIFTHS)
+        is_clear = (
+            impact.surely
+            or impact.ratio.is_below(FOUR_FIFTHS)
+            or (is_surely_behind(group, effect) and not group.selected)
+        )
         return Tag("Below" if is_clear else "Below, though it may be chance", "against")
     return Tag("Not below", "neutral")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from unlid.estimates import Estimate
-from unlid.fairness.audit.result import Effect, Group, GroupTable
+from unlid.fairness.audit.result import Effect, Group, GroupTable, PairGap
 from unlid.fairness.grouping import Key
 from unlid.files.tables.spelling import labelled
 from unlid.report.numbers import listing, points, signed_points, tenths
@@ -125,6 +125,17 @@ def gap(table: GroupTable, group: Group, measure: str) -> str:
     )
 
 
+def pair_gap(table: GroupTable, pair: PairGap) -> str:
+    among, (event, _) = _SENTENCES[pair.measure]
+    low, high = (table[key].rates[pair.measure].value for key in (pair.lower, pair.higher))
+    lower, higher = name(table, pair.lower), name(table, pair.higher)
+    if low is None or high is None:
+        return _of_class(table, f"{among}{lower} {event} less often than {higher}. {_HIDDEN}")
+    return _of_class(
+        table, f"{among}{tenths(low)} of {lower} {event}, against {tenths(high)} of {higher}."
+    )
+
+
 def impact(table: GroupTable, group: Group, effect: Effect) -> str:
     got = f"{name(table, group.group)} {_SELECTED[effect == 'harms']}"
     best, value = name(table, table.most_favoured[effect]), group.impact[effect].ratio.value
@@ -161,7 +172,11 @@ def verdict(table: GroupTable, measures: Sequence[str], tolerance: float) -> str
         left[:] = [group for group in left if not _having(group, measures, verdict)]
         return found
 
-    sentences = []
+    sentences = [
+        f"{pair_gap(table, pair)} Against the reference:"
+        for pair in table.pairs
+        if pair.measure in measures
+    ][:1]
     for kind, others in (("gap", "There is also a gap"), ("borderline", "It is near it too")):
         pairs = [(group, key) for group in taken(kind) for key in _having(group, measures, kind)]
         if pairs:
