@@ -225,7 +225,10 @@ class _ContrastFitter:
             else self._adjustment(self._columns, held, crossed, None)
         )
         is_gone = adjusted.verdict in _GONE or adjusted.share.is_above(_ALL_BUT_GONE)
-        if is_gone and self._needs_scores(held.slope):
+        through = any(
+            single.columns[0] in self._scores and single.share.is_above(0.5) for single in singles
+        )
+        if is_gone and (through or self._needs_scores(held.slope)):
             adjusted = replace(adjusted, verdict="runs through")
         shows_none = self._has_groups and adjusted.verdict in ("none", "vanishes", "unclear")
         opposed = (
