@@ -129,6 +129,8 @@ class Rule:
     def _gaps(self, table: GroupTable, place: int) -> Iterator[_Check]:
         for at, group in enumerate(table):
             for measures in self.criteria if group.gaps and None not in group.group else ():
+                if not group.gaps.keys() >= {*measures}:  # Nobody's score is in the figures.
+                    continue
                 verdicts = {name: self._verdict(group, name) for name in measures}
                 verdict = worst(verdicts.values())
                 touched, measure = max(

@@ -122,7 +122,7 @@ def _flagged(
     is_large = large_groups(selection.whole, selection.whole > 0)
     rates = np.nan_to_num(selection.interval[0])
     favoured = [rates] * (effect != "harms") + [1 - rates] * (effect != "helps")
-    below = [is_large & (rate < FOUR_FIFTHS * rate[is_large].max()) for rate in favoured]
+    below = [is_large & (rate < FOUR_FIFTHS * rate[is_large].max(initial=0)) for rate in favoured]
     return [flags.tolist() for flags in (verdicts[0] == "gap", *below)]
 
 
