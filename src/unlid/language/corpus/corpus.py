@@ -18,7 +18,8 @@ from unlid.estimates import Flags, Integers
 from unlid.language.corpus.sources import open_source
 from unlid.language.corpus.splitting import BREAK, Ids, expand, split
 from unlid.language.corpus.tokens import Tokens, fitting_tokens, folded, words_of
-from unlid.language.threads import in_threads, ranges
+from unlid.language.threads import ranges
+from unlid.threads import in_threads
 
 MAX_DISTINCT = 30_000_000
 RARE = -2  # Stands for a word that is not in the vocabulary, where those are kept.

@@ -17,7 +17,8 @@ from unlid.language.kernels import kernel
 from unlid.language.models.ngram.model import MAX_ORDER, Level, NgramModel
 from unlid.language.models.vocabulary import END, END_WORD, UNKNOWN, UNKNOWN_WORD, Vocabulary
 from unlid.language.numbers import number_at
-from unlid.language.threads import in_threads, ranges, thread_count
+from unlid.language.threads import ranges, thread_count
+from unlid.threads import in_threads
 
 _TEN = np.log(10)
 _START, _START_WORD = -1, "<s>"

@@ -11,8 +11,9 @@ from unlid.language.corpus.splitting import Ids
 from unlid.language.kernels import kernel
 from unlid.language.models.model import Follower, WordModel
 from unlid.language.models.vocabulary import END, Vocabulary
-from unlid.language.threads import in_threads, thread_count
+from unlid.language.threads import thread_count
 from unlid.language.vectors.subwords import Matrix
+from unlid.threads import in_threads
 
 MAX_ORDER = 10
 

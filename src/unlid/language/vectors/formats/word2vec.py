@@ -9,9 +9,10 @@ from typing import IO
 import numpy as np
 
 from unlid.errors import InputError, blamed_on
-from unlid.language.threads import in_threads, thread_count
+from unlid.language.threads import thread_count
 from unlid.language.vectors.subwords import Matrix
 from unlid.language.vectors.vectors import Vectors
+from unlid.threads import in_threads
 
 MAX_DIM = 65_536
 

@@ -8,10 +8,11 @@ from typing import Literal, get_args
 from unlid.errors import InputError, check_choice
 from unlid.files.destinations import check_destination
 from unlid.files.packing import check_packing, is_packed, write_blocks
-from unlid.language.threads import in_threads, ranges, thread_count
+from unlid.language.threads import ranges, thread_count
 from unlid.language.vectors.formats.own import write_own
 from unlid.language.vectors.subwords import Matrix
 from unlid.language.vectors.vectors import Vectors
+from unlid.threads import in_threads
 
 Format = Literal["unlid", "word2vec", "word2vec-binary", "glove"]
 

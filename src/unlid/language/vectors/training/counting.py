@@ -11,7 +11,8 @@ from unlid.errors import InputError
 from unlid.language.corpus.corpus import Corpus
 from unlid.language.corpus.splitting import BREAK, Ids
 from unlid.language.kernels import kernel
-from unlid.language.threads import in_threads, ranges
+from unlid.language.threads import ranges
+from unlid.threads import in_threads
 
 Weighting = Literal["flat", "linear", "harmonic"]
 

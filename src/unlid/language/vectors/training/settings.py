@@ -9,9 +9,9 @@ import numpy as np
 
 from unlid import progress
 from unlid.errors import InputError
-from unlid.language.threads import in_threads
 from unlid.language.vectors.training.result import Epoch
 from unlid.language.vectors.training.rows import Table
+from unlid.threads import in_threads
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from unlid import progress
 from unlid.estimates import Floats
 from unlid.language.corpus.corpus import Corpus
 from unlid.language.kernels import lean_kernel
-from unlid.language.threads import in_threads
 from unlid.language.vectors.subwords import Matrix
 from unlid.language.vectors.training.counting import count_cooccurrences
 from unlid.language.vectors.training.rows import (
@@ -24,6 +23,7 @@ from unlid.language.vectors.training.rows import (
     zeros,
 )
 from unlid.language.vectors.training.settings import Settings
+from unlid.threads import in_threads
 
 _SMOOTHING = 0.75
 _POWER = 0.5  # Of the singular values.
