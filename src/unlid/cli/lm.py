@@ -109,7 +109,7 @@ def train(
         The same seed gives the same network, if the time limit is not reached.
     """
     from unlid.files.naming import fitted
-    from unlid.language.models.files import check_model_path
+    from unlid.language.models.saving import check_model_path
 
     network = network or NetworkOptions()
     outputs, inputs = corpus_destination(corpus, out, f".{kind}.lm")
@@ -257,7 +257,7 @@ def convert(
     out
         The file to write.
     """
-    from unlid.language.models.files import check_model_path
+    from unlid.language.models.saving import check_model_path
 
     check_model_path(out.expanduser(), True, [Path(model)])
     opened = _open(model, None)

@@ -91,7 +91,7 @@ def train(
     seed
         With one worker, the same seed gives the same vectors.
     """
-    from unlid.language.vectors.formats.writing import checked_format
+    from unlid.language.vectors.saving import checked_format
 
     outputs, inputs = corpus_destination(corpus, out, ".vectors")
     checked_format(outputs.paths[0], format, inputs)
@@ -262,7 +262,7 @@ def align(
     seed
         The same seed holds out the same words.
     """
-    from unlid.language.vectors.formats.writing import checked_format
+    from unlid.language.vectors.saving import checked_format
 
     outputs = _reports(out, json, vectors, "alignment", Path(target), pairs)
     saved = [mapped.expanduser()] if mapped else []
@@ -384,7 +384,7 @@ def convert(
     max_words
         Keep only so many from the start, where the commonest are.
     """
-    from unlid.language.vectors.formats.writing import checked_format
+    from unlid.language.vectors.saving import checked_format
 
     checked_format(path := out.expanduser(), format, [Path(vectors)])
     _save(found := _open(vectors, encoding, max_words), path, format)

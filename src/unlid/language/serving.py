@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from unlid.files.arrays import holds_arrays, kind_of
+from unlid.language.model_format import MODEL_KIND
 from unlid.models.text.loading import is_causal
 
 
@@ -41,5 +42,5 @@ def _is_language_model(given: Any) -> bool:
         return True
     if path and path.is_file():
         with path.open("rb") as file:
-            return holds_arrays(file.read(16)) and kind_of(path) == "language-model"
+            return holds_arrays(file.read(16)) and kind_of(path) == MODEL_KIND
     return hasattr(given, "follow") or is_causal(given)

@@ -13,7 +13,8 @@ import torch
 from unlid.errors import InputError
 from unlid.estimates import Floats
 from unlid.language.corpus.splitting import Ids
-from unlid.language.models.model import Follower, LanguageModel
+from unlid.language.models.base import Follower
+from unlid.language.models.model import LanguageModel
 from unlid.language.models.vocabulary import Token
 from unlid.language.vectors.vectors import Vectors
 from unlid.models import pretrained

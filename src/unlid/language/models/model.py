@@ -1,10 +1,10 @@
-"""What every language model can do."""
+"""`unlid.LanguageModel`, and the mixture that its `mix` returns."""
 
 import os
-from abc import ABC, abstractmethod
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
+from functools import singledispatch
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,62 +12,44 @@ from unlid.errors import InputError
 from unlid.estimates import Floats
 from unlid.files.texts import Span
 from unlid.language.corpus.splitting import Ids
-from unlid.language.corpus.tokens import is_mark
-from unlid.language.models.vocabulary import END, UNKNOWN, Token, Vocabulary
-
-if TYPE_CHECKING:
-    from unlid.language.models.mixture import Mixture
-    from unlid.language.models.record import ModelTraining
-    from unlid.language.models.sampling import Generation, Prediction
-    from unlid.language.models.scores import Scores
-    from unlid.language.vectors.vectors import Vectors
-
-Follower = Generator[
-    Floats, int, None
-]  # Yields the next token's log-probabilities, and is sent it.
+from unlid.language.model_format import no_embeddings
+from unlid.language.models.base import Follower, TokenModel
+from unlid.language.models.mixing import check_same_words, fit_weights, parse_weights
+from unlid.language.models.replacing import replacements
+from unlid.language.models.sampling import Generation, Prediction, generate, predict
+from unlid.language.models.scores import Scores
+from unlid.language.models.scoring import score
+from unlid.language.models.texts import open_text
+from unlid.language.models.vocabulary import Token
+from unlid.language.vectors.vectors import Vectors
 
 
-class LanguageModel(ABC):
-    name: str
-    words: list[str]  # What it can predict.
-    end: int | None = None  # The token after which it has nothing to add.
-    unknown: int | None = None
-    inputs: tuple[Path, ...] = ()  # Files that are never overwritten.
-    training: "ModelTraining | None" = None
+@singledispatch
+def as_model(source: object) -> TokenModel:
+    """A model from its file or name. The loader needs every subclass, so it registers itself."""
+    raise NotImplementedError(f"No loader is registered for {type(source).__name__}.")
 
-    @abstractmethod
-    def encode(self, text: str, *, strict: bool) -> Ids:
-        """The tokens. A `strict` reading takes the text as it stands."""
 
-    @abstractmethod
-    def located(self, text: str, *, strict: bool = False) -> list[Token]:
-        """The same tokens, with their places in the text."""
+def _as_models(given: Any) -> list[TokenModel]:
+    """One source, or a list of them. A tuple is one (model, tokenizer) pair."""
+    return [*map(as_model, given if isinstance(given, list) or given == () else [given])]
 
-    @abstractmethod
-    def written(self, prompt: str, ids: Sequence[int]) -> str:
-        """What these tokens add to the prompt."""
 
-    @abstractmethod
-    def log_probabilities(self, ids: Ids) -> Floats:
-        """Of each token after those before it, as natural logarithms."""
+class LanguageModel(TokenModel):
+    """An n-gram model, a neural network or a causal transformer, behind one interface.
 
-    @abstractmethod
-    def follow(self, ids: Sequence[int]) -> Follower: ...
+    `train_language_model` and `load_language_model` return one.
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.name}, {len(self.words):,} words>"
-
-    @property
-    def spellings(self) -> list[str]:
-        """The `words`, as they are shown."""
-        return self.words
-
-    def context(self, text: str) -> list[int]:
-        return [index for _, _, index in self.located(text)]
-
-    def probabilities(self, text: str) -> Floats:
-        """Of each of the `words`, to come next."""
-        return np.asarray(np.exp(next(self.follow(self.context(text)))))
+    Attributes:
+        name: What reports call it.
+        words: The vocabulary. A token's id is its position here.
+        end: The id of the end-of-text token, at which generation stops; or None.
+        unknown: The id of the out-of-vocabulary token <unk>; or None.
+        training: The settings and history of its training, if unlid trained it.
+        inputs: The files that it came from, which `save` never overwrites.
+        members: The models in a mixture; otherwise empty.
+        is_pretokenized: Whether its corpus was split at whitespace only.
+    """
 
     def score(
         self,
@@ -76,16 +58,12 @@ class LanguageModel(ABC):
         text: str | None = None,
         beside: Any = (),
         encoding: str | None = None,
-    ) -> "Scores":
+    ) -> Scores:
         """The perplexity of a corpus, or of a `text`; with that of the models `beside` this one."""
-        from unlid.language.models.scoring import score
+        return score([self, *_as_models(beside)], source, text, encoding)
 
-        return score(self, source, text, beside, encoding)
-
-    def predict(self, text: str = "", *, top: int = 10) -> "Prediction":
+    def predict(self, text: str = "", *, top: int = 10) -> Prediction:
         """The likeliest next words."""
-        from unlid.language.models.sampling import predict
-
         return predict(self, text, top)
 
     def generate(
@@ -97,54 +75,101 @@ class LanguageModel(ABC):
         top_k: int | None = None,
         top_p: float = 1.0,
         seed: int = 0,
-    ) -> "Generation":
+    ) -> Generation:
         """Go on from the text for `length` tokens. A `temperature` of 0 takes the likeliest."""
-        from unlid.language.models.sampling import generate
-
         return generate(self, text, length, temperature, top_k, top_p, seed)
 
     def mix(self, others: Any, *, weights: Any = None, validation: Any = None) -> "Mixture":
         """With equal `weights`, or given ones, or those that suit a `validation` corpus best."""
-        from unlid.language.models.mixture import mix
-
-        return mix(self, others, weights, validation)
+        members = [self, *_as_models(others)]
+        check_same_words(members)
+        if weights is not None and validation is not None:
+            raise InputError("Give either `weights` or a `validation` text to fit them on.")
+        mixture = Mixture(members, parse_weights(weights, len(members)))
+        if validation is not None:
+            mixture._fit(validation)
+        return mixture
 
     def replacements(self, text: str, spans: Sequence[Span]) -> list[str]:
         """For `unlid.explain`: in each place, the other word that fits its neighbours best."""
-        from unlid.language.models.replacing import replacements
-
         return replacements(self, text, spans)
 
-    def vectors(self) -> "Vectors":
+    def vectors(self) -> Vectors:
         """The input embeddings."""
-        raise InputError(f"{self.name} has no embeddings. Give a feed-forward, RNN or LSTM model.")
+        raise no_embeddings(self.name)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """In unlid's format; or for an n-gram model, as .arpa or .arpa.gz."""
-        from unlid.language.models.files import save
-
-        return save(self, Path(path).expanduser())
+        raise InputError("Only a model that unlid trained, or read from ARPA, can be saved.")
 
 
-class WordModel(LanguageModel):
-    """One whose tokens are the words of a corpus."""
+class Mixture(LanguageModel):
+    """A linear interpolation of models that share a vocabulary.
 
-    unknown = UNKNOWN
+    Attributes:
+        members: The models. The first one tokenizes.
+        weights: One for each member. They sum to 1.
+    """
 
-    def __init__(self, vocabulary: Vocabulary, name: str) -> None:
-        self.vocabulary, self.words, self.name = vocabulary, vocabulary.words, name
+    def __init__(self, members: Sequence[TokenModel], weights: Floats) -> None:
+        self._first = first = members[0]
+        self.members, self.weights = members, weights / weights.sum()
+        self.words, self.end, self.unknown = first.words, first.end, first.unknown
+        self.inputs = tuple(path for member in members for path in member.inputs)
+        # Members may number the same words differently. Each comes with a map to its own ids.
+        self._id_maps: list[tuple[TokenModel, Ids]] = []
+        for member in members:
+            ids = {word: index for index, word in enumerate(member.words)}
+            self._id_maps.append((member, np.array([ids[word] for word in self.words], np.int32)))
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        pairs = zip(self.weights, self.members, strict=True)
+        return " + ".join(f"{weight:.0%} {member.name}" for weight, member in pairs)
+
+    @property
+    def spellings(self) -> list[str]:
+        return self._first.spellings
 
     def encode(self, text: str, *, strict: bool) -> Ids:
-        return self.vocabulary.encode(text, strict=strict)
+        return self._first.encode(text, strict=strict)
 
     def located(self, text: str, *, strict: bool = False) -> list[Token]:
-        return list(self.vocabulary.located(text, strict=strict))
+        return self._first.located(text, strict=strict)
+
+    def context(self, text: str) -> list[int]:
+        return self._first.context(text)
 
     def written(self, prompt: str, ids: Sequence[int]) -> str:
-        added = ""
-        for each in ids:
-            word = "\n" if each == END else self.words[each]
-            is_close = self.vocabulary.tokens == "words" and is_mark(word) and word in ".,;:!?)"
-            is_first = not (prompt[-1:] + added)[-1:].strip()
-            added += word if each == END or is_close or is_first else f" {word}"
-        return added
+        return self._first.written(prompt, ids)
+
+    def log_probabilities(self, ids: Ids) -> Floats:
+        return self._interpolate(self._member_log_probabilities(ids))
+
+    def log_probabilities_with_members(self, ids: Ids) -> list[Floats]:
+        log_probs = self._member_log_probabilities(ids)
+        return [self._interpolate(log_probs), *log_probs]
+
+    def follow(self, ids: Sequence[int]) -> Follower:
+        decoders = [
+            (member.follow(id_map[list(ids)].tolist()), id_map) for member, id_map in self._id_maps
+        ]
+        log_probs = [next(decoder)[id_map] for decoder, id_map in decoders]
+        while True:
+            chosen = yield self._interpolate(np.array(log_probs))
+            log_probs = [decoder.send(int(id_map[chosen]))[id_map] for decoder, id_map in decoders]
+
+    def _fit(self, validation: Any) -> None:
+        text, strict = open_text(validation, None, None)
+        if not len(ids := self.encode(next(text.blocks), strict=strict)):
+            raise InputError(f"{text.name} holds no words.")
+        self.weights = fit_weights(self._member_log_probabilities(ids))
+        self.inputs = (*self.inputs, *text.files)
+
+    def _member_log_probabilities(self, ids: Ids) -> Floats:
+        """An array of members × tokens."""
+        return np.array([member.log_probabilities(id_map[ids]) for member, id_map in self._id_maps])
+
+    def _interpolate(self, log_probs: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.logaddexp.reduce(log_probs + np.log(self.weights)[:, None]))

@@ -6,13 +6,13 @@ import numpy as np
 
 from unlid.files.texts import Span
 from unlid.files.words import other_word
-from unlid.language.models.model import LanguageModel
+from unlid.language.models.base import TokenModel
 
 _BEFORE, _AFTER = 200, 3  # Characters, and tokens.
 _CANDIDATES = 8
 
 
-def replacements(model: LanguageModel, text: str, spans: Sequence[Span]) -> list[str]:
+def replacements(model: TokenModel, text: str, spans: Sequence[Span]) -> list[str]:
     """The likeliest next words are tried, and the one that best leads on to the text is taken."""
     found = []
     for start, end in spans:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,13 +11,11 @@ from unlid import progress
 from unlid.errors import InputError, checked_seed, whole_number
 from unlid.estimates import Floats
 from unlid.files.texts import checked_text
+from unlid.language.models.base import TokenModel
 from unlid.report.blocks import Bar, Report, Section, Shares
 from unlid.report.numbers import percent
 from unlid.report.passages import Passage, Passages, Run
 from unlid.report.result import Result
-
-if TYPE_CHECKING:
-    from unlid.language.models.model import LanguageModel
 
 MAX_LENGTH = 100_000
 
@@ -104,14 +102,14 @@ def _notes(unknown: tuple[str, ...]) -> list[str]:
     return [f"The model does not know: {', '.join(unknown[:12])}."] * bool(unknown)
 
 
-def _unknown(model: "LanguageModel", text: str) -> tuple[str, ...]:
+def _unknown(model: TokenModel, text: str) -> tuple[str, ...]:
     if text != "":
         checked_text(f"{text}." if isinstance(text, str) else text, "The text")
     found = (text[start:end] for start, end, each in model.located(text) if each == model.unknown)
     return tuple(each for each in dict.fromkeys(found) if each != "<unk>")
 
 
-def predict(model: "LanguageModel", text: str, top: int) -> Prediction:
+def predict(model: TokenModel, text: str, top: int) -> Prediction:
     unknown, shares = _unknown(model, text), model.probabilities(text)
     best = np.argsort(-shares, kind="stable")[: whole_number("top", top, 1, 10**9)].tolist()
     result = Prediction(
@@ -122,7 +120,7 @@ def predict(model: "LanguageModel", text: str, top: int) -> Prediction:
 
 
 def generate(
-    model: "LanguageModel",
+    model: TokenModel,
     text: str,
     length: int,
     temperature: float,

@@ -1,18 +1,10 @@
 """How well models predict a text."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from unlid.estimates import Estimate
-from unlid.report.blocks import Block, Column, Paragraph, Report, Section, Table
-from unlid.report.numbers import number, percent, tenths
-from unlid.report.passages import Passage, Passages, Run
-from unlid.report.ranges import ranged
 from unlid.report.result import Result
-
-_FULL_COLOUR = 16  # Bits.
 
 
 @dataclass(frozen=True)
@@ -38,73 +30,3 @@ class Scores(Result):
     excerpt: str  # The start of the text.
     models: tuple[ModelScore, ...]
     notes: tuple[str, ...]
-
-    def report(self) -> Report:
-        first, groups = self.models[0], dict[int, list[ModelScore]]()
-        for each in self.models:
-            groups.setdefault(each.vocabulary, []).append(each)
-        rivals = groups[first.vocabulary]
-        best = min(rivals, key=lambda each: each.perplexity.value or math.inf)
-        finding = f"{best.name} has a perplexity of {_shown(best.perplexity.value)}"
-        finding += f", the lowest of the {len(rivals)} with its vocabulary." if rivals[1:] else "."
-        summary = [
-            f"It is as unsure of each next word as if it chose among {best.perplexity.value:,.0f} "
-            "equally likely ones.",
-            f"Of the {best.tokens:,} tokens, {tenths(best.unknown_rate)} are unknown to it.",
-        ]
-        notes, blocks = [*self.notes], list[Block]()
-        if len(groups) > 1:
-            notes.append(
-                "These models do not all know the same words. A smaller vocabulary, or smaller "
-                "pieces "
-                "of words, makes each guess easier: compare perplexities only within one table."
-            )
-        for each_group in groups.values():
-            blocks += [Paragraph(f"With a vocabulary of {each_group[0].words:,}:")] * (
-                len(groups) > 1
-            )
-            blocks.append(_table(each_group))
-        key = Paragraph(
-            "The stronger its colour, the more a word surprised the model. Unknown words are "
-            "outlined."
-        )
-        passages = [Passage(_runs(self.excerpt, each), each.name) for each in self.models]
-        sections = [
-            Section("", blocks),
-            Section("The start of the text", [key, Passages(passages[:1])]),
-        ]
-        sections += [Section("", [Passages(passages[1:])], detail=True)] * (len(passages) > 1)
-        return Report(f"scores of {self.source}", finding, summary, notes, sections)
-
-
-def _shown(value: float | None) -> str:
-    return "–" if value is None else number(value)
-
-
-def _table(rows: Sequence[ModelScore]) -> Table:
-    return Table(
-        [
-            Column("Model", [each.name for each in rows]),
-            Column("Perplexity", [ranged(each.perplexity, _shown) for each in rows]),
-            Column("Unknown words", [tenths(each.unknown_rate) for each in rows], True),
-            Column("Without them", [_shown(each.known_perplexity) for each in rows], True),
-        ]
-    )
-
-
-def _runs(text: str, score: ModelScore) -> list[Run]:
-    runs, done = [], 0
-    for start, end, bits, is_unknown in score.surprise:
-        start = max(start, done)  # Several tokens may share a character.
-        hint, strength = (
-            f"{percent(2**-bits)}, {bits:.1f} bits",
-            -(min(1, bits / _FULL_COLOUR) ** 2),
-        )
-        word = text[start:end]
-        bare = word.lstrip()
-        runs += [
-            Run(text[done:start] + word[: len(word) - len(bare)]),
-            Run(bare, strength, "outlined" if is_unknown else "plain", hint),
-        ]
-        done = max(done, end)
-    return [each for each in runs if each.text]

@@ -1,7 +1,7 @@
-"""Scoring a corpus with one model or several, a block at a time."""
+"""The perplexity of a corpus under one model or several, computed a block at a time."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,120 +10,121 @@ from unlid import progress
 from unlid.errors import InputError
 from unlid.estimates import Estimate, Flags, Floats, Mean
 from unlid.files.tables.writing import unused_name
-from unlid.language.models.mixture import Mixture, opened
-from unlid.language.models.model import LanguageModel, WordModel
+from unlid.language.models.base import TokenModel
 from unlid.language.models.scores import ModelScore, Scores
 from unlid.language.models.texts import open_text
+from unlid.language.models.vocabulary import Token
 
-_EXCERPT = 1500  # Characters.
-_LARGEST = 700  # Of logarithms, so that a perplexity stays finite.
-_STRETCH = 200  # Tokens that count as one observation, for the interval.
+_EXCERPT_LENGTH = 1500  # Characters whose surprisal is stored. More make a longer report.
+_MAX_LOSS = 700  # Nats. Its exponential is still a finite float.
+# The interval is by batch means. Longer batches are closer to independent, but there are fewer.
+_BATCH_TOKENS = 200
+_RETOKENIZED_NOTE = (
+    "The model was trained on prepared text, and this text is plain. Its punctuation was split "
+    "off, marks that the model does not know were skipped, and letter case was ignored."
+)
 
 
 def score(
-    model: LanguageModel, source: Any, text: str | None, beside: Any, encoding: str | None
+    models: Sequence[TokenModel], source: Any, text: str | None, encoding: str | None
 ) -> Scores:
-    opened_text, strict = open_text(source, text, encoding)
-    models = [model, *opened(beside)]
-    tallies = [[_Tally(it) for it in (each, *getattr(each, "members", ()))] for each in models]
+    corpus, strict = open_text(source, text, encoding)
+    # For each model, its own accumulator and then those of its members.
+    by_model = [[*map(_Accumulator, (model, *model.members))] for model in models]
     excerpt, characters = None, 0
-    for block in opened_text.blocks:
+    for block in corpus.blocks:
         if excerpt is None and block.strip():
-            excerpt = _start_of(block := block.lstrip("\n"))
-        for each, own in zip(models, tallies, strict=True):
-            progress.step(f"Scoring with {each.name}: {characters:,} characters done")
-            ids = each.encode(block, strict=strict)
+            excerpt = _excerpt(block := block.lstrip("\n"))
+        for model, accumulators in zip(models, by_model, strict=True):
+            progress.step(f"Scoring with {model.name}: {characters:,} characters done")
+            ids = model.encode(block, strict=strict)
             if not len(ids):
                 continue
-            located = [] if own[0].count or not excerpt else each.located(excerpt, strict=strict)
-            is_unknown = ids == each.unknown
-            for tally, logs in zip(own, _logs(each, ids), strict=True):
-                tally.add(logs, is_unknown, located)
+            is_first = not accumulators[0].count
+            shown = model.located(excerpt, strict=strict) if is_first and excerpt else []
+            is_unknown = ids == model.unknown
+            rows = model.log_probabilities_with_members(ids)
+            for accumulator, log_probs in zip(accumulators, rows, strict=True):
+                accumulator.add(log_probs, is_unknown, shown)
         characters += len(block)
-    if not all(own[0].count for own in tallies):
-        raise InputError(f"{opened_text.name} holds no words.")
-    found = _scores([each for own in tallies for each in own])
-    reads_loosely = any(
-        isinstance(it.model, WordModel) and it.model.vocabulary.tokens == "spaces"
-        for own in tallies
-        for it in own
-    )
-    note = (
-        "The model was trained on prepared text, and this text is plain. Its punctuation was split "
-        "off, marks that the model does not know were skipped, and letter case was ignored."
-    )
+    accumulators = [accumulator for group in by_model for accumulator in group]
+    if not all(accumulator.count for accumulator in accumulators):
+        raise InputError(f"{corpus.name} holds no words.")
+    scores, notes = _model_scores(accumulators), [*corpus.notes]
+    if not strict and any(accumulator.model.is_pretokenized for accumulator in accumulators):
+        notes.append(_RETOKENIZED_NOTE)
     result = Scores(
-        opened_text.name,
-        float(found[0].perplexity.value or math.inf),
-        found[0].unknown_rate,
-        excerpt or "",
-        found,
-        (*opened_text.notes, *[note] * (reads_loosely and not strict)),
+        source=corpus.name,
+        perplexity=float(scores[0].perplexity.value or math.inf),
+        unknown_rate=scores[0].unknown_rate,
+        excerpt=excerpt or "",
+        models=scores,
+        notes=tuple(notes),
     )
-    result.protect(*opened_text.files, *(path for each in models for path in each.inputs))
+    result.protect(*corpus.files, *(path for model in models for path in model.inputs))
     return result
 
 
-def _start_of(block: str) -> str:
-    start = block[:_EXCERPT]
-    return start if len(block) <= _EXCERPT else start.rpartition(" ")[0] or start
+def _excerpt(block: str) -> str:
+    """The start of the block, cut between two words."""
+    start = block[:_EXCERPT_LENGTH]
+    return start if len(block) <= _EXCERPT_LENGTH else start.rpartition(" ")[0] or start
 
 
-def _logs(model: LanguageModel, ids: Any) -> Iterator[Floats]:
-    """The model's, and then those of its members."""
-    if isinstance(model, Mixture):
-        yield model.mixed(own := model.of_members(ids))
-        yield from own
-    else:
-        yield model.log_probabilities(ids)
-
-
-def _scores(tallies: list["_Tally"]) -> tuple[ModelScore, ...]:
-    found: list[ModelScore] = []
+def _model_scores(accumulators: list["_Accumulator"]) -> tuple[ModelScore, ...]:
+    """Models with the same vocabulary and token count get the same group, and can be compared."""
+    scores: list[ModelScore] = []
     groups: dict[object, int] = {}
-    for each in tallies:
-        words = frozenset(each.model.words) if len(tallies) > 1 else None
-        group = groups.setdefault((words, each.count), len(groups))
-        found.append(each.score(unused_name(each.model.name, [it.name for it in found]), group))
-    return tuple(found)
+    for accumulator in accumulators:
+        words = frozenset(accumulator.model.words) if len(accumulators) > 1 else None
+        group = groups.setdefault((words, accumulator.count), len(groups))
+        name = unused_name(accumulator.model.name, [earlier.name for earlier in scores])
+        scores.append(accumulator.score(name, group))
+    return tuple(scores)
 
 
-class _Tally:
-    def __init__(self, model: LanguageModel) -> None:
+class _Accumulator:
+    """The running log-likelihood of one model."""
+
+    def __init__(self, model: TokenModel) -> None:
         self.model, self.count = model, 0
-        self._unknown = 0
-        self._of_unknown = 0.0
-        self._stretches: list[Floats] = []  # Their sums, and their lengths.
-        self._surprise: list[tuple[int, int, float, bool]] = []
+        self._unknown_count = 0
+        self._unknown_log_prob = 0.0
+        self._batches: list[Floats] = []  # Two rows each: summed log-probabilities, and lengths.
+        self._surprisal: list[tuple[int, int, float, bool]] = []
 
-    def add(self, logs: Floats, is_unknown: Flags, located: list[tuple[int, int, int]]) -> None:
-        if not np.isfinite(logs).all():
+    def add(self, log_probs: Floats, is_unknown: Flags, shown: list[Token]) -> None:
+        """Add a block. `shown` are its leading tokens that lie in the excerpt."""
+        if not np.isfinite(log_probs).all():
             raise InputError(
                 f"{self.model.name} gives NaN or infinity. Check that its file is whole."
             )
-        starts = np.arange(0, len(logs), _STRETCH)
-        self._stretches.append(
-            np.array([np.add.reduceat(logs, starts), np.diff(starts, append=len(logs))])
-        )
-        self.count, self._unknown = self.count + len(logs), self._unknown + int(is_unknown.sum())
-        self._of_unknown += float(logs[is_unknown].sum())
-        bits = (-logs[: len(located)] / math.log(2)).round(2).tolist()
-        rows = zip(located, bits, is_unknown[: len(located)].tolist(), strict=False)
-        self._surprise += [(start, end, each, unknown) for (start, end, _), each, unknown in rows]
+        starts = np.arange(0, len(log_probs), _BATCH_TOKENS)
+        lengths = np.diff(starts, append=len(log_probs))
+        self._batches.append(np.array([np.add.reduceat(log_probs, starts), lengths]))
+        self.count += len(log_probs)
+        self._unknown_count += int(is_unknown.sum())
+        self._unknown_log_prob += float(log_probs[is_unknown].sum())
+        surprisal = (-log_probs[: len(shown)] / math.log(2)).round(2).tolist()
+        rows = zip(shown, surprisal, is_unknown[: len(shown)].tolist(), strict=False)
+        self._surprisal += [(start, end, bits, unknown) for (start, end, _), bits, unknown in rows]
 
     def score(self, name: str, group: int) -> ModelScore:
-        sums, lengths = np.concatenate(self._stretches, 1)
-        loss, known = (
-            (Mean.of(-sums) / Mean.of(lengths)).estimate((0, _LARGEST)),
-            self.count - self._unknown,
-        )
+        sums, lengths = np.concatenate(self._batches, 1)
+        loss = (Mean.of(-sums) / Mean.of(lengths)).estimate((0, _MAX_LOSS))
+        known_perplexity = None
+        if known_count := self.count - self._unknown_count:
+            known_loss = (self._unknown_log_prob - sums.sum()) / known_count
+            known_perplexity = math.exp(min(_MAX_LOSS, known_loss))
         return ModelScore(
-            name,
-            group,
-            len(self.model.words),
-            self.count,
-            Estimate(*(None if nats is None else math.exp(nats) for nats in loss.figures)),
-            self._unknown / self.count,
-            math.exp(min(_LARGEST, (self._of_unknown - sums.sum()) / known)) if known else None,
-            tuple(self._surprise),
+            name=name,
+            vocabulary=group,
+            words=len(self.model.words),
+            tokens=self.count,
+            perplexity=Estimate(
+                *(None if nats is None else math.exp(nats) for nats in loss.figures)
+            ),
+            unknown_rate=self._unknown_count / self.count,
+            known_perplexity=known_perplexity,
+            surprise=tuple(self._surprisal),
         )

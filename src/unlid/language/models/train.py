@@ -10,7 +10,7 @@ from unlid.language.corpus.corpus import open_corpus
 from unlid.language.corpus.tokens import Tokens
 from unlid.language.models.model import LanguageModel
 from unlid.language.models.ngram.estimation import estimate
-from unlid.language.models.ngram.model import MAX_ORDER
+from unlid.language.models.ngram.trie import MAX_ORDER
 from unlid.language.threads import thread_count
 
 Kind = Literal["ngram", "feedforward", "rnn", "lstm"]

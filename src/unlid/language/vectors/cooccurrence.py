@@ -14,8 +14,9 @@ from unlid.files.naming import mark_for
 from unlid.language.corpus.corpus import open_corpus
 from unlid.language.corpus.tokens import Tokens
 from unlid.language.threads import thread_count
+from unlid.language.vectors.embeddings import PathLike
 from unlid.language.vectors.training.counting import MAX_WINDOW, Weighting, count_cooccurrences
-from unlid.language.vectors.vectors import PathLike, Vectors
+from unlid.language.vectors.vectors import Vectors
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,6 +1,9 @@
 """A trained network as a language model."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +14,11 @@ from unlid.estimates import Floats
 from unlid.files.arrays import Arrays
 from unlid.files.saved import from_plain
 from unlid.language.corpus.splitting import Ids
-from unlid.language.models.model import Follower, WordModel
+from unlid.language.models.base import Follower
 from unlid.language.models.neural.networks import Network, Shape, build
+from unlid.language.models.saving import check_model_path, write_model
 from unlid.language.models.vocabulary import END, Vocabulary
+from unlid.language.models.word_model import WordModel
 from unlid.language.vectors.vectors import Vectors
 from unlid.models.options import ModelOptions
 from unlid.models.pytorch.running import best_device, plain_torch
@@ -55,6 +60,13 @@ class NeuralModel(WordModel):
     def vectors(self) -> Vectors:
         matrix = self.network.embeddings.cpu().numpy().copy()
         return Vectors(self.words, matrix, name=self.name, inputs=self.inputs)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        path = Path(path).expanduser()
+        check_model_path(path, False, self.inputs)
+        weights = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
+        write_model(path, self, weights, network=asdict(self.network.shape))
+        return path
 
     def _column(self, ids: Sequence[int] | Ids) -> Tensor:
         stream = np.concatenate([[END], ids]).astype(np.int64)

@@ -1,7 +1,7 @@
 """The ARPA format, which KenLM and SRILM read and write."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from unlid.language.corpus.sources import text_blocks
 from unlid.language.corpus.splitting import Ids, split
 from unlid.language.corpus.tokens import Tokens
 from unlid.language.kernels import kernel
-from unlid.language.models.ngram.model import MAX_ORDER, Level, NgramModel
+from unlid.language.models.ngram.trie import MAX_ORDER, Level
 from unlid.language.models.vocabulary import END, END_WORD, UNKNOWN, UNKNOWN_WORD, Vocabulary
 from unlid.language.numbers import number_at
 from unlid.language.threads import ranges, thread_count
@@ -29,14 +29,13 @@ _HEADING = re.compile(r"\\(?:(\d+)-grams:|end\\)[ \t]*\n")
 _Rows = tuple[Ids, NDArray[np.float64]]  # N-grams × words; and × the probability and the back-off.
 
 
-def arpa_blocks(model: NgramModel) -> Iterator[bytes]:
+def arpa_blocks(vocabulary: Vocabulary, levels: Sequence[Level]) -> Iterator[bytes]:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    levels = model.levels
-    first, later = pa.array([_START_WORD, *model.words[1:]]), pa.array(model.words)
+    first, later = pa.array([_START_WORD, *vocabulary.words[1:]]), pa.array(vocabulary.words)
     sizes = "".join(f"ngram {n}={len(each.words) + (n == 1)}\n" for n, each in enumerate(levels, 1))
-    yield f"{_WORDS_COMMENT * (model.vocabulary.tokens == 'words')}\\data\\\n{sizes}".encode()
+    yield f"{_WORDS_COMMENT * (vocabulary.tokens == 'words')}\\data\\\n{sizes}".encode()
 
     def lines(job: tuple[int, int, int]) -> bytes:
         order, start, stop = job
@@ -65,7 +64,7 @@ def arpa_blocks(model: NgramModel) -> Iterator[bytes]:
     yield b"\n\\end\\\n"
 
 
-def read_arpa(path: Path) -> NgramModel:
+def read_arpa(path: Path) -> tuple[Vocabulary, list[Level]]:
     stretches = _stretches(path)
     header = next(stretches)[1]
     sizes = [int(each) for each in re.findall(r"(?m)^\s*ngram\s+\d+\s*=\s*(\d+)", header)]
@@ -100,7 +99,7 @@ def read_arpa(path: Path) -> NgramModel:
         )
     tokens: Tokens = "words" if _WORDS_COMMENT in header else "spaces"
     vocabulary = Vocabulary([*index][1:], tokens)
-    return NgramModel(vocabulary, _levels(found, len(vocabulary), path), path.name)
+    return vocabulary, _levels(found, len(vocabulary), path)
 
 
 def _stretches(path: Path) -> Iterator[tuple[int, str]]:

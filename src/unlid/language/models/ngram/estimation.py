@@ -11,7 +11,8 @@ from unlid.estimates import Floats, Integers
 from unlid.language.corpus.corpus import Corpus
 from unlid.language.corpus.splitting import Ids
 from unlid.language.kernels import kernel
-from unlid.language.models.ngram.model import Level, NgramModel
+from unlid.language.models.ngram.model import NgramModel
+from unlid.language.models.ngram.trie import Level
 from unlid.language.models.record import ModelTraining, Order
 from unlid.language.models.vocabulary import END, Vocabulary
 from unlid.report.numbers import listing

@@ -1,51 +1,24 @@
 """An n-gram model with back-off weights, as a trie in sorted arrays."""
 
+import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from unlid.errors import blamed_on
 from unlid.estimates import Floats
+from unlid.files.packing import write_blocks
 from unlid.language.corpus.splitting import Ids
 from unlid.language.kernels import kernel
-from unlid.language.models.model import Follower, WordModel
+from unlid.language.models.base import Follower
+from unlid.language.models.ngram.trie import Level, levels_to_arrays
+from unlid.language.models.saving import check_model_path, write_model
 from unlid.language.models.vocabulary import END, Vocabulary
+from unlid.language.models.word_model import WordModel
 from unlid.language.threads import thread_count
 from unlid.language.vectors.subwords import Matrix
 from unlid.threads import in_threads
-
-MAX_ORDER = 10
-
-_TOGETHER = 1024
-
-
-@dataclass(frozen=True, eq=False)
-class Level:
-    """The n-grams of one order, sorted by their context and then their last word.
-
-    The unigram `END` is predicted as </s>, and is the context <s>.
-    """
-
-    starts: Ids  # For each n-gram of the order below, where those that go on from it begin.
-    words: Ids
-    logs: Matrix  # Natural logarithms of probabilities.
-    backoffs: Matrix  # Of the contexts, which are those of the order below.
-
-    @classmethod
-    def of(cls, contexts: Ids, words: Ids, logs: Floats, backoffs: Floats) -> "Level":
-        starts = np.zeros(len(backoffs) + 1, np.int32)
-        np.cumsum(np.bincount(contexts, minlength=len(backoffs)), out=starts[1:])
-        return cls(
-            starts, words.astype(np.int32), logs.astype(np.float32), backoffs.astype(np.float32)
-        )
-
-    def after(self, context: int) -> slice:
-        return slice(*self.starts[context : context + 2].tolist())
-
-    def find(self, contexts: Ids, words: Ids) -> Ids:
-        """The place of each n-gram, or −1. A context of −1 has none."""
-        return _find(self.starts, self.words, contexts, words)
 
 
 class NgramModel(WordModel):
@@ -80,6 +53,16 @@ class NgramModel(WordModel):
                         found[level.words[own]] = level.logs[own]
             recent.append((yield found))
 
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        path = Path(path).expanduser()
+        if check_model_path(path, True, self.inputs):
+            from unlid.language.models.ngram.arpa import arpa_blocks  # It imports Numba.
+
+            write_blocks(path, arpa_blocks(self.vocabulary, self.levels))
+        else:
+            write_model(path, self, levels_to_arrays(self.levels), order=self.order)
+        return path
+
     def _place(self, words: list[int]) -> int:
         """Of one context, or −1. A kernel would take longer to load than this takes."""
         place = words[0]
@@ -96,40 +79,6 @@ class NgramModel(WordModel):
         for level in self.levels[1:]:
             yield level, contexts, (places := level.find(contexts, ids))
             contexts = np.concatenate([[-1], np.where(ids == END, -1, places)[:-1]], dtype=np.int32)
-
-
-@kernel
-def _find(starts: Ids, words: Ids, contexts: Ids, wanted: Ids) -> Ids:
-    """Binary searches that advance in step, so that their waits for memory overlap."""
-    found = np.full(len(wanted), -1, np.int32)
-    places, firsts, counts = np.empty((3, _TOGETHER), np.uint32)
-    for start in range(0, len(wanted), _TOGETHER):
-        active = 0
-        for at in range(start, min(len(wanted), start + _TOGETHER)):
-            places[active] = at
-            active += contexts[at] >= 0
-        left = 0
-        for each in range(active):
-            context = np.uint32(contexts[places[each]])
-            first, last = np.uint32(starts[context]), np.uint32(starts[context + 1])
-            places[left], firsts[left], counts[left] = places[each], first, last - first
-            left += int((first < last) & (last <= len(words)))  # A file may be damaged.
-        while left:
-            active, left = left, 0
-            for each in range(active):
-                place, first, count = places[each], firsts[each], counts[each]
-                half = count >> np.uint32(1)
-                middle, goal = words[first + half], wanted[place]
-                found[place] = -1 + (np.int32(first + half) + 1) * (middle == goal)
-                is_above = np.uint32(middle < goal)
-                rest = half + is_above * (count - np.uint32(1) - half - half)
-                places[left], firsts[left], counts[left] = (
-                    place,
-                    first + is_above * (half + 1),
-                    rest,
-                )
-                left += (middle != goal) & (rest > 0)
-    return found
 
 
 @kernel

@@ -9,8 +9,10 @@ from unlid.files.arrays import holds_arrays, kind_of
 from unlid.files.packing import is_packed, unpacked
 from unlid.files.tables.options import TableOptions
 from unlid.files.texts import printable
-from unlid.language.vectors.formats.own import read_own
-from unlid.language.vectors.vectors import PathLike, Vectors
+from unlid.language.model_format import MODEL_KIND
+from unlid.language.vectors.embeddings import PathLike
+from unlid.language.vectors.formats.native import read_model_embeddings, read_native
+from unlid.language.vectors.vectors import Vectors
 
 _FASTTEXT = (793712314).to_bytes(4, "little")
 _FORMS = "Give unlid, word2vec, GloVe or fastText vectors, or a transformers model."
@@ -54,12 +56,10 @@ def _read(path: Path, most: int, codec: str) -> Vectors:
     is_mapped = holds_arrays(head) or head.startswith(_FASTTEXT)
     if is_mapped and is_packed(path):
         raise InputError(f"{path} is used where it lies on disk. Unpack it first.")
-    if holds_arrays(head) and kind_of(path) == "language-model":
-        from unlid.language.models.files import load_language_model
-
-        return load_language_model(path).vectors()
+    if holds_arrays(head) and kind_of(path) == MODEL_KIND:
+        return read_model_embeddings(path)
     if holds_arrays(head):
-        return read_own(path)
+        return read_native(path)
     if head.startswith(_FASTTEXT):
         from unlid.language.vectors.formats.fasttext import read_fasttext
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 
@@ -13,10 +13,10 @@ from unlid import progress
 from unlid.errors import InputError, check_choice, checked_seed
 from unlid.estimates import Estimate, Integers, proportion
 from unlid.files.tables.arguments import several, share
+from unlid.language.vectors.embeddings import Embeddings, PathLike, unit
 from unlid.language.vectors.inspection import mapping
 from unlid.language.vectors.inspection.lists import read_rows
 from unlid.language.vectors.subwords import Matrix
-from unlid.language.vectors.vectors import PathLike, Vectors, unit
 from unlid.report.blocks import Column, Report, Section, Table
 from unlid.report.numbers import tenths
 from unlid.report.ranges import worded
@@ -40,9 +40,9 @@ class Translation:
 
 @dataclass(frozen=True, eq=False)
 class _Spaces:
-    mapped: Vectors
+    mapped: Embeddings
     weighting: Matrix  # What the target's vectors were multiplied by.
-    target: Vectors
+    target: Embeddings
     hubs: Matrix
 
     def nearest(self, rows: Matrix, top: int) -> Integers:
@@ -68,11 +68,12 @@ class Alignment(Result):
     translations: tuple[Translation, ...]  # Asked for.
 
     @property
-    def mapped(self) -> Vectors:
-        """The source language's vectors, in the target's space."""
-        own = self._spaces.mapped
-        matrix = unit(own.matrix @ self._spaces.weighting)  # So that the target can stay as it is.
-        return Vectors(own.words, matrix, name=own.name, counts=own.counts, inputs=own.inputs)
+    def mapped(self) -> Any:
+        """The source language's `Vectors`, in the target's space."""
+        # The class is the source's. It cannot be named here, since `Vectors` imports this module.
+        spaces = self._spaces
+        # Re-weighting the source a second time lets the target's vectors stay as they are.
+        return spaces.mapped.with_matrix(unit(spaces.mapped.matrix @ spaces.weighting))
 
     def translate(self, word: str, top: int = _TOP) -> list[str]:
         spaces = self._spaces
@@ -118,8 +119,8 @@ def _table(rows: Sequence[Translation], title: str) -> Table:
 
 
 def align(
-    source: Vectors,
-    target: Vectors,
+    source: Embeddings,
+    target: Embeddings,
     pairs: PathLike | Iterable[Sequence[str]],
     method: Method,
     held_out: float,
@@ -150,15 +151,9 @@ def align(
     maps = fit(ours, theirs, known)
     mapped, theirs = unit(ours @ maps[0]), unit(theirs @ maps[1])
     spaces = _Spaces(
-        Vectors(
-            source.words,
-            mapped,
-            name=source.name,
-            counts=source.counts,
-            inputs=[*source.inputs, *target.inputs, *files],
-        ),
+        source.with_matrix(mapped, [*target.inputs, *files]),
         maps[1],
-        Vectors(target.words, theirs),
+        target.with_matrix(theirs),
         mapping.hubness(theirs[:MAX_CANDIDATES], mapped),
     )
     found = spaces.nearest(mapped[tested], _TOP)
@@ -191,7 +186,7 @@ def align(
 
 
 def _answers(
-    source: Vectors, target: Vectors, listed: Sequence[tuple[str, ...]]
+    source: Embeddings, target: Embeddings, listed: Sequence[tuple[str, ...]]
 ) -> dict[int, list[int]]:
     """For each source row in the list, the rows of its translations. Phrases have none."""
     found: dict[int, list[int]] = defaultdict(list)

@@ -8,11 +8,11 @@ import numpy as np
 from unlid.errors import InputError, checked_seed, whole_number
 from unlid.files.tables.arguments import several
 from unlid.files.tables.part import quoted
+from unlid.language.vectors.embeddings import Embeddings, unit
 from unlid.language.vectors.inspection.bias_result import Bias, Leaning
 from unlid.language.vectors.inspection.lists import is_file, word_list, word_pairs
 from unlid.language.vectors.inspection.nearest import highest
 from unlid.language.vectors.inspection.weat import FEWEST, WordSet, associate, built_in
-from unlid.language.vectors.vectors import Vectors, unit
 
 MAX_LISTED = 2000
 
@@ -20,7 +20,7 @@ _COMMON = 20_000
 
 
 def bias(
-    vectors: Vectors,
+    vectors: Embeddings,
     test: Any,
     targets: Any,
     attributes: Any,
@@ -85,7 +85,7 @@ def _two_lists(given: Any, option: str) -> list[WordSet]:
     return found
 
 
-def _lean(vectors: Vectors, direction: Any, among: Any, top: int) -> Leaning:
+def _lean(vectors: Embeddings, direction: Any, among: Any, top: int) -> Leaning:
     pairs = word_pairs(direction, "direction")
     axis = unit(
         sum(

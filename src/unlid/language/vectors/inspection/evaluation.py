@@ -14,9 +14,9 @@ from unlid.estimates import UNDEFINED, Estimate, Flags, Floats, Integers, Z, pro
 from unlid.files.tables.spelling import to_number
 from unlid.files.texts import printable
 from unlid.language.corpus.tokens import folded
+from unlid.language.vectors.embeddings import Embeddings, PathLike, unit
 from unlid.language.vectors.inspection.lists import read_rows
 from unlid.language.vectors.inspection.nearest import products
-from unlid.language.vectors.vectors import PathLike, Vectors, unit
 from unlid.report.blocks import Block, Column, Folded, Report, Section, Table
 from unlid.report.numbers import decimals, listing, tenths
 from unlid.report.ranges import ranged
@@ -83,7 +83,9 @@ def _table(title: str, scores: Sequence[Score]) -> Table:
     )
 
 
-def evaluate(vectors: Vectors, files: PathLike | Sequence[PathLike], max_words: int) -> Evaluation:
+def evaluate(
+    vectors: Embeddings, files: PathLike | Sequence[PathLike], max_words: int
+) -> Evaluation:
     max_words = min(len(vectors), whole_number("max_words", max_words, 4, 10**9))
     paths = [
         Path(each).expanduser()
@@ -109,7 +111,7 @@ def evaluate(vectors: Vectors, files: PathLike | Sequence[PathLike], max_words: 
     return result
 
 
-def _analogies(vectors: Vectors, rows: Rows, name: str, max_words: int) -> Score:
+def _analogies(vectors: Embeddings, rows: Rows, name: str, max_words: int) -> Score:
     """By 3CosAdd. Letter case counts neither in a question nor in its answer."""
     keys = [*map(folded, vectors.words[:max_words])]
     known = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
@@ -148,7 +150,7 @@ def _analogies(vectors: Vectors, rows: Rows, name: str, max_words: int) -> Score
     return score(name, sections >= 0, parts)
 
 
-def _answered(vectors: Vectors, questions: Integers, firsts: Integers) -> Flags:
+def _answered(vectors: Embeddings, questions: Integers, firsts: Integers) -> Flags:
     """`firsts` has, for each word, the first one that differs from it only in letter case."""
     units, right = vectors.units(slice(len(firsts))), np.zeros(len(questions), dtype=bool)
     variants = np.flatnonzero(firsts != np.arange(len(firsts)))
@@ -162,7 +164,7 @@ def _answered(vectors: Vectors, questions: Integers, firsts: Integers) -> Flags:
     return right
 
 
-def _similarities(vectors: Vectors, rows: Rows, name: str) -> Score:
+def _similarities(vectors: Embeddings, rows: Rows, name: str) -> Score:
     """The first number after the two words is their rating. Lines above the first are titles."""
     pairs, ratings, total = [], [], 0
     for line, row in rows:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from unlid.estimates import Integers
+from unlid.language.vectors.embeddings import Embeddings, unit
 from unlid.language.vectors.inspection.nearest import highest, products
 from unlid.language.vectors.subwords import Matrix
-from unlid.language.vectors.vectors import Vectors, unit
 
 _COMMON = 10_000  # Words that settle the means and the hubs.
 _REFINED = 5000  # Words among which more pairs are sought.
@@ -16,7 +16,7 @@ _REWEIGHTING = 0.25
 Maps = tuple[Matrix, Matrix]  # For the source and the target, both into the target's coordinates.
 
 
-def centred(vectors: Vectors) -> Matrix:
+def centred(vectors: Embeddings) -> Matrix:
     """Unit vectors, less their mean, as unit vectors again."""
     units = vectors.units()
     return unit(units - units[:_COMMON].mean(0))

@@ -8,9 +8,9 @@ import numpy as np
 
 from unlid.errors import InputError, whole_number
 from unlid.files.tables.arguments import several
+from unlid.language.vectors.embeddings import Embeddings, unit_rows
 from unlid.language.vectors.inspection.nearest import highest
 from unlid.language.vectors.subwords import Matrix
-from unlid.language.vectors.vectors import Vectors, unit_rows
 from unlid.report.blocks import Bar, Report, Section, Shares
 from unlid.report.numbers import decimals, listing
 from unlid.report.result import Result
@@ -59,17 +59,17 @@ class Neighbours(Result):
         )
 
 
-def similar(vectors: Vectors, words: str | Sequence[str], top: int) -> Neighbours:
+def similar(vectors: Embeddings, words: str | Sequence[str], top: int) -> Neighbours:
     if not (asked := several(words)):
         raise InputError("Give a word.")
     return _nearest(vectors, asked, np.ones(len(asked), np.float32), top)
 
 
-def analogy(vectors: Vectors, first: str, second: str, third: str, top: int) -> Neighbours:
+def analogy(vectors: Embeddings, first: str, second: str, third: str, top: int) -> Neighbours:
     return _nearest(vectors, (first, second, third), np.array([-1, 1, 1], np.float32), top)
 
 
-def _nearest(vectors: Vectors, asked: tuple[str, ...], signs: Matrix, top: int) -> Neighbours:
+def _nearest(vectors: Embeddings, asked: tuple[str, ...], signs: Matrix, top: int) -> Neighbours:
     top = whole_number("top", top, 1, MAX_TOP)
     if not (wanted := signs @ unit_rows(vectors, asked)).any():
         raise InputError(f"The vector for {listing(asked)} is all zeros, so no word is near it.")

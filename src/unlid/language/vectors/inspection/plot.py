@@ -8,10 +8,11 @@ import numpy as np
 
 from unlid.errors import InputError, whole_number
 from unlid.files.tables.arguments import several
+from unlid.language.vectors.embeddings import Embeddings, unit, unit_rows
 from unlid.language.vectors.inspection.lists import word_pairs
 from unlid.language.vectors.inspection.mapping import centred, hubness, retrieve
+from unlid.language.vectors.inspection.neighbours import similar
 from unlid.language.vectors.subwords import Matrix
-from unlid.language.vectors.vectors import Vectors, unit, unit_rows
 from unlid.report.blocks import Charts, Column, Report, Section, Table
 from unlid.report.numbers import decimals, listing
 from unlid.report.plots import MAP_BOX, SERIES, Axis, Line, LineChart
@@ -80,7 +81,7 @@ class WordPlot(Result):
 
 
 def plot(
-    vectors: Vectors, words: str | Sequence[str], pair: Any, beside: Vectors | None, top: int
+    vectors: Embeddings, words: str | Sequence[str], pair: Any, beside: Embeddings | None, top: int
 ) -> WordPlot:
     asked, pairs = several(words), word_pairs(pair or [], "pair")
     if bool(asked) == bool(pairs):
@@ -137,13 +138,11 @@ def plot(
 
 
 def _neighbourhoods(
-    vectors: Vectors, asked: Sequence[str], top: int
+    vectors: Embeddings, asked: Sequence[str], top: int
 ) -> list[tuple[str, Any, Matrix]]:
     taken, groups = set(asked), []
     for word in dict.fromkeys(asked):
-        near = (
-            [each for each, _ in vectors.similar(word, top=top) if each not in taken] if top else []
-        )
+        near = [each for each, _ in similar(vectors, word, top) if each not in taken] if top else []
         taken |= set(near)
         groups.append((word, [word, *near], unit_rows(vectors, [word, *near])))
     return groups

@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from unlid.estimates import Floats
-from unlid.language.vectors.vectors import Vectors, unit_rows
+from unlid.language.vectors.embeddings import Embeddings, unit_rows
 
 FEWEST = 2  # Known words in a list.
 
@@ -45,7 +45,7 @@ def built_in() -> dict[str, tuple[WordSet, ...]]:
     }
 
 
-def associate(vectors: Vectors, name: str, lists: tuple[WordSet, ...], seed: int) -> Association:
+def associate(vectors: Embeddings, name: str, lists: tuple[WordSet, ...], seed: int) -> Association:
     x, y, a, b = (
         WordSet(
             each.name,

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from unlid.language.corpus.corpus import Corpus
 from unlid.language.kernels import kernel, lean_kernel
 from unlid.language.threads import ranges
+from unlid.language.vectors.record import Epoch
 from unlid.language.vectors.subwords import Matrix
 from unlid.language.vectors.training.counting import count_cooccurrences
-from unlid.language.vectors.training.result import Epoch
 from unlid.language.vectors.training.rows import Table, dot, load, new_table, plus, prefetch, store
 from unlid.language.vectors.training.settings import Settings, randomised, run_epochs
 

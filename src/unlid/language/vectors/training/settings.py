@@ -9,7 +9,7 @@ import numpy as np
 
 from unlid import progress
 from unlid.errors import InputError
-from unlid.language.vectors.training.result import Epoch
+from unlid.language.vectors.record import Epoch
 from unlid.language.vectors.training.rows import Table
 from unlid.threads import in_threads
 

@@ -10,9 +10,9 @@ from unlid.errors import InputError, check_choice, checked_seed, whole_number
 from unlid.language.corpus.corpus import open_corpus
 from unlid.language.corpus.tokens import Tokens
 from unlid.language.threads import thread_count
+from unlid.language.vectors.record import Epoch, VectorTraining
 from unlid.language.vectors.subwords import Hashing
 from unlid.language.vectors.training.counting import MAX_WINDOW, no_neighbours
-from unlid.language.vectors.training.result import Epoch, VectorTraining
 from unlid.language.vectors.training.settings import Settings, diverged
 from unlid.language.vectors.training.word2vec import train_word2vec
 from unlid.language.vectors.vectors import Vectors

@@ -6,9 +6,9 @@ from unlid.estimates import Integers
 from unlid.language.corpus.corpus import Corpus
 from unlid.language.corpus.splitting import Ids
 from unlid.language.threads import ranges
+from unlid.language.vectors.record import Epoch
 from unlid.language.vectors.subwords import Hashing, Matrix, Subwords
 from unlid.language.vectors.training import windows
-from unlid.language.vectors.training.result import Epoch
 from unlid.language.vectors.training.rows import new_table
 from unlid.language.vectors.training.settings import Settings, randomised, run_epochs
 

@@ -1,23 +1,33 @@
 """Saving vectors."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from unlid.errors import InputError, check_choice
+from unlid.files.arrays import packed_words, write_arrays
 from unlid.files.destinations import check_destination
 from unlid.files.packing import check_packing, is_packed, write_blocks
 from unlid.language.threads import ranges, thread_count
-from unlid.language.vectors.formats.own import write_own
-from unlid.language.vectors.subwords import Matrix
-from unlid.language.vectors.vectors import Vectors
+from unlid.language.vectors.embeddings import Embeddings
+from unlid.language.vectors.record import VectorTraining
+from unlid.language.vectors.subwords import Hashing, Matrix
 from unlid.threads import in_threads
 
 Format = Literal["unlid", "word2vec", "word2vec-binary", "glove"]
 
+KIND, FORMAT = "word-vectors", 1
+
 _BY_SUFFIX: dict[str, Format] = {".txt": "word2vec", ".vec": "word2vec", ".bin": "word2vec-binary"}
 _ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Metadata:
+    hashing: Hashing | None
+    training: VectorTraining | None
 
 
 def checked_format(path: Path, format: Format | None, inputs: Iterable[Path]) -> Format:
@@ -31,10 +41,10 @@ def checked_format(path: Path, format: Format | None, inputs: Iterable[Path]) ->
     return format
 
 
-def save(vectors: Vectors, path: Path, format: Format | None) -> Path:
+def save(vectors: Embeddings, path: Path, format: Format | None) -> Path:
     format = checked_format(path, format, vectors.inputs)
     if format == "unlid":
-        write_own(vectors, path)
+        _write_native(vectors, path)
         return path
     if unfit := [each for each in vectors.words if each.encode().split() != [each.encode()]]:
         raise InputError(
@@ -46,7 +56,20 @@ def save(vectors: Vectors, path: Path, format: Format | None) -> Path:
     return path
 
 
-def _blocks(vectors: Vectors, binary: bool) -> Iterator[bytes]:
+def _write_native(vectors: Embeddings, path: Path) -> None:
+    arrays: dict[str, Any] = {"words": packed_words(vectors.words), "vectors": vectors.matrix}
+    if vectors.counts is not None:
+        arrays["counts"] = vectors.counts
+    if subwords := vectors.subwords:
+        arrays |= {"buckets": subwords.buckets, "subword_vectors": subwords.vectors}
+    about = Metadata(
+        subwords.hashing if subwords else None,
+        vectors.training.untimed() if vectors.training else None,
+    )
+    write_arrays(path, KIND, FORMAT, about, arrays)
+
+
+def _blocks(vectors: Embeddings, binary: bool) -> Iterator[bytes]:
     def lines(rows: tuple[int, int]) -> bytes:
         words, matrix = vectors.words[slice(*rows)], vectors.matrix[slice(*rows)]
         numbers = [each.astype("<f4").tobytes() for each in matrix] if binary else _digits(matrix)

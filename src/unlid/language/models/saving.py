@@ -1,0 +1,53 @@
+"""Writing a language model in unlid's format."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from unlid.errors import InputError
+from unlid.files.arrays import (
+    Arrays,
+    packed_words,
+    write_arrays,
+)
+from unlid.files.destinations import check_destination
+from unlid.files.packing import check_packing
+from unlid.language.corpus.tokens import Tokens
+from unlid.language.model_format import MODEL_FORMAT, MODEL_KIND
+from unlid.language.models.record import ModelTraining
+from unlid.language.models.word_model import WordModel
+
+
+@dataclass(frozen=True)
+class Metadata:
+    tokens: Tokens
+    order: int | None  # An n-gram model's.
+    network: dict[str, Any] | None  # Its `Shape`.
+    training: ModelTraining | None
+
+
+def check_model_path(path: Path, is_ngram: bool, inputs: Iterable[Path]) -> bool:
+    """Whether it is to be an ARPA file."""
+    check_destination(path, inputs)
+    is_arpa = ".arpa" in map(str.lower, path.suffixes[-2:])
+    if is_arpa and not is_ngram:
+        raise InputError(f"Only an n-gram model can be saved as ARPA. End {path} in .lm.")
+    if path.suffix.lower() in (".html", ".json", ".txt"):
+        raise InputError(f"{path} is to hold a model. End it in .lm or .arpa.")
+    check_packing(path, is_arpa)
+    return is_arpa
+
+
+def write_model(
+    path: Path,
+    model: WordModel,
+    arrays: Arrays,
+    *,
+    order: int | None = None,
+    network: dict[str, Any] | None = None,
+) -> None:
+    metadata = Metadata(model.vocabulary.tokens, order, network, model.training)
+    write_arrays(
+        path, MODEL_KIND, MODEL_FORMAT, metadata, {"words": packed_words(model.words), **arrays}
+    )

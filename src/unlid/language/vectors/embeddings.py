@@ -1,0 +1,135 @@
+"""An embedding matrix with its vocabulary: look-up and cosine similarity."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unlid.errors import InputError, blamed_on, close_names
+from unlid.estimates import Integers
+from unlid.language.corpus.tokens import folded
+from unlid.language.vectors.record import VectorTraining
+from unlid.language.vectors.subwords import Matrix, Subwords
+
+PathLike = str | os.PathLike[str]
+
+_SUGGESTED = 100_000  # The commonest so many words may be suggested.
+
+
+class UnknownWordError(InputError, KeyError):
+    __str__ = InputError.__str__  # A KeyError would put the message in quotes.
+
+
+class Embeddings:
+    """`matrix` has a row for each of the `words`, which come with the commonest first."""
+
+    def __init__(
+        self,
+        words: Iterable[str],
+        matrix: ArrayLike,
+        *,
+        name: str = "vectors",
+        counts: Integers | None = None,
+        subwords: Subwords | None = None,
+        training: VectorTraining | None = None,
+        inputs: Sequence[Path] = (),
+    ) -> None:
+        with blamed_on("The vectors must be an array of numbers"):
+            self.words, self.matrix = list(words), np.asarray(matrix, dtype=np.float32)
+        if self.matrix.ndim != 2 or len(self.matrix) != len(self.words) or not self.matrix.size:
+            raise InputError(
+                f"There are {len(self.words):,} words for an array of shape {self.matrix.shape}."
+            )
+        self.name, self.counts, self.subwords, self.training = name, counts, subwords, training
+        self.inputs = tuple(inputs)  # Files that are never overwritten.
+
+    @property
+    def dim(self) -> int:
+        return int(self.matrix.shape[1])
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self.find(word) is not None
+
+    def __getitem__(self, word: str) -> Matrix:
+        if (found := self.get(word)) is not None:
+            return found
+        common = self.words[:_SUGGESTED]
+        close = close_names(
+            str(word), (each for each in common if abs(len(each) - len(str(word))) < 3)
+        )
+        fix = f"Near spellings: {', '.join(close[:5])}." if close else "No word is spelt like it."
+        raise UnknownWordError(f"“{word}” is not in {self.name}. {fix}")
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self):,} words × {self.dim}, {self.name}>"
+
+    def find(self, word: str) -> int | None:
+        """The row of the word, or else of the commonest that differs only in letter case."""
+        if (found := self._rows.get(word)) is None and isinstance(word, str):
+            return self._folded_rows.get(folded(word.strip()))
+        return found
+
+    def get(self, word: str) -> Matrix | None:
+        """Where there are subwords, an unseen word has a vector too."""
+        if (row := self.find(word)) is not None:
+            return np.array(self.matrix[row])
+        if self.subwords is None or not isinstance(word, str):
+            return None
+        is_cased = any(each != each.lower() for each in self.words[:1000])
+        return self.subwords.vector(word if is_cased else folded(word))
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return dict(zip(reversed(self.words), range(len(self) - 1, -1, -1), strict=True))
+
+    @cached_property
+    def _folded_rows(self) -> dict[str, int]:
+        keys = [each.lower() if each.isascii() else folded(each) for each in reversed(self.words)]
+        return dict(zip(keys, range(len(self) - 1, -1, -1), strict=True))
+
+    @cached_property
+    def scales(self) -> Matrix:
+        """What makes each row a unit vector. A row of zeros stays one."""
+        lengths = np.sqrt(np.einsum("ij,ij->i", self.matrix, self.matrix))
+        if not np.isfinite(lengths).all():
+            raise InputError(
+                f"{self.name} holds NaN or infinity, as for "
+                f"“{self.words[np.isfinite(lengths).argmin()]}”."
+            )
+        return np.asarray(1 / np.where(lengths > 0, lengths, np.inf), np.float32)
+
+    def units(self, rows: Any = slice(None)) -> Matrix:
+        return np.asarray(self.matrix[rows] * self.scales[rows, None])
+
+    def cosines(self, vector: Matrix) -> Matrix:
+        """With every word."""
+        return np.asarray(self.matrix @ unit(vector) * self.scales)
+
+    def similarity(self, first: str, second: str) -> float:
+        return float(unit(self[first]) @ unit(self[second]))
+
+    def with_matrix(self, matrix: Matrix, inputs: Sequence[Path] = ()) -> Self:
+        """The same words with other vectors and no subwords. `inputs` are added to its own."""
+        return type(self)(
+            self.words, matrix, name=self.name, counts=self.counts, inputs=[*self.inputs, *inputs]
+        )
+
+
+def unit(vectors: Matrix) -> Matrix:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
+
+
+def unit_rows(vectors: Embeddings, words: Iterable[str]) -> Matrix:
+    """The vectors of these words, each of length 1."""
+    return unit(np.array([vectors[each] for each in words]))
