@@ -4,16 +4,24 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
 
 from unlid.errors import InputError
+from unlid.language.choices import Tokens
 
 if TYPE_CHECKING:
     from unlid.files.naming import Outputs
 
 Corpus = Annotated[Path, Parameter(help="Text files, compressed or not, folders or a pattern.")]
+# The one file that a command makes. Each command's docstring says what it holds.
+Destination = Annotated[Path, Parameter(alias="-o")]
+OptionalDestination = Annotated[Path | None, Parameter(alias="-o")]
+Top = Annotated[int, Parameter(help="How many words to list.")]
+TextEncoding = Annotated[
+    str | None, Parameter(help="The encoding of the files, such as cp1252. The default is UTF-8.")
+]
 Workers = Annotated[int | None, Parameter(help="How many threads. The default is one a core.")]
 
 
@@ -22,10 +30,9 @@ Workers = Annotated[int | None, Parameter(help="How many threads. The default is
 class CorpusOptions:
     max_words: int | None = None
     """Keep only so many of the commonest words."""
-    tokens: Literal["spaces", "words"] | None = None
+    tokens: Tokens | None = None
     """Cut at spaces alone, or into words in lower case. The default is to tell from the text."""
-    encoding: str | None = None
-    """The files', such as cp1252. The default is UTF-8."""
+    encoding: TextEncoding = None
 
 
 def corpus_destination(

@@ -3,12 +3,20 @@
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Group, Parameter
 
 import unlid
-from unlid.cli.corpus import Corpus, CorpusOptions, corpus_destination
+from unlid.cli.corpus import (
+    Corpus,
+    CorpusOptions,
+    Destination,
+    OptionalDestination,
+    TextEncoding,
+    Top,
+    corpus_destination,
+)
 from unlid.cli.models import quiet_downloads
 from unlid.cli.output import (
     Json,
@@ -17,12 +25,14 @@ from unlid.cli.output import (
     complain,
     destinations,
     display,
+    optional_reports,
     say,
     show,
     working,
     written,
 )
 from unlid.errors import InputError
+from unlid.language.choices import Activation, ModelKind
 
 if TYPE_CHECKING:
     from unlid.language.models.model import LanguageModel
@@ -31,6 +41,9 @@ lm = App("lm", help="Train language models, and score, predict and write text wi
 
 Model = Annotated[
     str, Parameter(help="A model that unlid trained, an ARPA file, or a transformers causal model.")
+]
+Device = Annotated[
+    str | None, Parameter(help="Such as cpu or cuda. The default is a GPU where there is one.")
 ]
 Typed = Annotated[str, Parameter(allow_leading_hyphen=True, help="The text to go on from.")]
 
@@ -42,7 +55,7 @@ class NetworkOptions:
     """The embeddings' length. The default is 256, or that of the vectors."""
     hidden: int | None = None
     """The hidden layer's. The default is the same, or at least 256 with untied --vectors."""
-    activation: Literal["tanh", "relu", "sigmoid"] | None = None
+    activation: Activation | None = None
     """An RNN's. The default is tanh."""
     tied: Annotated[bool | None, Parameter(negative="--no-tied")] = None
     """Use the embeddings as the output layer too. The default for an RNN or an LSTM."""
@@ -58,8 +71,7 @@ class NetworkOptions:
     """Word vectors for the embeddings to start from."""
     validation: Path | None = None
     """The text that decides when to stop. The default is the corpus's last twentieth."""
-    device: str | None = None
-    """Such as cpu or cuda. The default is a GPU where there is one."""
+    device: Device = None
 
 
 @Parameter(name="*", group=Group("Mixing and running", sort_key=4))
@@ -71,16 +83,15 @@ class Mixing:
     """Such as 0.3,0.7. The default is equal weights."""
     validation: Path | None = None
     """A text to fit the weights on."""
-    device: str | None = None
-    """Such as cpu or cuda. The default is a GPU where there is one."""
+    device: Device = None
 
 
 @lm.command
 def train(
     *corpus: Corpus,
-    kind: Literal["ngram", "feedforward", "rnn", "lstm"] = "ngram",
+    kind: ModelKind = "ngram",
     order: int | None = None,
-    out: Annotated[Path | None, Parameter(alias="-o")] = None,
+    out: OptionalDestination = None,
     json: Json = False,
     min_count: int = 1,
     seed: int = 0,
@@ -150,7 +161,7 @@ def score(
     beside: list[str] | None = None,
     out: Out = None,
     json: Json = False,
-    encoding: str | None = None,
+    encoding: TextEncoding = None,
     mixing: Mixing | None = None,
 ) -> None:
     """Give a text's perplexity, and show which of its words surprised the model.
@@ -165,8 +176,6 @@ def score(
         A text to score, in place of files.
     beside
         Another model to score. May be repeated.
-    encoding
-        The files', such as cp1252. The default is UTF-8.
     """
     from unlid.files.naming import stem_of
 
@@ -184,7 +193,7 @@ def predict(
     model: Model,
     text: Typed = "",
     *,
-    top: int = 10,
+    top: Top = 10,
     out: Report = None,
     json: Json = False,
     mixing: Mixing | None = None,
@@ -192,13 +201,8 @@ def predict(
     """List the likeliest next words.
 
     Example: unlid lm predict distilbert/distilgpt2 "The students opened their"
-
-    Parameters
-    ----------
-    top
-        How many words to list.
     """
-    outputs = destinations(out, True, "", [Path(model)])
+    outputs = optional_reports(out, model)
     show(_open(model, mixing).predict(text, top=top), outputs, json)
 
 
@@ -233,7 +237,7 @@ def generate(
     seed
         The same seed gives the same text.
     """
-    outputs, opened = destinations(out, True, "", [Path(model)]), _open(model, mixing)
+    outputs, opened = optional_reports(out, model), _open(model, mixing)
     with working("Writing"):
         result = opened.generate(
             text, length=length, temperature=temperature, top_k=top_k, top_p=top_p, seed=seed
@@ -245,9 +249,7 @@ def generate(
 
 
 @lm.command
-def convert(
-    model: Model, out: Annotated[Path, Parameter(alias="-o")], *, json: Json = False
-) -> None:
+def convert(model: Model, out: Destination, *, json: Json = False) -> None:
     """Save an n-gram model as ARPA, or an ARPA file in unlid's format, which opens at once.
 
     Example: unlid lm convert large.arpa.gz large.lm

@@ -61,6 +61,11 @@ def destinations(
     return outputs
 
 
+def optional_reports(out: list[Path] | None, source: str) -> "Outputs":
+    """The `destinations` of a command that writes a report only if asked to."""
+    return destinations(out, True, "", [Path(source)])
+
+
 def _named_files(arguments: Sequence[object]) -> tuple[Path, ...]:
     names = [os.path.expanduser(name) for name in arguments if isinstance(name, str | Path)]  # noqa: PTH111
     patterns = [name for name in arguments if isinstance(name, Path) and glob.has_magic(str(name))]

@@ -2,12 +2,20 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
 import unlid
-from unlid.cli.corpus import Corpus, CorpusOptions, Workers, corpus_destination
+from unlid.cli.corpus import (
+    Corpus,
+    CorpusOptions,
+    Destination,
+    OptionalDestination,
+    Top,
+    Workers,
+    corpus_destination,
+)
 from unlid.cli.models import quiet_downloads
 from unlid.cli.output import (
     Json,
@@ -16,11 +24,13 @@ from unlid.cli.output import (
     destinations,
     display,
     note_name,
+    optional_reports,
     save_reports,
     show,
     working,
     written,
 )
+from unlid.language.choices import AlignmentMethod, VectorFormat, VectorMethod, Weighting
 
 if TYPE_CHECKING:
     from unlid.files.naming import Outputs
@@ -35,12 +45,12 @@ Source = Annotated[
     ),
 ]
 Format = Annotated[
-    Literal["unlid", "word2vec", "word2vec-binary", "glove"] | None,
+    VectorFormat | None,
     Parameter(
         help="The default is word2vec for .txt and .vec, its binary for .bin, and else unlid."
     ),
 ]
-Top = Annotated[int, Parameter(help="How many words to list.")]
+Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 Encoding = Annotated[
     str | None, Parameter(help="That of the words in a word2vec or GloVe file. Default: UTF-8.")
 ]
@@ -49,8 +59,8 @@ Encoding = Annotated[
 @words.command
 def train(
     *corpus: Corpus,
-    method: Literal["skipgram", "cbow", "fasttext", "glove", "svd"] = "skipgram",
-    out: Annotated[Path | None, Parameter(alias="-o")] = None,
+    method: VectorMethod = "skipgram",
+    out: OptionalDestination = None,
     format: Format = None,
     json: Json = False,
     dim: int = 100,
@@ -119,10 +129,10 @@ def train(
 @words.command
 def count(
     *corpus: Corpus,
-    out: Annotated[Path | None, Parameter(alias="-o")] = None,
+    out: OptionalDestination = None,
     json: Json = False,
     window: int = 5,
-    weighting: Literal["flat", "linear", "harmonic"] = "flat",
+    weighting: Weighting = "flat",
     min_count: int = 5,
     workers: Workers = None,
     reading: CorpusOptions | None = None,
@@ -175,7 +185,7 @@ def similar(
 
     Example: unlid words similar corpus.vectors sweden
     """
-    outputs = destinations(out, True, "", [Path(vectors)])
+    outputs = optional_reports(out, vectors)
     show(_open(vectors, encoding).similar(word, top=top), outputs, json)
 
 
@@ -196,7 +206,7 @@ def analogy(
 
     Example: unlid words analogy corpus.vectors man king woman
     """
-    outputs = destinations(out, True, "", [Path(vectors)])
+    outputs = optional_reports(out, vectors)
     show(_open(vectors, encoding).analogy(first, second, third, top=top), outputs, json)
 
 
@@ -232,8 +242,8 @@ def align(
     pairs: Path,
     /,
     *,
-    method: Literal["procrustes", "least-squares"] = "procrustes",
-    translate: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    method: AlignmentMethod = "procrustes",
+    translate: Several = None,
     mapped: Path | None = None,
     held_out: float = 0.2,
     seed: int = 0,
@@ -286,8 +296,8 @@ def bias(
     /,
     *,
     test: list[str] | None = None,
-    targets: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
-    attributes: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    targets: Several = None,
+    attributes: Several = None,
     direction: list[str] | None = None,
     among: str | None = None,
     top: Top = 15,
@@ -366,7 +376,7 @@ def plot(
 @words.command
 def convert(
     vectors: Source,
-    out: Annotated[Path, Parameter(alias="-o")],
+    out: Destination,
     *,
     format: Format = None,
     max_words: int | None = None,

@@ -38,6 +38,11 @@ def is_text_file(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
 
+def skipping_bom(codec: str) -> str:
+    """The codec to read with, so that a UTF-8 byte-order mark is dropped."""
+    return "utf-8-sig" if codec == "utf-8" else codec
+
+
 def read_text(path: Path, encoding: str | None = None, fix: str = OTHER_ENCODING) -> str:
     """With plain line ends, and without a byte-order mark or the blank space at its end."""
     if not path.exists():

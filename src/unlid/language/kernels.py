@@ -18,6 +18,7 @@ def kernel(function: F) -> F:
 
 def lean_kernel(function: F) -> F:
     """One that makes no arrays, and so counts no references, over which threads would fight."""
+    # Numba has no public switch for reference counting. tests/language/test_kernels.py pins this.
     return _compiled(function, cache=True, _nrt=False)
 
 

@@ -15,9 +15,10 @@ import numpy as np
 from unlid import progress
 from unlid.errors import InputError, check_choice, whole_number
 from unlid.estimates import Flags, Integers
+from unlid.language.choices import Tokens
 from unlid.language.corpus.sources import open_source
 from unlid.language.corpus.splitting import BREAK, Ids, expand, split
-from unlid.language.corpus.tokens import Tokens, fitting_tokens, folded, words_of
+from unlid.language.corpus.tokens import fitting_tokens, folded, words_of
 from unlid.language.threads import ranges
 from unlid.threads import in_threads
 

@@ -14,7 +14,7 @@ from unlid.files.listing import files_in
 from unlid.files.packing import inner_suffix, unpacked
 from unlid.files.tables.options import TableOptions
 from unlid.files.tables.part import counted
-from unlid.files.texts import OTHER_ENCODING, is_text_file, printable
+from unlid.files.texts import OTHER_ENCODING, is_text_file, printable, skipping_bom
 
 BLOCK = 2**22  # Characters.
 
@@ -66,7 +66,7 @@ def text_blocks(path: Path, codec: str = "utf-8") -> Iterator[str]:
     """With plain line ends. The last block ends in one."""
     with (
         blamed_on(f"Cannot read {path} as {codec} text", OTHER_ENCODING),
-        io.TextIOWrapper(unpacked(path), "utf-8-sig" if codec == "utf-8" else codec) as file,
+        io.TextIOWrapper(unpacked(path), skipping_bom(codec)) as file,
     ):
         rest, is_open = "", False
         while read := file.read(BLOCK):

@@ -1,13 +1,11 @@
 """How text is cut into words."""
 
 import unicodedata
-from typing import Literal
 
 import regex
 
 from unlid.files.words import SPACELESS, WORD
-
-Tokens = Literal["spaces", "words"]
+from unlid.language.choices import Tokens
 
 SAMPLE = 30_000  # Characters.
 CUTS = {

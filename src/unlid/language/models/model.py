@@ -19,7 +19,7 @@ from unlid.language.models.replacing import replacements
 from unlid.language.models.sampling import Generation, Prediction, generate, predict
 from unlid.language.models.scores import Scores
 from unlid.language.models.scoring import score
-from unlid.language.models.texts import open_text
+from unlid.language.models.texts import encode_held_out
 from unlid.language.models.vocabulary import Token
 from unlid.language.vectors.vectors import Vectors
 
@@ -160,11 +160,9 @@ class Mixture(LanguageModel):
             log_probs = [decoder.send(int(id_map[chosen]))[id_map] for decoder, id_map in decoders]
 
     def _fit(self, validation: Any) -> None:
-        text, strict = open_text(validation, None, None)
-        if not len(ids := self.encode(next(text.blocks), strict=strict)):
-            raise InputError(f"{text.name} holds no words.")
+        ids, files = encode_held_out(validation, self.encode)
         self.weights = fit_weights(self._member_log_probabilities(ids))
-        self.inputs = (*self.inputs, *text.files)
+        self.inputs = (*self.inputs, *files)
 
     def _member_log_probabilities(self, ids: Ids) -> Floats:
         """An array of members × tokens."""

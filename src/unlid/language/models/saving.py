@@ -13,7 +13,7 @@ from unlid.files.arrays import (
 )
 from unlid.files.destinations import check_destination
 from unlid.files.packing import check_packing
-from unlid.language.corpus.tokens import Tokens
+from unlid.language.choices import Tokens
 from unlid.language.model_format import MODEL_FORMAT, MODEL_KIND
 from unlid.language.models.record import ModelTraining
 from unlid.language.models.word_model import WordModel

@@ -1,12 +1,15 @@
 """The text that a model is tried on."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from unlid.errors import InputError
 from unlid.files.texts import checked_text
 from unlid.language.corpus.sources import Source, open_source
+from unlid.language.corpus.splitting import Ids
 from unlid.language.corpus.tokens import fitting_tokens
 
 
@@ -22,3 +25,14 @@ def open_text(source: Any, text: str | None, encoding: str | None) -> tuple[Sour
     first = next(opened.blocks, "")
     is_prepared = not opened.files or fitting_tokens(first) == "spaces"
     return replace(opened, blocks=chain([first], opened.blocks)), is_prepared
+
+
+def encode_held_out(
+    source: Any, encode: Callable[..., Ids], encoding: str | None = None
+) -> tuple[Ids, list[Path]]:
+    """The token ids of a validation corpus's first block, and the corpus's files."""
+    corpus, strict = open_text(source, None, encoding)
+    ids = encode(next(corpus.blocks), strict=strict)
+    if not len(ids):
+        raise InputError(f"{corpus.name} holds no words.")
+    return ids, corpus.files

@@ -2,25 +2,23 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from unlid.errors import InputError, check_choice, checked_seed, whole_number
 from unlid.files.destinations import check_destination
+from unlid.language.choices import Activation, ModelKind, Tokens
 from unlid.language.corpus.corpus import open_corpus
-from unlid.language.corpus.tokens import Tokens
 from unlid.language.models.model import LanguageModel
 from unlid.language.models.ngram.estimation import estimate
 from unlid.language.models.ngram.trie import MAX_ORDER
 from unlid.language.threads import thread_count
-
-Kind = Literal["ngram", "feedforward", "rnn", "lstm"]
 
 _NETWORK_WORDS = 50_000
 
 
 def train_language_model(
     corpus: Any,
-    kind: Kind = "ngram",
+    kind: ModelKind = "ngram",
     *,
     order: int | None = None,
     min_count: int = 1,
@@ -29,7 +27,7 @@ def train_language_model(
     encoding: str | None = None,
     dim: int | None = None,
     hidden: int | None = None,
-    activation: Literal["tanh", "relu", "sigmoid"] | None = None,
+    activation: Activation | None = None,
     tied: bool | None = None,
     dropout: float | None = None,
     rate: float | None = None,
@@ -67,10 +65,16 @@ def train_language_model(
     Raises:
         InputError: The corpus or an argument cannot be used, or training diverged.
     """
-    check_choice("kind", kind, get_args(Kind))
-    names = ("dim", "hidden", "activation", "tied", "dropout", "rate", "epochs", "minutes")
-    values = (dim, hidden, activation, tied, dropout, rate, epochs, minutes)
-    given = dict(zip(names, values, strict=True)) | {
+    check_choice("kind", kind, get_args(ModelKind))
+    given = {
+        "dim": dim,
+        "hidden": hidden,
+        "activation": activation,
+        "tied": tied,
+        "dropout": dropout,
+        "rate": rate,
+        "epochs": epochs,
+        "minutes": minutes,
         "vectors": vectors,
         "validation": validation,
         "checkpoint": checkpoint,

@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from unlid.files.words import WORD
+from unlid.language.choices import Tokens
 from unlid.language.corpus.corpus import MARKS, RARE, Corpus, without_empty_lines
 from unlid.language.corpus.splitting import BREAK, Ids, expand, split
-from unlid.language.corpus.tokens import Tokens, folded, is_mark
+from unlid.language.corpus.tokens import folded, is_mark
 
 END, UNKNOWN = 0, 1  # The end of one line is also the start of the next.
 END_WORD, UNKNOWN_WORD = "</s>", "<unk>"

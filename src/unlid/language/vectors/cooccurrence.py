@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import IO, Any, get_args
+from zipfile import ZipFile
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, save_npz
 
 from unlid.errors import InputError, check_choice, whole_number
 from unlid.files.atomic import replacing
 from unlid.files.destinations import check_destination
 from unlid.files.naming import mark_for
+from unlid.language.choices import Tokens, Weighting
 from unlid.language.corpus.corpus import open_corpus
-from unlid.language.corpus.tokens import Tokens
 from unlid.language.threads import thread_count
 from unlid.language.vectors.embeddings import PathLike
-from unlid.language.vectors.training.counting import MAX_WINDOW, Weighting, count_cooccurrences
+from unlid.language.vectors.training.counting import MAX_WINDOW, count_cooccurrences
 from unlid.language.vectors.vectors import Vectors
 
 
@@ -34,33 +35,30 @@ class Cooccurrences:
 
     def save(self, path: PathLike) -> Path:
         """As .parquet, with a row of word, context and count for each cell; or as SciPy's .npz."""
+        path = checked_matrix_path(Path(path).expanduser(), self.inputs)
+        with replacing(path) as draft, draft.open("w+b") as file:
+            if path.suffix.lower() == ".npz":
+                self._write_npz(file)
+            else:
+                self._write_parquet(file, mark_for(path))
+        return path
+
+    def _write_npz(self, file: IO[bytes]) -> None:
+        save_npz(file, self.matrix, compressed=False)
+        with ZipFile(file, "a") as archive, archive.open("words.npy", "w", force_zip64=True) as npy:
+            np.save(npy, np.array(self.words, dtype=str))
+
+    def _write_parquet(self, file: IO[bytes], mark: str) -> None:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        path = checked_matrix_path(Path(path).expanduser(), self.inputs)
-        with replacing(path) as draft, draft.open("wb") as file:
-            cells = self.matrix
-            if path.suffix.lower() == ".npz":
-                np.savez(
-                    file,
-                    format=b"csr",
-                    shape=cells.shape,
-                    data=cells.data,
-                    indices=cells.indices,
-                    indptr=cells.indptr,
-                    _is_array=True,
-                    words=np.array(self.words, dtype=str),
-                )
-            else:
-                rows, columns = (
-                    pa.DictionaryArray.from_arrays(each, self.words)
-                    for each in cells.tocoo().coords
-                )
-                table = pa.table({"word": rows, "context": columns, "count": cells.data})
-                if mark := mark_for(path):
-                    table = table.replace_schema_metadata({"origin": mark})
-                pq.write_table(table, file, compression="zstd")
-        return path
+        words, contexts = (
+            pa.DictionaryArray.from_arrays(ids, self.words) for ids in self.matrix.tocoo().coords
+        )
+        table = pa.table({"word": words, "context": contexts, "count": self.matrix.data})
+        if mark:
+            table = table.replace_schema_metadata({"origin": mark})
+        pq.write_table(table, file, compression="zstd")
 
 
 def checked_matrix_path(path: Path, inputs: tuple[Path, ...]) -> Path:

@@ -90,12 +90,11 @@ class Embeddings:
 
     @cached_property
     def _rows(self) -> dict[str, int]:
-        return dict(zip(reversed(self.words), range(len(self) - 1, -1, -1), strict=True))
+        return first_rows(self.words)
 
     @cached_property
     def _folded_rows(self) -> dict[str, int]:
-        keys = [each.lower() if each.isascii() else folded(each) for each in reversed(self.words)]
-        return dict(zip(keys, range(len(self) - 1, -1, -1), strict=True))
+        return first_rows([word.lower() if word.isascii() else folded(word) for word in self.words])
 
     @cached_property
     def scales(self) -> Matrix:
@@ -123,6 +122,11 @@ class Embeddings:
         return type(self)(
             self.words, matrix, name=self.name, counts=self.counts, inputs=[*self.inputs, *inputs]
         )
+
+
+def first_rows(words: Sequence[str]) -> dict[str, int]:
+    """The index of each word's first occurrence. Filling in reverse lets the first one win."""
+    return dict(zip(reversed(words), range(len(words) - 1, -1, -1), strict=True))
 
 
 def unit(vectors: Matrix) -> Matrix:

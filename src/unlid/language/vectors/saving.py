@@ -4,23 +4,26 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from unlid.errors import InputError, check_choice
 from unlid.files.arrays import packed_words, write_arrays
 from unlid.files.destinations import check_destination
 from unlid.files.packing import check_packing, is_packed, write_blocks
+from unlid.language.choices import VectorFormat
 from unlid.language.threads import ranges, thread_count
 from unlid.language.vectors.embeddings import Embeddings
 from unlid.language.vectors.record import VectorTraining
 from unlid.language.vectors.subwords import Hashing, Matrix
 from unlid.threads import in_threads
 
-Format = Literal["unlid", "word2vec", "word2vec-binary", "glove"]
-
 KIND, FORMAT = "word-vectors", 1
 
-_BY_SUFFIX: dict[str, Format] = {".txt": "word2vec", ".vec": "word2vec", ".bin": "word2vec-binary"}
+_BY_SUFFIX: dict[str, VectorFormat] = {
+    ".txt": "word2vec",
+    ".vec": "word2vec",
+    ".bin": "word2vec-binary",
+}
 _ROWS = 4096
 
 
@@ -30,8 +33,8 @@ class Metadata:
     training: VectorTraining | None
 
 
-def checked_format(path: Path, format: Format | None, inputs: Iterable[Path]) -> Format:
-    check_choice("format", format, [None, *get_args(Format)])
+def checked_format(path: Path, format: VectorFormat | None, inputs: Iterable[Path]) -> VectorFormat:
+    check_choice("format", format, [None, *get_args(VectorFormat)])
     check_destination(path, inputs)
     inner = path.with_suffix("") if is_packed(path) else path
     format = format or _BY_SUFFIX.get(inner.suffix.lower(), "unlid")
@@ -41,7 +44,7 @@ def checked_format(path: Path, format: Format | None, inputs: Iterable[Path]) ->
     return format
 
 
-def save(vectors: Embeddings, path: Path, format: Format | None) -> Path:
+def save(vectors: Embeddings, path: Path, format: VectorFormat | None) -> Path:
     format = checked_format(path, format, vectors.inputs)
     if format == "unlid":
         _write_native(vectors, path)

@@ -6,15 +6,16 @@ from typing import Any
 
 from unlid.files.texts import Span
 from unlid.files.words import other_word
+from unlid.language.choices import AlignmentMethod, VectorFormat
 from unlid.language.corpus.tokens import folded
 from unlid.language.vectors.embeddings import Embeddings, PathLike
-from unlid.language.vectors.inspection.alignment import Alignment, Method, align
+from unlid.language.vectors.inspection.alignment import Alignment, align
 from unlid.language.vectors.inspection.bias import bias
 from unlid.language.vectors.inspection.bias_result import Bias
 from unlid.language.vectors.inspection.evaluation import Evaluation, evaluate
 from unlid.language.vectors.inspection.neighbours import Neighbours, analogy, similar
 from unlid.language.vectors.inspection.plot import WordPlot, plot
-from unlid.language.vectors.saving import Format, save
+from unlid.language.vectors.saving import save
 
 _NEIGHBOURS = 20
 
@@ -54,7 +55,7 @@ class Vectors(Embeddings):
         target: "Vectors",
         pairs: PathLike | Iterable[Sequence[str]],
         *,
-        method: Method = "procrustes",
+        method: AlignmentMethod = "procrustes",
         held_out: float = 0.2,
         translate: str | Sequence[str] = (),
         seed: int = 0,
@@ -104,6 +105,6 @@ class Vectors(Embeddings):
             found[word] = other_word(word, sorted(others, key=self._rows.__getitem__))
         return [found[text[start:end]] for start, end in spans]
 
-    def save(self, path: PathLike, format: Format | None = None) -> Path:
+    def save(self, path: PathLike, format: VectorFormat | None = None) -> Path:
         """.txt and .vec are word2vec's text, .bin its binary, and any other ending unlid's own."""
         return save(self, Path(path).expanduser(), format)

@@ -1,20 +1,17 @@
 """The networks. Each turns time × batch tokens and a state into hidden vectors and a state."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
+from unlid.language.choices import Activation, NetworkKind
 from unlid.language.models.vocabulary import END
-
-Kind = Literal["feedforward", "rnn", "lstm"]
-Activation = Literal["tanh", "relu", "sigmoid"]
 
 
 @dataclass(frozen=True)
 class Shape:
-    kind: Kind
+    kind: NetworkKind
     words: int
     dim: int
     hidden: int

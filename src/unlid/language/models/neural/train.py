@@ -12,14 +12,14 @@ import torch
 
 from unlid.errors import InputError, check_choice, whole_number
 from unlid.files.destinations import check_destination
+from unlid.language.choices import Activation, NetworkKind
 from unlid.language.corpus.corpus import Corpus
-from unlid.language.corpus.splitting import Ids
 from unlid.language.models.neural.batches import MOST_VALIDATED, Batches
 from unlid.language.models.neural.model import NeuralModel, chosen_device
-from unlid.language.models.neural.networks import Activation, Kind, Network, Shape, build
+from unlid.language.models.neural.networks import Network, Shape, build
 from unlid.language.models.neural.training import Schedule, fit
 from unlid.language.models.record import ModelTraining
-from unlid.language.models.texts import open_text
+from unlid.language.models.texts import encode_held_out
 from unlid.language.models.vocabulary import Vocabulary
 from unlid.language.threads import ranges
 from unlid.language.vectors.formats.reading import load_vectors
@@ -58,7 +58,7 @@ class Options:
 
 @plain_torch()
 def train_network(
-    corpus: Corpus, kind: Kind, order: int, options: Options, seed: int, encoding: str | None
+    corpus: Corpus, kind: NetworkKind, order: int, options: Options, seed: int, encoding: str | None
 ) -> NeuralModel:
     vocabulary, places = Vocabulary.of(corpus)
     given = options.vectors
@@ -67,7 +67,10 @@ def train_network(
         _shape(kind, len(vocabulary), order, options, vectors),
         _schedule(kind, options, seed),
     )
-    held, files = _validation(options.validation, vocabulary, encoding)
+    held, files = None, list[Path]()
+    if options.validation is not None:
+        held, files = encode_held_out(options.validation, vocabulary.encode, encoding)
+        held = held[:MOST_VALIDATED]
     inputs = (*corpus.files, *files, *(vectors.inputs if vectors else ()))
     checkpoint = Path(options.checkpoint).expanduser() if options.checkpoint else None
     if checkpoint:
@@ -111,7 +114,9 @@ def train_network(
     return model
 
 
-def _shape(kind: Kind, words: int, order: int, options: Options, vectors: Vectors | None) -> Shape:
+def _shape(
+    kind: NetworkKind, words: int, order: int, options: Options, vectors: Vectors | None
+) -> Shape:
     check_choice("activation", options.activation, [None, *get_args(Activation)])
     if options.activation and kind != "rnn":
         raise InputError("`activation` is for the `kind` rnn. Leave it out.")
@@ -135,7 +140,7 @@ def _shape(kind: Kind, words: int, order: int, options: Options, vectors: Vector
     return Shape(kind, words, dim, hidden, order - 1, options.activation or "tanh", bool(tied))
 
 
-def _schedule(kind: Kind, options: Options, seed: int) -> tuple[Schedule, float]:
+def _schedule(kind: NetworkKind, options: Options, seed: int) -> tuple[Schedule, float]:
     epochs = whole_number("epochs", _or(options.epochs, 12), 1, 10_000)
     minutes, rate = _or(options.minutes, 20), _or(options.rate, RATES[kind])
     if not (
@@ -149,18 +154,6 @@ def _schedule(kind: Kind, options: Options, seed: int) -> tuple[Schedule, float]
 
 def _or(given: Any, default: Any) -> Any:
     return default if given is None else given
-
-
-def _validation(
-    source: Any, vocabulary: Vocabulary, encoding: str | None
-) -> tuple[Ids | None, list[Path]]:
-    if source is None:
-        return None, []
-    text, strict = open_text(source, None, encoding)
-    ids = vocabulary.encode(next(text.blocks), strict=strict)[:MOST_VALIDATED]
-    if not len(ids):
-        raise InputError(f"{text.name} holds no words.")
-    return ids, text.files
 
 
 @torch.no_grad()

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from unlid.errors import InputError
 from unlid.estimates import Floats
+from unlid.language.choices import Tokens
 from unlid.language.corpus.sources import text_blocks
 from unlid.language.corpus.splitting import Ids, split
-from unlid.language.corpus.tokens import Tokens
 from unlid.language.kernels import kernel
 from unlid.language.models.ngram.trie import MAX_ORDER, Level
 from unlid.language.models.vocabulary import END, END_WORD, UNKNOWN, UNKNOWN_WORD, Vocabulary

@@ -15,6 +15,7 @@ from unlid.language.models.ngram.model import NgramModel
 from unlid.language.models.ngram.trie import Level
 from unlid.language.models.record import ModelTraining, Order
 from unlid.language.models.vocabulary import END, Vocabulary
+from unlid.language.sorting import counting_sort
 from unlid.report.numbers import listing
 
 MAX_TOKENS = 250_000_000
@@ -77,9 +78,9 @@ def _counted(stream: Ids, words: int, order: int) -> Iterator[_Counted]:
     none, counts = np.zeros(words, np.int32), np.bincount(stream[1:], minlength=words)
     yield _Counted(none, np.arange(words, dtype=np.int32), none, counts.astype(np.int32))
     ending, known = stream.copy(), words  # The n-gram that ends at each place.
-    by_word = _sorted_by(stream, np.arange(1, len(stream), dtype=np.int32), 0, words)
+    by_word, _ = counting_sort(stream, np.arange(1, len(stream), dtype=np.int32), 0, words)
     for number in range(2, order + 1):
-        places = _sorted_by(ending, by_word, -1, known)
+        places = counting_sort(ending, by_word, -1, known)[0]
         found = _Counted(*_distinct(stream, ending, places))
         if number < order:
             ending, known = _endings(stream, places, found.counts), len(found.words)
@@ -106,24 +107,6 @@ def _discounts(counts: Ids) -> tuple[float, float, float] | None:
     y = seen[0] / (seen[0] + 2 * seen[1])
     one, two, more = (float(k - (k + 1) * y * seen[k] / seen[k - 1]) for k in (1, 2, 3))
     return (one, two, more) if min(one, two, more) > 0 else None
-
-
-@kernel
-def _sorted_by(keys: Ids, places: Ids, shift: int, size: int) -> Ids:
-    """A stable counting sort by keys[place + shift], without the places where that is below 0."""
-    firsts, own = np.zeros(size + 2, np.int32), np.empty(len(places), np.int32)
-    for at in range(len(places)):
-        own[at] = keys[places[at] + shift]
-    for key in own:
-        firsts[key + 2 if key >= 0 else 0] += key >= 0
-    for at in range(size + 1):
-        firsts[at + 1] += firsts[at]
-    found = np.empty(firsts[-1], np.int32)
-    for at in range(len(places)):
-        if own[at] >= 0:
-            found[firsts[own[at] + 1]] = places[at]
-            firsts[own[at] + 1] += 1
-    return found
 
 
 @kernel

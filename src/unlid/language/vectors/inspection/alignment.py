@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal, get_args
+from typing import Any, ClassVar, get_args
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from unlid import progress
 from unlid.errors import InputError, check_choice, checked_seed
 from unlid.estimates import Estimate, Integers, proportion
 from unlid.files.tables.arguments import several, share
+from unlid.language.choices import AlignmentMethod
 from unlid.language.vectors.embeddings import Embeddings, PathLike, unit
 from unlid.language.vectors.inspection import mapping
 from unlid.language.vectors.inspection.lists import read_rows
@@ -21,8 +22,6 @@ from unlid.report.blocks import Column, Report, Section, Table
 from unlid.report.numbers import tenths
 from unlid.report.ranges import worded
 from unlid.report.result import Result
-
-Method = Literal["procrustes", "least-squares"]
 
 MAX_CANDIDATES = 200_000
 
@@ -122,12 +121,12 @@ def align(
     source: Embeddings,
     target: Embeddings,
     pairs: PathLike | Iterable[Sequence[str]],
-    method: Method,
+    method: AlignmentMethod,
     held_out: float,
     translate: str | Sequence[str],
     seed: int,
 ) -> Alignment:
-    check_choice("method", method, get_args(Method))
+    check_choice("method", method, get_args(AlignmentMethod))
     generator, asked = np.random.default_rng(checked_seed(seed)), several(translate)
     for each in asked:
         source[each]

@@ -14,7 +14,7 @@ from unlid.estimates import UNDEFINED, Estimate, Flags, Floats, Integers, Z, pro
 from unlid.files.tables.spelling import to_number
 from unlid.files.texts import printable
 from unlid.language.corpus.tokens import folded
-from unlid.language.vectors.embeddings import Embeddings, PathLike, unit
+from unlid.language.vectors.embeddings import Embeddings, PathLike, first_rows, unit
 from unlid.language.vectors.inspection.lists import read_rows
 from unlid.language.vectors.inspection.nearest import products
 from unlid.report.blocks import Block, Column, Folded, Report, Section, Table
@@ -96,10 +96,7 @@ def evaluate(
     scores = []
     for path in paths:
         rows, name = read_rows(path), printable(path.name)
-        rated = sum(
-            len(row) > 2 and any(to_number(each.replace(",", ".")) is not None for each in row[2:])
-            for _, row in rows[:100]
-        )
+        rated = sum(_rating(row) is not None for _, row in rows[:100])
         is_rated = 2 * rated > len(rows[:100])
         scores.append(
             _similarities(vectors, rows, name)
@@ -111,10 +108,16 @@ def evaluate(
     return result
 
 
+def _rating(row: list[str]) -> float | None:
+    """The first number after a row's two words, with a decimal point or comma."""
+    numbers = (to_number(cell.replace(",", ".")) for cell in row[2:])
+    return next((number for number in numbers if number is not None), None)
+
+
 def _analogies(vectors: Embeddings, rows: Rows, name: str, max_words: int) -> Score:
     """By 3CosAdd. Letter case counts neither in a question nor in its answer."""
     keys = [*map(folded, vectors.words[:max_words])]
-    known = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
+    known = first_rows(keys)
     titles, owners, asked = [""], [], []
     for line, row in rows:
         if row[0].startswith(":"):
@@ -168,17 +171,15 @@ def _similarities(vectors: Embeddings, rows: Rows, name: str) -> Score:
     """The first number after the two words is their rating. Lines above the first are titles."""
     pairs, ratings, total = [], [], 0
     for line, row in rows:
-        numbers = [n for each in row[2:] if (n := to_number(each.replace(",", "."))) is not None]
-        if not numbers and total:
-            raise InputError(f"Line {line:,} of {name} is not two words and a number.")
-        total += bool(numbers)
-        if (
-            numbers
-            and (a := vectors.get(row[0])) is not None
-            and (b := vectors.get(row[1])) is not None
-        ):
-            pairs.append(unit(a) @ unit(b))
-            ratings.append(numbers[0])
+        if (rating := _rating(row)) is None:
+            if total:
+                raise InputError(f"Line {line:,} of {name} is not two words and a number.")
+            continue
+        total += 1
+        first, second = vectors.get(row[0]), vectors.get(row[1])
+        if first is not None and second is not None:
+            pairs.append(unit(first) @ unit(second))
+            ratings.append(rating)
     return Score(
         name, "similarities", _spearman(np.array(pairs), np.array(ratings)), len(pairs), total
     )

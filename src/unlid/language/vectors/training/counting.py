@@ -1,6 +1,6 @@
 """How often each word stands near each other word."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +8,13 @@ from scipy.sparse import csr_array
 
 from unlid import progress
 from unlid.errors import InputError
+from unlid.language.choices import Weighting
 from unlid.language.corpus.corpus import Corpus
 from unlid.language.corpus.splitting import BREAK, Ids
 from unlid.language.kernels import kernel
+from unlid.language.sorting import counting_sort
 from unlid.language.threads import ranges
 from unlid.threads import in_threads
-
-Weighting = Literal["flat", "linear", "harmonic"]
 
 MAX_WINDOW = 100
 MAX_CELLS = 1_000_000_000
@@ -35,7 +35,9 @@ def count_cooccurrences(corpus: Corpus, window: int, weighting: Weighting, threa
         start, stop = block
         stream = corpus.read(max(0, start - window), stop + window)
         first = min(start, window)
-        found = _count(stream, first, first + stop - start, size, weights[weighting].astype(float))
+        centres = np.arange(first, first + stop - start, dtype=np.int32)
+        by_word, starts = counting_sort(stream, centres, 0, size)
+        found = _count(stream, by_word, starts, weights[weighting].astype(float))
         return csr_array(found, shape=(size, size))
 
     # Sums are merged in pairs of like size, so that no block has to pass over the whole matrix.
@@ -62,18 +64,10 @@ def no_neighbours(corpus: Corpus) -> InputError:
 
 @kernel
 def _count(
-    stream: Ids, start: int, stop: int, size: int, weights: NDArray[np.float64]
+    stream: Ids, places: Ids, firsts: Ids, weights: NDArray[np.float64]
 ) -> tuple[NDArray[np.float64], Ids, Ids]:
     """Places are sorted by their word, so that one row at a time is summed in a dense array."""
-    firsts = np.zeros(size + 2, np.int64)
-    for at in range(start, stop):
-        firsts[stream[at] + 2] += stream[at] != BREAK
-    firsts = firsts.cumsum()
-    places = np.empty(firsts[-1], np.int32)
-    for at in range(start, stop):
-        if stream[at] != BREAK:
-            places[firsts[stream[at] + 1]] = at
-            firsts[stream[at] + 1] += 1
+    size = len(firsts) - 1
     most = 2 * len(weights) * len(places) + 1
     values, columns, ends = np.empty(most), np.empty(most, np.int32), np.zeros(size + 1, np.int32)
     row, count = np.zeros(size), 0

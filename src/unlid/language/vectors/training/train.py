@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import asdict
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from unlid.errors import InputError, check_choice, checked_seed, whole_number
+from unlid.language.choices import Tokens, VectorMethod
 from unlid.language.corpus.corpus import open_corpus
-from unlid.language.corpus.tokens import Tokens
 from unlid.language.threads import thread_count
 from unlid.language.vectors.record import Epoch, VectorTraining
 from unlid.language.vectors.subwords import Hashing
@@ -17,8 +17,6 @@ from unlid.language.vectors.training.settings import Settings, diverged
 from unlid.language.vectors.training.word2vec import train_word2vec
 from unlid.language.vectors.vectors import Vectors
 
-Method = Literal["skipgram", "cbow", "fasttext", "glove", "svd"]
-
 MAX_DIM = 1024
 
 _RATES = {"skipgram": 0.05, "cbow": 0.07, "fasttext": 0.075, "glove": 0.1, "svd": 1}
@@ -26,7 +24,7 @@ _RATES = {"skipgram": 0.05, "cbow": 0.07, "fasttext": 0.075, "glove": 0.1, "svd"
 
 def train_vectors(
     corpus: Any,
-    method: Method = "skipgram",
+    method: VectorMethod = "skipgram",
     *,
     dim: int = 100,
     window: int | None = None,
@@ -63,7 +61,7 @@ def train_vectors(
     Raises:
         InputError: The corpus or an argument cannot be used, or training diverged.
     """
-    check_choice("method", method, get_args(Method))
+    check_choice("method", method, get_args(VectorMethod))
     dim = whole_number("dim", dim, 1, MAX_DIM)
     window = whole_number(
         "window", (15 if method == "glove" else 5) if window is None else window, 1, MAX_WINDOW
@@ -128,12 +126,12 @@ def train_vectors(
     )
 
 
-def _default_rate(method: Method, window: int, negatives: int) -> float:
+def _default_rate(method: VectorMethod, window: int, negatives: int) -> float:
     """A step sums over a window's words and negatives, so more of them need smaller steps."""
     crowding = window * (1 + negatives) / 30 if method in ("skipgram", "fasttext") else 1
     return round(_RATES[method] / math.sqrt(max(1, crowding)), 4)
 
 
-def _default_epochs(method: Method, words: int) -> int:
+def _default_epochs(method: VectorMethod, words: int) -> int:
     seen, fewest, most = (20e6, 20, 500) if method == "glove" else (60e6, 5, 15)
     return min(max(fewest, round(seen / words)), most)
