@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
@@ -6,7 +8,10 @@ from scipy.stats import ortho_group, permutation_test
 import unlid
 from tests.planted_words import text
 from unlid.cli import main
+from unlid.language.vectors.inspection import mapping
 from unlid.language.vectors.inspection.mapping import hubness
+
+DATA = Path(__file__).parents[1] / "data" / "language"
 
 
 @pytest.fixture(scope="module")
@@ -181,3 +186,17 @@ def test_hubness_is_the_mean_of_the_ten_nearest():
     assert hubness(keys, others) == pytest.approx(
         np.sort(keys @ others.T)[:, -10:].mean(1), rel=1e-5
     )
+
+
+def test_an_unseen_word_to_translate_is_refused_before_aligning(monkeypatch):
+    vectors = unlid.load_vectors(DATA / "vectors-1.vectors")
+    assert vectors.get("pears") is not None
+    monkeypatch.setattr(mapping, "procrustes", lambda *_: pytest.fail("it began to align"))
+    with pytest.raises(unlid.InputError, match="Near spellings: pear"):
+        vectors.align(vectors, [(word, word) for word in vectors], translate="pears")
+
+
+@pytest.mark.parametrize("saved", sorted(DATA.glob("*.json")), ids=lambda path: path.stem)
+def test_every_result_has_its_finding(saved):
+    result = unlid.load(saved)
+    assert result.finding == result.report().finding and result.finding.endswith(".")

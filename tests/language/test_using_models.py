@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -190,3 +191,15 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
         with pytest.raises(SystemExit):
             main(["lm", *words.split()])
         assert message in capsys.readouterr().err
+
+
+def test_a_text_too_short_for_an_interval_ranks_no_model(ngram, lstm):
+    short = ngram.score(text="pear of plum", beside=lstm)
+    assert [model.perplexity.low for model in short.models] == [None, None]
+    assert short.finding.endswith("but the text is too short to tell which model is better.")
+    assert "too short for an interval" in ngram.score(text="pear of plum").report().summary[-1]
+    saved = unlid.load(Path(__file__).parents[1] / "data" / "language" / "text-scores-1.json")
+    assert "too short for an interval" in saved.report().summary[-1]
+    long = ngram.score(sentences(200, 1), beside=lstm)
+    assert long.finding.endswith("the lowest of the 2 with its vocabulary.")
+    assert "too short" not in " ".join(long.report().summary)

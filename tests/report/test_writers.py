@@ -16,7 +16,9 @@ import unlid
 from tests.planted import OPTIONS, PatchWatcher, scene
 from tests.planted_text import sentiment
 from unlid.explanation.image.pictures import Backdrop
+from unlid.report.blocks import Column, Range, Report, Section, Table
 from unlid.report.numbers import number, percent
+from unlid.report.terminal import to_terminal
 
 MARKUP = "<img src=x onerror=document.title=1>[bold]$\\x$\x1b[2J"
 
@@ -151,3 +153,15 @@ def test_regions_are_laid_where_they_lie_in_the_whole_photo():
 def test_printed_numbers_are_within_a_thousandth(share, ratio):
     assert float(percent(share).strip(">%")) == pytest.approx(share * 100, rel=1e-3)
     assert float(number(ratio).replace(",", "")) == pytest.approx(ratio, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("interval", "shown"),
+    [("2 to 6", ["2–6"]), ("−6 to 1", ["−6 to 1"]), ("−6 to −1", ["−6 to −1"]), ("", [])],
+)
+def test_the_terminal_keeps_to_in_an_interval_that_starts_below_zero(interval, shown):
+    table = Table([Column("Gap", [Range("0.5", interval)])])
+    console = Console(file=io.StringIO())
+    console.print(to_terminal(Report("", "A gap.", [], [], [Section("", [table])])))
+    lines = [line.strip() for line in console.file.getvalue().splitlines()]
+    assert lines[lines.index("0.5") + 1 :] == shown

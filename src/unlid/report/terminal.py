@@ -95,9 +95,13 @@ def _cell(cell: blocks.Cell) -> Text:
             return plain(text, TONES[tone])
         case blocks.Range(text, interval, tone):
             style = "" if tone == "neutral" else f"bold {TONES[tone]}"
-            return (
-                plain(text, style)
-                + Text("\n")
-                + plain(re.sub(r"(?<=\d) to (?=\d)", "–", interval), "dim")
-            )
+            bounds = [plain(_compact(interval), "dim")] if interval else []
+            return Text("\n").join([plain(text, style), *bounds])
     return plain(str(cell))
+
+
+def _compact(interval: str) -> str:
+    """Shorten "2 to 6" to "2–6", unless it starts below zero, where the dash would be misread."""
+    return (
+        interval if interval.startswith(("−", "-")) else re.sub(r"(?<=\d) to (?=\d)", "–", interval)
+    )

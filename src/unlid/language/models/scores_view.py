@@ -21,12 +21,19 @@ def report(scores: Scores) -> Report:
     rivals = groups[first.vocabulary]
     best = min(rivals, key=lambda each: each.perplexity.value or math.inf)
     finding = f"{best.name} has a perplexity of {_shown(best.perplexity.value)}"
-    finding += f", the lowest of the {len(rivals)} with its vocabulary." if rivals[1:] else "."
+    # Release 0.1.0 saved a missing interval as one of no width.
+    is_short = best.perplexity.low == best.perplexity.high
+    if rivals[1:]:
+        finding += f", the lowest of the {len(rivals)} with its vocabulary"
+        finding += ", but the text is too short to tell which model is better" * is_short
+    finding += "."
     summary = [
         f"It is as unsure of each next word as if it chose among {best.perplexity.value:,.0f} "
         "equally likely ones.",
         f"Of the {best.tokens:,} tokens, {tenths(best.unknown_rate)} are unknown to it.",
     ]
+    if is_short:
+        summary.append("The text is too short for an interval. Another may score very differently.")
     notes, blocks = [*scores.notes], list[Block]()
     if len(groups) > 1:
         notes.append(

@@ -63,12 +63,7 @@ class Embeddings:
     def __getitem__(self, word: str) -> Matrix:
         if (found := self.get(word)) is not None:
             return found
-        common = self.words[:_SUGGESTED]
-        close = close_names(
-            str(word), (each for each in common if abs(len(each) - len(str(word))) < 3)
-        )
-        fix = f"Near spellings: {', '.join(close[:5])}." if close else "No word is spelt like it."
-        raise UnknownWordError(f"“{word}” is not in {self.name}. {fix}")
+        raise self._unknown(word)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self):,} words × {self.dim}, {self.name}>"
@@ -78,6 +73,21 @@ class Embeddings:
         if (found := self._rows.get(word)) is None and isinstance(word, str):
             return self._folded_rows.get(folded(word.strip()))
         return found
+
+    def row(self, word: str) -> int:
+        """Like `find`, but a word outside the vocabulary raises `UnknownWordError`."""
+        if (row := self.find(word)) is None:
+            raise self._unknown(word)
+        return row
+
+    def _unknown(self, word: object) -> UnknownWordError:
+        typed = str(word)
+        candidates = self.words[:_SUGGESTED]
+        close = close_names(
+            typed, (known for known in candidates if abs(len(known) - len(typed)) < 3)
+        )
+        fix = f"Near spellings: {', '.join(close[:5])}." if close else "No word is spelt like it."
+        return UnknownWordError(f"“{word}” is not in {self.name}. {fix}")
 
     def get(self, word: str) -> Matrix | None:
         """Where there are subwords, an unseen word has a vector too."""

@@ -128,8 +128,8 @@ def align(
 ) -> Alignment:
     check_choice("method", method, get_args(AlignmentMethod))
     generator, asked = np.random.default_rng(checked_seed(seed)), several(translate)
-    for each in asked:
-        source[each]
+    for word in asked:  # Only the vocabulary is mapped, so subwords are of no help.
+        source.row(word)
     files = [Path(pairs).expanduser()] if isinstance(pairs, str | os.PathLike) else []
     given = (
         [row for _, row in read_rows(files[0])] if isinstance(pairs, str | os.PathLike) else pairs
@@ -162,7 +162,7 @@ def align(
 
     def translation(word: str) -> Translation:
         (rows,) = spaces.nearest(spaces.mapped[word][None], _TOP)
-        own = answers.get(spaces.mapped.find(word) or 0, [])
+        own = answers.get(source.row(word), [])
         return Translation(word, *(tuple(target.words[at] for at in each) for each in (rows, own)))
 
     result = Alignment(
