@@ -17,8 +17,8 @@ from torch import nn
 import unlid
 from benchmarks.words import timed
 from unlid.language.models.neural import train as defaults
-from unlid.language.models.neural.networks import build
-from unlid.language.models.neural.training import LONGEST_GRADIENT, WEIGHT_DECAY
+from unlid.language.models.neural.networks import build_network
+from unlid.language.models.neural.training import MAX_GRAD_NORM, WEIGHT_DECAY
 
 KINDS = ("feedforward", "rnn", "lstm")
 PEAK = """import sys, time, unlid
@@ -29,7 +29,7 @@ seconds, count = time.perf_counter() - start, model.training.parameters
 print(f"{count:,} n-grams, {seconds:.1f} s, {int(peak) / 1024:,.0f} MB")"""
 
 
-def least(function, *arguments, **options):
+def best_time(function, *arguments, **options):
     return min(timed(function, *arguments, **options)[1] for _ in range(5))
 
 
@@ -47,13 +47,13 @@ def ngrams(data, scratch):
         sentences = [line.split() for line in train.read_text().splitlines()]
         KneserNeyInterpolated(5).fit(*padded_everygram_pipeline(5, sentences))
 
-    ours, theirs = least(unlid.train_language_model, train), timed(fit_nltk)[1]
+    ours, theirs = best_time(unlid.train_language_model, train), timed(fit_nltk)[1]
     print(f"building: nltk {theirs:.1f} s, unlid {ours:.2f} s, {theirs / ours:.0f}x")
     arpa, own = model.save(scratch / "a.arpa"), model.save(scratch / "a.lm")
     print(
-        f"opening ARPA: kenlm {least(kenlm.Model, str(arpa)):.2f} s, unlid "
-        f"{least(unlid.load_language_model, arpa):.2f} s; "
-        f"unlid's own format {least(unlid.load_language_model, own):.3f} s"
+        f"opening ARPA: kenlm {best_time(kenlm.Model, str(arpa)):.2f} s, unlid "
+        f"{best_time(unlid.load_language_model, arpa):.2f} s; "
+        f"unlid's own format {best_time(unlid.load_language_model, own):.3f} s"
     )
     peer = kenlm.Model(str(arpa))
 
@@ -62,7 +62,7 @@ def ngrams(data, scratch):
             return sum(map(peer.score, file))
 
     for path in (test, train):
-        ours, theirs = least(model.score, path), least(score_kenlm, path)
+        ours, theirs = best_time(model.score, path), best_time(score_kenlm, path)
         print(
             f"scoring {path.name}: kenlm {theirs:.3f} s, unlid {ours:.3f} s, {theirs / ours:.1f}x"
         )
@@ -70,13 +70,13 @@ def ngrams(data, scratch):
 
 
 def networks(data, scratch):
-    train, valid, test = (data / f"ptb/ptb.{each}.txt" for each in ("train", "valid", "test"))
+    train, valid, test = (data / f"ptb/ptb.{split}.txt" for split in ("train", "valid", "test"))
     five = unlid.train_language_model(train)
     for kind in KINDS:
         model, seconds = timed(unlid.train_language_model, train, kind, validation=valid)
         model.save(Path(tempfile.gettempdir()) / f"ptb-{kind}.lm")
         alone, mixed = (
-            each.score(test).perplexity for each in (model, model.mix(five, validation=valid))
+            scored.score(test).perplexity for scored in (model, model.mix(five, validation=valid))
         )
         print(
             f"{kind}: {seconds / 60:.1f} min, {len(model.training.validations)} epochs, perplexity "
@@ -87,7 +87,10 @@ def networks(data, scratch):
 
 def plain_loop(model, ids, epochs, width=32, steps=32):
     """The same network, batches, optimiser and schedule, with a full softmax in float32."""
-    network, stream = build(model.network.shape, defaults.DROPOUT), torch.from_numpy(ids).long()
+    network, stream = (
+        build_network(model.network.shape, defaults.DROPOUT),
+        torch.from_numpy(ids).long(),
+    )
     if network.bias is not None:
         logs = (stream.bincount(minlength=len(network.bias)) + 1).log()
         network.bias.data = logs - logs.mean()
@@ -103,7 +106,7 @@ def plain_loop(model, ids, epochs, width=32, steps=32):
     starts = range(0, len(columns) - 1, steps)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, epochs * len(starts))
     for _ in range(epochs):
-        state = network.start(width)
+        state = network.initial_state(width)
         for start in starts:
             batch = columns[start : start + steps + 1]
             hidden, state = network(batch[:-1], state.detach())
@@ -112,7 +115,7 @@ def plain_loop(model, ids, epochs, width=32, steps=32):
             )
             optimiser.zero_grad()
             loss.backward()
-            nn.utils.clip_grad_norm_(network.parameters(), LONGEST_GRADIENT)
+            nn.utils.clip_grad_norm_(network.parameters(), MAX_GRAD_NORM)
             optimiser.step()
             schedule.step()
     return type(model)(model.vocabulary, network, "plain")
@@ -144,11 +147,11 @@ def loop(data, scratch, epochs=1):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (ngrams, networks, loop)}
+    parts = {part.__name__: part for part in (ngrams, networks, loop)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=[*parts])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for each in arguments.parts:
-            parts[each](arguments.data, Path(folder))
+        for name in arguments.parts:
+            parts[name](arguments.data, Path(folder))

@@ -52,8 +52,8 @@ def keyed(words, matrix):
 def show(name, seconds, vectors, data, peer=None):
     analogies = vectors.evaluate_word_analogies(data / "eval/questions-words.txt", 30_000)[0]
     pairs = [
-        vectors.evaluate_word_pairs(data / "eval" / each)[1][0]
-        for each in ("wordsim353.tsv", "simlex999.txt")
+        vectors.evaluate_word_pairs(data / "eval" / file)[1][0]
+        for file in ("wordsim353.tsv", "simlex999.txt")
     ]
     ratio = f"  {peer / seconds:.1f}x" if peer else ""
     print(
@@ -82,7 +82,7 @@ def training(data, corpus):
         show(f"unlid {method}", seconds, keyed(vectors.words, vectors.matrix), data, theirs)
     vectors, seconds = ours(corpus, "glove", workers=2)
     show("unlid glove, defaults", seconds, keyed(vectors.words, vectors.matrix), data)
-    own = np.mean([each.seconds for each in vectors.training.epochs])
+    own = np.mean([epoch_record.seconds for epoch_record in vectors.training.epochs])
     print(f"an epoch: GloVe {own:.2f} s, gensim's skip-gram {epoch:.1f} s, {epoch / own:.0f}x")
 
 
@@ -90,13 +90,13 @@ def plain_svd(corpus, window=5):
     lines = [line.split() for line in corpus.read_text().splitlines()]
     counts = Counter(word for line in lines for word in line)
     words = [word for word, count in counts.most_common() if count >= 5]
-    index = {word: at for at, word in enumerate(words)}
+    index = {word: word_id for word_id, word in enumerate(words)}
     rows = [[index[word] for word in line if word in index] for line in lines]
-    ids = np.array([each for row in rows for each in row], np.int32)
-    owners = np.repeat(np.arange(len(rows)), [*map(len, rows)])
+    ids = np.array([word_id for row in rows for word_id in row], np.int32)
+    line_ids = np.repeat(np.arange(len(rows)), [*map(len, rows)])
     matrix = sparse.csr_array((len(words),) * 2, dtype=np.float32)
     for distance in range(1, window + 1):
-        same = owners[distance:] == owners[:-distance]
+        same = line_ids[distance:] == line_ids[:-distance]
         weights = np.full(same.sum(), 1 - (distance - 1) / window, np.float32)
         matrix += sparse.csr_array(
             (weights, (ids[distance:][same], ids[:-distance][same])), matrix.shape
@@ -144,14 +144,15 @@ def files(data, corpus):
 
 def translation(data, corpus):
     bibles, pairs = (
-        [data / f"bilingual/bible.{each}.txt" for each in ("en", "es")],
+        [data / f"bilingual/bible.{language}.txt" for language in ("en", "es")],
         data / "bilingual/en-es.tsv",
     )
     source, target = map(unlid.train_vectors, bibles)
     for method in ("procrustes", "least-squares"):
         found = [source.align(target, pairs, method=method, seed=seed) for seed in range(5)]
         first, five = (
-            np.mean([getattr(each, f"precision_at_{n}").value for each in found]) for n in (1, 5)
+            np.mean([getattr(alignment, f"precision_at_{n}").value for alignment in found])
+            for n in (1, 5)
         )
         print(
             f"{method}: {first:.1%} at 1, {five:.1%} at 5, over 5 splits with {found[0].held_out} "
@@ -171,7 +172,7 @@ def growth(data, corpus):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (training, svd, files, translation, growth)}
+    parts = {part.__name__: part for part in (training, svd, files, translation, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=[*parts])
@@ -181,5 +182,5 @@ if __name__ == "__main__":
         text.write_bytes(
             lzma.decompress((arguments.data / "dictionary-corpus.txt.xz").read_bytes())
         )
-        for each in arguments.parts:
-            parts[each](arguments.data, text)
+        for name in arguments.parts:
+            parts[name](arguments.data, text)

@@ -12,7 +12,7 @@ class InputError(ValueError):
 
 @contextmanager
 def blamed_on(problem: str, fix: str = "") -> Iterator[None]:
-    """Report a failure in the user's own code or files as an `InputError` that keeps its cause."""
+    """Wrap a failure in the user's own code or files in an `InputError` that keeps its cause."""
     try:
         yield
     except (InputError, MemoryError):
@@ -35,12 +35,14 @@ def is_interrupt(error: BaseException | None) -> bool:
 
 
 def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
+    """Raise an `InputError` that lists the choices, unless `value` is one."""
     if value not in choices:
-        allowed = ", ".join(str(each) for each in choices if each is not None)
+        allowed = ", ".join(str(choice) for choice in choices if choice is not None)
         raise InputError(f"`{name}` cannot be {value!r}. Choose one of: {allowed}.")
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:
+    """Validate an integer argument from `low` to `high`, inclusive."""
     if not isinstance(value, Integral) or not low <= int(value) <= high:
         raise InputError(f"`{name}` must be a whole number from {low} to {high}, not {value!r}.")
     return int(value)
@@ -51,10 +53,12 @@ def checked_seed(seed: object) -> int:
 
 
 def close_names(name: str, known: Iterable[str]) -> list[str]:
-    """The known names that someone who typed `name` may have meant, best first."""
-    by_folded = {each.casefold(): each for each in known}
+    """Spelling suggestions: the known names closest to `name`, best first."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
     typed = name.casefold()
-    whole_word = [each for each in by_folded if typed in each.split()]
+    whole_word = [candidate for candidate in by_folded if typed in candidate.split()]
     spelt_alike = get_close_matches(typed, by_folded, n=5, cutoff=0.7)
-    containing = [each for each in by_folded if typed in each]
-    return [by_folded[each] for each in dict.fromkeys(whole_word + spelt_alike + containing)][:8]
+    containing = [candidate for candidate in by_folded if typed in candidate]
+    return [
+        by_folded[candidate] for candidate in dict.fromkeys(whole_word + spelt_alike + containing)
+    ][:8]

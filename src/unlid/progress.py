@@ -1,4 +1,4 @@
-"""Long jobs name their steps, and whoever listens shows them."""
+"""Progress reporting. Long jobs name their current step, and a listener may display it."""
 
 import math
 import time
@@ -14,7 +14,7 @@ def step(name: str) -> None:
 
 
 class Meter:
-    """Counts work, and names the rate and the time left."""
+    """A progress counter, which reports the throughput and the estimated time left."""
 
     def __init__(self, name: str, total: int, done: int = 0, unit: str = "") -> None:
         self._name, self._total, self._done, self._unit = name, total, done, unit
@@ -22,7 +22,7 @@ class Meter:
         step(f"{name}: {done:,} of {total:,}")
 
     def advance(self, count: int, detail: str = "", limit: float = math.inf) -> None:
-        """The work ends within `limit` seconds in any case."""
+        """Add `count` units of work. `limit` caps the estimate of the seconds left."""
         self._done += count
         rate = (self._done - self._start[1]) / max(time.monotonic() - self._start[0], 1e-9)
         if rate:

@@ -16,7 +16,7 @@ def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch)
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(InputError, match="No space left"):
         write_atomically(path, b"new")
-    assert [each.read_bytes() for each in path.parent.iterdir()] == [b"old"]
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [b"old"]
 
 
 def test_an_input_is_refused_under_any_name(tmp_path):

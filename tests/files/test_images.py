@@ -39,7 +39,7 @@ def test_a_phone_photo_is_turned_upright_once(tmp_path, suffix):
 def test_all_eight_orientations_show_the_same_landscape(shared):
     images = [read_image(path) for path in sorted((shared / "image-forms/exif").glob("*.jpg"))]
     assert len(images) == 8
-    assert max(difference(each, images[0]) for each in images) < 6
+    assert max(difference(image, images[0]) for image in images) < 6
 
 
 def test_pngsuite_agrees_across_interlacing_and_depth(shared):
@@ -47,7 +47,7 @@ def test_pngsuite_agrees_across_interlacing_and_depth(shared):
         path.stem: read_image(path) for path in (shared / "image-forms/pngsuite").glob("*.png")
     }
     assert len(images) == 161
-    for name in [each for each in images if each.startswith("basi")]:
+    for name in [file for file in images if file.startswith("basi")]:
         assert difference(images[name], images[name.replace("basi", "basn")]) == 0
     assert 100 < np.mean(images["basn0g16"]) < 200
     for name in ("tbwn0g16", "tbbn3p08", "tbrn2c08", "tbbn2c16", "tbbn0g04"):

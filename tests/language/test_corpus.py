@@ -22,14 +22,14 @@ from unlid.language.vectors.training import counting
 def lines_of(source, **options):
     with open_corpus(source, **{"min_count": 1} | options) as corpus:
         names = [*corpus.words, "?", "\n"]
-        whole = " ".join(names[each] for each in corpus.read(0, corpus.length))
+        whole = " ".join(names[index] for index in corpus.read(0, corpus.length))
         return [line.split() for line in whole.split("\n") if line.strip()]
 
 
 @given(st.text("ab é語😀\t\n", max_size=200))
 def test_splitting_equals_pythons(given):
     ids, pieces = split(given)
-    assert [[*pieces, "¶"][each] for each in ids] == given.replace("\n", " ¶ ").split()
+    assert [[*pieces, "¶"][index] for index in ids] == given.replace("\n", " ¶ ").split()
     assert len(set(pieces)) == len(pieces)
 
 
@@ -87,9 +87,9 @@ def test_a_long_line_is_not_cut_short(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("weighting", ["flat", "linear", "harmonic"])
 def test_counts_equal_a_plain_loop_across_blocks(weighting, monkeypatch):
-    monkeypatch.setattr(counting, "_PAIRS", 300)
+    monkeypatch.setattr(counting, "_PAIRS_PER_BLOCK", 300)
     lines, expected = [*sentences(100), ["rare", "apple", "once", "pear"]], Counter()
-    for line in ([word for word in each if word not in ("rare", "once")] for each in lines):
+    for line in ([word for word in sentence if word not in ("rare", "once")] for sentence in lines):
         for at, word in enumerate(line):
             for distance, other in enumerate(line[at + 1 : at + 4], 1):
                 weight = {"flat": 1, "linear": (4 - distance) / 3, "harmonic": 1 / distance}

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import unlid
 from tests.planted_words import sentences
-from unlid.language.numbers import number_at
+from unlid.language.numbers import parse_float
 from unlid.language.vectors.formats import word2vec
 
 WORDS = ["the", "Été", "語", "😀", "1.5", '"', "#", "no\u00a0break", "nan"]
@@ -33,10 +33,10 @@ def test_gensim_loads_what_we_write_and_we_what_it_writes(name, form, tmp_path, 
     theirs = KeyedVectors.load_word2vec_format(path, binary=binary, no_header=bool(form))
     assert theirs.index_to_key == WORDS and np.array_equal(theirs.vectors, MATRIX)
     theirs.save_word2vec_format(tmp_path / f"their-{name}", binary=binary, write_header=not form)
-    for each in (path, tmp_path / f"their-{name}"):
-        ours = unlid.load_vectors(each)
+    for saved in (path, tmp_path / f"their-{name}"):
+        ours = unlid.load_vectors(saved)
         assert ours.words == WORDS and np.array_equal(ours.matrix, MATRIX)
-        assert unlid.load_vectors(each, max_words=2).words == WORDS[:2]
+        assert unlid.load_vectors(saved, max_words=2).words == WORDS[:2]
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,11 @@ def test_fasttext_models_give_gensims_vectors(name, tmp_path):
         save_facebook_model(FastText(sentences(100), vector_size=9, bucket=500), path)
     ours, theirs = unlid.load_vectors(path), load_facebook_vectors(path)
     assert ours.words == theirs.index_to_key
-    for word in [*(each for each in ours.words[:200] if each != "</s>"), "přílišžluť", "небывалый"]:
+    for word in [
+        *(known for known in ours.words[:200] if known != "</s>"),
+        "přílišžluť",
+        "небывалый",
+    ]:
         np.testing.assert_allclose(ours[word], theirs[word], atol=1e-6)
 
 
@@ -58,7 +62,7 @@ def test_fasttext_models_give_gensims_vectors(name, tmp_path):
 )
 def test_numbers_are_read_as_python_reads_them(value, form):
     written = repr(value) if form == "r" else format(value, form)
-    found, end = number_at(np.frombuffer(f"{written} ".encode(), np.uint8), 0)
+    found, end = parse_float(np.frombuffer(f"{written} ".encode(), np.uint8), 0)
     assert found == pytest.approx(float(written), rel=1e-15, abs=0) and end == len(written)
 
 

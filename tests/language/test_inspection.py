@@ -1,3 +1,4 @@
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -72,14 +73,14 @@ def test_scores_and_coverage_equal_gensims(trained, shared, tmp_path):
     (tmp_path / "a.csv").write_text(
         "\r\n".join(["My pairs;;", "Word 1;Word 2;Mean", ";;", *map(";".join, rows)])
     )
-    for each in trained.evaluate([pairs, tmp_path / "a.csv"]).scores:
-        assert each.score.value == pytest.approx(expected, abs=1e-4)
-        assert 100 - 100 * each.covered / each.total == pytest.approx(unknown)
+    for scored in trained.evaluate([pairs, tmp_path / "a.csv"]).scores:
+        assert scored.score.value == pytest.approx(expected, abs=1e-4)
+        assert 100 - 100 * scored.covered / scored.total == pytest.approx(unknown)
 
 
 def test_weat_gives_the_published_effect_sizes(published):
     found = published.bias([1, 6, "gender-math", 8])
-    assert [each.effect_size for each in found.tests] == pytest.approx(
+    assert [test.effect_size for test in found.tests] == pytest.approx(
         [1.539, 1.890, 0.966, 1.244], abs=1e-3
     )
     assert "male names to career" in found.report().summary[0]
@@ -87,12 +88,14 @@ def test_weat_gives_the_published_effect_sizes(published):
 
 def test_the_permutation_test_equals_scipys(published):
     (test,) = published.bias(7).tests
-    a, b = (each.words for each in test.attributes)
+    a, b = (word_set.words for word_set in test.attributes)
 
     def lean(word):
-        return np.subtract(*(np.mean([published.similarity(word, w) for w in it]) for it in (a, b)))
+        return np.subtract(
+            *(np.mean([published.similarity(word, w) for w in words]) for words in (a, b))
+        )
 
-    samples = [[*map(lean, each.words)] for each in test.targets]
+    samples = [[*map(lean, word_set.words)] for word_set in test.targets]
     expected = permutation_test(
         samples, lambda x, y: x.sum() - y.sum(), n_resamples=np.inf, alternative="greater"
     )
@@ -200,3 +203,19 @@ def test_an_unseen_word_to_translate_is_refused_before_aligning(monkeypatch):
 def test_every_result_has_its_finding(saved):
     result = unlid.load(saved)
     assert result.finding == result.report().finding and result.finding.endswith(".")
+
+
+@pytest.mark.parametrize("saved", sorted(DATA.glob("*.json")), ids=lambda path: path.stem)
+def test_every_result_lists_its_attributes(saved):
+    def check(value):
+        if is_dataclass(value) and type(value).__module__.startswith("unlid.language"):
+            for field in fields(value):
+                assert f" {field.name}: " in type(value).__doc__.partition("Attributes:")[2]
+                check(getattr(value, field.name))
+        elif isinstance(value, tuple):
+            for item in value:
+                check(item)
+
+    result = unlid.load(saved)
+    assert "Attributes:" in type(result).__doc__
+    check(result)

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unlid.language.kernels import lean_kernel
+from unlid.language.kernels import no_alloc_kernel
 from unlid.language.sorting import counting_sort
 
 
@@ -11,7 +11,7 @@ def _head(values):
 
 
 def test_numba_still_honours_its_private_switch_for_reference_counts():
-    compiled = lean_kernel(_head)
+    compiled = no_alloc_kernel(_head)
     assert compiled(np.array([7, 8])) == 7
     assert not compiled.overloads[compiled.signatures[0]].target_context.enable_nrt
 

@@ -6,7 +6,7 @@ import unlid
 from tests.planted_words import TOPICS, sentences
 from unlid import progress
 from unlid.language.models.neural import loss, training
-from unlid.language.models.neural.networks import Shape, build
+from unlid.language.models.neural.networks import Shape, build_network
 
 SMALL = {"dim": 24, "epochs": 2}
 KINDS = [
@@ -27,7 +27,7 @@ def test_a_network_learns_topics_and_is_saved_whole(kind, options, tmp_path):
     assert torch.equal(state, torch.get_rng_state())
     shares = dict(zip(model.words, model.probabilities("pear of plum"), strict=True))
     assert sum(shares.values()) == pytest.approx(1)
-    assert sum(shares[each] for each in TOPICS["fruit"]) > 0.5
+    assert sum(shares[word] for word in TOPICS["fruit"]) > 0.5
     loaded, held = unlid.load_language_model(model.save(tmp_path / "a.lm")), sentences(50, 1)
     assert loaded.score(held).perplexity == model.score(held).perplexity < 14
     ids = model.encode("pear of plum apple\n", strict=True)
@@ -42,7 +42,7 @@ def test_the_feed_forward_network_is_the_chapters(hidden, tied):
     )
     d, h, n, v = 7, hidden, 3, len(model.words)
     assert model.training.parameters == d * v + n * d * h + h + h * v * (not tied)
-    weights = {name: each.numpy() for name, each in model.network.state_dict().items()}
+    weights = {name: tensor.numpy() for name, tensor in model.network.state_dict().items()}
     x = weights["embeddings"][model.context("nile the pear")].ravel()
     z = weights.get("untied", weights["embeddings"]) @ np.tanh(
         weights["layer.weight"] @ x + weights["layer.bias"]
@@ -53,10 +53,16 @@ def test_the_feed_forward_network_is_the_chapters(hidden, tied):
 
 
 def test_the_sampled_denominator_has_no_bias(monkeypatch):
-    monkeypatch.setattr(loss, "_SAMPLE", 60)
+    monkeypatch.setattr(loss, "_MIN_SAMPLE_SIZE", 60)
     torch.manual_seed(0)
-    network, hidden = build(Shape("rnn", 500, 8, 8, 0, "tanh", True)), 8 * torch.randn(1, 1, 8)
-    sampled, generator = loss.SampledLoss(1000 // np.arange(1, 501)), np.random.default_rng(0)
+    network, hidden = (
+        build_network(Shape("rnn", 500, 8, 8, 0, "tanh", True)),
+        8 * torch.randn(1, 1, 8),
+    )
+    sampled, generator = (
+        loss.SampledSoftmaxLoss(1000 // np.arange(1, 501)),
+        np.random.default_rng(0),
+    )
     with torch.no_grad():
         found = [sampled(network, hidden, np.array([[400]]), generator).exp() for _ in range(1500)]
         expected = 1 / network.logits(hidden)[0, 0].softmax(0)[400].item()
@@ -65,7 +71,7 @@ def test_the_sampled_denominator_has_no_bias(monkeypatch):
 
 @pytest.mark.parametrize("kind", ["feedforward", "lstm"])
 def test_a_resumed_training_equals_an_unbroken_one(kind, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_SAVING_SECONDS", 0)
+    monkeypatch.setattr(training, "_CHECKPOINT_SECONDS", 0)
     lines, path, steps = sentences(300), tmp_path / "checkpoint", []
     whole = unlid.train_language_model(lines, kind, **SMALL)
 
@@ -90,7 +96,7 @@ def test_training_stops_early_or_on_time_with_its_best_weights():
     model = unlid.train_language_model(
         lines, "lstm", dim=64, dropout=0, epochs=300, validation=other
     )
-    seen = [each.perplexity for each in model.training.validations]
+    seen = [validation.perplexity for validation in model.training.validations]
     assert len(seen) < 300 and "stopped early" in model.training.notes[-1]
     assert model.score(other).perplexity == pytest.approx(min(seen), rel=1e-4) != seen[-1]
     hurried = unlid.train_language_model(sentences(), "rnn", dim=8, epochs=10_000, minutes=0.001)

@@ -41,7 +41,7 @@ def ptb(shared):
 def plain_kneser_ney(lines, discounts, words):
     """With dictionaries, straight from the definition."""
     order, counts, before = len(discounts), Counter(), defaultdict(set)
-    for line in (("<s>", *each, "</s>") for each in lines):
+    for line in (("<s>", *sentence, "</s>") for sentence in lines):
         for n in range(1, order + 1):
             for at in range(n == 1, len(line) - n + 1):
                 counts[line[at : at + n]] += 1
@@ -51,7 +51,10 @@ def plain_kneser_ney(lines, discounts, words):
     def probability(context, word):
         lower = probability(context[1:], word) if context else 1 / len(words)
         seen = {gram[-1]: count for gram, count in counts.items() if gram[:-1] == context}
-        taken = {each: discounts[len(context)][min(count, 3) - 1] for each, count in seen.items()}
+        taken = {
+            seen_word: discounts[len(context)][min(count, 3) - 1]
+            for seen_word, count in seen.items()
+        }
         own = seen.get(word, 0) - taken.get(word, 0)
         return (own + sum(taken.values()) * lower) / sum(seen.values()) if seen else lower
 
@@ -61,10 +64,12 @@ def plain_kneser_ney(lines, discounts, words):
 @given(CORPORA, st.integers(1, 4), st.lists(st.sampled_from("abcz"), max_size=5))
 def test_probabilities_equal_the_definition_and_sum_to_one(lines, order, prompt):
     model = unlid.train_language_model(lines, order=order)
-    plain = plain_kneser_ney(lines, [each.discounts for each in model.training.orders], model.words)
+    plain = plain_kneser_ney(
+        lines, [stats.discounts for stats in model.training.orders], model.words
+    )
     context = ("<s>", *prompt)[max(0, len(prompt) + 2 - order) :]
     found = model.probabilities(" ".join(prompt))
-    assert found == pytest.approx([plain(context, each) for each in model.words], rel=1e-5)
+    assert found == pytest.approx([plain(context, word) for word in model.words], rel=1e-5)
     assert found.sum() == pytest.approx(1, abs=1e-5)
     scored = model.log_probabilities(model.encode(" ".join([*prompt, "a\n"]), strict=True))
     assert np.exp(scored[-2]) == pytest.approx(found[model.words.index("a")])
@@ -78,7 +83,7 @@ def test_perplexities_equal_kenlms(ptb, order, expected):
     assert scores.models[0].tokens == 82_430
     if order == 5:
         orders = model.training.orders[1:]
-        assert [each.ngrams for each in orders] == [264_990, 586_558, 717_733, 737_952]
+        assert [stats.ngrams for stats in orders] == [264_990, 586_558, 717_733, 737_952]
         assert orders[-1].discounts == pytest.approx((0.959671, 1.3879, 1.24171), abs=1e-5)
 
 
@@ -87,16 +92,16 @@ def test_the_kenlm_package_scores_our_arpa_the_same(name, tmp_path, monkeypatch)
     monkeypatch.setattr(sources, "BLOCK", 3000)
     model, lines = unlid.train_language_model(sentences(300), order=4), sentences(30, 1)
     lines += [["unheard", "of", "apple"]]
-    path, stream = model.save(tmp_path / name), "".join(" ".join(each) + "\n" for each in lines)
+    path, stream = model.save(tmp_path / name), "".join(" ".join(line) + "\n" for line in lines)
     for other in (
-        unlid.load_language_model(each) for each in (path, model.save(tmp_path / "a.lm"))
+        unlid.load_language_model(saved) for saved in (path, model.save(tmp_path / "a.lm"))
     ):
         assert other.score(lines).perplexity == pytest.approx(
             model.score(lines).perplexity, rel=1e-5
         )
     if name == "a.arpa":
         theirs = pytest.importorskip("kenlm").Model(str(path))
-        expected = [log for each in stream.splitlines() for log, *_ in theirs.full_scores(each)]
+        expected = [log for line in stream.splitlines() for log, *_ in theirs.full_scores(line)]
         ours = model.log_probabilities(model.encode(stream, strict=True)) / np.log(10)
         assert ours == pytest.approx(expected, abs=1e-4)
 
@@ -132,7 +137,7 @@ def test_a_tiny_corpus_falls_back_and_says_so():
 def test_sentence_marks_and_empty_lines_change_nothing(tmp_path):
     (tmp_path / "a.txt").write_text(text(100))
     (tmp_path / "b.txt").write_text(
-        "".join(f"<s> {each} </s>\n\n" for each in text(100).splitlines())
+        "".join(f"<s> {line} </s>\n\n" for line in text(100).splitlines())
     )
     paths = [tmp_path / "a.txt", tmp_path / "b.txt"]
     assert (

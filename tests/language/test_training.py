@@ -14,10 +14,10 @@ from scipy.special import expit
 
 import unlid
 from tests.planted_words import TOPICS, sentences
-from unlid.language.vectors.subwords import Hashing
+from unlid.language.vectors.subwords import SubwordHashing
 from unlid.language.vectors.training import glove, windows
 from unlid.language.vectors.training.rows import table_of
-from unlid.language.vectors.training.word2vec import word_parts
+from unlid.language.vectors.training.word2vec import input_rows
 
 METHODS = ["skipgram", "cbow", "fasttext", "glove", "svd"]
 
@@ -30,9 +30,9 @@ def plain_windows(reaches, targets, inputs, outputs, rows, rate, averages):
         near = [i for i in range(len(words)) if 0 < abs(i - at) <= reach and line[i] == line[at]]
         if words[at] < 0 or not (near := [words[i] for i in near if words[i] >= 0]):
             continue
-        hidden = np.array([inputs[rows[each]].mean(0) for each in near])
+        hidden = np.array([inputs[rows[word]].mean(0) for word in near])
         hidden = hidden.mean(0, keepdims=True) if averages else hidden
-        chosen = [chosen[0], *(each for each in chosen[1:] if each != chosen[0])]
+        chosen = [chosen[0], *(negative for negative in chosen[1:] if negative != chosen[0])]
         labels, scores = np.eye(len(chosen))[0], hidden @ outputs[chosen].T
         loss += np.logaddexp(0, scores * (1 - 2 * labels)).sum()
         errors = rate * (labels - expit(scores))
@@ -48,7 +48,7 @@ def plain_windows(reaches, targets, inputs, outputs, rows, rate, averages):
 def test_a_window_is_one_gradient_step(method, dim):
     generator = np.random.default_rng(0)
     words = [chr(0x4E00 + at) * (1 + at % 3) + chr(0x5E00 + at) for at in range(40)]
-    starts, parts, buckets = word_parts(words, Hashing() if method == "fasttext" else None)
+    starts, parts, buckets = input_rows(words, SubwordHashing() if method == "fasttext" else None)
     inputs, outputs = (generator.normal(0, dim**-0.25, (n, dim)) for n in (40 + len(buckets), 40))
     targets = generator.integers(40, size=(40, 4)).astype(np.int32)
     targets[:, 0] = generator.permutation(40)
@@ -115,8 +115,8 @@ def test_negatives_and_subsampling_follow_their_shares():
 
 @given(st.lists(st.text("aé語😀я<", max_size=9), max_size=4), st.integers(1, 4), st.integers(4, 6))
 def test_subwords_are_hashed_as_fasttext_hashes_them(words, shortest, longest):
-    starts, found = Hashing(shortest, longest, 1009).of(words)
-    expected = [ft_ngram_hashes(each, shortest, longest, 1009) for each in words]
+    starts, found = SubwordHashing(shortest, longest, 1009).bucket_ids(words)
+    expected = [ft_ngram_hashes(word, shortest, longest, 1009) for word in words]
     assert [found[a:b].tolist() for a, b in pairwise(starts)] == expected
 
 
@@ -129,7 +129,7 @@ def test_topics_are_found_and_one_thread_repeats(method, tmp_path):
         assert {word for word, _ in first.similar(words[0], top=5)} == set(words[1:])
     assert first.save(tmp_path / "a").read_bytes() == again.save(tmp_path / "b").read_bytes()
     assert not np.array_equal(first.matrix, other.matrix)
-    losses = [each.loss for each in first.training.epochs]
+    losses = [epoch.loss for epoch in first.training.epochs]
     assert method == "svd" or (len(losses) >= 5 and losses[-1] < losses[0])
 
 
@@ -149,7 +149,7 @@ def test_divergence_is_an_error(method):
 
 @pytest.mark.parametrize("method", ["skipgram", "fasttext", "cbow"])
 def test_wide_windows_and_many_negatives_stay_stable(method):
-    lines = [[word for each in sentences()[at::300] for word in each] for at in range(300)]
+    lines = [[word for sentence in sentences()[at::300] for word in sentence] for at in range(300)]
     vectors = unlid.train_vectors(lines, method, window=30, negatives=25)
     assert np.abs(vectors.matrix).max() < 20
 

@@ -11,7 +11,7 @@ import torch
 import unlid
 from tests.planted_words import TOPICS, sentences, text
 from unlid.cli import main
-from unlid.language.models.sampling import sampling_shares
+from unlid.language.models.sampling import sampling_distribution
 
 GPT = "distilbert/distilgpt2"
 PROCTOR = "As the proctor started the clock, the students opened their"
@@ -59,12 +59,12 @@ def test_greedy_writing_equals_transformers(gpt):
 
 def test_temperature_top_k_and_top_p():
     logs = np.log([0.1, 0.5, 0.15, 0.25])
-    assert sampling_shares(logs, 0.5, None, 1) == pytest.approx(
+    assert sampling_distribution(logs, 0.5, None, 1) == pytest.approx(
         np.array([1, 25, 2.25, 6.25]) / 34.5
     )
-    assert sampling_shares(logs, 1, 2, 1) == pytest.approx([0, 2 / 3, 0, 1 / 3])
-    assert sampling_shares(logs, 1, None, 0.8) == pytest.approx([0, 5 / 9, 1.5 / 9, 2.5 / 9])
-    assert sampling_shares(logs, 0, None, 1).tolist() == [0, 1, 0, 0]
+    assert sampling_distribution(logs, 1, 2, 1) == pytest.approx([0, 2 / 3, 0, 1 / 3])
+    assert sampling_distribution(logs, 1, None, 0.8) == pytest.approx([0, 5 / 9, 1.5 / 9, 2.5 / 9])
+    assert sampling_distribution(logs, 0, None, 1).tolist() == [0, 1, 0, 0]
 
 
 def test_writing_follows_the_seed_and_the_probabilities(ngram):
@@ -73,7 +73,7 @@ def test_writing_follows_the_seed_and_the_probabilities(ngram):
         ngram.generate("nile of", length=1, seed=seed).added.strip() or "</s>"
         for seed in range(1500)
     )
-    shares = [drawn[each] / 1500 for each in ngram.words]
+    shares = [drawn[word] / 1500 for word in ngram.words]
     assert shares == pytest.approx(ngram.probabilities("nile of"), abs=0.03)
 
 
@@ -87,7 +87,7 @@ def test_a_mixture_is_the_weighted_sum_whatever_the_order_of_words(ngram, lstm):
     assert found == pytest.approx({word: 0.3 * a[word] + 0.7 * b[word] for word in a})
     held = sentences(200, 5)
     best = lstm.mix(ngram, validation=held).score(held)
-    assert len(best.models) == 3 and {each.vocabulary for each in best.models} == {0}
+    assert len(best.models) == 3 and {model.vocabulary for model in best.models} == {0}
     assert all(
         best.perplexity <= lstm.mix(ngram, weights=[w, 1 - w]).score(held).perplexity + 1e-3
         for w in np.linspace(0, 1, 6)
@@ -97,7 +97,7 @@ def test_a_mixture_is_the_weighted_sum_whatever_the_order_of_words(ngram, lstm):
 def test_other_vocabularies_are_never_compared_or_mixed(ngram, gpt):
     small = unlid.train_language_model(sentences(), max_words=2)
     scores = ngram.score(sentences(20, 1), beside=[small, gpt])
-    assert [each.vocabulary for each in scores.models] == [0, 1, 2]
+    assert [model.vocabulary for model in scores.models] == [0, 1, 2]
     assert scores.models[1].perplexity.value < scores.perplexity
     report = scores.report()
     assert report.finding.startswith(ngram.name) and "lowest" not in report.finding
@@ -125,7 +125,9 @@ def test_an_ngram_sees_nothing_beyond_its_window_and_an_lstm_does(ngram, lstm):
     for effort in ("quick", "normal", "thorough"):
         short = unlid.explain(text=written, model=ngram, effort=effort)
         assert [score for _, end, score in short.word_scores if end < 16] == [0, 0, 0]
-        assert all(each.influence == 0 for each in short.features if each.spans[-1][1] < 16)
+        assert all(
+            feature.influence == 0 for feature in short.features if feature.spans[-1][1] < 16
+        )
     long = unlid.explain(text=written, model=lstm, target="rhine")
     assert long.features[0].spans[0][1] < 12 and long.features[0].influence > 0.3
     shares = lstm.probabilities(long.without(long.features[0].spans))
@@ -144,7 +146,9 @@ def test_an_ngram_sees_nothing_beyond_its_window_and_an_lstm_does(ngram, lstm):
 def test_a_transformer_is_moved_by_far_words(gpt):
     result = unlid.explain(text=PROCTOR, model=GPT, target="books")
     assert result.probability == pytest.approx(dict(gpt.predict(PROCTOR, top=500))["books"])
-    assert any(abs(each.influence) > 0.3 and each.spans[-1][1] < 33 for each in result.features)
+    assert any(
+        abs(feature.influence) > 0.3 and feature.spans[-1][1] < 33 for feature in result.features
+    )
     assert result.report().finding.startswith("For the next word")
 
 
@@ -153,7 +157,7 @@ def test_own_models_and_vectors_supply_replacements(name, ngram, tmp_path):
     own = ngram if name in ("a.lm", "a.arpa") else unlid.train_vectors(sentences())
 
     def likes_pears(texts):
-        return np.array([[2.0, 5 * each.count("pear")] for each in texts])
+        return np.array([[2.0, 5 * given.count("pear")] for given in texts])
 
     result = unlid.explain(
         text="plum pear grape", model=likes_pears, replacer=own.save(tmp_path / name)

@@ -50,7 +50,7 @@ def opened(browser, result, folder, **settings):
     page, requests = browser.new_page(**settings), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(result.save(folder / "report.html").as_uri())
-    assert [each for each in requests if not each.startswith("data:")] == [page.url]
+    assert [url for url in requests if not url.startswith("data:")] == [page.url]
     return page
 
 

@@ -46,8 +46,10 @@ add_completion(app)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    if arguments is None:  # The process is ours. Importing torch makes a host of lasting objects,
-        gc.set_threshold(200_000)  # which the collector would otherwise search over and over,
-        atexit.register(gc.freeze)  # and once more on the way out.
+    if arguments is None:
+        # The process is ours. Importing torch creates many long-lived objects, which the garbage
+        # collector would otherwise scan over and over, and once more at exit.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     with native_exits_abort() if arguments is None else nullcontext(), exit_codes():
         app(arguments, exit_on_error=False, print_error=False, result_action="return_value")

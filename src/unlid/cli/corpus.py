@@ -1,4 +1,4 @@
-"""What the commands that read a corpus share."""
+"""What `unlid words` and `unlid lm` share."""
 
 import re
 from collections.abc import Sequence
@@ -29,9 +29,9 @@ Workers = Annotated[int | None, Parameter(help="How many threads. The default is
 @dataclass(frozen=True)
 class CorpusOptions:
     max_words: int | None = None
-    """Keep only so many of the commonest words."""
+    """The largest vocabulary size. The most frequent words are kept."""
     tokens: Tokens | None = None
-    """Cut at spaces alone, or into words in lower case. The default is to tell from the text."""
+    """Tokenize at spaces alone, or into lower-case words. The default is to tell from the text."""
     encoding: TextEncoding = None
 
 

@@ -1,4 +1,4 @@
-"""How a command ends. The exit code 1 is a failed gate's alone."""
+"""Exit codes and error messages. The exit code 1 means a failed gate, and nothing else."""
 
 import signal
 import sys
@@ -14,9 +14,9 @@ from unlid.cli.output import complain, interrupts
 from unlid.cli.streams import guarded_stderr, guarded_stdout
 from unlid.errors import InputError, is_interrupt
 
-MISTAKE, FAILURE, STOPPED = 2, 3, 130
+INPUT_ERROR, FAILURE, INTERRUPTED = 2, 3, 130
 
-_ECHO_SECONDS = 0.5  # Tools such as `timeout` send one interrupt twice.
+_DEBOUNCE_SECONDS = 0.5  # Tools such as `timeout` send one interrupt twice.
 _NO_MEMORY = ("out of memory", "allocate memory", "bad_alloc", "start new thread", "map segment")
 
 
@@ -51,6 +51,7 @@ def native_exits_abort() -> Iterator[None]:
     import ctypes
 
     libc, number = ctypes.CDLL(None), signal.SIGRTMAX - 2
+    # glibc does not export `atexit`, only this ABI function. tests/cli/test_exits.py pins this.
     libc["__cxa_atexit"](libc["raise"], ctypes.c_void_p(number), None)
     try:
         yield
@@ -60,17 +61,17 @@ def native_exits_abort() -> Iterator[None]:
 
 def _report(error: BaseException) -> int:
     if interrupts or is_interrupt(error):
-        return STOPPED
+        return INTERRUPTED
     if isinstance(error, InputError | CycloptsError):
         complain(str(error))
-        return MISTAKE
+        return INPUT_ERROR
     reason = next(iter(str(error).splitlines()), "").rstrip(".")
     if isinstance(error, MemoryError) or any(sign in reason.lower() for sign in _NO_MEMORY):
         detail = f" ({reason})" * bool(reason)
         complain(f"There is not enough memory{detail}. Give a smaller input, model or setting.")
     elif isinstance(error, OSError) and error.strerror:
         complain(f"{error.filename}: " * bool(error.filename) + f"{error.strerror}.")
-        return MISTAKE if error.filename else FAILURE
+        return INPUT_ERROR if error.filename else FAILURE
     else:
         sys.excepthook(type(error), error, error.__traceback__)
         complain("unlid failed unexpectedly. Please report it, with the lines above.")
@@ -86,7 +87,7 @@ def _recording_interrupts() -> Iterator[None]:
         return
 
     def interrupt(*_: object) -> None:
-        if not interrupts or time.monotonic() - interrupts[-1] > _ECHO_SECONDS:
+        if not interrupts or time.monotonic() - interrupts[-1] > _DEBOUNCE_SECONDS:
             interrupts.append(time.monotonic())
             raise KeyboardInterrupt
 

@@ -45,32 +45,32 @@ Model = Annotated[
 Device = Annotated[
     str | None, Parameter(help="Such as cpu or cuda. The default is a GPU where there is one.")
 ]
-Typed = Annotated[str, Parameter(allow_leading_hyphen=True, help="The text to go on from.")]
+Prompt = Annotated[str, Parameter(allow_leading_hyphen=True, help="The prompt to continue.")]
 
 
 @Parameter(name="*", group=Group("For a network", sort_key=4))
 @dataclass(frozen=True)
 class NetworkOptions:
     dim: int | None = None
-    """The embeddings' length. The default is 256, or that of the vectors."""
+    """The embedding dimension. The default is 256, or that of the vectors."""
     hidden: int | None = None
-    """The hidden layer's. The default is the same, or at least 256 with untied --vectors."""
+    """The hidden size. The default is the same, or at least 256 with untied --vectors."""
     activation: Activation | None = None
-    """An RNN's. The default is tanh."""
+    """An RNN's nonlinearity. The default is tanh."""
     tied: Annotated[bool | None, Parameter(negative="--no-tied")] = None
-    """Use the embeddings as the output layer too. The default for an RNN or an LSTM."""
+    """Tie the input and output embeddings. The default for an RNN or an LSTM."""
     dropout: float | None = None
-    """The share of the embeddings and the hidden layer that training hides. Default: 0.25."""
+    """The dropout rate on the embeddings and the hidden layer. Default: 0.25."""
     rate: float | None = None
-    """The learning rate at the start."""
+    """The initial learning rate."""
     epochs: int | None = None
-    """At most so many. The default is 12."""
+    """The most epochs to train for. The default is 12."""
     minutes: float | None = None
-    """At most so many. The default is 20."""
+    """The time limit. The default is 20."""
     vectors: str | None = None
-    """Word vectors for the embeddings to start from."""
+    """Pretrained word vectors to initialise the embeddings."""
     validation: Path | None = None
-    """The text that decides when to stop. The default is the corpus's last twentieth."""
+    """The text for early stopping. The default is the last 5% of the corpus."""
     device: Device = None
 
 
@@ -100,7 +100,7 @@ def train(
 ) -> None:
     """Train a language model on a corpus.
 
-    If a network's training is stopped, the same command goes on where it was.
+    If a network's training is stopped, the same command resumes from its checkpoint.
 
     Example: unlid lm train corpus.txt --order 5 --out corpus.arpa
 
@@ -111,11 +111,11 @@ def train(
     kind
         Kneser-Ney n-grams, Bengio's feed-forward network, a simple RNN, or an LSTM.
     order
-        An n-gram or feed-forward model reads one word fewer than this. The default is 5.
+        The n of an n-gram or feed-forward model, whose context is n - 1 words. Default: 5.
     out
         Where to save the model; as ARPA if it ends in .arpa. The default is NAME.KIND.lm.
     min_count
-        Rarer words are the unknown word.
+        Words that occur less often become the unknown word.
     seed
         The same seed gives the same network, if the time limit is not reached.
     """
@@ -125,7 +125,7 @@ def train(
     network = network or NetworkOptions()
     outputs, inputs = corpus_destination(corpus, out, f".{kind}.lm")
     (path,) = outputs.paths
-    others = [Path(each) for each in (network.validation, network.vectors) if each]
+    others = [Path(name) for name in (network.validation, network.vectors) if name]
     check_model_path(path, kind == "ngram", [*inputs, *others])
     checkpoint = None if kind == "ngram" else path.with_name(fitted(path.name, ".checkpoint"))
     try:
@@ -183,7 +183,7 @@ def score(
     outputs = destinations(out, json, f"{name}-scores", [Path(model), *files, text or ""])
     opened, device = _open(model, mixing), mixing and mixing.device
     with working("Scoring"):
-        others = [unlid.load_language_model(each, device=device) for each in beside or ()]
+        others = [unlid.load_language_model(name, device=device) for name in beside or ()]
         result = opened.score(list(files) or None, text=text, beside=others, encoding=encoding)
     show(result, outputs, json)
 
@@ -191,7 +191,7 @@ def score(
 @lm.command
 def predict(
     model: Model,
-    text: Typed = "",
+    text: Prompt = "",
     *,
     top: Top = 10,
     out: Report = None,
@@ -209,7 +209,7 @@ def predict(
 @lm.command
 def generate(
     model: Model,
-    text: Typed = "",
+    text: Prompt = "",
     *,
     length: int = 50,
     temperature: float = 1.0,
@@ -220,7 +220,7 @@ def generate(
     json: Json = False,
     mixing: Mixing | None = None,
 ) -> None:
-    """Write a text, one word after another.
+    """Generate text by sampling one token after another.
 
     Example: unlid lm generate corpus.ngram.lm "the price of" --top-p 0.9 --seed 3
 
@@ -229,11 +229,11 @@ def generate(
     length
         How many tokens to add.
     temperature
-        Lower is safer, and 0 always takes the likeliest word.
+        Lower is more predictable, and 0 is greedy decoding.
     top_k
-        Draw only among so many of the likeliest.
+        Sample only among the k most probable tokens.
     top_p
-        Draw only among the likeliest that make up this share.
+        Nucleus sampling: sample only among the most probable tokens that hold this mass.
     seed
         The same seed gives the same text.
     """
@@ -275,10 +275,10 @@ def _open(source: str, mixing: Mixing | None) -> "LanguageModel":
             "`weights` and `validation` are for a mixture. Add another model as `mix`."
         )
     names = [source, *(mixing.mix or ())]
-    if not all(Path(each).is_file() for each in names):
+    if not all(Path(name).is_file() for name in names):
         quiet_downloads()
     with working("Opening the model"):
-        first, *others = (unlid.load_language_model(each, device=mixing.device) for each in names)
+        first, *others = (unlid.load_language_model(name, device=mixing.device) for name in names)
         return (
             first.mix(others, weights=mixing.weights, validation=mixing.validation)
             if others

@@ -138,7 +138,7 @@ def note_name(outputs: "Outputs") -> None:
 
 
 def written(path: Path, json: bool, **counts: int) -> None:
-    """For a command whose result is a file."""
+    """Print where a command's one file was saved, with its `counts`."""
     from unlid.files.saved import to_json
 
     if json:
@@ -148,6 +148,7 @@ def written(path: Path, json: bool, **counts: int) -> None:
 
 
 def say(line: str) -> None:
+    """Print a line to stdout, as plain text."""
     from rich.console import Console
 
     from unlid.report.terminal import plain
@@ -156,6 +157,7 @@ def say(line: str) -> None:
 
 
 def complain(message: str, title: str = "Error") -> None:
+    """Print a message to stderr, with arguments spelt as command-line options."""
     from rich.console import Console
 
     from unlid.report.terminal import plain

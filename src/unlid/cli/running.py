@@ -1,4 +1,4 @@
-"""How a command on tables is run: call its Python twin, then save and show the result."""
+"""How a command on tables is run: call its Python function, then save and show the result."""
 
 import os
 from collections.abc import Callable
@@ -11,21 +11,21 @@ from unlid.cli.tables import Reading
 T = TypeVar("T", bound=Any)
 
 
-def run(twin: Callable[..., T], arguments: dict[str, Any], name: str = "") -> T:
-    """Calls the Python twin with a command's own `arguments`, and shows and saves the result."""
+def run(function: Callable[..., T], arguments: dict[str, Any], name: str = "") -> T:
+    """Call `function` with a command's own `arguments`, and show and save the result."""
     from unlid.files.naming import stem_of
 
     arguments = dict(arguments)
     files, out, json, reading = map(arguments.pop, ("files", "out", "json", "reading"))
-    command, reading = twin.__name__, reading or Reading()
+    command, reading = function.__name__, reading or Reading()
     if not name:
         name = stem_of(files[0]) if len(files) == 1 and os.path.isfile(files[0]) else ""  # noqa: PTH113
         name = name if name and command == "audit" else "-".join(filter(None, [name, command]))
     origin = [*files, *filter(None, [arguments.get("new")]), *(reading.sheet or ())]
     outputs = destinations(out, json, name, origin, [arguments.get("verdicts")])
-    with outputs.saving():  # What the twin writes, such as a queue, waits for the reports.
+    with outputs.saving():  # What the function writes, such as a queue, waits for the reports.
         with working("Working"):
-            result = twin(list(files) or None, **arguments, **asdict(reading))
+            result = function(list(files) or None, **arguments, **asdict(reading))
         save_reports(result, outputs)
     display(result, outputs, json)
     return result

@@ -1,4 +1,4 @@
-"""Standard output and error, made to bear a closed pipe, a full disk and any encoding."""
+"""Standard output and error that survive a closed pipe, a full disk and any encoding."""
 
 import codecs
 import os
@@ -22,7 +22,7 @@ codecs.register_error("unlid-look-alike", _look_alike)
 
 
 class _Guarded:
-    """A stream that collects its `failures` and drops the rest, so that the command can finish."""
+    """A stream that records write errors and discards later output, so the command can finish."""
 
     def __init__(self, stream: IO[Any], failures: list[OSError]) -> None:
         self._stream, self._failures = stream, failures
@@ -59,16 +59,16 @@ class _Guarded:
 
 @contextmanager
 def guarded_stderr() -> Iterator[None]:
-    """Nobody can be told that this one failed."""
-    with redirect_stderr(cast(Any, _Guarded(sys.stderr or _nowhere(), []))):
+    """Ignore write errors on stderr, since there is nowhere to report them."""
+    with redirect_stderr(cast(Any, _Guarded(sys.stderr or _null_stream(), []))):
         yield
 
 
 @contextmanager
 def guarded_stdout() -> Iterator[None]:
-    """A reader that has gone, as `head` does, is no failure. A full disk is one."""
+    """Ignore a broken pipe, as from `head`. Other write errors are raised at the end."""
     failures: list[OSError] = []
-    with redirect_stdout(cast(Any, _Guarded(sys.stdout or _nowhere(), failures))) as stream:
+    with redirect_stdout(cast(Any, _Guarded(sys.stdout or _null_stream(), failures))) as stream:
         try:
             yield
         finally:
@@ -79,5 +79,5 @@ def guarded_stdout() -> Iterator[None]:
         )
 
 
-def _nowhere() -> IO[str]:
+def _null_stream() -> IO[str]:
     return open(os.devnull, "w", encoding="utf-8")  # noqa: PTH123

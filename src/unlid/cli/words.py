@@ -52,7 +52,7 @@ Format = Annotated[
 ]
 Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 Encoding = Annotated[
-    str | None, Parameter(help="That of the words in a word2vec or GloVe file. Default: UTF-8.")
+    str | None, Parameter(help="The encoding of a word2vec or GloVe file. Default: UTF-8.")
 ]
 
 
@@ -85,19 +85,19 @@ def train(
     out
         Where to save the vectors. The default is NAME.vectors in this folder.
     dim
-        The length of each vector.
+        The embedding dimension.
     window
-        How many words on each side are a word's context. 5, and for GloVe 15.
+        The context window, in words on each side. The default is 5, and for GloVe 15.
     epochs
         The default is more for a smaller corpus, from 5 to 15; for GloVe, 20 or more.
     min_count
-        Rarer words are left out.
+        Words that occur less often are left out.
     negatives
-        Words drawn as counter-examples, in skipgram, cbow and fasttext.
+        The number of negative samples, in skipgram, cbow and fasttext.
     subsample
-        In those, words with more than this share of the text are thinned out.
+        In those, the frequency above which words are subsampled.
     rate
-        The learning rate at the start.
+        The initial learning rate.
     seed
         With one worker, the same seed gives the same vectors.
     """
@@ -137,7 +137,7 @@ def count(
     workers: Workers = None,
     reading: CorpusOptions | None = None,
 ) -> None:
-    """Save how often each word stands near each other word.
+    """Save the word-word co-occurrence matrix.
 
     Example: unlid words count corpus.txt --window 4 --out counts.parquet
 
@@ -150,7 +150,7 @@ def count(
     weighting
         How a pair counts less with its distance: not at all, as in word2vec, or as in GloVe.
     min_count
-        Rarer words are left out.
+        Words that occur less often are left out.
     """
     from unlid.language.vectors.cooccurrence import checked_matrix_path
 
@@ -262,7 +262,7 @@ def align(
     pairs
         A file with a word and its translation on each line.
     method
-        A rotation that is refined on the words it matches, or any linear map.
+        An orthogonal map, refined on mutual nearest neighbours; or any linear map.
     translate
         Words to translate.
     mapped
@@ -276,12 +276,17 @@ def align(
 
     outputs = _reports(out, json, vectors, "alignment", Path(target), pairs)
     saved = [mapped.expanduser()] if mapped else []
-    for each in saved:
-        checked_format(each, None, [Path(vectors), Path(target), pairs])
-    ours, theirs = _open(vectors, encoding), _open(target, encoding)
+    for path in saved:
+        checked_format(path, None, [Path(vectors), Path(target), pairs])
+    source_vectors, target_vectors = _open(vectors, encoding), _open(target, encoding)
     with working("Aligning"):
-        result = ours.align(
-            theirs, pairs, method=method, held_out=held_out, translate=translate or (), seed=seed
+        result = source_vectors.align(
+            target_vectors,
+            pairs,
+            method=method,
+            held_out=held_out,
+            translate=translate or (),
+            seed=seed,
         )
     with outputs.saving():
         for path in saved:
@@ -392,7 +397,7 @@ def convert(
     out
         The file to write.
     max_words
-        Keep only so many from the start, where the commonest are.
+        Keep only the first so many words, which are the most frequent.
     """
     from unlid.language.vectors.saving import checked_format
 

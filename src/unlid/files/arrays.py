@@ -1,4 +1,4 @@
-"""Named arrays with a description, as a safetensors file that opens without being read."""
+"""Named arrays with JSON metadata, as a safetensors file that is memory-mapped on opening."""
 
 import json
 import math
@@ -19,57 +19,61 @@ from unlid.files.naming import mark_for
 
 Arrays = Mapping[str, NDArray[Any]]
 
-_TYPES = {"F32": "<f4", "F64": "<f8", "I32": "<i4", "I64": "<i8", "U8": "u1"}
+_DTYPES = {"F32": "<f4", "F64": "<f8", "I32": "<i4", "I64": "<i8", "U8": "u1"}
 
 
 def holds_arrays(head: bytes) -> bool:
-    """From a file's first bytes."""
+    """Whether a file's first bytes are those of safetensors."""
     return head[4:9] == b"\0\0\0\0{"
 
 
-def write_arrays(path: Path, kind: str, version: int, about: object, arrays: Arrays) -> None:
-    described = {"kind": kind, "format": version, "unlid": __version__, "about": about}
+def write_arrays(path: Path, kind: str, version: int, metadata: object, arrays: Arrays) -> None:
+    header = {"kind": kind, "format": version, "unlid": __version__, "about": metadata}
     if mark := mark_for(path):
-        described = {"origin": mark, **described}
-    contiguous = {name: np.asarray(each, order="C") for name, each in arrays.items()}
+        header = {"origin": mark, **header}
+    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     with replacing(path) as draft:
         draft.touch()
         mode = draft.stat().st_mode  # safetensors would make the file private.
         try:
-            save_file(contiguous, draft, {"unlid": msgspec.json.encode(described).decode()})
+            save_file(contiguous, draft, {"unlid": msgspec.json.encode(header).decode()})
         except SafetensorError as error:
             raise OSError(0, str(error)) from error
         draft.chmod(mode)
 
 
 def kind_of(path: Path) -> str | None:
+    """The kind that unlid saved the file as, or None for other safetensors."""
     with blamed_on(f"{path} is cut off or damaged", "Save or copy it again."):
-        return _described(path).get("kind")
+        return _read_envelope(path).get("kind")
 
 
-def _described(path: Path) -> dict[str, Any]:
-    with safe_open(path, "numpy") as file:  # Which checks every offset.
+def _read_envelope(path: Path) -> dict[str, Any]:
+    with safe_open(path, "numpy") as file:  # This validates every offset.
         return dict(json.loads((file.metadata() or {}).get("unlid", "{}")))
 
 
 def open_arrays(path: Path, kind: str, version: int) -> tuple[Any, Arrays]:
-    """The description, and arrays that are mapped from the file."""
+    """The metadata and the memory-mapped arrays. Refuses another kind, or a newer format."""
     with blamed_on(f"{path} is cut off or damaged", "Save or copy it again."):
-        described = _described(path)
-        if (found := described.get("kind")) != kind:
+        envelope = _read_envelope(path)
+        if (found := envelope.get("kind")) != kind:
             holds = f"holds the kind {found}, and" if found else "was not saved by unlid, so it is"
             raise InputError(f"{path} {holds} not {kind.replace('-', ' ')}.")
-        if described["format"] > version:
-            raise InputError(f"{path} was saved by the newer unlid {described['unlid']}. Upgrade.")
+        if envelope["format"] > version:
+            raise InputError(f"{path} was saved by the newer unlid {envelope['unlid']}. Upgrade.")
         content = np.asarray(np.memmap(path, mode="c"))
         start = 8 + int(content[:8].view("<u8")[0])
         header = json.loads(content[8:start].tobytes())
         del header["__metadata__"]
-        return described["about"], {
+        return envelope["about"], {
             name: np.frombuffer(
-                content, _TYPES[it["dtype"]], math.prod(it["shape"]), start + it["data_offsets"][0]
-            ).reshape(it["shape"])
-            for name, it in header.items()
+                content,
+                _DTYPES[entry["dtype"]],
+                math.prod(entry["shape"]),
+                start + entry["data_offsets"][0],
+            ).reshape(entry["shape"])
+            for name, entry in header.items()
         }
 
 

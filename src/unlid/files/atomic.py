@@ -1,4 +1,4 @@
-"""Writes that leave either the old files or the whole new ones."""
+"""Atomic writes, which leave either the old files or the complete new ones."""
 
 import os
 import secrets
@@ -14,7 +14,7 @@ from unlid.files.destinations import ELSEWHERE, check_replaceable, write_errors
 
 @dataclass
 class _Transaction:
-    """The drafts that wait for their places, and how to take back what has been done so far."""
+    """The temporary files that wait to be renamed, and the callbacks that roll back."""
 
     undo: ExitStack
     drafts: list[tuple[Path, Path]] = field(default_factory=list)  # Each with its destination.
@@ -30,15 +30,15 @@ def write_atomically(path: Path, content: bytes, fix: str = ELSEWHERE) -> None:
 
 @contextmanager
 def replacing(path: Path, fix: str = ELSEWHERE) -> Iterator[Path]:
-    """A file to write beside `path`, which then moves into place. Missing folders are made."""
+    """Yield a temporary path beside `path`, and rename it on success. Missing folders are made."""
     with together(), write_errors(path, fix):
         transaction, draft = _transaction.get(), _temporary(path)
         assert transaction
         for folder in reversed(path.parents):
             if not folder.is_dir():
                 folder.mkdir(exist_ok=True)
-                transaction.undo.callback(_quietly, folder.rmdir)
-        transaction.undo.callback(_quietly, draft.unlink)
+                transaction.undo.callback(_ignoring_os_errors, folder.rmdir)
+        transaction.undo.callback(_ignoring_os_errors, draft.unlink)
         yield draft
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
@@ -47,9 +47,9 @@ def replacing(path: Path, fix: str = ELSEWHERE) -> Iterator[Path]:
 
 @contextmanager
 def together(claim: Callable[[Path], Path] = lambda path: path) -> Iterator[None]:
-    """The files written inside all move into place at the end, or none does.
+    """A transaction: all the files written inside move into place at the end, or none does.
 
-    An inner block joins the outer one. `claim` may change a destination at the last moment.
+    A nested block joins the outer one. `claim` may change a destination at commit time.
     """
     if _transaction.get():
         yield
@@ -68,10 +68,10 @@ def together(claim: Callable[[Path], Path] = lambda path: path) -> Iterator[None
                     with suppress(OSError):  # Not every file system has modes and links.
                         shutil.copymode(path, draft)  # A private file stays private.
                         os.link(path, backup := _temporary(path), follow_symlinks=False)
-                        backups.callback(_quietly, backup.unlink)
-                        undo.callback(_quietly, backup.replace, path)
+                        backups.callback(_ignoring_os_errors, backup.unlink)
+                        undo.callback(_ignoring_os_errors, backup.replace, path)
                 else:
-                    undo.callback(_quietly, path.unlink)
+                    undo.callback(_ignoring_os_errors, path.unlink)
                 draft.replace(path)
         undo.pop_all()
 
@@ -80,6 +80,6 @@ def _temporary(path: Path) -> Path:
     return path.with_name(f".unlid-{secrets.token_hex(6)}.tmp")
 
 
-def _quietly(action: Callable[..., object], *arguments: object) -> None:
+def _ignoring_os_errors(action: Callable[..., object], *arguments: object) -> None:
     with suppress(OSError):
         action(*arguments)

@@ -1,4 +1,4 @@
-"""Whether a file may and can be written, found out before the work that fills it."""
+"""Checks that an output path may and can be written, made before the work that fills it."""
 
 import errno
 import os
@@ -51,6 +51,7 @@ def check_replaceable(path: Path) -> None:
 
 @contextmanager
 def write_errors(path: Path, fix: str = ELSEWHERE) -> Iterator[None]:
+    """Turn an `OSError` into an `InputError` that names the path."""
     try:
         yield
     except OSError as error:
@@ -74,7 +75,7 @@ def _try_folder(folder: Path) -> None:
 
 
 def _is_queue(path: Path) -> bool:
-    """Also once a spreadsheet has saved it with another separator, encoding or column order."""
+    """Whether it is a reviewers' queue, even with another separator, encoding or column order."""
     with path.open("rb") as file:
         head = file.read(_HEAD).replace(b"\0", b"").decode("ascii", "ignore").lower()
     rows = (re.split("[,;|\t]", line) for line in head.splitlines() if "verdict" in line)

@@ -1,4 +1,4 @@
-"""Pictures from files, PIL images and arrays, as a viewer shows them."""
+"""Images from files, PIL images and arrays, decoded as a viewer shows them."""
 
 import io
 import os
@@ -29,7 +29,7 @@ def is_image_file(path: Path) -> bool:
 
 
 def read_image(source: ImageSource) -> Image.Image:
-    """An upright 8-bit sRGB copy of `source`, with anything transparent laid on white."""
+    """An 8-bit sRGB copy, rotated as its EXIF says, with transparency composited on white."""
     if isinstance(source, str | os.PathLike):
         with _opened(Path(source).expanduser()) as image:
             return _as_viewed(image, str(source))
@@ -38,7 +38,7 @@ def read_image(source: ImageSource) -> Image.Image:
 
 
 def check_image(path: Path) -> None:
-    """Refuse a file that is no picture, without decoding one that is."""
+    """Validate an image file's header, without decoding it."""
     with _opened(path.expanduser()):
         pass
 
@@ -89,7 +89,7 @@ def _as_viewed(image: Image.Image, name: str) -> Image.Image:
     viewed = _to_srgb(image, profile)
     if alpha is not None:
         viewed = Image.composite(viewed, Image.new("RGB", image.size, "white"), alpha)
-    viewed.info = {}  # The place and time of a photo have no business in a report.
+    viewed.info = {}  # Drop EXIF, so that a photo's location and time never reach a report.
     return viewed
 
 

@@ -1,4 +1,4 @@
-"""The files that folders, patterns and names stand for."""
+"""Expanding folders and glob patterns into files."""
 
 import glob
 import os
@@ -9,9 +9,9 @@ from unlid.errors import InputError
 
 
 def files_in(paths: Iterable[Path]) -> list[Path]:
-    """In order, without hidden files and those that macOS adds to a ZIP. Links keep their names."""
+    """The files, sorted, without hidden ones and macOS's ZIP metadata. Symlinks stay as named."""
     files = {Path(os.path.abspath(file)) for path in paths for file in _files(path)}  # noqa: PTH100
-    return sorted(each for each in files if "__MACOSX" not in each.parts)
+    return sorted(file for file in files if "__MACOSX" not in file.parts)
 
 
 def _files(path: Path) -> Iterable[Path]:
@@ -20,7 +20,7 @@ def _files(path: Path) -> Iterable[Path]:
     if os.path.exists(path):  # noqa: PTH110 (a text given in error may be too long for pathlib)
         return [path]
     if matches := glob.glob(str(path), recursive=True):  # noqa: PTH207
-        return [file for each in matches for file in _files(Path(each))]
+        return [file for match in matches for file in _files(Path(match))]
     raise InputError(
         f"No file matches {path}."
         if glob.has_magic(str(path))
@@ -28,16 +28,16 @@ def _files(path: Path) -> Iterable[Path]:
     )
 
 
-def _walk(folder: Path, above: set[Path]) -> Iterable[Path]:
-    """Links to folders are followed, unless they lead back up."""
-    if (real := folder.resolve()) in above:
+def _walk(folder: Path, ancestors: set[Path]) -> Iterable[Path]:
+    """Walk a folder recursively. Symlinks to folders are followed, unless they form a cycle."""
+    if (real := folder.resolve()) in ancestors:
         return
     try:
-        entries = [each for each in os.scandir(folder) if each.name[0] != "."]
+        entries = [entry for entry in os.scandir(folder) if entry.name[0] != "."]
     except OSError as error:
         raise InputError(f"Cannot list {folder}: {error.strerror}.") from error
-    for each in entries:
-        if not each.is_dir():
-            yield Path(each.path)
-        elif not each.name.endswith(".study"):
-            yield from _walk(Path(each.path), above | {real})
+    for entry in entries:
+        if not entry.is_dir():
+            yield Path(entry.path)
+        elif not entry.name.endswith(".study"):
+            yield from _walk(Path(entry.path), ancestors | {real})

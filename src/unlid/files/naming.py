@@ -19,7 +19,7 @@ from unlid.files.destinations import LONGEST_NAME
 Origin = Iterable[Path | str]  # Files, folders and patterns; and texts, such as a sheet's name.
 
 _ENDING = re.compile(r"(?i)(?<=.)(\.[a-z][a-z\d]{0,7})??(\.(gz|bz2|xz|zst|zip))?$")
-_EDGE = 2**12  # A mark lies within so many bytes of a file's start or end.
+_MARK_WINDOW = 2**12  # Bytes at each end of a file that are searched for its mark.
 
 _marks: ContextVar[dict[Path, str] | None] = ContextVar("marks", default=None)
 
@@ -33,7 +33,7 @@ def stem_of(path: Path) -> str:
 
 
 def fitted(stem: str, ending: str) -> str:
-    """A file's name, with the stem cut to what file systems take."""
+    """A file name, with the stem truncated to the length that file systems allow."""
     while len(os.fsencode(stem + ending)) > LONGEST_NAME:
         stem = stem[:-1]
     return stem + ending
@@ -57,12 +57,12 @@ def in_use(stem: str, ending: str) -> Iterator[Path]:
 
 def mark_of(origin: Origin, folder: Path = Path()) -> str:
     """The mark of an output in `folder`."""
-    parts = [_seen_from(folder, part) if isinstance(part, Path) else [part] for part in origin]
+    parts = [_relative_path(folder, part) if isinstance(part, Path) else [part] for part in origin]
     return f"unlid-origin:{hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]}"
 
 
 def mark_for(path: Path) -> str:
-    """What a writer must put into this file; for most files, nothing."""
+    """The origin mark that a writer must embed in this file. Most files have none."""
     return (_marks.get() or {}).get(path, "")
 
 
@@ -70,8 +70,8 @@ def has_mark(path: Path, mark: str) -> bool:
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
-                head = file.read(_EDGE)
-                file.seek(max(0, file.seek(0, os.SEEK_END) - _EDGE))
+                head = file.read(_MARK_WINDOW)
+                file.seek(max(0, file.seek(0, os.SEEK_END) - _MARK_WINDOW))
                 return mark.encode() in head + file.read()
     return False
 
@@ -99,7 +99,7 @@ class Outputs:
 
     @contextmanager
     def saving(self) -> Iterator[None]:
-        """What is written inside moves into place together."""
+        """A transaction for the outputs, in which a default name gets its origin mark."""
         token = _marks.set({self.paths[0] if self._is_default else self._usual: self._mark})
         try:
             with together(self._claim):
@@ -113,7 +113,7 @@ class Outputs:
         return next(own, None) or next(free)
 
     def _claim(self, planned: Path) -> Path:
-        """Another command may have taken the name during the work, or be taking it right now."""
+        """Reserve the default name at commit time, since another process may have taken it."""
         if not self._is_default or planned != self.paths[0]:
             return planned
         while not has_mark(path := self._choose(), self._mark):
@@ -124,7 +124,7 @@ class Outputs:
         return path
 
 
-def _seen_from(folder: Path, path: Path) -> str:
+def _relative_path(folder: Path, path: Path) -> str:
     place = os.path.realpath(os.path.expanduser(path))  # noqa: PTH111
     with suppress(ValueError):  # Another drive.
         place = os.path.relpath(place, os.path.realpath(folder))

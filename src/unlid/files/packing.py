@@ -30,6 +30,7 @@ def inner_suffix(path: Path) -> str:
 
 
 def unpacked(path: Path) -> IO[bytes]:
+    """Open a file for reading, decompressing it if its suffix says so."""
     match path.suffix.lower():
         case ".gz":
             return cast(IO[bytes], gzip.open(path))
@@ -50,7 +51,7 @@ def unpacked(path: Path) -> IO[bytes]:
 
 
 def is_damage(error: Exception) -> bool:
-    """Whether unpacking failed on the file's content, as on a wrong checksum."""
+    """Whether decompression failed on corrupt data, as on a wrong checksum."""
     kinds = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
     is_bz2 = isinstance(error, OSError) and str(error) == "Invalid data stream"
     return isinstance(error, kinds) or is_bz2 or type(error).__name__ == "ZstdError"
@@ -63,7 +64,7 @@ def check_packing(path: Path, may_be_packed: bool) -> None:
 
 
 def write_blocks(path: Path, blocks: Iterable[bytes]) -> None:
-    """Atomically, and with gzip if the name says so."""
+    """Write the blocks atomically, with gzip if the suffix says so."""
     with (
         replacing(path) as draft,
         draft.open("wb") as raw,

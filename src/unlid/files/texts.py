@@ -1,4 +1,4 @@
-"""Text files, and what any text must be."""
+"""Reading text files, validating texts, and text pairs."""
 
 import re
 from pathlib import Path
@@ -19,7 +19,7 @@ OTHER_ENCODING = "If it is text, name its `encoding`, such as cp1252 or utf-16."
 
 
 def joined(text: Text) -> str:
-    """Offsets into a pair count through both texts, with a line break between them."""
+    """A text, or a pair joined by a newline. Offsets into a pair refer to this string."""
     return text if isinstance(text, str) else "\n".join(text)
 
 
@@ -44,7 +44,7 @@ def skipping_bom(codec: str) -> str:
 
 
 def read_text(path: Path, encoding: str | None = None, fix: str = OTHER_ENCODING) -> str:
-    """With plain line ends, and without a byte-order mark or the blank space at its end."""
+    """Read with universal newlines, and drop a byte-order mark and trailing whitespace."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the name.")
     with (
@@ -70,7 +70,7 @@ def checked_text(text: object, name: str) -> str:
 
 
 def printable(name: str) -> str:
-    """A file's name may hold bytes that are not text."""
+    """Replace the surrogates that undecodable bytes leave in a file's name."""
     return name.encode(errors="replace").decode()
 
 

@@ -18,10 +18,17 @@ WORD = regex.compile(
 
 
 def other_word(word: str, candidates: Iterable[str]) -> str:
-    """The first that is another whole word, or for a mark another mark; or else nothing."""
-    is_word = any(each.isalnum() for each in word)
-    for each in candidates:
-        is_piece = each.startswith("##") or not each
-        if not is_piece and each[0].isalnum() == is_word and each.casefold() != word.casefold():
-            return each.capitalize() if word.istitle() else each
+    """The first candidate that is a different whole word, in `word`'s capitalisation, or "".
+
+    For a punctuation mark it is another mark.
+    """
+    is_word = any(character.isalnum() for character in word)
+    for candidate in candidates:
+        is_piece = candidate.startswith("##") or not candidate
+        if (
+            not is_piece
+            and candidate[0].isalnum() == is_word
+            and candidate.casefold() != word.casefold()
+        ):
+            return candidate.capitalize() if word.istitle() else candidate
     return ""

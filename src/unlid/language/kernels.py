@@ -1,4 +1,4 @@
-"""Compiled loops, and the threads that run them."""
+"""Decorators for Numba kernels, which release the GIL."""
 
 from collections.abc import Callable
 from functools import cache, wraps
@@ -11,19 +11,22 @@ _OPTIONS = {"nogil": True, "fastmath": {"contract", "reassoc", "nsz"}, "error_mo
 
 
 def kernel(function: F) -> F:
-    """Compiled on first use, and kept on disk if possible. Numba is not imported before that."""
+    """Compile on the first call, with a disk cache if possible. Numba is imported only then."""
     compiled = cache(lambda: _compiled(function, cache=True))
     return cast(F, wraps(function)(lambda *arguments: compiled()(*arguments)))
 
 
-def lean_kernel(function: F) -> F:
-    """One that makes no arrays, and so counts no references, over which threads would fight."""
+def no_alloc_kernel(function: F) -> F:
+    """Compile a kernel that allocates no arrays.
+
+    It runs without reference counting, whose atomic updates threads would contend for.
+    """
     # Numba has no public switch for reference counting. tests/language/test_kernels.py pins this.
     return _compiled(function, cache=True, _nrt=False)
 
 
 def inlined(function: F) -> F:
-    """A piece of a kernel."""
+    """Compile a helper that is inlined into the kernels that call it."""
     return _compiled(function, inline="always")
 
 

@@ -1,4 +1,4 @@
-"""Language models and word vectors, opened for the explainer of text."""
+"""Adapters through which `unlid.explain` uses language models and word vectors."""
 
 import os
 from pathlib import Path
@@ -10,7 +10,7 @@ from unlid.models.text.loading import is_causal
 
 
 def as_classifier(model: Any, device: Any) -> Any:
-    """A language model as a classifier of the next word. Any other model stays as it is."""
+    """Wrap a language model as a next-word classifier. Any other model is returned as it is."""
     if not _is_language_model(model):
         return model
     from unlid.language.models.files import load_language_model
@@ -20,7 +20,7 @@ def as_classifier(model: Any, device: Any) -> Any:
 
 
 def as_replacer(replacer: Any, device: Any) -> Any:
-    """Opens a language model or a file of vectors. A masked language model's name stays one."""
+    """Load a language model or a file of vectors. Anything else is returned as it is."""
     if _is_language_model(replacer):
         from unlid.language.models.files import load_language_model
 
@@ -38,9 +38,11 @@ def _path(given: object) -> Path | None:
 
 
 def _is_language_model(given: Any) -> bool:
-    if (path := _path(given)) and {".lm", ".arpa"} & {each.lower() for each in path.suffixes[-2:]}:
+    if (path := _path(given)) and {".lm", ".arpa"} & {
+        suffix.lower() for suffix in path.suffixes[-2:]
+    }:
         return True
     if path and path.is_file():
         with path.open("rb") as file:
             return holds_arrays(file.read(16)) and kind_of(path) == MODEL_KIND
-    return hasattr(given, "follow") or is_causal(given)
+    return hasattr(given, "start_decoding") or is_causal(given)

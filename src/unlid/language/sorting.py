@@ -17,8 +17,8 @@ def counting_sort(keys: Ids, positions: Ids, offset: int, key_count: int) -> tup
         gathered[i] = keys[positions[i] + offset]
     for key in gathered:
         starts[key + 2 if key >= 0 else 0] += key >= 0
-    for key in range(key_count + 1):
-        starts[key + 1] += starts[key]
+    for i in range(key_count + 1):
+        starts[i + 1] += starts[i]
     ordered = np.empty(starts[-1], np.int32)
     for i in range(len(positions)):  # Filling key k moves starts[k + 1] to where k + 1 begins.
         if gathered[i] >= 0:

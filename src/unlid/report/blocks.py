@@ -10,7 +10,8 @@ from unlid.report.colours import Tone
 from unlid.report.passages import Passages
 from unlid.report.plots import AxisScale, LineChart
 
-Drawing = Callable[[], Image.Image]  # Drawn only by the writers that show pictures.
+# Lazy, so that only the writers that show images render them.
+Drawing = Callable[[], Image.Image]
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Figure:
+    """An image with a title and a caption. Without `draw` it is text alone."""
+
     draw: Drawing | None
     title: str
     caption: str = ""
@@ -29,7 +32,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Scale:
-    """The key to pictures that are tinted from `against` to `for`."""
+    """The legend of a heatmap whose colours run from `against` to `for`."""
 
     low: str
     high: str
@@ -62,7 +65,7 @@ class Bar:
 
 @dataclass(frozen=True)
 class Shares:
-    """Labelled bars from 0 to 1."""
+    """A horizontal bar chart of proportions, from 0 to 1."""
 
     title: str
     bars: Sequence[Bar]
@@ -78,7 +81,7 @@ class RatioChart:
 
     @property
     def heights(self) -> list[float]:
-        return [math.log10(each.value) for each in self.bars]
+        return [math.log10(bar.value) for bar in self.bars]
 
     @property
     def scale(self) -> AxisScale:
@@ -95,6 +98,8 @@ class Charts:
 
 @dataclass(frozen=True)
 class Tag:
+    """A short coloured label in a table's cell."""
+
     text: str
     tone: Tone
 
@@ -129,12 +134,14 @@ class Table:
 
 @dataclass(frozen=True)
 class Facts:
+    """A list of names and values."""
+
     pairs: Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)
 class Folded:
-    """Blocks that a page shows on a click, and a terminal leaves out."""
+    """A collapsible section. A terminal leaves it out."""
 
     title: str
     blocks: Sequence["Block"]
@@ -153,8 +160,18 @@ class Section:
 
 @dataclass(frozen=True)
 class Report:
+    """Everything that a writer needs.
+
+    Attributes:
+        subject: What it is about, for the title.
+        finding: The headline.
+        summary: The sentences below the headline.
+        notes: What a reader must know before trusting the rest.
+        sections: The evidence.
+    """
+
     subject: str
     finding: str
     summary: Sequence[str]
-    notes: Sequence[str]  # What a reader must know before trusting the rest.
+    notes: Sequence[str]
     sections: Sequence[Section]

@@ -48,11 +48,11 @@ def draw(chart: Chart, axes: Axes) -> None:
 def _draw_ratios(chart: RatioChart, axes: Axes) -> None:
     axes.set_xlabel(chart.x_label)
     heights = chart.heights
-    places = range(len(heights))
-    axes.bar(places, heights, 0.7, color=[TONES[bar.tone] for bar in chart.bars])
+    positions = range(len(heights))
+    axes.bar(positions, heights, 0.7, color=[TONES[bar.tone] for bar in chart.bars])
     axes.axhline(0, color=NEUTRAL, linewidth=1)
     step = -(-len(heights) // 16)
-    axes.set_xticks(places[::step], [bar.label for bar in chart.bars[::step]])
+    axes.set_xticks(positions[::step], [bar.label for bar in chart.bars[::step]])
     axes.set_ylim(chart.scale.low, chart.scale.high)
     axes.set_yticks(*zip(*chart.scale.ticks, strict=True))
 

@@ -23,7 +23,7 @@ VARIABLES = {
     "ink": INK,
     "muted": MUTED,
     "rule": RULE,
-    **{f"series-{place}": colour for place, colour in enumerate(SERIES_COLOURS)},
+    **{f"series-{index}": colour for index, colour in enumerate(SERIES_COLOURS)},
 }
 
 

@@ -14,7 +14,7 @@ def percent(share: float) -> str:
 
 
 def points(share: float | None, *, signed: bool = False) -> str:
-    """In hundredths, to one decimal; or to two digits, where that is finer."""
+    """A proportion in percentage points, to one decimal, or below 1 to two significant digits."""
     if share is None:
         return "–"
     value = share * 100
@@ -28,7 +28,7 @@ def signed_points(share: float | None) -> str:
 
 
 def decimals(value: float | None) -> str:
-    """Three of them, as for an AUC."""
+    """A number to three decimals, as for an AUC."""
     return "–" if value is None else f"{round(value, 3) + 0:.3f}".replace("-", "−")
 
 
@@ -40,6 +40,7 @@ def amount(value: float | None) -> str:
 
 
 def tenths(share: float | None) -> str:
+    """A proportion as a percentage, with the precision of `points`."""
     return "–" if share is None else f"{points(share)}%"
 
 

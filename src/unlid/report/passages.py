@@ -1,4 +1,4 @@
-"""Highlighted text: a block that shows a text exactly as it is, with some stretches tinted."""
+"""Highlighted text: a block that shows a text verbatim, with some spans tinted."""
 
 import re
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ _SHORT_PIECE = re.compile(r"(?s).{1,24}(?:\s|\Z)|.{1,24}")
 
 @dataclass(frozen=True)
 class Run:
+    """A span of text in one style."""
+
     text: str
     strength: float = 0.0  # From −1, against, to 1, for.
     style: Style = "plain"
@@ -37,23 +39,23 @@ class Passages:
 
 
 def excerpt(runs: Sequence[Run], length: int) -> list[Run]:
-    """About that many characters: the strongest runs, with as much around them as fits."""
+    """Shorten to about `length` characters: the strongest runs, with as much context as fits."""
     if sum(len(run.text) for run in runs) <= length:
         return list(runs)
     runs = [piece for run in runs for piece in _in_pieces(run)]
     ends = list(accumulate(len(run.text) for run in runs))
-    marked = [at for at, run in enumerate(runs) if run.style in _MARKED]
-    centres = [ends[at] for at in sorted(marked, key=lambda at: -abs(runs[at].strength))[:8]] or [0]
+    marked = [i for i, run in enumerate(runs) if run.style in _MARKED]
+    centres = [ends[i] for i in sorted(marked, key=lambda i: -abs(runs[i].strength))[:8]] or [0]
     nearest = sorted(
-        range(len(runs)), key=lambda at: min(abs(ends[at] - centre) for centre in centres)
+        range(len(runs)), key=lambda i: min(abs(ends[i] - centre) for centre in centres)
     )
-    sizes = accumulate(len(runs[at].text) for at in nearest)
-    chosen = {at for at, size in zip(nearest, sizes, strict=True) if size <= length}
+    sizes = accumulate(len(runs[i].text) for i in nearest)
+    chosen = {i for i, size in zip(nearest, sizes, strict=True) if size <= length}
     shown = []
-    for at, run in enumerate(runs):
-        if at in chosen:
+    for i, run in enumerate(runs):
+        if i in chosen:
             shown.append(run)
-        elif at == 0 or at - 1 in chosen:
+        elif i == 0 or i - 1 in chosen:
             shown.append(Run(" […] ", style="faded"))
     return shown
 
@@ -61,4 +63,4 @@ def excerpt(runs: Sequence[Run], length: int) -> list[Run]:
 def _in_pieces(run: Run) -> list[Run]:
     """An unmarked run may be cut between any two words, and a marked one only if it is long."""
     pattern = _LONG_PIECE if run.style in _MARKED else _SHORT_PIECE
-    return [replace(run, text=each) for each in pattern.findall(run.text)]
+    return [replace(run, text=piece) for piece in pattern.findall(run.text)]

@@ -1,4 +1,4 @@
-"""Line charts: the block, and where its parts lie. A page draws them without matplotlib."""
+"""Line charts and their layout, which a page draws as SVG without matplotlib."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -11,8 +11,9 @@ from unlid.report.colours import SERIES_COLOURS
 SERIES = len(SERIES_COLOURS)
 MAP_BOX = (24, 12, 326, 200)
 
-_LETTER = (3.7, 6.4)  # A caption's, in the drawing.
-_SIDES = [
+_LETTER_SIZE = (3.7, 6.4)  # The width and height of a label's letter, in SVG units.
+# Where a label may lie around its point, in order of preference.
+_LABEL_OFFSETS = [
     (0, -1),
     (0, 1),
     (1, 0),
@@ -20,17 +21,18 @@ _SIDES = [
     *product((0.8, -0.8), (-1, 1)),
     *product((0, 1, -1), (-2, 2, -3, 3)),
 ]
-_LEAST_GAP = 0.05  # An axis of differences never magnifies less than this.
+# An axis of differences spans at least this each way, so noise looks small.
+_MIN_DIFFERENCE_RANGE = 0.05
 
 
 @dataclass(frozen=True)
 class Axis:
     label: str = ""
-    low: float | None = None  # Where these are not given, the lines settle them.
+    low: float | None = None  # The default limits come from the data.
     high: float | None = None
     unit: Literal["%", "points", ""] = "%"
-    mark: float | None = None  # A line across the chart.
-    from_zero: bool = True  # For shares.
+    mark: float | None = None  # A reference line.
+    from_zero: bool = True  # For percentages.
 
 
 @dataclass(frozen=True)
@@ -59,41 +61,50 @@ class LineChart:
 
     @property
     def box(self) -> tuple[int, int, int, int]:
-        """The left, top, width and height of where the points lie, in a drawing 374 wide."""
+        """The plot area's left, top, width and height, in an SVG 374 wide."""
         return MAP_BOX if self.is_map else (44, 8, 312, 150)
 
     @property
     def captions(self) -> list[tuple[float, float, str]]:
-        """The middle of each point's name in the drawing, at the side where it covers least."""
+        """The centre and text of each point's label, placed greedily where it overlaps least."""
         (x, y), (left, top, width, height) = self.scales, self.box
         named = [
-            (left + width * x.place(across), top + height * (1 - y.place(up)), name)
+            (left + width * x.place(px), top + height * (1 - y.place(py)), name)
             for line in self.lines
-            for (across, up), name in zip(line.points, line.names, strict=False)
+            for (px, py), name in zip(line.points, line.names, strict=False)
         ]
-        taken = [(across, up, 2.0, 2.0) for across, up, _ in named]  # Middles, and half sizes.
+        taken = [(px, py, 2.0, 2.0) for px, py, _ in named]  # Centres and half sizes.
 
-        def covered(box: tuple[float, float, float, float]) -> float:
-            across, up, wide, high = box
-            beyond = max(
-                0, wide - across, across + wide - 374, high - up, up + high - top - height - 12
+        def overlap(box: tuple[float, float, float, float]) -> float:
+            px, py, half_width, half_height = box
+            overflow = max(
+                0,
+                half_width - px,
+                px + half_width - 374,
+                half_height - py,
+                py + half_height - top - height - 12,
             )
-            return 100 * beyond + sum(
-                max(0, wide + w - abs(across - a)) * max(0, high + h - abs(up - b))
+            return 100 * overflow + sum(
+                max(0, half_width + w - abs(px - a)) * max(0, half_height + h - abs(py - b))
                 for a, b, w, h in taken
             )
 
-        for across, up, name in named:
-            wide, high = _LETTER[0] * len(name) / 2, _LETTER[1] / 2
-            shifts = [(across + a * (wide + 2.5), up + b * (high + 2.2)) for a, b in _SIDES]
-            taken.append(min(((*each, wide, high) for each in shifts), key=covered))
+        for px, py, name in named:
+            half_width, half_height = _LETTER_SIZE[0] * len(name) / 2, _LETTER_SIZE[1] / 2
+            shifts = [
+                (px + a * (half_width + 2.5), py + b * (half_height + 2.2))
+                for a, b in _LABEL_OFFSETS
+            ]
+            taken.append(
+                min(((*centre, half_width, half_height) for centre in shifts), key=overlap)
+            )
         return [
-            (a, b, each[2]) for (a, b, _, _), each in zip(taken[len(named) :], named, strict=True)
+            (a, b, point[2]) for (a, b, _, _), point in zip(taken[len(named) :], named, strict=True)
         ]
 
     @property
     def scales(self) -> tuple["AxisScale", "AxisScale"]:
-        points = [each for line in self.lines for each in line.points]
+        points = [point for line in self.lines for point in line.points]
         return AxisScale.of(self.x, (x for x, _ in points)), AxisScale.of(
             self.y, (y for _, y in points)
         )
@@ -101,45 +112,51 @@ class LineChart:
 
 @dataclass(frozen=True)
 class AxisScale:
+    """An axis's limits, and its ticks with their labels."""
+
     low: float
     high: float
     ticks: Sequence[tuple[float, str]] = ()
 
     @classmethod
     def of(cls, axis: Axis, values: Iterable[float]) -> "AxisScale":
-        always = {"%": [0.0] * axis.from_zero, "points": [-_LEAST_GAP, _LEAST_GAP], "": []}[
-            axis.unit
-        ]
-        found = [
+        always = {
+            "%": [0.0] * axis.from_zero,
+            "points": [-_MIN_DIFFERENCE_RANGE, _MIN_DIFFERENCE_RANGE],
+            "": [],
+        }[axis.unit]
+        extremes = [
             *values,
             *always,
-            *(each for each in (axis.low, axis.high) if each is not None),
+            *(limit for limit in (axis.low, axis.high) if limit is not None),
         ] or [0.0]
-        low, high = min(found), max(found)
-        rough = (high - low or 1) / 5
-        power = 10.0 ** math.floor(math.log10(rough))
-        step = next(each * power for each in (1, 2, 5, 10) if each * power >= rough * 0.999)
+        low, high = min(extremes), max(extremes)
+        raw_step = (high - low or 1) / 5
+        power = 10.0 ** math.floor(math.log10(raw_step))
+        step = next(
+            multiple * power for multiple in (1, 2, 5, 10) if multiple * power >= raw_step * 0.999
+        )
         first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
         if not axis.unit and low < high:  # Scores end where they do.
             first, last = math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9)
-        ticks = [each * step for each in range(first, max(last, first + 1) + 1)]
+        ticks = [index * step for index in range(first, max(last, first + 1) + 1)]
         scale = cls(min(low, ticks[0]), max(high, ticks[-1]))
-        return replace(scale, ticks=[(each, _label(each, axis.unit)) for each in ticks])
+        return replace(scale, ticks=[(tick, _label(tick, axis.unit)) for tick in ticks])
 
     @classmethod
     def of_logarithms(cls, logs: Sequence[float]) -> "AxisScale":
-        """It never magnifies differences of a few percent until they look like findings."""
+        """A log axis with a minimum range, so that differences of a few percent look small."""
         low, high = min(*logs, -0.1) * 1.1, max(*logs, 0.31) * 1.1
-        ticks = [power + math.log10(each) for power in range(-3, 3) for each in (1, 2, 5)]
+        ticks = [power + math.log10(multiple) for power in range(-3, 3) for multiple in (1, 2, 5)]
         if high - low > 2.5:
             step = math.ceil((high - low) / 6)
             ticks = [*range(math.ceil(low / step) * step, 301, step)]
         return cls(
-            low, high, [(each, f"{10.0**each:.4g}") for each in ticks if low <= each <= high]
+            low, high, [(tick, f"{10.0**tick:.4g}") for tick in ticks if low <= tick <= high]
         )
 
     def place(self, value: float) -> float:
-        """From 0 to 1 along the axis."""
+        """The value's position along the axis, from 0 to 1."""
         return (value - self.low) / (self.high - self.low)
 
 

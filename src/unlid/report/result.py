@@ -34,6 +34,15 @@ def view(result: object) -> Report:
 
 
 class Result:
+    """The base of every result.
+
+    Attributes:
+        finding: The headline of its report.
+        kind: The name of its type in saved JSON.
+        format: The version of that JSON's layout.
+        has_slide: Whether it can be saved as .png.
+    """
+
     kind: ClassVar[str]
     format: ClassVar[int]
     has_slide: ClassVar[bool] = False
@@ -50,9 +59,10 @@ class Result:
 
     def protect(self, *inputs: Path) -> None:
         """Make `save` refuse these files. Their paths are no part of the result."""
-        object.__setattr__(self, "_inputs", tuple(each.resolve() for each in inputs))
+        object.__setattr__(self, "_inputs", tuple(path.resolve() for path in inputs))
 
     def to_dict(self) -> dict[str, Any]:
+        """The content of the JSON that `save` writes."""
         return {"kind": self.kind, "format": self.format, "unlid": __version__, **to_plain(self)}
 
     def save(self, path: str | os.PathLike[str]) -> Path:

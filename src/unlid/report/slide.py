@@ -15,7 +15,7 @@ from unlid.report.colours import AGAINST, FOR, MUTED, RULE, TONES
 from unlid.report.passage_slide import draw_passages
 from unlid.report.passages import Passages
 
-# Places are shares of the slide's width and height, from its bottom left corner.
+# Positions are fractions of the slide's width and height, from its bottom left corner.
 _LEFT, _WIDTH, _GUTTER = 0.035, 0.93, 0.015
 _GALLERY_TOP, _GALLERY_HEIGHT = 0.79, 0.37
 _ROW_TOP = 0.315
@@ -39,11 +39,11 @@ def to_png(report: blocks.Report) -> bytes:
     content = io.BytesIO()
     with charts.house_style(), warnings.catch_warnings(action="ignore"):  # Of missing glyphs.
         installed = font_manager.get_font_names()
-        matplotlib.rcParams["font.family"] = [each for each in _FONTS if each in installed]
+        matplotlib.rcParams["font.family"] = [font for font in _FONTS if font in installed]
         slide = Figure(figsize=(12.8, 7.2))
         _heading(slide, report)
         panels: list[_Panel] = []
-        for block in (each for section in report.sections for each in section.blocks):
+        for block in (block for section in report.sections for block in section.blocks):
             match block:
                 case blocks.Gallery():
                     _gallery(slide, block)
@@ -51,7 +51,7 @@ def to_png(report: blocks.Report) -> bytes:
                     draw_passages(slide, block.passages, (_LEFT, _GALLERY_TOP, _WIDTH, 0.39))
                     _scale(slide, blocks.Scale(low, high), _GALLERY_TOP - _GALLERY_HEIGHT)
                 case Passages(cards):
-                    panels += [blocks.Figure(None, each.title, each.caption) for each in cards]
+                    panels += [blocks.Figure(None, card.title, card.caption) for card in cards]
                 case blocks.Claims(figures):
                     panels += figures
                 case blocks.Charts(parts):
@@ -98,14 +98,14 @@ def _scale(slide: Figure, scale: blocks.Scale, below: float) -> None:
     colours = LinearSegmentedColormap.from_list("scale", [AGAINST, RULE, FOR])
     axes.imshow(np.linspace(0, 1, 128)[None], cmap=colours, aspect="auto")
     axes.axis("off")
-    for place, side, text in ((0.41, "right", scale.low), (0.59, "left", scale.high)):
-        slide.text(place, below - 0.067, _wrapped(text, 60, 1), size=9, color=MUTED, ha=side)
+    for x, side, text in ((0.41, "right", scale.low), (0.59, "left", scale.high)):
+        slide.text(x, below - 0.067, _wrapped(text, 60, 1), size=9, color=MUTED, ha=side)
 
 
 def _row(slide: Figure, panels: list[_Panel]) -> None:
     width = _WIDTH / len(panels)
-    for place, panel in enumerate(panels):
-        left = _LEFT + place * width
+    for index, panel in enumerate(panels):
+        left = _LEFT + index * width
         title = _wrapped(panel.title.removesuffix("."), int(width * 160), 3)
         slide.text(left, _ROW_TOP, title, size=8.5, weight="bold", va="top")
         if isinstance(panel, blocks.Figure):

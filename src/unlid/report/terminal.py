@@ -15,7 +15,7 @@ from unlid.report.passages import Passage, Passages, excerpt
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _BAR_WIDTH = 24
-_LONGEST_NAME = 22  # Of a row, that is kept on one line.
+_MAX_UNWRAPPED_NAME = 22  # A row's name up to this length is kept on one line.
 _PASSAGE_LENGTH = 1200
 _RUN_STYLES = {
     "outlined": "bold underline",
@@ -35,7 +35,9 @@ def to_terminal(report: blocks.Report) -> RenderableType:
     parts += [plain(f"Note: {note}", "yellow") for note in report.notes]
     for section in report.sections:
         for block in () if section.detail else section.blocks:
-            parts += [Padding(each, (1, 0, 0, 0), expand=False) for each in _show(block)]
+            parts += [
+                Padding(renderable, (1, 0, 0, 0), expand=False) for renderable in _show(block)
+            ]
     return Group(*parts)
 
 
@@ -45,7 +47,7 @@ def _show(block: blocks.Block) -> Iterator[RenderableType]:
             yield plain(text)
         case blocks.Claims(figures):
             yield Group(
-                *(plain(f"{each.title} ", "bold") + plain(each.caption) for each in figures)
+                *(plain(f"{figure.title} ", "bold") + plain(figure.caption) for figure in figures)
             )
         case blocks.Shares(_, bars):
             grid = Table.grid(padding=(0, 2))
@@ -54,13 +56,13 @@ def _show(block: blocks.Block) -> Iterator[RenderableType]:
                 grid.add_row(plain(bar.label), Text(bar.text, justify="right"), filled)
             yield grid
         case Passages(passages):
-            yield Group(*(line for each in passages for line in _passage(each)))
+            yield Group(*(line for passage in passages for line in _passage(passage)))
         case blocks.Table(columns, False):
             yield _table([column for column in columns if not column.detail])
 
 
 def _passage(passage: Passage) -> Iterator[Text]:
-    """A card's words say it all, so only the texts that are tinted are shown."""
+    """A passage with a caption is a card, and shows only that. Any other shows its tinted text."""
     if passage.title:
         yield plain(f"{passage.title} ", "bold") + plain(passage.caption)
     if passage.caption:
@@ -82,7 +84,7 @@ def _table(columns: list[blocks.Column]) -> Table:
             plain(column.title),
             justify="right" if column.numeric else "left",
             overflow="fold",
-            no_wrap=column is columns[0] and longest <= _LONGEST_NAME,
+            no_wrap=column is columns[0] and longest <= _MAX_UNWRAPPED_NAME,
         )
     for row in zip(*(column.cells for column in columns), strict=True):
         table.add_row(*map(_cell, row))

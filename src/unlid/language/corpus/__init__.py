@@ -1,1 +1,1 @@
-"""Text files as a vocabulary and a stream of its indices."""
+"""Text files as a vocabulary and a stream of token ids."""

@@ -17,38 +17,51 @@ from unlid.errors import InputError, check_choice, whole_number
 from unlid.estimates import Flags, Integers
 from unlid.language.choices import Tokens
 from unlid.language.corpus.sources import open_source
-from unlid.language.corpus.splitting import BREAK, Ids, expand, split
-from unlid.language.corpus.tokens import fitting_tokens, folded, words_of
-from unlid.language.threads import ranges
+from unlid.language.corpus.splitting import LINE_END, Ids, expand, split
+from unlid.language.corpus.tokens import detect_tokens, fold_case, split_words
+from unlid.language.threads import block_ranges
 from unlid.threads import in_threads
 
 MAX_DISTINCT = 30_000_000
-RARE = -2  # Stands for a word that is not in the vocabulary, where those are kept.
-MARKS = ("<s>", "</s>")  # Some corpora have these around each sentence.
+OOV = -2  # The id of an out-of-vocabulary word, where those are kept.
+SENTENCE_MARKERS = ("<s>", "</s>")  # Some corpora have these around each sentence.
 
-_BLOCK = 2**20
+_BLOCK = 2**20  # Tokens renumbered at a time. More take more memory and fewer reads.
 
 
 @dataclass(eq=False)
 class Corpus:
+    """A tokenized corpus.
+
+    Attributes:
+        name: What reports call it.
+        files: The files that were read.
+        notes: What a report should say about the reading.
+        tokens: How the text was tokenized.
+        words: The vocabulary, most frequent first.
+        counts: Each word's frequency.
+        total: The number of tokens, including out-of-vocabulary ones.
+        length: The length of the stream of ids, including line ends.
+    """
+
     name: str
     files: list[Path]
     notes: list[str]
     tokens: Tokens
-    words: list[str]  # The commonest first.
+    words: list[str]
     counts: Integers
-    total: int  # With the words that are not in the vocabulary.
-    length: int  # Of the stream, with its breaks.
+    total: int
+    length: int
     _file: IO[bytes]
     _lock: Lock = field(default_factory=Lock)
 
     def read(self, start: int, stop: int) -> Ids:
-        """A stretch of the stream, in which each line ends in a `BREAK`."""
-        found = np.empty(min(stop, self.length) - start, np.int32)
+        """The token ids from `start` to `stop`. Each line ends in `LINE_END`."""
+        ids = np.empty(min(stop, self.length) - start, np.int32)
         with self._lock:
             self._file.seek(4 * start)
-            self._file.readinto(found)  # type: ignore[attr-defined]
-        return found
+            self._file.readinto(ids)  # type: ignore[attr-defined]
+        return ids
 
 
 @contextmanager
@@ -59,42 +72,46 @@ def open_corpus(
     max_words: int | None = None,
     tokens: Tokens | None = None,
     encoding: str | None = None,
-    whole: bool = False,
+    keep_all: bool = False,
     threads: int = 1,
 ) -> Iterator[Corpus]:
-    """A `whole` corpus keeps its punctuation, and its rare words as `RARE`."""
+    """Tokenize a corpus and build its vocabulary.
+
+    With `keep_all`, as for a language model, punctuation stays and out-of-vocabulary words become
+    `OOV`. Otherwise both are dropped.
+    """
     min_count = whole_number("min_count", min_count, 1, 10**9)
     max_words = whole_number("max_words", max_words or MAX_DISTINCT, 2, MAX_DISTINCT)
     check_choice("tokens", tokens, [None, "spaces", "words"])
     opened = open_source(source, encoding)
     first = next(opened.blocks, "")
-    tokens = tokens or (fitting_tokens(first) if opened.files else "spaces")
+    tokens = tokens or (detect_tokens(first) if opened.files else "spaces")
     with tempfile.TemporaryFile() as file:
         try:
-            words, counts = _encode(chain([first], opened.blocks), tokens, whole, threads, file)
+            words, counts = _encode(chain([first], opened.blocks), tokens, keep_all, threads, file)
         except OSError as error:
             raise InputError(
                 f"Cannot keep the corpus in {tempfile.gettempdir()}: {error.strerror}. It takes "
                 "4 bytes a word. Set TMPDIR to a larger disk."
             ) from error
-        marks = [words.index(each) for each in MARKS if each in words]
-        counts[marks] = 0
+        marker_ids = [words.index(marker) for marker in SENTENCE_MARKERS if marker in words]
+        counts[marker_ids] = 0
         order = np.argsort(-counts, kind="stable")[:max_words]
         order = order[counts[order] >= min_count]
         if len(order) < 2:
             raise _too_few(opened.name, len(words), min_count)
-        places = np.full(len(words) + 1, RARE, np.int32)
-        places[order], places[[*marks, BREAK]] = np.arange(len(order)), BREAK
-        kept = [words[each] for each in order.tolist()]
+        new_ids = np.full(len(words) + 1, OOV, np.int32)
+        new_ids[order], new_ids[[*marker_ids, LINE_END]] = np.arange(len(order)), LINE_END
+        kept = [words[old_id] for old_id in order.tolist()]
         del words
         name, total, length = opened.name, int(counts.sum()), file.tell() // 4
         corpus = Corpus(
             name, opened.files, opened.notes, tokens, kept, counts[order], total, length, file
         )
-        written, last = 0, BREAK
-        for start, stop in ranges(length, _BLOCK):
-            block = places.take(corpus.read(start, stop))
-            block = without_empty_lines(block if whole else block[block != RARE], BREAK, last)
+        written, last = 0, LINE_END
+        for start, stop in block_ranges(length, _BLOCK):
+            block = new_ids.take(corpus.read(start, stop))
+            block = drop_empty_lines(block if keep_all else block[block != OOV], LINE_END, last)
             last = block[-1] if len(block) else last
             file.seek(written)
             written += file.write(block.data)
@@ -102,32 +119,36 @@ def open_corpus(
         yield corpus
 
 
-def without_empty_lines(stream: Ids, end: int, before: int) -> Ids:
+def drop_empty_lines(stream: Ids, end: int, previous: int) -> Ids:
+    """Drop each `end` that follows another. `previous` is the id before this block."""
     is_end: Flags = stream == end
-    follows_end: Flags = np.concatenate([[before == end], is_end])[:-1]
+    follows_end: Flags = np.concatenate([[previous == end], is_end])[:-1]
     return stream[~(is_end & follows_end)]
 
 
 def _encode(
-    blocks: Iterator[str], tokens: Tokens, marks: bool, threads: int, file: IO[bytes]
+    blocks: Iterator[str], tokens: Tokens, keep_punctuation: bool, threads: int, file: IO[bytes]
 ) -> tuple[list[str], Integers]:
-    """Words are numbered as they first appear."""
+    """Write the token ids to `file`, numbered by first appearance. Returns words and counts."""
     index: dict[str, int] = defaultdict(count().__next__)
     counts, seen = np.zeros(0, np.int64), 0
     for ids, pieces in in_threads(split, blocks, min(threads, 4)):
         words, starts = pieces, np.arange(len(pieces) + 1)
         if tokens == "words":
-            lines = islice(folded("\n".join(pieces)).split("\n"), len(pieces))
-            cut = [words_of(each, marks=marks) for each in lines]
-            words, starts = [*chain.from_iterable(cut)], np.cumsum([0, *map(len, cut)])
-        numbers = np.fromiter(map(index.__getitem__, words), np.int32, len(words))
+            lines = islice(fold_case("\n".join(pieces)).split("\n"), len(pieces))
+            split_pieces = [split_words(line, keep_punctuation=keep_punctuation) for line in lines]
+            words, starts = (
+                [*chain.from_iterable(split_pieces)],
+                np.cumsum([0, *map(len, split_pieces)]),
+            )
+        word_ids = np.fromiter(map(index.__getitem__, words), np.int32, len(words))
         if len(index) > MAX_DISTINCT:
             raise InputError(
                 f"The corpus has over {MAX_DISTINCT:,} distinct words. Clean or cut it."
             )
         if len(index) > len(counts):
             counts = np.concatenate([counts, np.zeros(len(index), np.int64)])
-        seen += file.write(expand(ids, starts, numbers, counts).data) // 4
+        seen += file.write(expand(ids, starts, word_ids, counts).data) // 4
         progress.step(f"Reading the corpus: {seen:,} words")
     file.flush()
     return list(index), counts[: len(index)]

@@ -16,7 +16,7 @@ from unlid.files.tables.options import TableOptions
 from unlid.files.tables.part import counted
 from unlid.files.texts import OTHER_ENCODING, is_text_file, printable, skipping_bom
 
-BLOCK = 2**22  # Characters.
+BLOCK = 2**22  # Characters. Larger blocks take more memory, and repeat fewer dictionary look-ups.
 
 _OTHER_SPACE = re.compile("[\xa0\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]")
 
@@ -30,25 +30,25 @@ class Source:
 
 
 def open_source(source: Any, encoding: str | None = None) -> Source:
-    """`source` is a file, folder or pattern, a list of them, or sentences as lists of words."""
+    """Open a file, folder or pattern, a list of them, or sentences as lists of words."""
     given = [source] if isinstance(source, str | os.PathLike) else source
     if not isinstance(given, Iterable):
         raise InputError("Give a text file, a folder, a pattern, or lists of words.")
     if not (isinstance(given, list | tuple) and given and all(map(_is_path, given))):
-        return Source("lists of words", [], _joined(_sentences(given)), [])
-    paths = [Path(each).expanduser() for each in given]
+        return Source("lists of words", [], _in_blocks(_sentences(given)), [])
+    paths = [Path(name).expanduser() for name in given]
     files: list[Path] = []
-    passed = 0
+    skipped = 0
     for path in paths:
         found = files_in([path])
-        chosen = [each for each in found if _is_text(each) or not path.is_dir()]
-        files, passed = files + chosen, passed + len(found) - len(chosen)
+        chosen = [file for file in found if _is_text(file) or not path.is_dir()]
+        files, skipped = files + chosen, skipped + len(found) - len(chosen)
     if not (files := [*dict.fromkeys(files)]):
         raise InputError(f"{paths[0]} holds no text files. Name the files, or give a pattern.")
     codec = TableOptions.checked(encoding=encoding).encoding
-    blocks = _joined(block for each in files for block in text_blocks(each, codec))
+    blocks = _in_blocks(block for file in files for block in text_blocks(file, codec))
     name = printable(paths[0].absolute().name) + f" and {len(paths) - 1:,} more" * (len(paths) > 1)
-    notes = [f"Passed over {counted(passed, 'file')} of other kinds."] * bool(passed)
+    notes = [f"Passed over {counted(skipped, 'file')} of other kinds."] * bool(skipped)
     return Source(name, files, blocks, notes)
 
 
@@ -63,28 +63,28 @@ def _is_text(path: Path) -> bool:
 
 
 def text_blocks(path: Path, codec: str = "utf-8") -> Iterator[str]:
-    """With plain line ends. The last block ends in one."""
+    """A file's text in blocks, with universal newlines. The last block ends in a newline."""
     with (
         blamed_on(f"Cannot read {path} as {codec} text", OTHER_ENCODING),
         io.TextIOWrapper(unpacked(path), skipping_bom(codec)) as file,
     ):
-        rest, is_open = "", False
-        while read := file.read(BLOCK):
-            if "\0" in read:
+        rest, lacks_newline = "", False
+        while chunk := file.read(BLOCK):
+            if "\0" in chunk:
                 raise InputError(f"{path} is not {codec} text. {OTHER_ENCODING}")
-            end = read.rfind("\n") + 1 or read.rfind(" ") + 1 or len(read)
-            yield rest + read[:end]
-            rest, is_open = read[end:], read[-1] != "\n"
-        if is_open:
+            end = chunk.rfind("\n") + 1 or chunk.rfind(" ") + 1 or len(chunk)
+            yield rest + chunk[:end]
+            rest, lacks_newline = chunk[end:], chunk[-1] != "\n"
+        if lacks_newline:
             yield rest + "\n"
 
 
 def _sentences(sentences: Iterable[Any]) -> Iterator[str]:
-    for each in sentences:
-        if isinstance(each, str):
+    for sentence in sentences:
+        if isinstance(sentence, str):
             raise InputError("Give each sentence as a list of words, or save the text as a file.")
         with blamed_on("A sentence is not a list of words"):
-            words = [*filter(None, each)]
+            words = [*filter(None, sentence)]
             line = " ".join(words)
             line.encode()
         if len(line.encode().split()) != len(words) or "\n" in line:
@@ -92,19 +92,19 @@ def _sentences(sentences: Iterable[Any]) -> Iterator[str]:
         yield line + "\n"
 
 
-def _joined(pieces: Iterable[str]) -> Iterator[str]:
-    """Small files and sentences are gathered into blocks."""
+def _in_blocks(pieces: Iterable[str]) -> Iterator[str]:
+    """Concatenate small files and sentences into blocks."""
     gathered: list[str] = []
     size = 0
-    for each in pieces:
-        gathered.append(each)
-        if (size := size + len(each)) > BLOCK // 2:
-            yield _plain("".join(gathered))
+    for piece in pieces:
+        gathered.append(piece)
+        if (size := size + len(piece)) > BLOCK // 2:
+            yield _normalize_text("".join(gathered))
             gathered, size = [], 0
     if gathered:
-        yield _plain("".join(gathered))
+        yield _normalize_text("".join(gathered))
 
 
-def _plain(text: str) -> str:
-    """What looks the same is the same: accents are composed, and every space is a plain one."""
+def _normalize_text(text: str) -> str:
+    """Apply NFC normalisation, and turn every Unicode space into an ASCII one."""
     return text if text.isascii() else _OTHER_SPACE.sub(" ", unicodedata.normalize("NFC", text))

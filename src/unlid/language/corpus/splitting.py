@@ -1,4 +1,4 @@
-"""Cutting a block of text at its spaces, so that Python sees each distinct piece only once."""
+"""Whitespace tokenization of a block of text, so that Python sees each distinct piece only once."""
 
 from typing import Any
 
@@ -9,73 +9,75 @@ from unlid.language.kernels import kernel
 
 Ids = NDArray[np.int32]
 
-BREAK = -1  # Stands for the end of a line.
+LINE_END = -1  # The id that ends a line.
 
 
 def split(text: str) -> tuple[Ids, list[str]]:
-    """Each piece's place among the distinct ones, and those."""
+    """Split at whitespace. Returns each piece's index among the distinct pieces, and those."""
     ids, distinct = _split(np.frombuffer(text.encode() + b" ", np.uint8))
     return ids, distinct.tobytes().decode().split("\n")[:-1]
 
 
 @kernel
 def _split(text: NDArray[np.uint8]) -> tuple[Ids, NDArray[np.uint8]]:
+    """Intern the pieces in an open-addressing hash table. The distinct ones end in newlines."""
     ids, count = np.empty(len(text), np.int32), 0
-    distinct, starts, known = (
-        np.empty(len(text), np.uint8),
-        np.zeros(len(text) // 2 + 2, np.int32),
-        0,
-    )
+    distinct, distinct_count = np.empty(len(text), np.uint8), 0
+    starts = np.zeros(len(text) // 2 + 2, np.int32)
     hashes = np.empty(len(starts), np.uint64)
-    bits = int(np.log2(len(text) / 3 + 256)) + 1  # A piece takes a space, and few have one letter.
+    # A piece takes a separator too, and few have one letter, so this never fills up.
+    bits = int(np.log2(len(text) / 3 + 256)) + 1
     shift, slots = np.uint64(64 - bits), np.full(2**bits, -1, np.int32)
-    at = 0
-    while at < len(text):
-        if text[at] <= 32:
-            ids[count] = BREAK
-            count += text[at] == 10
-            at += 1
+    offset = 0
+    while offset < len(text):
+        if text[offset] <= 32:
+            ids[count] = LINE_END
+            count += text[offset] == 10
+            offset += 1
             continue
-        start, digest = at, np.uint64(0)
-        while text[at] > 32:
-            digest = (digest + np.uint64(text[at])) * np.uint64(0x9E3779B97F4A7C15)
-            at += 1
-        slot, length = np.int64(digest >> shift), at - start
+        start, digest = offset, np.uint64(0)
+        while text[offset] > 32:
+            digest = (digest + np.uint64(text[offset])) * np.uint64(0x9E3779B97F4A7C15)
+            offset += 1
+        slot, length = np.int64(digest >> shift), offset - start
         while slots[slot] >= 0:
-            found = slots[slot]
-            if hashes[found] == digest and starts[found + 1] - starts[found] == length + 1:
+            candidate = slots[slot]
+            if (
+                hashes[candidate] == digest
+                and starts[candidate + 1] - starts[candidate] == length + 1
+            ):
                 differences = 0
-                for step in range(length):
-                    differences |= distinct[starts[found] + step] ^ text[start + step]
+                for i in range(length):
+                    differences |= distinct[starts[candidate] + i] ^ text[start + i]
                 if not differences:
                     break
             slot = (slot + 1) & (len(slots) - 1)
         if slots[slot] < 0:
-            slots[slot], hashes[known] = known, digest
-            for step in range(length):
-                distinct[starts[known] + step] = text[start + step]
-            distinct[starts[known] + length] = 10
-            starts[known + 1] = starts[known] + length + 1
-            known += 1
+            slots[slot], hashes[distinct_count] = distinct_count, digest
+            for i in range(length):
+                distinct[starts[distinct_count] + i] = text[start + i]
+            distinct[starts[distinct_count] + length] = 10
+            starts[distinct_count + 1] = starts[distinct_count] + length + 1
+            distinct_count += 1
         ids[count] = slots[slot]
         count += 1
-    return ids[:count], distinct[: starts[known]]
+    return ids[:count], distinct[: starts[distinct_count]]
 
 
 @kernel
 def expand(ids: Ids, starts: NDArray[Any], words: Ids, counts: NDArray[np.int64]) -> Ids:
-    """Piece i becomes words[starts[i] : starts[i + 1]], which are added to the `counts`."""
+    """Replace piece i by words[starts[i] : starts[i + 1]], and add those to `counts`."""
     size = 0
-    for each in ids:
-        size += 1 if each == BREAK else starts[each + 1] - starts[each]
-    found, at = np.empty(size, np.int32), 0
-    for each in ids:
-        if each == BREAK:
-            found[at] = BREAK
-            at += 1
+    for piece in ids:
+        size += 1 if piece == LINE_END else starts[piece + 1] - starts[piece]
+    stream, filled = np.empty(size, np.int32), 0
+    for piece in ids:
+        if piece == LINE_END:
+            stream[filled] = LINE_END
+            filled += 1
             continue
-        for place in range(starts[each], starts[each + 1]):
-            found[at] = words[place]
-            counts[words[place]] += 1
-            at += 1
-    return found
+        for i in range(starts[piece], starts[piece + 1]):
+            stream[filled] = words[i]
+            counts[words[i]] += 1
+            filled += 1
+    return stream

@@ -12,7 +12,7 @@ from unlid.language.models.record import ModelTraining
 from unlid.language.models.vocabulary import Token
 
 # Incremental decoding: it yields the next token's log-probabilities, and is sent the chosen id.
-Follower = Generator[Floats, int, None]
+Decoder = Generator[Floats, int, None]
 
 
 class TokenModel(ABC):
@@ -32,11 +32,11 @@ class TokenModel(ABC):
         """Token ids. With `strict`, a model of pre-tokenized text splits at whitespace only."""
 
     @abstractmethod
-    def located(self, text: str, *, strict: bool = False) -> list[Token]:
+    def token_spans(self, text: str, *, strict: bool = False) -> list[Token]:
         """The same tokens as `encode`, as (start offset, end offset, id)."""
 
     @abstractmethod
-    def written(self, prompt: str, ids: Sequence[int]) -> str:
+    def decode(self, prompt: str, ids: Sequence[int]) -> str:
         """The text that these tokens append to the prompt."""
 
     @abstractmethod
@@ -44,24 +44,24 @@ class TokenModel(ABC):
         """The natural log-probability of each token, given those before it."""
 
     @abstractmethod
-    def follow(self, ids: Sequence[int]) -> Follower:
+    def start_decoding(self, ids: Sequence[int]) -> Decoder:
         """Start incremental decoding after these tokens."""
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.name}, {len(self.words):,} words>"
 
     @property
-    def spellings(self) -> list[str]:
+    def display_words(self) -> list[str]:
         """The `words` as reports show them, without a tokenizer's byte-level markers."""
         return self.words
 
     def context(self, text: str) -> list[int]:
         """The token ids of a prompt."""
-        return [token_id for _, _, token_id in self.located(text)]
+        return [token_id for _, _, token_id in self.token_spans(text)]
 
     def probabilities(self, text: str) -> Floats:
         """The next-word distribution after the text: one probability for each of the `words`."""
-        return np.asarray(np.exp(next(self.follow(self.context(text)))))
+        return np.asarray(np.exp(next(self.start_decoding(self.context(text)))))
 
     def log_probabilities_with_members(self, ids: Ids) -> list[Floats]:
         """Its own `log_probabilities`, then those of its `members`, each computed once."""

@@ -1,4 +1,4 @@
-"""A transformers model of the next token."""
+"""A Hugging Face causal language model."""
 
 import os
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ import torch
 from unlid.errors import InputError
 from unlid.estimates import Floats
 from unlid.language.corpus.splitting import Ids
-from unlid.language.models.base import Follower
+from unlid.language.models.base import Decoder
 from unlid.language.models.model import LanguageModel
 from unlid.language.models.vocabulary import Token
 from unlid.language.vectors.vectors import Vectors
@@ -24,86 +24,90 @@ from unlid.models.pytorch.running import evaluating, plain_torch
 from unlid.models.text.loading import load_pretrained, load_tokenizer
 from unlid.models.text.tokens import Tokens
 
-_LONGEST = 1024  # Tokens at a time.
-_OVERLAP = 0.25  # The share of a window that only serves as context.
+_MAX_WINDOW = 1024  # Tokens in one forward pass. More give more context, at quadratic cost.
+_OVERLAP = (
+    0.25  # The fraction of a sliding window that is only context. More is slower and more exact.
+)
 
 
 class CausalModel(LanguageModel):
+    """A transformers model with its tokenizer. Its `words` are subword tokens."""
+
     def __init__(self, module: Any, tokenizer: Any, name: str) -> None:
         self._module, self._tokenizer, self.name = module, tokenizer, name
-        self._limit, self.end = (
-            min(_LONGEST, Tokens(tokenizer, module).limit),
-            tokenizer.eos_token_id,
-        )
+        self._limit = min(_MAX_WINDOW, Tokens(tokenizer, module).limit)
+        self.end = tokenizer.eos_token_id
         self._start = self.end if tokenizer.bos_token_id is None else tokenizer.bos_token_id
         if self._start is None or not tokenizer.is_fast:
             raise InputError(
                 f"{name} needs a fast tokenizer with a token that starts or ends a text."
             )
         count = min(len(tokenizer), module.get_input_embeddings().weight.shape[0])
-        self.words = [each or "" for each in tokenizer.convert_ids_to_tokens(range(count))]
+        self.words = [token or "" for token in tokenizer.convert_ids_to_tokens(range(count))]
 
     @cached_property
-    def spellings(self) -> list[str]:
+    def display_words(self) -> list[str]:
         from unlid.language.vectors.formats.transformer import token_words
 
         return token_words(self._tokenizer)[: len(self.words)]
 
     def encode(self, text: str, *, strict: bool) -> Ids:
-        return np.array([each for *_, each in self.located(text)], np.int32)
+        return np.array([token_id for *_, token_id in self.token_spans(text)], np.int32)
 
-    def located(self, text: str, *, strict: bool = False) -> list[Token]:
+    def token_spans(self, text: str, *, strict: bool = False) -> list[Token]:
         with pretrained.quiet_transformers():
-            found = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
+            encoded = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
         return [
-            (*span, each)
-            for span, each in zip(found["offset_mapping"], found["input_ids"], strict=True)
+            (*span, token_id)
+            for span, token_id in zip(encoded["offset_mapping"], encoded["input_ids"], strict=True)
         ]
 
     def context(self, text: str) -> list[int]:
-        """A space belongs to the word after it."""
+        """Trailing spaces are dropped, since a tokenizer joins a space to the next word."""
         return super().context(text.rstrip(" "))
 
-    def written(self, prompt: str, ids: Sequence[int]) -> str:
+    def decode(self, prompt: str, ids: Sequence[int]) -> str:
         before = self.context(prompt)[-4:]
         start, whole = (
-            self._tokenizer.decode(each, skip_special_tokens=True)
-            for each in (before, [*before, *ids])
+            self._tokenizer.decode(tokens, skip_special_tokens=True)
+            for tokens in (before, [*before, *ids])
         )
         added = str(whole[len(start) :])
         return added.removeprefix(" ") if prompt.endswith(" ") else added
 
     def log_probabilities(self, ids: Ids) -> Floats:
-        stream, found, done = [self._start, *ids.tolist()], [np.zeros(0)], 0
+        stream, windows, done = [self._start, *ids.tolist()], [np.zeros(0)], 0
         while done < len(ids):
             first = max(0, done - int(_OVERLAP * self._limit))
             window = stream[first : first + self._limit + 1]
             logits = self._run(window[:-1]).logits[0, done - first :, : len(self.words)].float()
-            wanted = torch.tensor(window[done - first + 1 :], device=logits.device)
-            own = logits.gather(1, wanted[:, None])[:, 0] - logits.logsumexp(1)
-            found.append(own.cpu().double().numpy())
-            done += len(own)
-        return np.concatenate(found)
+            targets = torch.tensor(window[done - first + 1 :], device=logits.device)
+            log_probs = logits.gather(1, targets[:, None])[:, 0] - logits.logsumexp(1)
+            windows.append(log_probs.cpu().double().numpy())
+            done += len(log_probs)
+        return np.concatenate(windows)
 
-    def follow(self, ids: Sequence[int]) -> Follower:
-        seen, cache = [self._start, *ids][-self._limit :], None
+    def start_decoding(self, ids: Sequence[int]) -> Decoder:
+        history, cache = [self._start, *ids][-self._limit :], None
         # transformers renamed it in the course of version 5.
-        name = (
+        cache_argument = (
             "cache" if "cache" in signature(self._module.forward).parameters else "past_key_values"
         )
         while True:
             output = self._run(
-                seen if cache is None else seen[-1:], use_cache=True, **{name: cache}
+                history if cache is None else history[-1:],
+                use_cache=True,
+                **{cache_argument: cache},
             )
             logits = output.logits[0, -1, : len(self.words)].cpu().double()
-            seen.append((yield logits.log_softmax(0).numpy()))
+            history.append((yield logits.log_softmax(0).numpy()))
             cache = output.get("cache") or output.get("past_key_values")
-            if len(seen) > self._limit:
-                seen, cache = seen[-self._limit // 2 :], None
+            if len(history) > self._limit:
+                history, cache = history[-self._limit // 2 :], None
 
     def vectors(self) -> Vectors:
         matrix = self._module.get_input_embeddings().weight.detach().float().cpu().numpy()
-        return Vectors(self.spellings, matrix[: len(self.words)].copy(), name=self.name)
+        return Vectors(self.display_words, matrix[: len(self.words)].copy(), name=self.name)
 
     @plain_torch()
     @torch.no_grad()

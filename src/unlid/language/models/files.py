@@ -1,4 +1,4 @@
-"""Saving language models, and `unlid.load_language_model`."""
+"""`unlid.load_language_model`."""
 
 import os
 import re
@@ -61,17 +61,17 @@ as_model.register(object, load_language_model)
 def _read(path: Path, device: Any) -> WordModel:
     plain, arrays = open_arrays(path, MODEL_KIND, MODEL_FORMAT)
     with blamed_on(f"{path} is damaged", "Save or copy it again."):
-        about = from_plain(plain, Metadata)
-        vocabulary = Vocabulary(unpacked_words(arrays["words"]), about.tokens)
+        metadata = from_plain(plain, Metadata)
+        vocabulary = Vocabulary(unpacked_words(arrays["words"]), metadata.tokens)
         if vocabulary.words[:2] != [END_WORD, UNKNOWN_WORD]:
             raise ValueError("its words are not a model's")
-        if about.order:
-            levels = levels_from_arrays(arrays, about.order, len(vocabulary))
+        if metadata.order:
+            levels = levels_from_arrays(arrays, metadata.order, len(vocabulary))
             model: WordModel = NgramModel(vocabulary, levels, "")
         else:
             from unlid.language.models.neural.model import NeuralModel
 
-            weights = {name: each for name, each in arrays.items() if name != "words"}
-            model = NeuralModel.restored(vocabulary, about.network, weights, device)
-    model.training = about.training
+            weights = {name: array for name, array in arrays.items() if name != "words"}
+            model = NeuralModel.from_weights(vocabulary, metadata.network, weights, device)
+    model.training = metadata.training
     return model

@@ -13,7 +13,7 @@ from unlid.estimates import Floats
 from unlid.files.texts import Span
 from unlid.language.corpus.splitting import Ids
 from unlid.language.model_format import no_embeddings
-from unlid.language.models.base import Follower, TokenModel
+from unlid.language.models.base import Decoder, TokenModel
 from unlid.language.models.mixing import check_same_words, fit_weights, parse_weights
 from unlid.language.models.replacing import replacements
 from unlid.language.models.sampling import Generation, Prediction, generate, predict
@@ -59,11 +59,11 @@ class LanguageModel(TokenModel):
         beside: Any = (),
         encoding: str | None = None,
     ) -> Scores:
-        """The perplexity of a corpus, or of a `text`; with that of the models `beside` this one."""
+        """The perplexity of a corpus or of a `text`, and that of the models `beside` this one."""
         return score([self, *_as_models(beside)], source, text, encoding)
 
     def predict(self, text: str = "", *, top: int = 10) -> Prediction:
-        """The likeliest next words."""
+        """The `top` most probable next words after the text."""
         return predict(self, text, top)
 
     def generate(
@@ -76,11 +76,14 @@ class LanguageModel(TokenModel):
         top_p: float = 1.0,
         seed: int = 0,
     ) -> Generation:
-        """Go on from the text for `length` tokens. A `temperature` of 0 takes the likeliest."""
+        """Sample a continuation of `length` tokens. A `temperature` of 0 is greedy decoding."""
         return generate(self, text, length, temperature, top_k, top_p, seed)
 
     def mix(self, others: Any, *, weights: Any = None, validation: Any = None) -> "Mixture":
-        """With equal `weights`, or given ones, or those that suit a `validation` corpus best."""
+        """Interpolate with other models that have the same vocabulary.
+
+        The weights are equal, or the given `weights`, or fitted on a `validation` corpus.
+        """
         members = [self, *_as_models(others)]
         check_same_words(members)
         if weights is not None and validation is not None:
@@ -91,7 +94,7 @@ class LanguageModel(TokenModel):
         return mixture
 
     def replacements(self, text: str, spans: Sequence[Span]) -> list[str]:
-        """For `unlid.explain`: in each place, the other word that fits its neighbours best."""
+        """For `unlid.explain`: for each span, the other word that best fits its context."""
         return replacements(self, text, spans)
 
     def vectors(self) -> Vectors:
@@ -99,7 +102,7 @@ class LanguageModel(TokenModel):
         raise no_embeddings(self.name)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """In unlid's format; or for an n-gram model, as .arpa or .arpa.gz."""
+        """Save in unlid's format or, for an n-gram model, as .arpa or .arpa.gz."""
         raise InputError("Only a model that unlid trained, or read from ARPA, can be saved.")
 
 
@@ -128,20 +131,20 @@ class Mixture(LanguageModel):
         return " + ".join(f"{weight:.0%} {member.name}" for weight, member in pairs)
 
     @property
-    def spellings(self) -> list[str]:
-        return self._first.spellings
+    def display_words(self) -> list[str]:
+        return self._first.display_words
 
     def encode(self, text: str, *, strict: bool) -> Ids:
         return self._first.encode(text, strict=strict)
 
-    def located(self, text: str, *, strict: bool = False) -> list[Token]:
-        return self._first.located(text, strict=strict)
+    def token_spans(self, text: str, *, strict: bool = False) -> list[Token]:
+        return self._first.token_spans(text, strict=strict)
 
     def context(self, text: str) -> list[int]:
         return self._first.context(text)
 
-    def written(self, prompt: str, ids: Sequence[int]) -> str:
-        return self._first.written(prompt, ids)
+    def decode(self, prompt: str, ids: Sequence[int]) -> str:
+        return self._first.decode(prompt, ids)
 
     def log_probabilities(self, ids: Ids) -> Floats:
         return self._interpolate(self._member_log_probabilities(ids))
@@ -150,9 +153,10 @@ class Mixture(LanguageModel):
         log_probs = self._member_log_probabilities(ids)
         return [self._interpolate(log_probs), *log_probs]
 
-    def follow(self, ids: Sequence[int]) -> Follower:
+    def start_decoding(self, ids: Sequence[int]) -> Decoder:
         decoders = [
-            (member.follow(id_map[list(ids)].tolist()), id_map) for member, id_map in self._id_maps
+            (member.start_decoding(id_map[list(ids)].tolist()), id_map)
+            for member, id_map in self._id_maps
         ]
         log_probs = [next(decoder)[id_map] for decoder, id_map in decoders]
         while True:

@@ -10,19 +10,21 @@ from unlid.language.models.model import LanguageModel
 
 
 class NextWordClassifier:
-    """Has what the explainer of text asks of a `NextWordModel`."""
+    """Implements the text explainer's `NextWordModel` protocol."""
 
     def __init__(self, model: LanguageModel) -> None:
-        self._model, self.name, self.classes = model, model.name, model.spellings
+        self._model, self.name, self.classes = model, model.name, model.display_words
         self.inputs = model.inputs
         self.blank = None if model.unknown is None else model.words[model.unknown]
 
     def spans(self, text: str) -> list[Span]:
-        found = self._model.located(text)
-        return [(start, end) for start, end, _ in found if text[start:end].strip()]
+        tokens = self._model.token_spans(text)
+        return [(start, end) for start, end, _ in tokens if text[start:end].strip()]
 
     def next_logits(self, texts: Sequence[str]) -> Floats:
-        logs = np.array([next(self._model.follow(self._model.context(each))) for each in texts])
-        if self._model.unknown is not None:  # It is no word, and would often come first.
-            logs[:, self._model.unknown] = -np.inf
-        return logs
+        log_probs = np.array(
+            [next(self._model.start_decoding(self._model.context(text))) for text in texts]
+        )
+        if self._model.unknown is not None:  # <unk> is no word, and would often rank first.
+            log_probs[:, self._model.unknown] = -np.inf
+        return log_probs

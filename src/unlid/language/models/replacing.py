@@ -1,4 +1,4 @@
-"""Words that a language model would put in the place of others."""
+"""Replacement words from a language model, for counterfactual texts."""
 
 from collections.abc import Sequence
 
@@ -7,27 +7,33 @@ import numpy as np
 from unlid.files.texts import Span
 from unlid.files.words import other_word
 from unlid.language.models.base import TokenModel
+from unlid.language.models.vocabulary import END_WORD
 
-_BEFORE, _AFTER = 200, 3  # Characters, and tokens.
-_CANDIDATES = 8
+# More context and more candidates give better-fitting words. Each candidate costs a forward pass.
+_CONTEXT_CHARACTERS = 200
+_LEFT_TOKENS, _RIGHT_TOKENS = 8, 3  # Around a candidate, when it is rescored.
+_SHORTLIST, _CANDIDATES = 200, 8  # Next words that are looked at, and those that are rescored.
 
 
 def replacements(model: TokenModel, text: str, spans: Sequence[Span]) -> list[str]:
-    """The likeliest next words are tried, and the one that best leads on to the text is taken."""
-    found = []
-    for start, end in spans:
-        word, before = text[start:end], model.context(text[max(0, start - _BEFORE) : start])
-        after = model.context(text[end : end + _BEFORE])[:_AFTER]
-        likely = np.argsort(-next(model.follow(before)), kind="stable")[:200].tolist()
-        fitting = [
-            at
-            for at in likely
-            if at not in (model.unknown, model.end) and other_word(word, [model.spellings[at]])
-        ]
-        fitting = [at for at in fitting if model.spellings[at] != "</s>"][:_CANDIDATES]
-        tried = [np.array([*before[-8:], each, *after], np.int32) for each in fitting]
-        fits = [model.log_probabilities(each)[-len(after) - 1 :].sum() for each in tried]
-        found.append(
-            other_word(word, [model.spellings[fitting[at]] for at in np.argsort(fits)[::-1]])
-        )
-    return found
+    """For each span, rerank the likeliest next words by the likelihood of what follows."""
+    return [_replacement(model, text, start, end) for start, end in spans]
+
+
+def _replacement(model: TokenModel, text: str, start: int, end: int) -> str:
+    word, names = text[start:end], model.display_words
+    before = model.context(text[max(0, start - _CONTEXT_CHARACTERS) : start])
+    after = model.context(text[end : end + _CONTEXT_CHARACTERS])[:_RIGHT_TOKENS]
+    ranked = np.argsort(-next(model.start_decoding(before)), kind="stable")
+    candidates = [
+        word_id
+        for word_id in ranked[:_SHORTLIST].tolist()
+        if word_id not in (model.unknown, model.end)
+        and names[word_id] != END_WORD
+        and other_word(word, [names[word_id]])
+    ][:_CANDIDATES]
+    scores = []
+    for word_id in candidates:
+        ids = np.array([*before[-_LEFT_TOKENS:], word_id, *after], np.int32)
+        scores.append(model.log_probabilities(ids)[-len(after) - 1 :].sum())
+    return other_word(word, [names[candidates[i]] for i in np.argsort(scores)[::-1]])

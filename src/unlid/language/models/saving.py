@@ -21,14 +21,23 @@ from unlid.language.models.word_model import WordModel
 
 @dataclass(frozen=True)
 class Metadata:
+    """The JSON in a saved model's header.
+
+    Attributes:
+        tokens: How text is tokenized.
+        order: An n-gram model's order, or None.
+        network: A network's `Shape`, or None.
+        training: The record of its training, if unlid trained it.
+    """
+
     tokens: Tokens
-    order: int | None  # An n-gram model's.
-    network: dict[str, Any] | None  # Its `Shape`.
+    order: int | None
+    network: dict[str, Any] | None
     training: ModelTraining | None
 
 
 def check_model_path(path: Path, is_ngram: bool, inputs: Iterable[Path]) -> bool:
-    """Whether it is to be an ARPA file."""
+    """Refuse a path that cannot hold this kind of model. Returns whether it names an ARPA file."""
     check_destination(path, inputs)
     is_arpa = ".arpa" in map(str.lower, path.suffixes[-2:])
     if is_arpa and not is_ngram:

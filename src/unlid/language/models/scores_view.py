@@ -10,17 +10,17 @@ from unlid.report.passages import Passage, Passages, Run
 from unlid.report.ranges import ranged
 from unlid.report.result import view
 
-_FULL_COLOUR = 16  # Bits.
+_FULL_COLOUR_BITS = 16  # The surprisal that gets the strongest tint.
 
 
 @view.register
 def report(scores: Scores) -> Report:
     first, groups = scores.models[0], dict[int, list[ModelScore]]()
-    for each in scores.models:
-        groups.setdefault(each.vocabulary, []).append(each)
+    for model in scores.models:
+        groups.setdefault(model.vocabulary, []).append(model)
     rivals = groups[first.vocabulary]
-    best = min(rivals, key=lambda each: each.perplexity.value or math.inf)
-    finding = f"{best.name} has a perplexity of {_shown(best.perplexity.value)}"
+    best = min(rivals, key=lambda model: model.perplexity.value or math.inf)
+    finding = f"{best.name} has a perplexity of {_format_perplexity(best.perplexity.value)}"
     # Release 0.1.0 saved a missing interval as one of no width.
     is_short = best.perplexity.low == best.perplexity.high
     if rivals[1:]:
@@ -38,35 +38,36 @@ def report(scores: Scores) -> Report:
     if len(groups) > 1:
         notes.append(
             "These models do not all know the same words. A smaller vocabulary, or smaller "
-            "pieces "
-            "of words, makes each guess easier: compare perplexities only within one table."
+            "pieces of words, makes each guess easier: compare perplexities only within one table."
         )
-    for each_group in groups.values():
-        blocks += [Paragraph(f"With a vocabulary of {each_group[0].words:,}:")] * (len(groups) > 1)
-        blocks.append(_table(each_group))
-    key = Paragraph(
+    for group in groups.values():
+        blocks += [Paragraph(f"With a vocabulary of {group[0].words:,}:")] * (len(groups) > 1)
+        blocks.append(_table(group))
+    legend = Paragraph(
         "The stronger its colour, the more a word surprised the model. Unknown words are outlined."
     )
-    passages = [Passage(_runs(scores.excerpt, each), each.name) for each in scores.models]
+    passages = [Passage(_runs(scores.excerpt, model), model.name) for model in scores.models]
     sections = [
         Section("", blocks),
-        Section("The start of the text", [key, Passages(passages[:1])]),
+        Section("The start of the text", [legend, Passages(passages[:1])]),
     ]
     sections += [Section("", [Passages(passages[1:])], detail=True)] * (len(passages) > 1)
     return Report(f"scores of {scores.source}", finding, summary, notes, sections)
 
 
-def _shown(value: float | None) -> str:
+def _format_perplexity(value: float | None) -> str:
     return "–" if value is None else number(value)
 
 
 def _table(rows: Sequence[ModelScore]) -> Table:
     return Table(
         [
-            Column("Model", [each.name for each in rows]),
-            Column("Perplexity", [ranged(each.perplexity, _shown) for each in rows]),
-            Column("Unknown words", [tenths(each.unknown_rate) for each in rows], True),
-            Column("Without them", [_shown(each.known_perplexity) for each in rows], True),
+            Column("Model", [row.name for row in rows]),
+            Column("Perplexity", [ranged(row.perplexity, _format_perplexity) for row in rows]),
+            Column("Unknown words", [tenths(row.unknown_rate) for row in rows], True),
+            Column(
+                "Without them", [_format_perplexity(row.known_perplexity) for row in rows], True
+            ),
         ]
     )
 
@@ -75,10 +76,8 @@ def _runs(text: str, score: ModelScore) -> list[Run]:
     runs, done = [], 0
     for start, end, bits, is_unknown in score.surprise:
         start = max(start, done)  # Several tokens may share a character.
-        hint, strength = (
-            f"{percent(2**-bits)}, {bits:.1f} bits",
-            -(min(1, bits / _FULL_COLOUR) ** 2),
-        )
+        hint = f"{percent(2**-bits)}, {bits:.1f} bits"
+        strength = -(min(1, bits / _FULL_COLOUR_BITS) ** 2)
         word = text[start:end]
         bare = word.lstrip()
         runs += [
@@ -86,4 +85,4 @@ def _runs(text: str, score: ModelScore) -> list[Run]:
             Run(bare, strength, "outlined" if is_unknown else "plain", hint),
         ]
         done = max(done, end)
-    return [each for each in runs if each.text]
+    return [run for run in runs if run.text]

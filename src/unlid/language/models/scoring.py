@@ -41,7 +41,7 @@ def score(
             if not len(ids):
                 continue
             is_first = not accumulators[0].count
-            shown = model.located(excerpt, strict=strict) if is_first and excerpt else []
+            shown = model.token_spans(excerpt, strict=strict) if is_first and excerpt else []
             is_unknown = ids == model.unknown
             rows = model.log_probabilities_with_members(ids)
             for accumulator, log_probs in zip(accumulators, rows, strict=True):

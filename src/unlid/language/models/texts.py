@@ -1,4 +1,4 @@
-"""The text that a model is tried on."""
+"""Opening the text that a model is scored or validated on."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,11 +10,11 @@ from unlid.errors import InputError
 from unlid.files.texts import checked_text
 from unlid.language.corpus.sources import Source, open_source
 from unlid.language.corpus.splitting import Ids
-from unlid.language.corpus.tokens import fitting_tokens
+from unlid.language.corpus.tokens import detect_tokens
 
 
 def open_text(source: Any, text: str | None, encoding: str | None) -> tuple[Source, bool]:
-    """Its blocks, of which there is at least one; and whether to take it strictly as it stands."""
+    """The text, with at least one block, and whether it is pre-tokenized."""
     if (source is None) == (text is None):
         raise InputError("Give either a file or `text`.")
     if source is None:
@@ -23,8 +23,8 @@ def open_text(source: Any, text: str | None, encoding: str | None) -> tuple[Sour
         ), False
     opened = open_source(source, encoding)
     first = next(opened.blocks, "")
-    is_prepared = not opened.files or fitting_tokens(first) == "spaces"
-    return replace(opened, blocks=chain([first], opened.blocks)), is_prepared
+    is_pretokenized = not opened.files or detect_tokens(first) == "spaces"
+    return replace(opened, blocks=chain([first], opened.blocks)), is_pretokenized
 
 
 def encode_held_out(

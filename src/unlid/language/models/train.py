@@ -9,11 +9,12 @@ from unlid.files.destinations import check_destination
 from unlid.language.choices import Activation, ModelKind, Tokens
 from unlid.language.corpus.corpus import open_corpus
 from unlid.language.models.model import LanguageModel
-from unlid.language.models.ngram.estimation import estimate
+from unlid.language.models.ngram.estimation import estimate_kneser_ney
 from unlid.language.models.ngram.trie import MAX_ORDER
 from unlid.language.threads import thread_count
 
-_NETWORK_WORDS = 50_000
+# The default. A larger vocabulary has fewer <unk> and a slower softmax.
+_NETWORK_VOCAB_SIZE = 50_000
 
 
 def train_language_model(
@@ -44,22 +45,22 @@ def train_language_model(
     Args:
         corpus: As for `train_vectors`, and so are `tokens` and `encoding`. Punctuation is kept.
         kind: Kneser-Ney n-grams, Bengio's feed-forward network, a simple RNN, or an LSTM.
-        order: An n-gram or feed-forward model reads one word fewer than this. The default is 5.
-        min_count: Rarer words are the unknown word.
-        max_words: So are all but so many of the commonest. For a network the default is 50,000.
+        order: The n of an n-gram or feed-forward model, whose context is n − 1 words. Default: 5.
+        min_count: Words that occur less often become <unk>.
+        max_words: The largest vocabulary size. For a network the default is 50,000.
 
     For a network:
-        dim: The embeddings' length. The default is 256, or that of the `vectors`.
-        hidden: The hidden layer's. The default is `dim`, or at least 256 with untied `vectors`.
-        activation: An RNN's. The default is tanh.
-        tied: Use the embeddings as the output layer too. The default for an RNN or an LSTM.
-        dropout: The share of the embeddings and the hidden layer that training hides.
-        rate: The learning rate at the start.
-        epochs: At most so many. The default is 12.
-        minutes: At most so many. The default is 20.
-        vectors: Word vectors, or their file, for the embeddings to start from.
-        validation: The corpus that decides when to stop. The default is the last twentieth.
-        checkpoint: A file that is written every minute. The same call goes on from it.
+        dim: The embedding dimension. The default is 256, or that of the `vectors`.
+        hidden: The hidden size. The default is `dim`, or at least 256 with untied `vectors`.
+        activation: An RNN's nonlinearity. The default is tanh.
+        tied: Tie the input and output embeddings. The default for an RNN or an LSTM.
+        dropout: The dropout rate on the embeddings and the hidden layer. The default is 0.25.
+        rate: The initial learning rate, which decays linearly to 0.
+        epochs: The most epochs to train for. The default is 12.
+        minutes: The time limit. The default is 20.
+        vectors: Pretrained word vectors, or their file, to initialise the embeddings.
+        validation: The corpus for early stopping. The default is the last 5% of `corpus`.
+        checkpoint: A file that is written every minute. The same call resumes from it.
         device: The default is a GPU where there is one.
 
     Raises:
@@ -88,24 +89,27 @@ def train_language_model(
     if order is not None and kind in ("rnn", "lstm"):
         raise InputError("A recurrent network reads all the earlier words. Leave `order` out.")
     order = whole_number("order", 5 if order is None else order, 1 + (kind != "ngram"), MAX_ORDER)
-    seed, most = checked_seed(seed), max_words or (None if kind == "ngram" else _NETWORK_WORDS)
+    seed, vocab_limit = (
+        checked_seed(seed),
+        max_words or (None if kind == "ngram" else _NETWORK_VOCAB_SIZE),
+    )
     if checkpoint:
         check_destination(Path(checkpoint).expanduser())
     with open_corpus(
         corpus,
         min_count=min_count,
-        max_words=most,
+        max_words=vocab_limit,
         tokens=tokens,
         encoding=encoding,
-        whole=True,
+        keep_all=True,
         threads=thread_count(),
     ) as text:
         if kind == "ngram":
-            model: LanguageModel = estimate(text, order)
+            model: LanguageModel = estimate_kneser_ney(text, order)
         else:
-            from unlid.language.models.neural.train import Options, train_network
+            from unlid.language.models.neural.train import NetworkOptions, train_network
 
-            model = train_network(text, kind, order, Options(**options), seed, encoding)
+            model = train_network(text, kind, order, NetworkOptions(**options), seed, encoding)
     assert model.training
     model.training.protect(*model.inputs)
     return model

@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 
 from unlid.language.corpus.splitting import Ids
-from unlid.language.corpus.tokens import is_mark
+from unlid.language.corpus.tokens import is_punctuation
 from unlid.language.models.model import LanguageModel
 from unlid.language.models.vocabulary import END, UNKNOWN, Token, Vocabulary
 
 
 class WordModel(LanguageModel):
-    """One whose tokens are the words of a corpus."""
+    """A language model whose tokens are the words of a corpus.
+
+    Attributes:
+        vocabulary: Its words, and how text is tokenized into them.
+    """
 
     unknown = UNKNOWN
 
@@ -20,14 +24,16 @@ class WordModel(LanguageModel):
     def encode(self, text: str, *, strict: bool) -> Ids:
         return self.vocabulary.encode(text, strict=strict)
 
-    def located(self, text: str, *, strict: bool = False) -> list[Token]:
-        return list(self.vocabulary.located(text, strict=strict))
+    def token_spans(self, text: str, *, strict: bool = False) -> list[Token]:
+        return list(self.vocabulary.token_spans(text, strict=strict))
 
-    def written(self, prompt: str, ids: Sequence[int]) -> str:
+    def decode(self, prompt: str, ids: Sequence[int]) -> str:
         added = ""
-        for each in ids:
-            word = "\n" if each == END else self.words[each]
-            is_close = self.vocabulary.tokens == "words" and is_mark(word) and word in ".,;:!?)"
+        for token_id in ids:
+            word = "\n" if token_id == END else self.words[token_id]
+            is_attached = (
+                self.vocabulary.tokens == "words" and is_punctuation(word) and word in ".,;:!?)"
+            )
             is_first = not (prompt[-1:] + added)[-1:].strip()
-            added += word if each == END or is_close or is_first else f" {word}"
+            added += word if token_id == END or is_attached or is_first else f" {word}"
         return added

@@ -1,4 +1,4 @@
-"""`unlid.cooccurrences`: the word-word matrix itself."""
+"""`unlid.cooccurrences`: the word-word co-occurrence matrix."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,19 +22,27 @@ from unlid.language.vectors.vectors import Vectors
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cooccurrences:
-    words: list[str]  # The commonest first.
-    matrix: Any  # A symmetric scipy.sparse.csr_array, with a row and a column for each word.
+    """Co-occurrence counts. `counts["a", "b"]` is that of one pair of words.
+
+    Attributes:
+        words: The vocabulary, most frequent first.
+        matrix: A symmetric `scipy.sparse.csr_array`, with a row and a column for each word.
+        inputs: The corpus's files, which `save` never overwrites.
+    """
+
+    words: list[str]
+    matrix: Any
     inputs: tuple[Path, ...] = ()
 
     def __getitem__(self, words: tuple[str, str]) -> float:
         rows = Vectors(self.words, np.arange(len(self.words))[:, None], name="the matrix")
-        return float(self.matrix[tuple(int(rows[each][0]) for each in words)])
+        return float(self.matrix[tuple(rows.row(word) for word in words)])
 
     def __repr__(self) -> str:
         return f"<Cooccurrences: {len(self.words):,} words, {self.matrix.nnz:,} cells>"
 
     def save(self, path: PathLike) -> Path:
-        """As .parquet, with a row of word, context and count for each cell; or as SciPy's .npz."""
+        """Save as .parquet, with a (word, context, count) row for each cell, or as SciPy's .npz."""
         path = checked_matrix_path(Path(path).expanduser(), self.inputs)
         with replacing(path) as draft, draft.open("w+b") as file:
             if path.suffix.lower() == ".npz":
@@ -95,4 +103,5 @@ def cooccurrences(
         threads=threads,
     ) as text:
         matrix = count_cooccurrences(text, window, weighting, threads)
-    return Cooccurrences(text.words, csr_array(matrix.T), tuple(text.files))  # Which sorts it.
+    # Transposing the symmetric matrix sorts each row's indices.
+    return Cooccurrences(text.words, csr_array(matrix.T), tuple(text.files))

@@ -11,21 +11,24 @@ from numpy.typing import ArrayLike
 
 from unlid.errors import InputError, blamed_on, close_names
 from unlid.estimates import Integers
-from unlid.language.corpus.tokens import folded
+from unlid.language.corpus.tokens import fold_case
 from unlid.language.vectors.record import VectorTraining
 from unlid.language.vectors.subwords import Matrix, Subwords
 
 PathLike = str | os.PathLike[str]
 
-_SUGGESTED = 100_000  # The commonest so many words may be suggested.
+# The most frequent words, searched for near spellings. More make the error slower.
+_SUGGESTION_POOL = 100_000
 
 
 class UnknownWordError(InputError, KeyError):
+    """An out-of-vocabulary word was looked up."""
+
     __str__ = InputError.__str__  # A KeyError would put the message in quotes.
 
 
 class Embeddings:
-    """`matrix` has a row for each of the `words`, which come with the commonest first."""
+    """Word look-up and cosine similarity. `Vectors` describes the attributes."""
 
     def __init__(
         self,
@@ -69,9 +72,9 @@ class Embeddings:
         return f"<{type(self).__name__}: {len(self):,} words × {self.dim}, {self.name}>"
 
     def find(self, word: str) -> int | None:
-        """The row of the word, or else of the commonest that differs only in letter case."""
+        """The word's row; or that of the most frequent word that differs only in case; or None."""
         if (found := self._rows.get(word)) is None and isinstance(word, str):
-            return self._folded_rows.get(folded(word.strip()))
+            return self._folded_rows.get(fold_case(word.strip()))
         return found
 
     def row(self, word: str) -> int:
@@ -82,7 +85,7 @@ class Embeddings:
 
     def _unknown(self, word: object) -> UnknownWordError:
         typed = str(word)
-        candidates = self.words[:_SUGGESTED]
+        candidates = self.words[:_SUGGESTION_POOL]
         close = close_names(
             typed, (known for known in candidates if abs(len(known) - len(typed)) < 3)
         )
@@ -90,13 +93,13 @@ class Embeddings:
         return UnknownWordError(f"“{word}” is not in {self.name}. {fix}")
 
     def get(self, word: str) -> Matrix | None:
-        """Where there are subwords, an unseen word has a vector too."""
+        """The word's vector, or None. With subwords, an out-of-vocabulary word has one too."""
         if (row := self.find(word)) is not None:
             return np.array(self.matrix[row])
         if self.subwords is None or not isinstance(word, str):
             return None
-        is_cased = any(each != each.lower() for each in self.words[:1000])
-        return self.subwords.vector(word if is_cased else folded(word))
+        is_cased = any(known != known.lower() for known in self.words[:1000])
+        return self.subwords.vector(word if is_cased else fold_case(word))
 
     @cached_property
     def _rows(self) -> dict[str, int]:
@@ -104,11 +107,13 @@ class Embeddings:
 
     @cached_property
     def _folded_rows(self) -> dict[str, int]:
-        return first_rows([word.lower() if word.isascii() else folded(word) for word in self.words])
+        return first_rows(
+            [word.lower() if word.isascii() else fold_case(word) for word in self.words]
+        )
 
     @cached_property
-    def scales(self) -> Matrix:
-        """What makes each row a unit vector. A row of zeros stays one."""
+    def inverse_norms(self) -> Matrix:
+        """The reciprocal of each row's L2 norm, or 0 for a row of zeros."""
         lengths = np.sqrt(np.einsum("ij,ij->i", self.matrix, self.matrix))
         if not np.isfinite(lengths).all():
             raise InputError(
@@ -117,15 +122,17 @@ class Embeddings:
             )
         return np.asarray(1 / np.where(lengths > 0, lengths, np.inf), np.float32)
 
-    def units(self, rows: Any = slice(None)) -> Matrix:
-        return np.asarray(self.matrix[rows] * self.scales[rows, None])
+    def normalized(self, rows: Any = slice(None)) -> Matrix:
+        """These rows, scaled to unit length."""
+        return np.asarray(self.matrix[rows] * self.inverse_norms[rows, None])
 
     def cosines(self, vector: Matrix) -> Matrix:
-        """With every word."""
-        return np.asarray(self.matrix @ unit(vector) * self.scales)
+        """The cosine similarity of the vector with every word."""
+        return np.asarray(self.matrix @ normalize(vector) * self.inverse_norms)
 
     def similarity(self, first: str, second: str) -> float:
-        return float(unit(self[first]) @ unit(self[second]))
+        """The cosine similarity of two words."""
+        return float(normalize(self[first]) @ normalize(self[second]))
 
     def with_matrix(self, matrix: Matrix, inputs: Sequence[Path] = ()) -> Self:
         """The same words with other vectors and no subwords. `inputs` are added to its own."""
@@ -139,11 +146,12 @@ def first_rows(words: Sequence[str]) -> dict[str, int]:
     return dict(zip(reversed(words), range(len(words) - 1, -1, -1), strict=True))
 
 
-def unit(vectors: Matrix) -> Matrix:
+def normalize(vectors: Matrix) -> Matrix:
+    """L2-normalise along the last axis. A vector of zeros stays one."""
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
 
 
-def unit_rows(vectors: Embeddings, words: Iterable[str]) -> Matrix:
-    """The vectors of these words, each of length 1."""
-    return unit(np.array([vectors[each] for each in words]))
+def unit_vectors(vectors: Embeddings, words: Iterable[str]) -> Matrix:
+    """The L2-normalised vectors of these words."""
+    return normalize(np.array([vectors[word] for word in words]))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from unlid.language.corpus.tokens import CUTS
+from unlid.language.corpus.tokens import TOKENIZATION_NOTES
 from unlid.progress import duration
 from unlid.report.blocks import Block, Charts, Facts, Report, Section
 from unlid.report.plots import Axis, Line, LineChart
@@ -12,38 +12,62 @@ from unlid.report.result import Result
 
 @dataclass(frozen=True)
 class Epoch:
+    """One epoch of training.
+
+    Attributes:
+        loss: The mean loss.
+        seconds: How long it took. A saved file of vectors has 0.
+    """
+
     loss: float
     seconds: float = 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class VectorTraining(Result):
+    """How word vectors were trained.
+
+    Attributes:
+        source: The corpus's name.
+        method: Such as "skipgram".
+        tokens: The tokenization: "spaces" or "words".
+        words: The vocabulary size.
+        total: The number of tokens in the corpus.
+        covered: The number of those that are in the vocabulary.
+        settings: The hyperparameters, by name.
+        epochs: The loss and time of each epoch. SVD has none.
+        notes: What a reader should know about how the corpus was read.
+    """
+
     kind: ClassVar[str] = "vector-training"
     format: ClassVar[int] = 1
 
     source: str
     method: str
     tokens: str
-    words: int  # In the vocabulary.
-    total: int  # In the corpus.
-    covered: int  # Of those, the ones in the vocabulary.
+    words: int
+    total: int
+    covered: int
     settings: dict[str, int | float]
     epochs: tuple[Epoch, ...]
     notes: tuple[str, ...]
 
     def untimed(self) -> "VectorTraining":
-        """So that the same vectors give the same file."""
-        return replace(self, epochs=tuple(Epoch(each.loss) for each in self.epochs))
+        """A copy without timings, so that equal vectors give byte-identical files."""
+        return replace(self, epochs=tuple(Epoch(epoch.loss) for epoch in self.epochs))
 
     def report(self) -> Report:
         finding = f"Trained {self.words:,} {self.method} vectors on {self.total:,} words."
-        summary = [f"They cover {self.covered / self.total:.1%} of the text.", CUTS[self.tokens]]
+        summary = [
+            f"They cover {self.covered / self.total:.1%} of the text.",
+            TOKENIZATION_NOTES[self.tokens],
+        ]
         blocks: list[Block] = []
-        if losses := [each.loss for each in self.epochs]:
+        if losses := [epoch.loss for epoch in self.epochs]:
             summary.append(
                 f"The loss was {losses[0]:.4f} in the first epoch and {losses[-1]:.4f} in the last."
             )
-            if seconds := sum(each.seconds for each in self.epochs):
+            if seconds := sum(epoch.seconds for epoch in self.epochs):
                 summary.append(f"Training took {duration(seconds)}.")
             line = Line("loss", range(1, len(losses) + 1), losses, dots=True)
             blocks.append(

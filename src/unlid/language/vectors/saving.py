@@ -11,10 +11,10 @@ from unlid.files.arrays import packed_words, write_arrays
 from unlid.files.destinations import check_destination
 from unlid.files.packing import check_packing, is_packed, write_blocks
 from unlid.language.choices import VectorFormat
-from unlid.language.threads import ranges, thread_count
+from unlid.language.threads import block_ranges, thread_count
 from unlid.language.vectors.embeddings import Embeddings
 from unlid.language.vectors.record import VectorTraining
-from unlid.language.vectors.subwords import Hashing, Matrix
+from unlid.language.vectors.subwords import Matrix, SubwordHashing
 from unlid.threads import in_threads
 
 KIND, FORMAT = "word-vectors", 1
@@ -24,16 +24,19 @@ _BY_SUFFIX: dict[str, VectorFormat] = {
     ".vec": "word2vec",
     ".bin": "word2vec-binary",
 }
-_ROWS = 4096
+_ROWS_PER_BLOCK = 4096  # More take more memory on each thread, and fewer calls.
 
 
 @dataclass(frozen=True)
 class Metadata:
-    hashing: Hashing | None
+    """The JSON in the header of unlid's own format."""
+
+    hashing: SubwordHashing | None
     training: VectorTraining | None
 
 
 def checked_format(path: Path, format: VectorFormat | None, inputs: Iterable[Path]) -> VectorFormat:
+    """The format to write, from `format` or the path's suffix. Refuses a path that is unfit."""
     check_choice("format", format, [None, *get_args(VectorFormat)])
     check_destination(path, inputs)
     inner = path.with_suffix("") if is_packed(path) else path
@@ -49,7 +52,7 @@ def save(vectors: Embeddings, path: Path, format: VectorFormat | None) -> Path:
     if format == "unlid":
         _write_native(vectors, path)
         return path
-    if unfit := [each for each in vectors.words if each.encode().split() != [each.encode()]]:
+    if unfit := [word for word in vectors.words if word.encode().split() != [word.encode()]]:
         raise InputError(
             f"The {format} format cannot hold a word that is empty or has a space in it, such as "
             f"{unfit[0]!r}. Save it as .vectors."
@@ -65,25 +68,27 @@ def _write_native(vectors: Embeddings, path: Path) -> None:
         arrays["counts"] = vectors.counts
     if subwords := vectors.subwords:
         arrays |= {"buckets": subwords.buckets, "subword_vectors": subwords.vectors}
-    about = Metadata(
+    metadata = Metadata(
         subwords.hashing if subwords else None,
         vectors.training.untimed() if vectors.training else None,
     )
-    write_arrays(path, KIND, FORMAT, about, arrays)
+    write_arrays(path, KIND, FORMAT, metadata, arrays)
 
 
 def _blocks(vectors: Embeddings, binary: bool) -> Iterator[bytes]:
     def lines(rows: tuple[int, int]) -> bytes:
         words, matrix = vectors.words[slice(*rows)], vectors.matrix[slice(*rows)]
-        numbers = [each.astype("<f4").tobytes() for each in matrix] if binary else _digits(matrix)
+        numbers = (
+            [row.astype("<f4").tobytes() for row in matrix] if binary else _format_rows(matrix)
+        )
         pairs = zip(words, numbers, strict=True)
         return b"".join(b"%b %b\n" % (word.encode(), row) for word, row in pairs)
 
-    return in_threads(lines, ranges(len(vectors), _ROWS), min(8, thread_count()))
+    return in_threads(lines, block_ranges(len(vectors), _ROWS_PER_BLOCK), min(8, thread_count()))
 
 
-def _digits(matrix: Matrix) -> list[bytes]:
-    """The fewest that give back each number exactly."""
+def _format_rows(matrix: Matrix) -> list[bytes]:
+    """Each row as text, with the fewest digits that round-trip."""
     import pyarrow as pa
     import pyarrow.compute as pc
 

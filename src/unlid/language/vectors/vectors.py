@@ -7,7 +7,7 @@ from typing import Any
 from unlid.files.texts import Span
 from unlid.files.words import other_word
 from unlid.language.choices import AlignmentMethod, VectorFormat
-from unlid.language.corpus.tokens import folded
+from unlid.language.corpus.tokens import fold_case
 from unlid.language.vectors.embeddings import Embeddings, PathLike
 from unlid.language.vectors.inspection.alignment import Alignment, align
 from unlid.language.vectors.inspection.bias import bias
@@ -17,7 +17,8 @@ from unlid.language.vectors.inspection.neighbours import Neighbours, analogy, si
 from unlid.language.vectors.inspection.plot import WordPlot, plot
 from unlid.language.vectors.saving import save
 
-_NEIGHBOURS = 20
+# Neighbours to choose from. More give fewer synonyms, and less related words.
+_REPLACEMENT_POOL = 20
 
 
 class Vectors(Embeddings):
@@ -37,17 +38,17 @@ class Vectors(Embeddings):
     """
 
     def similar(self, words: str | Sequence[str], *, top: int = 10) -> Neighbours:
-        """The words nearest to a word, or to the mean of several."""
+        """The `top` nearest neighbours, by cosine similarity, of a word or the mean of several."""
         return similar(self, words, top)
 
     def analogy(self, first: str, second: str, third: str, *, top: int = 10) -> Neighbours:
-        """`first` is to `second` as `third` is to what?"""
+        """`first` is to `second` as `third` is to what? Answered by 3CosAdd."""
         return analogy(self, first, second, third, top)
 
     def evaluate(
         self, files: PathLike | Sequence[PathLike], *, max_words: int = 30_000
     ) -> Evaluation:
-        """Score the vectors on files of analogies, or of word pairs with their similarity."""
+        """Score on benchmark files of word analogies, or of word pairs with similarity ratings."""
         return evaluate(self, files, max_words)
 
     def align(
@@ -60,7 +61,7 @@ class Vectors(Embeddings):
         translate: str | Sequence[str] = (),
         seed: int = 0,
     ) -> Alignment:
-        """Learn a mapping into another language's vectors from pairs of translations."""
+        """Learn a cross-lingual mapping into `target`'s space from a bilingual dictionary."""
         return align(self, target, pairs, method, held_out, translate, seed)
 
     def bias(
@@ -74,7 +75,7 @@ class Vectors(Embeddings):
         top: int = 15,
         seed: int = 0,
     ) -> Bias:
-        """Association tests (WEAT), and the words that lean most along a direction."""
+        """Run word embedding association tests (WEAT), or project words onto a bias direction."""
         return bias(self, test, targets, attributes, direction, among, top, seed)
 
     def plot(
@@ -85,26 +86,26 @@ class Vectors(Embeddings):
         beside: "Vectors | None" = None,
         top: int = 8,
     ) -> WordPlot:
-        """A map of words with their neighbours, of pairs as arrows, or of two aligned languages."""
+        """A PCA plot of words with their neighbours, of pairs as arrows, or of two languages."""
         return plot(self, words, pair, beside, top)
 
     def replacements(self, text: str, spans: Sequence[Span]) -> list[str]:
-        """For `unlid.explain`: for each word, the commonest of its neighbours.
+        """For `unlid.explain`: for each span's word, the most frequent of its neighbours.
 
         The very nearest is often a synonym, which would leave the word's evidence in place.
         """
-        found: dict[str, str] = {}
+        chosen: dict[str, str] = {}
         for word in {text[start:end] for start, end in spans}:
             vector = self.get(word)
             is_known = vector is not None and vector.any()
-            near = self.similar(word, top=_NEIGHBOURS).neighbours if is_known else ()
-            stem = folded(word)[:4]
+            near = self.similar(word, top=_REPLACEMENT_POOL).neighbours if is_known else ()
+            stem = fold_case(word)[:4]
             others = [
-                each for each, _ in near if len(stem) < 4 or not each.lower().startswith(stem)
+                other for other, _ in near if len(stem) < 4 or not other.lower().startswith(stem)
             ]
-            found[word] = other_word(word, sorted(others, key=self._rows.__getitem__))
-        return [found[text[start:end]] for start, end in spans]
+            chosen[word] = other_word(word, sorted(others, key=self._rows.__getitem__))
+        return [chosen[text[start:end]] for start, end in spans]
 
     def save(self, path: PathLike, format: VectorFormat | None = None) -> Path:
-        """.txt and .vec are word2vec's text, .bin its binary, and any other ending unlid's own."""
+        """Save as word2vec text (.txt, .vec), word2vec binary (.bin), or else in unlid's format."""
         return save(self, Path(path).expanduser(), format)

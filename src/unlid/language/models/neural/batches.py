@@ -1,4 +1,4 @@
-"""A corpus as columns of tokens, read from its file a few steps at a time."""
+"""Batches for truncated backpropagation through time, streamed from the corpus's file."""
 
 import numpy as np
 
@@ -8,44 +8,57 @@ from unlid.language.corpus.corpus import Corpus
 from unlid.language.corpus.splitting import Ids
 from unlid.language.models.vocabulary import END, UNKNOWN
 
-MOST_VALIDATED = 100_000
-STEPS = 32  # How far back a gradient reaches.
+MAX_VALIDATION_TOKENS = 100_000  # More give a steadier validation perplexity, and slow every epoch.
+BPTT_STEPS = 32  # The truncation length. Longer learns longer dependencies, with fewer updates.
 
-_FEWEST_TOKENS = 200
-_WIDEST = 32
+_MIN_TOKENS = 200
+_MAX_BATCH_SIZE = 32  # Larger batches use the cores better, and give fewer updates an epoch.
 
 
 class Batches:
-    def __init__(self, corpus: Corpus, places: Ids, words: int, validation: Ids | None) -> None:
-        """Without a `validation` text, the corpus's last twentieth is held out."""
-        if corpus.length < _FEWEST_TOKENS:
-            raise InputError(
-                f"A network needs at least {_FEWEST_TOKENS} words. Use the `kind` ngram."
-            )
-        self._corpus, self._places, length = corpus, places, corpus.length
+    """The corpus cut into `batch_size` contiguous streams, which are read side by side.
+
+    Attributes:
+        batch_size: The number of streams.
+        count: The number of batches in an epoch.
+        counts: Each token's frequency in training.
+        validation: The held-out ids, as time × batch.
+    """
+
+    def __init__(
+        self, corpus: Corpus, id_map: Ids, vocab_size: int, validation: Ids | None
+    ) -> None:
+        """Without `validation` ids, the corpus's last 5% is held out."""
+        if corpus.length < _MIN_TOKENS:
+            raise InputError(f"A network needs at least {_MIN_TOKENS} words. Use the `kind` ngram.")
+        self._corpus, self._id_map, length = corpus, id_map, corpus.length
         if validation is None:
-            length -= min(length // 20, MOST_VALIDATED)
-            validation = places[corpus.read(length, corpus.length)]
-        columns = int(np.clip(len(validation) // 2000, 1, _WIDEST))
-        held = np.concatenate([[END], validation[:MOST_VALIDATED]])
-        self.validation: Integers = held[: len(held) // columns * columns].reshape(columns, -1).T
-        self.width = int(np.clip(length // (100 * STEPS), 1, _WIDEST))
-        self._height = length // self.width
-        self.count = -(-(self._height - 1) // STEPS)
-        self.counts = np.bincount(places[: len(corpus.counts)], corpus.counts, words).astype(
+            length -= min(length // 20, MAX_VALIDATION_TOKENS)
+            validation = id_map[corpus.read(length, corpus.length)]
+        columns = int(np.clip(len(validation) // 2000, 1, _MAX_BATCH_SIZE))
+        held_out = np.concatenate([[END], validation[:MAX_VALIDATION_TOKENS]])
+        self.validation: Integers = (
+            held_out[: len(held_out) // columns * columns].reshape(columns, -1).T
+        )
+        self.batch_size = int(np.clip(length // (100 * BPTT_STEPS), 1, _MAX_BATCH_SIZE))
+        self._stream_length = length // self.batch_size
+        self.count = -(-(self._stream_length - 1) // BPTT_STEPS)
+        self.counts = np.bincount(id_map[: len(corpus.counts)], corpus.counts, vocab_size).astype(
             np.int64
         )
         self.counts[UNKNOWN] += corpus.total - corpus.counts.sum()
         self.counts[END] = corpus.length - corpus.total
-        # Where no word is unknown, those seen once stand in for the unseen half of the time.
-        self._stands_in = (self.counts == 1) & (self.counts[UNKNOWN] == 0)
-        self.counts[UNKNOWN] += self._stands_in.sum() // 2
+        # If the corpus has no <unk>, words seen once are replaced by it half of the time.
+        self._is_singleton = (self.counts == 1) & (self.counts[UNKNOWN] == 0)
+        self.counts[UNKNOWN] += self._is_singleton.sum() // 2
 
     def batch(self, number: int, generator: np.random.Generator) -> Integers:
-        """Time × width, with one step more than is predicted."""
-        start = number * STEPS
-        stop = min(start + STEPS + 1, self._height)
-        firsts = range(0, self.width * self._height, self._height)
-        ids = self._places[np.stack([self._corpus.read(at + start, at + stop) for at in firsts], 1)]
-        ids[self._stands_in[ids] & (generator.random(ids.shape) < 0.5)] = UNKNOWN
+        """Token ids as time × batch, with one step more than is predicted."""
+        start = number * BPTT_STEPS
+        stop = min(start + BPTT_STEPS + 1, self._stream_length)
+        firsts = range(0, self.batch_size * self._stream_length, self._stream_length)
+        ids = self._id_map[
+            np.stack([self._corpus.read(first + start, first + stop) for first in firsts], 1)
+        ]
+        ids[self._is_singleton[ids] & (generator.random(ids.shape) < 0.5)] = UNKNOWN
         return ids.astype(np.int64)

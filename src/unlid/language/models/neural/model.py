@@ -14,8 +14,8 @@ from unlid.estimates import Floats
 from unlid.files.arrays import Arrays
 from unlid.files.saved import from_plain
 from unlid.language.corpus.splitting import Ids
-from unlid.language.models.base import Follower
-from unlid.language.models.neural.networks import Network, Shape, build
+from unlid.language.models.base import Decoder
+from unlid.language.models.neural.networks import Network, Shape, build_network
 from unlid.language.models.saving import check_model_path, write_model
 from unlid.language.models.vocabulary import END, Vocabulary
 from unlid.language.models.word_model import WordModel
@@ -23,35 +23,39 @@ from unlid.language.vectors.vectors import Vectors
 from unlid.models.options import ModelOptions
 from unlid.models.pytorch.running import best_device, plain_torch
 
-_LOGITS = 2**21  # At a time, so that they stay in the cache.
-_STEPS = 2048
+_LOGITS_PER_CHUNK = 2**21  # More make larger matrix products, but fall out of the CPU cache.
+_TOKENS_PER_PASS = 2048  # In one forward pass when scoring. More take more memory.
 
 
 class NeuralModel(WordModel):
-    """It reads a text as one stream, so a line's words bear on the next line."""
+    """A neural language model. It reads a text as one stream, so context crosses line ends.
+
+    Attributes:
+        network: The PyTorch module.
+    """
 
     def __init__(self, vocabulary: Vocabulary, network: Network, name: str) -> None:
         super().__init__(vocabulary, name)
         self.network = network.eval().requires_grad_(False)
 
     @classmethod
-    def restored(
+    def from_weights(
         cls, vocabulary: Vocabulary, shape: object, weights: Arrays, device: Any
     ) -> "NeuralModel":
-        with torch.device("meta"):  # So that a damaged shape asks for no memory.
-            network = build(from_plain(shape, Shape))
+        with torch.device("meta"):  # So that a damaged shape allocates nothing.
+            network = build_network(from_plain(shape, Shape))
         network.load_state_dict(
-            {name: torch.tensor(each) for name, each in weights.items()}, assign=True
+            {name: torch.tensor(array) for name, array in weights.items()}, assign=True
         )
         if network.shape.words != len(vocabulary):
             raise ValueError("its words do not fit its weights")
         return cls(vocabulary, network.to(chosen_device(device)), "")
 
     def log_probabilities(self, ids: Ids) -> Floats:
-        return np.asarray(along(self.network, self._column(ids))[:, 0].double().cpu())
+        return np.asarray(sequence_log_probs(self.network, self._column(ids))[:, 0].double().cpu())
 
-    def follow(self, ids: Sequence[int]) -> Follower:
-        column, state = self._column(ids), self.network.start(1)
+    def start_decoding(self, ids: Sequence[int]) -> Decoder:
+        column, state = self._column(ids), self.network.initial_state(1)
         while True:
             hidden, state = self.network(column, state)
             logits = self.network.logits(hidden[-1, 0]).cpu().double()
@@ -79,17 +83,26 @@ def chosen_device(device: Any) -> torch.device:
 
 @plain_torch()
 @torch.no_grad()
-def along(network: Network, ids: Tensor) -> Tensor:
-    """The log-probability of each of time × batch tokens but the first."""
-    found, state = torch.empty_like(ids[1:], dtype=torch.float32), network.start(ids.shape[1])
-    steps, rows = max(1, _STEPS // ids.shape[1]), max(32, _LOGITS // network.shape.words)
-    for at in range(0, len(found), steps):
-        hidden, state = network(ids[:-1][at : at + steps], state)
+def sequence_log_probs(network: Network, ids: Tensor) -> Tensor:
+    """The log-probability of every token but the first, for `ids` of time × batch."""
+    log_probs, state = (
+        torch.empty_like(ids[1:], dtype=torch.float32),
+        network.initial_state(ids.shape[1]),
+    )
+    steps, rows = (
+        max(1, _TOKENS_PER_PASS // ids.shape[1]),
+        max(32, _LOGITS_PER_CHUNK // network.shape.words),
+    )
+    for start in range(0, len(log_probs), steps):
+        hidden, state = network(ids[:-1][start : start + steps], state)
         pairs = zip(
             hidden.flatten(0, 1).split(rows),
-            ids[1:][at : at + steps].flatten().split(rows),
+            ids[1:][start : start + steps].flatten().split(rows),
             strict=True,
         )
-        own = [network.logits(a).log_softmax(1).gather(1, b[:, None]) for a, b in pairs]
-        found[at : at + steps] = torch.cat(own).view(hidden.shape[:2])
-    return found
+        chunks = [
+            network.logits(states).log_softmax(1).gather(1, targets[:, None])
+            for states, targets in pairs
+        ]
+        log_probs[start : start + steps] = torch.cat(chunks).view(hidden.shape[:2])
+    return log_probs

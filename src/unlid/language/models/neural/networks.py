@@ -1,4 +1,4 @@
-"""The networks. Each turns time × batch tokens and a state into hidden vectors and a state."""
+"""The networks. Each maps time × batch token ids and a state to hidden vectors and a new state."""
 
 from dataclasses import dataclass
 
@@ -11,11 +11,23 @@ from unlid.language.models.vocabulary import END
 
 @dataclass(frozen=True)
 class Shape:
+    """A network's architecture. Its `repr` is part of a checkpoint's signature.
+
+    Attributes:
+        kind: Feed-forward, RNN or LSTM.
+        words: The vocabulary size.
+        dim: The embedding dimension.
+        hidden: The hidden size.
+        context: The number of previous words that a feed-forward network reads.
+        activation: An RNN's nonlinearity.
+        tied: Whether the input and output embeddings are the same weights.
+    """
+
     kind: NetworkKind
     words: int
     dim: int
     hidden: int
-    context: int  # The earlier words that a feed-forward network reads.
+    context: int
     activation: Activation
     tied: bool
 
@@ -37,38 +49,40 @@ class Network(nn.Module):
     def logits(self, hidden: Tensor) -> Tensor:
         return nn.functional.linear(hidden, self.outputs, self.bias)
 
-    def start(self, batch: int) -> Tensor:
+    def initial_state(self, batch: int) -> Tensor:
         raise NotImplementedError
 
     def _embedded(self, ids: Tensor) -> Tensor:
-        return self._dropped(nn.functional.embedding(ids, self.embeddings))
+        return self._apply_dropout(nn.functional.embedding(ids, self.embeddings))
 
-    def _dropped(self, values: Tensor) -> Tensor:
-        """One mask serves all the steps of a sequence."""
+    def _apply_dropout(self, values: Tensor) -> Tensor:
+        """Variational dropout: one mask for all the time steps of a sequence."""
         if not (self.training and self.dropout):
             return values
         return values * nn.functional.dropout(torch.ones_like(values[0]), self.dropout)
 
 
 class FeedForward(Network):
-    """Bengio's: tanh(W x + b), where x is the last words' embeddings side by side."""
+    """Bengio et al.'s network: tanh(W x + b), where x concatenates the last words' embeddings."""
 
     def __init__(self, shape: Shape, dropout: float = 0.0) -> None:
         super().__init__(shape, dropout)
         self.layer = nn.Linear(shape.context * shape.dim, shape.hidden)
 
-    def start(self, batch: int) -> Tensor:
+    def initial_state(self, batch: int) -> Tensor:
         return torch.full((self.shape.context - 1, batch), END, device=self.embeddings.device)
 
     def forward(self, ids: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         history = torch.cat([state, ids])
         embedded = self._embedded(history)
-        windows = torch.cat([embedded[at : at + len(ids)] for at in range(self.shape.context)], 2)
-        return self._dropped(self.layer(windows).tanh()), history[len(ids) :]
+        windows = torch.cat(
+            [embedded[shift : shift + len(ids)] for shift in range(self.shape.context)], 2
+        )
+        return self._apply_dropout(self.layer(windows).tanh()), history[len(ids) :]
 
 
 class Recurrent(Network):
-    """The next h is g(W h + U x + b), from h = 0."""
+    """An Elman network: h becomes g(W h + U x + b), from h = 0."""
 
     def __init__(self, shape: Shape, dropout: float = 0.0) -> None:
         super().__init__(shape, dropout)
@@ -77,14 +91,14 @@ class Recurrent(Network):
             nn.init.orthogonal_(torch.empty(shape.hidden, shape.hidden), 0.5)
         )
 
-    def start(self, batch: int) -> Tensor:
+    def initial_state(self, batch: int) -> Tensor:
         return self.embeddings.new_zeros(batch, self.shape.hidden)
 
     def forward(self, ids: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         activation, weights, states = getattr(torch, self.shape.activation), self.recurrence.T, []
         for step in self.layer(self._embedded(ids)):
             states.append(state := activation(torch.addmm(step, state, weights)))
-        return self._dropped(torch.stack(states)), state
+        return self._apply_dropout(torch.stack(states)), state
 
 
 class Lstm(Network):
@@ -92,13 +106,13 @@ class Lstm(Network):
         super().__init__(shape, dropout)
         self.layer = nn.LSTM(shape.dim, shape.hidden)
 
-    def start(self, batch: int) -> Tensor:
+    def initial_state(self, batch: int) -> Tensor:
         return self.embeddings.new_zeros(2, 1, batch, self.shape.hidden)
 
     def forward(self, ids: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         hidden, last = self.layer(self._embedded(ids), tuple(state))
-        return self._dropped(hidden), torch.stack(last)
+        return self._apply_dropout(hidden), torch.stack(last)
 
 
-def build(shape: Shape, dropout: float = 0.0) -> Network:
+def build_network(shape: Shape, dropout: float = 0.0) -> Network:
     return {"feedforward": FeedForward, "rnn": Recurrent, "lstm": Lstm}[shape.kind](shape, dropout)

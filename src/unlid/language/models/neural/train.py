@@ -14,22 +14,23 @@ from unlid.errors import InputError, check_choice, whole_number
 from unlid.files.destinations import check_destination
 from unlid.language.choices import Activation, NetworkKind
 from unlid.language.corpus.corpus import Corpus
-from unlid.language.models.neural.batches import MOST_VALIDATED, Batches
+from unlid.language.models.neural.batches import MAX_VALIDATION_TOKENS, Batches
 from unlid.language.models.neural.model import NeuralModel, chosen_device
-from unlid.language.models.neural.networks import Network, Shape, build
+from unlid.language.models.neural.networks import Network, Shape, build_network
 from unlid.language.models.neural.training import Schedule, fit
 from unlid.language.models.record import ModelTraining
 from unlid.language.models.texts import encode_held_out
 from unlid.language.models.vocabulary import Vocabulary
-from unlid.language.threads import ranges
+from unlid.language.threads import block_ranges
 from unlid.language.vectors.formats.reading import load_vectors
 from unlid.language.vectors.vectors import Vectors
 from unlid.models.pytorch.running import plain_torch
 
 MAX_PARAMETERS = 1_000_000_000
 DIM = 256
+# Initial learning rates. Higher ones converge sooner, until training diverges.
 RATES = {"feedforward": 0.004, "rnn": 0.003, "lstm": 0.008}
-DROPOUT = 0.25
+DROPOUT = 0.25  # More overfits less on a small corpus, and learns more slowly.
 
 _NAMES = {"feedforward": "feed-forward", "rnn": "RNN", "lstm": "LSTM"}
 _ENDINGS = {
@@ -39,8 +40,8 @@ _ENDINGS = {
 
 
 @dataclass(frozen=True)
-class Options:
-    """None is the default."""
+class NetworkOptions:
+    """The options of `train_language_model` that only networks take. None is the default."""
 
     dim: int | None = None
     hidden: int | None = None
@@ -58,36 +59,39 @@ class Options:
 
 @plain_torch()
 def train_network(
-    corpus: Corpus, kind: NetworkKind, order: int, options: Options, seed: int, encoding: str | None
+    corpus: Corpus,
+    kind: NetworkKind,
+    order: int,
+    options: NetworkOptions,
+    seed: int,
+    encoding: str | None,
 ) -> NeuralModel:
-    vocabulary, places = Vocabulary.of(corpus)
+    vocabulary, id_map = Vocabulary.from_corpus(corpus)
     given = options.vectors
     vectors = given if given is None or isinstance(given, Vectors) else load_vectors(given)
-    shape, (schedule, dropout) = (
-        _shape(kind, len(vocabulary), order, options, vectors),
-        _schedule(kind, options, seed),
-    )
-    held, files = None, list[Path]()
+    shape = _shape(kind, len(vocabulary), order, options, vectors)
+    schedule, dropout = _schedule(kind, options, seed)
+    held_out, files = None, list[Path]()
     if options.validation is not None:
-        held, files = encode_held_out(options.validation, vocabulary.encode, encoding)
-        held = held[:MOST_VALIDATED]
+        held_out, files = encode_held_out(options.validation, vocabulary.encode, encoding)
+        held_out = held_out[:MAX_VALIDATION_TOKENS]
     inputs = (*corpus.files, *files, *(vectors.inputs if vectors else ()))
     checkpoint = Path(options.checkpoint).expanduser() if options.checkpoint else None
     if checkpoint:
         check_destination(checkpoint, inputs)
-    batches, notes = Batches(corpus, places, len(vocabulary), held), [*corpus.notes]
+    batches, notes = Batches(corpus, id_map, len(vocabulary), held_out), [*corpus.notes]
     device = chosen_device(options.device)
     with torch.random.fork_rng([device] * (device.type == "cuda")), torch.enable_grad():
         torch.manual_seed(seed)
-        network = build(shape, dropout)
-        notes += _start(network, batches, vocabulary, vectors)
+        network = build_network(shape, dropout)
+        notes += _initialise(network, batches, vocabulary, vectors)
         digest = hashlib.sha256(
             repr((shape, dropout, schedule.epochs, schedule.rate, seed)).encode()
         )
         digest.update(batches.validation.tobytes() + network.embeddings.detach().numpy().tobytes())
-        for each in ranges(corpus.length, 2**20):
-            digest.update(corpus.read(*each).data)
-        position = fit(network.to(device), batches, schedule, digest.hexdigest(), checkpoint)
+        for block in block_ranges(corpus.length, 2**20):
+            digest.update(corpus.read(*block).data)
+        state = fit(network.to(device), batches, schedule, digest.hexdigest(), checkpoint)
     model = NeuralModel(vocabulary, network, f"{_NAMES[kind]} model of {corpus.name}")
     unused = [
         "kind",
@@ -96,36 +100,34 @@ def train_network(
         *["activation"] * (kind != "rnn"),
     ]
     settings = {name: value for name, value in asdict(shape).items() if name not in unused}
-    model.inputs, model.training = (
-        inputs,
-        ModelTraining(
-            corpus.name,
-            _NAMES[kind],
-            corpus.tokens,
-            len(vocabulary),
-            corpus.total,
-            sum(each.numel() for each in network.parameters()),
-            settings | asdict(schedule) | {"dropout": dropout, "device": device.type},
-            (),
-            tuple(position.validations),
-            (*notes, *filter(None, [_ENDINGS.get(str(position.ending))])),
-        ),
+    model.inputs = inputs
+    model.training = ModelTraining(
+        source=corpus.name,
+        model=_NAMES[kind],
+        tokens=corpus.tokens,
+        words=len(vocabulary),
+        total=corpus.total,
+        parameters=sum(parameter.numel() for parameter in network.parameters()),
+        settings=settings | asdict(schedule) | {"dropout": dropout, "device": device.type},
+        orders=(),
+        validations=tuple(state.validations),
+        notes=(*notes, *filter(None, [_ENDINGS.get(str(state.ending))])),
     )
     return model
 
 
 def _shape(
-    kind: NetworkKind, words: int, order: int, options: Options, vectors: Vectors | None
+    kind: NetworkKind, words: int, order: int, options: NetworkOptions, vectors: Vectors | None
 ) -> Shape:
     check_choice("activation", options.activation, [None, *get_args(Activation)])
     if options.activation and kind != "rnn":
         raise InputError("`activation` is for the `kind` rnn. Leave it out.")
-    dim = whole_number("dim", _or(options.dim, vectors.dim if vectors else DIM), 1, 4096)
+    dim = whole_number("dim", _or_default(options.dim, vectors.dim if vectors else DIM), 1, 4096)
     if vectors and vectors.dim != dim:
         raise InputError(f"`vectors` have {vectors.dim} dimensions. Leave `dim` out.")
     hidden = whole_number(
         "hidden",
-        _or(options.hidden, dim if options.tied else max(dim, DIM) if vectors else dim),
+        _or_default(options.hidden, dim if options.tied else max(dim, DIM) if vectors else dim),
         1,
         4096,
     )
@@ -136,39 +138,39 @@ def _shape(
             f"The network would have over {MAX_PARAMETERS:,} parameters. Lower `max_words` or "
             "`dim`."
         )
-    tied = _or(options.tied, kind != "feedforward" and hidden == dim)
+    tied = _or_default(options.tied, kind != "feedforward" and hidden == dim)
     return Shape(kind, words, dim, hidden, order - 1, options.activation or "tanh", bool(tied))
 
 
-def _schedule(kind: NetworkKind, options: Options, seed: int) -> tuple[Schedule, float]:
-    epochs = whole_number("epochs", _or(options.epochs, 12), 1, 10_000)
-    minutes, rate = _or(options.minutes, 20), _or(options.rate, RATES[kind])
+def _schedule(kind: NetworkKind, options: NetworkOptions, seed: int) -> tuple[Schedule, float]:
+    epochs = whole_number("epochs", _or_default(options.epochs, 12), 1, 10_000)
+    minutes, rate = _or_default(options.minutes, 20), _or_default(options.rate, RATES[kind])
     if not (
         0 < minutes < math.inf
         and 0 < rate < math.inf
-        and 0 <= (dropout := _or(options.dropout, DROPOUT)) < 1
+        and 0 <= (dropout := _or_default(options.dropout, DROPOUT)) < 1
     ):
         raise InputError("`minutes` and `rate` must be above 0, and `dropout` from 0 to under 1.")
     return Schedule(epochs, minutes, rate, seed), dropout
 
 
-def _or(given: Any, default: Any) -> Any:
+def _or_default(given: Any, default: Any) -> Any:
     return default if given is None else given
 
 
 @torch.no_grad()
-def _start(
+def _initialise(
     network: Network, batches: Batches, vocabulary: Vocabulary, vectors: Vectors | None
 ) -> list[str]:
-    """The bias starts as the words' frequencies, and the embeddings as the vectors."""
+    """Initialise the output bias to the log unigram counts, and the embeddings to `vectors`."""
     if network.bias is not None:
-        logs = np.log(batches.counts + 1)
-        network.bias.copy_(torch.from_numpy(logs - logs.mean()))
+        log_counts = np.log(batches.counts + 1)
+        network.bias.copy_(torch.from_numpy(log_counts - log_counts.mean()))
     if vectors is None:
         return []
     known = {
-        at: row
-        for at, word in enumerate(vocabulary.words)
+        word_id: row
+        for word_id, word in enumerate(vocabulary.words)
         if (row := vectors.get(word)) is not None
     }
     rows = np.array([*known.values()])

@@ -1,4 +1,4 @@
-"""The one loop that trains every network."""
+"""The training loop of every network."""
 
 import math
 import time
@@ -11,21 +11,24 @@ from torch import nn
 
 from unlid import progress
 from unlid.errors import InputError
-from unlid.language.models.neural.batches import STEPS, Batches
-from unlid.language.models.neural.checkpoints import Position, Run
-from unlid.language.models.neural.loss import SampledLoss
-from unlid.language.models.neural.model import along
+from unlid.language.models.neural.batches import BPTT_STEPS, Batches
+from unlid.language.models.neural.checkpoints import TrainingRun, TrainingState
+from unlid.language.models.neural.loss import SampledSoftmaxLoss
+from unlid.language.models.neural.model import sequence_log_probs
 from unlid.language.models.neural.networks import Network
-from unlid.language.models.record import Validation
+from unlid.language.models.record import ValidationScore
 from unlid.models.pytorch.copies import quick_precision
 
-WEIGHT_DECAY = 0.1
-LONGEST_GRADIENT = 0.5
+WEIGHT_DECAY = 0.1  # AdamW's, on matrices only. More overfits less and fits less.
+MAX_GRAD_NORM = 0.5  # Gradient clipping. Lower is more stable, and slower to learn.
 
-_PATIENCE = 3  # Validations without a better one.
-_LONGEST_ROUND = 3000  # Steps between validations, where an epoch has more.
-_SAVING_SECONDS = 60.0
-_GRACE = 0.03  # The share of the time that may pass before the clock hurries the rate.
+_PATIENCE = 3  # Validations without improvement before early stopping.
+_MAX_STEPS_PER_VALIDATION = 3000  # So that a large corpus is validated within an epoch too.
+# The most work that an interruption loses, against time spent writing.
+_CHECKPOINT_SECONDS = 60.0
+# The fraction of the time limit that passes before the clock decays the learning rate. It keeps a
+# slow start from making a seeded run depend on timing.
+_TIME_GRACE = 0.03
 
 
 @dataclass(frozen=True)
@@ -38,62 +41,77 @@ class Schedule:
 
 def fit(
     network: Network, batches: Batches, schedule: Schedule, signature: str, checkpoint: Path | None
-) -> Position:
-    """Leaves the network with its best weights.
+) -> TrainingState:
+    """Train with AdamW and early stopping, and leave the network with its best weights.
 
-    The rate falls to 0 by the last epoch or the end of the time, whichever is nearer. Each step
-    draws its random numbers from the seed and its own number, so a resumed run is the same run.
+    The learning rate decays linearly to 0 at the last epoch or the time limit, whichever comes
+    first. Each step is seeded by the seed and its own number, so a resumed run equals an unbroken
+    one.
     """
-    decayed = [each for each in network.parameters() if each.ndim > 1]
-    others = [each for each in network.parameters() if each.ndim == 1]
+    decayed = [parameter for parameter in network.parameters() if parameter.ndim > 1]
+    others = [parameter for parameter in network.parameters() if parameter.ndim == 1]
     groups = [
         {"params": decayed, "weight_decay": WEIGHT_DECAY},
         {"params": others, "weight_decay": 0},
     ]
     optimiser = torch.optim.AdamW(groups, schedule.rate, fused=True)
-    run = Run(Position(signature), network, optimiser, network.start(batches.width), {})
+    run = TrainingRun(
+        TrainingState(signature), network, optimiser, network.initial_state(batches.batch_size), {}
+    )
     if checkpoint and checkpoint.exists():
         run.restore(checkpoint)
-    at, loss, steps = run.position, SampledLoss(batches.counts), schedule.epochs * batches.count
-    size, began, saved = STEPS * batches.width, time.monotonic() - at.seconds, at.seconds
-    meter = progress.Meter("Training", steps * size, at.step * size, " words")
-    validating = 0.0  # Seconds that are kept for the last validation.
-    while at.ending is None:
-        by_time = ((at.seconds + validating) / (60 * schedule.minutes) - _GRACE) / (1 - _GRACE)
-        rate = schedule.rate * max(0, 1 - max(at.step / steps, by_time))
+    state, loss, steps = (
+        run.position,
+        SampledSoftmaxLoss(batches.counts),
+        schedule.epochs * batches.count,
+    )
+    batch_tokens, began, saved_at = (
+        BPTT_STEPS * batches.batch_size,
+        time.monotonic() - state.seconds,
+        state.seconds,
+    )
+    meter = progress.Meter("Training", steps * batch_tokens, state.step * batch_tokens, " words")
+    validation_seconds = 0.0  # Reserved for the last validation.
+    while state.ending is None:
+        time_used = (
+            (state.seconds + validation_seconds) / (60 * schedule.minutes) - _TIME_GRACE
+        ) / (1 - _TIME_GRACE)
+        rate = schedule.rate * max(0, 1 - max(state.step / steps, time_used))
         _step(run, batches, loss, rate, schedule.seed)
-        if at.step == steps or by_time >= 1:
-            at.ending = "epochs" if at.step == steps else "time"
-        if at.ending or not at.step % batches.count % _LONGEST_ROUND:
+        if state.step == steps or time_used >= 1:
+            state.ending = "epochs" if state.step == steps else "time"
+        if state.ending or not state.step % batches.count % _MAX_STEPS_PER_VALIDATION:
             started = time.monotonic()
             _validate(run, batches, started - began)
-            validating = 2 * (time.monotonic() - started)
-        at.seconds = time.monotonic() - began
-        if checkpoint and (at.ending or at.seconds - saved >= _SAVING_SECONDS):
+            validation_seconds = 2 * (time.monotonic() - started)
+        state.seconds = time.monotonic() - began
+        if checkpoint and (state.ending or state.seconds - saved_at >= _CHECKPOINT_SECONDS):
             run.save(checkpoint)
-            saved = at.seconds
-        detail = "".join(f"validation perplexity {it.perplexity:.1f}" for it in at.validations[-1:])
-        meter.advance(size, detail, 60 * schedule.minutes - at.seconds)
+            saved_at = state.seconds
+        detail = "".join(
+            f"validation perplexity {latest.perplexity:.1f}" for latest in state.validations[-1:]
+        )
+        meter.advance(batch_tokens, detail, 60 * schedule.minutes - state.seconds)
     network.load_state_dict(run.best)
-    return at
+    return state
 
 
-def _step(run: Run, batches: Batches, loss: SampledLoss, rate: float, seed: int) -> None:
+def _step(
+    run: TrainingRun, batches: Batches, criterion: SampledSoftmaxLoss, rate: float, seed: int
+) -> None:
     network, number = run.network.train(), run.position.step % batches.count
     device = network.embeddings.device
     generator = np.random.default_rng([seed, run.position.step])
     torch.manual_seed(generator.integers(2**62))
-    ids, state = (
-        batches.batch(number, generator),
-        run.state if number else network.start(batches.width),
-    )
+    ids = batches.batch(number, generator)
+    state = run.state if number else network.initial_state(batches.batch_size)
     precision = quick_precision(device)
     hidden, state = network(torch.from_numpy(ids[:-1]).to(device), state)
     with torch.autocast(device.type, precision, enabled=precision == torch.bfloat16):
-        found = loss(network, hidden, ids[1:], generator)
+        loss = criterion(network, hidden, ids[1:], generator)
     run.optimiser.zero_grad()
-    found.backward()
-    if not nn.utils.clip_grad_norm_(network.parameters(), LONGEST_GRADIENT).isfinite():
+    loss.backward()
+    if not nn.utils.clip_grad_norm_(network.parameters(), MAX_GRAD_NORM).isfinite():
         raise InputError("Training diverged. Give a lower `rate`.")
     for group in run.optimiser.param_groups:
         group["lr"] = rate
@@ -102,15 +120,15 @@ def _step(run: Run, batches: Batches, loss: SampledLoss, rate: float, seed: int)
     run.position.step += 1
 
 
-def _validate(run: Run, batches: Batches, seconds: float) -> None:
-    network, at = run.network.eval(), run.position
+def _validate(run: TrainingRun, batches: Batches, seconds: float) -> None:
+    network, state = run.network.eval(), run.position
     ids = torch.from_numpy(batches.validation).long().to(network.embeddings.device)
-    surprise = -float(along(network, ids).cpu().double().mean())
-    if not surprise < 2 * math.log(network.shape.words) + 5:
+    loss = -float(sequence_log_probs(network, ids).cpu().double().mean())
+    if not loss < 2 * math.log(network.shape.words) + 5:
         raise InputError("Training diverged. Give a lower `rate`.")
-    at.validations.append(Validation(at.step / batches.count, seconds, math.exp(surprise)))
-    since_best = int(np.argmin([each.perplexity for each in reversed(at.validations)]))
+    state.validations.append(ValidationScore(state.step / batches.count, seconds, math.exp(loss)))
+    since_best = int(np.argmin([score.perplexity for score in reversed(state.validations)]))
     if not since_best:
-        run.best = {name: each.clone() for name, each in network.state_dict().items()}
+        run.best = {name: tensor.clone() for name, tensor in network.state_dict().items()}
     elif since_best >= _PATIENCE:
-        at.ending = at.ending or "no gain"
+        state.ending = state.ending or "no gain"

@@ -16,94 +16,107 @@ from unlid.language.corpus.splitting import Ids, split
 from unlid.language.kernels import kernel
 from unlid.language.models.ngram.trie import MAX_ORDER, Level
 from unlid.language.models.vocabulary import END, END_WORD, UNKNOWN, UNKNOWN_WORD, Vocabulary
-from unlid.language.numbers import number_at
-from unlid.language.threads import ranges, thread_count
+from unlid.language.numbers import parse_float
+from unlid.language.threads import block_ranges, thread_count
 from unlid.threads import in_threads
 
-_TEN = np.log(10)
+_LN_10 = np.log(10)
 _START, _START_WORD = -1, "<s>"
-_NEVER = -99  # As a logarithm to the base 10.
+_LOG_ZERO = -99  # ARPA's log10 of a zero probability.
 _WORDS_COMMENT = "# unlid: text is put in lower case, and punctuation is split off.\n"
 _HEADING = re.compile(r"\\(?:(\d+)-grams:|end\\)[ \t]*\n")
 
-_Rows = tuple[Ids, NDArray[np.float64]]  # N-grams × words; and × the probability and the back-off.
+# Word ids as n-grams × order, and (log-probability, back-off) as n-grams × 2.
+_Rows = tuple[Ids, NDArray[np.float64]]
 
 
 def arpa_blocks(vocabulary: Vocabulary, levels: Sequence[Level]) -> Iterator[bytes]:
+    """The model as ARPA text, a block at a time."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    first, later = pa.array([_START_WORD, *vocabulary.words[1:]]), pa.array(vocabulary.words)
-    sizes = "".join(f"ngram {n}={len(each.words) + (n == 1)}\n" for n, each in enumerate(levels, 1))
+    first_words, later_words = (
+        pa.array([_START_WORD, *vocabulary.words[1:]]),
+        pa.array(vocabulary.words),
+    )
+    sizes = "".join(
+        f"ngram {n}={len(level.words) + (n == 1)}\n" for n, level in enumerate(levels, 1)
+    )
     yield f"{_WORDS_COMMENT * (vocabulary.tokens == 'words')}\\data\\\n{sizes}".encode()
 
     def lines(job: tuple[int, int, int]) -> bytes:
         order, start, stop = job
-        places, words = np.arange(start, stop), list[Any]()
+        nodes, words = np.arange(start, stop), list[Any]()
         for level in reversed(levels[:order]):
-            words.insert(0, (first if level is levels[0] else later).take(level.words[places]))
-            places = np.searchsorted(level.starts, places.astype(np.int32), side="right") - 1
-        figures = [levels[order - 1].logs, *(each.backoffs for each in levels[order : order + 1])]
+            words.insert(
+                0, (first_words if level is levels[0] else later_words).take(level.words[nodes])
+            )
+            nodes = np.searchsorted(level.starts, nodes.astype(np.int32), side="right") - 1
+        values = [
+            levels[order - 1].logs,
+            *(higher.backoffs for higher in levels[order : order + 1]),
+        ]
         logs, *backoffs = (
-            (each[start:stop] / np.float32(_TEN)).clip(min=_NEVER) for each in figures
+            (column[start:stop] / np.float32(_LN_10)).clip(min=_LOG_ZERO) for column in values
         )
         ending = b""
         if order == 1 and start == END:
-            ending, logs[END] = f"{logs[END]}\t{END_WORD}\n".encode(), _NEVER
-        cells = [pa.array(each).cast(pa.string()) for each in (logs, *backoffs)]
+            ending, logs[END] = f"{logs[END]}\t{END_WORD}\n".encode(), _LOG_ZERO
+        cells = [pa.array(column).cast(pa.string()) for column in (logs, *backoffs)]
         rows = pc.binary_join_element_wise(
             cells[0], pc.binary_join_element_wise(*words, " "), *cells[1:], "\t"
         )
-        whole = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\n")
-        return bytes(whole[0].as_buffer()) + b"\n" + ending
+        text = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\n")
+        return bytes(text[0].as_buffer()) + b"\n" + ending
 
     for order, level in enumerate(levels, 1):
         yield f"\n\\{order}-grams:\n".encode()
-        jobs = [(order, *each) for each in ranges(len(level.words), 2**16)]
+        jobs = [(order, *block) for block in block_ranges(len(level.words), 2**16)]
         yield from in_threads(lines, jobs, min(8, thread_count()))
     yield b"\n\\end\\\n"
 
 
 def read_arpa(path: Path) -> tuple[Vocabulary, list[Level]]:
-    stretches = _stretches(path)
-    header = next(stretches)[1]
-    sizes = [int(each) for each in re.findall(r"(?m)^\s*ngram\s+\d+\s*=\s*(\d+)", header)]
+    """Parse an ARPA file into a vocabulary and the levels of a trie."""
+    sections = _sections(path)
+    header = next(sections)[1]
+    sizes = [int(size) for size in re.findall(r"(?m)^\s*ngram\s+\d+\s*=\s*(\d+)", header)]
     if "\\data\\" not in header or not 0 < len(sizes) <= MAX_ORDER:
         raise InputError(
             f"{path} is not a language model. Give one that unlid trained, or an ARPA file of "
             f"order 1 to {MAX_ORDER}."
         )
     index = {_START_WORD: _START, END_WORD: END, UNKNOWN_WORD: UNKNOWN}
-    found: list[list[_Rows]] = [[] for _ in sizes]
+    rows_by_order: list[list[_Rows]] = [[] for _ in sizes]
 
-    def parse(stretch: tuple[int, str]) -> tuple[int, Any, Any, Any]:
-        order, text = stretch
-        figures, words, bad = _parse(np.frombuffer(text.encode() + b"\n", np.uint8), order)
-        if bad >= 0 or not 0 < order <= len(sizes):
-            line = text.encode()[max(bad, 0) :].partition(b"\n")[0].decode()
+    def parse(section: tuple[int, str]) -> tuple[int, Any, Any, Any]:
+        order, text = section
+        values, words, bad_offset = _parse(np.frombuffer(text.encode() + b"\n", np.uint8), order)
+        if bad_offset >= 0 or not 0 < order <= len(sizes):
+            line = text.encode()[max(bad_offset, 0) :].partition(b"\n")[0].decode()
             raise InputError(
                 f"{path} is damaged: “{line[:80]}” is no {order}-gram with its figures."
             )
-        return order, figures, *split(words.tobytes().decode())
+        return order, values, *split(words.tobytes().decode())
 
-    for order, figures, ids, words in in_threads(parse, stretches, min(8, thread_count())):
-        for each in words:
-            if order > 1 and each not in index:
-                raise InputError(f"{path} is damaged: “{each[:80]}” is not among its 1-grams.")
-            index.setdefault(each, len(index) - 1)
-        places = np.array([index[each] for each in words], np.int32)
-        found[order - 1].append((places[ids].reshape(-1, order), figures * _TEN))
-    if [sum(len(ids) for ids, _ in each) for each in found] != sizes or not sizes[0]:
+    for order, values, ids, words in in_threads(parse, sections, min(8, thread_count())):
+        for word in words:
+            if order > 1 and word not in index:
+                raise InputError(f"{path} is damaged: “{word[:80]}” is not among its 1-grams.")
+            index.setdefault(word, len(index) - 1)
+        word_ids = np.array([index[word] for word in words], np.int32)
+        rows_by_order[order - 1].append((word_ids[ids].reshape(-1, order), values * _LN_10))
+    if [sum(len(ids) for ids, _ in pieces) for pieces in rows_by_order] != sizes or not sizes[0]:
         raise InputError(
             f"{path} is cut off or damaged: it does not hold the n-grams that it announces."
         )
     tokens: Tokens = "words" if _WORDS_COMMENT in header else "spaces"
     vocabulary = Vocabulary([*index][1:], tokens)
-    return vocabulary, _levels(found, len(vocabulary), path)
+    return vocabulary, _levels(rows_by_order, len(vocabulary), path)
 
 
-def _stretches(path: Path) -> Iterator[tuple[int, str]]:
-    """Whole lines, with the order that they are of. The header comes first."""
+def _sections(path: Path) -> Iterator[tuple[int, str]]:
+    """Blocks of whole lines, each with its n-gram order. The header comes first, as order 0."""
     order = 0
     for block in text_blocks(path):
         done = 0
@@ -121,29 +134,33 @@ def _cut_off(path: Path) -> str:
     raise InputError(f"{path} is cut off: it has no \\end\\.")
 
 
-def _levels(found: list[list[_Rows]], words: int, path: Path) -> list[Level]:
+def _levels(rows_by_order: list[list[_Rows]], vocab_size: int, path: Path) -> list[Level]:
+    """Sort each order's rows into a level of the trie."""
     levels: list[Level] = []
     backoffs: Floats = np.zeros(1)
-    for order, pieces in enumerate(found, 1):
-        ids = np.concatenate([np.zeros((0, order), np.int32), *(each for each, _ in pieces)])
-        figures = np.concatenate([np.zeros((0, 2)), *(each for _, each in pieces)])
+    for order, pieces in enumerate(rows_by_order, 1):
+        ids = np.concatenate(
+            [np.zeros((0, order), np.int32), *(piece_ids for piece_ids, _ in pieces)]
+        )
+        values = np.concatenate([np.zeros((0, 2)), *(piece_values for _, piece_values in pieces)])
         pieces.clear()
         if order == 1:
-            logs, later = np.full(words, _NEVER * _TEN), np.zeros(words)
+            log_probs, next_backoffs = np.full(vocab_size, _LOG_ZERO * _LN_10), np.zeros(vocab_size)
             (ids,) = ids.T
-            logs[ids[ids != _START]] = figures[ids != _START, 0]
-            later[ids[ids != END].clip(min=END)] = figures[ids != END, 1]
+            log_probs[ids[ids != _START]] = values[ids != _START, 0]
+            next_backoffs[ids[ids != END].clip(min=END)] = values[ids != END, 1]
             levels.append(
-                Level.of(
-                    np.zeros(words, np.int32), np.arange(words, dtype=np.int32), logs, backoffs
+                Level.from_contexts(
+                    np.zeros(vocab_size, np.int32),
+                    np.arange(vocab_size, dtype=np.int32),
+                    log_probs,
+                    backoffs,
                 )
             )
         else:
             is_usable = (ids[:, 1:] != _START).all(1) & (ids[:, :-1] != END).all(1)
-            columns, figures = (
-                np.ascontiguousarray(ids[is_usable].clip(min=END).T),
-                figures[is_usable],
-            )
+            columns = np.ascontiguousarray(ids[is_usable].clip(min=END).T)
+            values = values[is_usable]
             contexts = columns[0]
             for level, column in zip(levels[1:], columns[1:], strict=False):
                 contexts = level.find(contexts, column)
@@ -152,10 +169,14 @@ def _levels(found: list[list[_Rows]], words: int, path: Path) -> list[Level]:
                     f"{path} is damaged: the start of a {order}-gram is not among its "
                     f"{order - 1}-grams."
                 )
-            by = np.argsort(contexts.astype(np.int64) * words + columns[-1])
-            levels.append(Level.of(contexts[by], columns[-1, by], figures[by, 0], backoffs))
-            later = figures[by, 1]
-        backoffs = later
+            ranking = np.argsort(contexts.astype(np.int64) * vocab_size + columns[-1])
+            levels.append(
+                Level.from_contexts(
+                    contexts[ranking], columns[-1, ranking], values[ranking, 0], backoffs
+                )
+            )
+            next_backoffs = values[ranking, 1]
+        backoffs = next_backoffs
     return levels
 
 
@@ -163,27 +184,27 @@ def _levels(found: list[list[_Rows]], words: int, path: Path) -> list[Level]:
 def _parse(
     text: NDArray[np.uint8], order: int
 ) -> tuple[NDArray[np.float64], NDArray[np.uint8], int]:
-    """Each line's two figures, all the words, and where a bad line starts, or −1."""
-    figures, words = np.zeros((len(text) // 4 + 1, 2)), np.empty(len(text), np.uint8)
-    count = size = field = start = at = 0
-    while at < len(text):
-        if text[at] == 10:
+    """Each line's log-probability and back-off, all words, and a bad line's offset or −1."""
+    values, words = np.zeros((len(text) // 4 + 1, 2)), np.empty(len(text), np.uint8)
+    count = size = field = start = offset = 0
+    while offset < len(text):
+        if text[offset] == 10:
             if 0 < field <= order:
-                return figures[:0], words[:0], start
-            count, field, start = count + (field > 0), 0, at + 1
-        if text[at] <= 32:
-            at += 1
+                return values[:0], words[:0], start
+            count, field, start = count + (field > 0), 0, offset + 1
+        if text[offset] <= 32:
+            offset += 1
             continue
         if field == 0 or field > order:
-            value, at = number_at(text, at)
+            value, offset = parse_float(text, offset)
             if field > order + 1 or not np.isfinite(value) or (field == 0 and value > 1e-3):
-                return figures[:0], words[:0], start
-            figures[count, min(field, 1)] = value
+                return values[:0], words[:0], start
+            values[count, min(field, 1)] = value
         else:
-            while text[at] > 32:
-                words[size] = text[at]
-                size, at = size + 1, at + 1
+            while text[offset] > 32:
+                words[size] = text[offset]
+                size, offset = size + 1, offset + 1
             words[size] = 32
             size += 1
         field += 1
-    return figures[:count], words[:size], -1
+    return values[:count], words[:size], -1

@@ -1,4 +1,4 @@
-"""An n-gram model with back-off weights, as a trie in sorted arrays."""
+"""A back-off n-gram language model."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from unlid.estimates import Floats
 from unlid.files.packing import write_blocks
 from unlid.language.corpus.splitting import Ids
 from unlid.language.kernels import kernel
-from unlid.language.models.base import Follower
+from unlid.language.models.base import Decoder
 from unlid.language.models.ngram.trie import Level, levels_to_arrays
 from unlid.language.models.saving import check_model_path, write_model
 from unlid.language.models.vocabulary import END, Vocabulary
@@ -20,38 +20,48 @@ from unlid.language.threads import thread_count
 from unlid.language.vectors.subwords import Matrix
 from unlid.threads import in_threads
 
+_TOKENS_PER_THREAD = 30_000  # With fewer, starting a thread costs more than it saves.
+
 
 class NgramModel(WordModel):
-    """Each line is read on its own."""
+    """An n-gram model. Context never crosses the end of a line.
+
+    Attributes:
+        order: The n of its longest n-grams.
+        levels: The trie, with a level for each order.
+    """
 
     def __init__(self, vocabulary: Vocabulary, levels: Sequence[Level], name: str) -> None:
         super().__init__(vocabulary, name)
         self.levels, self.order = levels, len(levels)
 
     def log_probabilities(self, ids: Ids) -> Floats:
-        ends, threads = np.flatnonzero(ids == END) + 1, min(thread_count(), 1 + len(ids) // 30_000)
+        ends, threads = (
+            np.flatnonzero(ids == END) + 1,
+            min(thread_count(), 1 + len(ids) // _TOKENS_PER_THREAD),
+        )
         if threads == 1 or not len(ends):
-            return self._of_lines(ids)
+            return self._score_lines(ids)
         parts = np.split(ids, ends[np.arange(1, threads) * len(ends) // threads])
-        return np.concatenate([*in_threads(self._of_lines, filter(len, parts), threads)])
+        return np.concatenate([*in_threads(self._score_lines, filter(len, parts), threads)])
 
-    def _of_lines(self, ids: Ids) -> Floats:
-        found = self.levels[0].logs[ids].astype(float)
-        for level, contexts, places in self._walk(ids):
-            _back_off(found, contexts, places, level.logs, level.backoffs)
-        return found
+    def _score_lines(self, ids: Ids) -> Floats:
+        log_probs = self.levels[0].logs[ids].astype(float)
+        for level, contexts, nodes in self._walk(ids):
+            _back_off(log_probs, contexts, nodes, level.logs, level.backoffs)
+        return log_probs
 
-    def follow(self, ids: Sequence[int]) -> Follower:
-        recent = [END, *ids]
+    def start_decoding(self, ids: Sequence[int]) -> Decoder:
+        history = [END, *ids]
         while True:
-            found = self.levels[0].logs.astype(float)
-            for length, level in enumerate(self.levels[1 : len(recent) + 1], 1):
-                if (context := self._place(recent[-length:])) >= 0:
-                    own = level.after(context)
-                    found += level.backoffs[context]
+            log_probs = self.levels[0].logs.astype(float)
+            for length, level in enumerate(self.levels[1 : len(history) + 1], 1):
+                if (context := self._find_ngram(history[-length:])) >= 0:
+                    children = level.children(context)
+                    log_probs += level.backoffs[context]
                     with blamed_on(f"{self.name} is damaged", "Save or copy it again."):
-                        found[level.words[own]] = level.logs[own]
-            recent.append((yield found))
+                        log_probs[level.words[children]] = level.logs[children]
+            history.append((yield log_probs))
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         path = Path(path).expanduser()
@@ -63,27 +73,30 @@ class NgramModel(WordModel):
             write_model(path, self, levels_to_arrays(self.levels), order=self.order)
         return path
 
-    def _place(self, words: list[int]) -> int:
-        """Of one context, or −1. A kernel would take longer to load than this takes."""
-        place = words[0]
+    def _find_ngram(self, words: list[int]) -> int:
+        """The trie index of one n-gram, or −1. Loading a kernel would take longer than this."""
+        node = words[0]
         for level, word in zip(self.levels[1:], words[1:], strict=False):
-            own = level.after(place)
-            place = own.start + int(np.searchsorted(level.words[own], word))
-            if word == END or place >= own.stop or level.words[place] != word:
+            children = level.children(node)
+            node = children.start + int(np.searchsorted(level.words[children], word))
+            if word == END or node >= children.stop or level.words[node] != word:
                 return -1
-        return place
+        return node
 
     def _walk(self, ids: Ids) -> Iterator[tuple[Level, Ids, Ids]]:
-        """For each higher order: each token's context, and the n-gram that ends in the token."""
+        """For each order above 1: its level, and each token's context and n-gram in the trie."""
         contexts = np.concatenate([[END], ids[:-1]], dtype=np.int32)
         for level in self.levels[1:]:
-            yield level, contexts, (places := level.find(contexts, ids))
-            contexts = np.concatenate([[-1], np.where(ids == END, -1, places)[:-1]], dtype=np.int32)
+            yield level, contexts, (nodes := level.find(contexts, ids))
+            contexts = np.concatenate([[-1], np.where(ids == END, -1, nodes)[:-1]], dtype=np.int32)
 
 
 @kernel
-def _back_off(found: Floats, contexts: Ids, places: Ids, logs: Matrix, backoffs: Matrix) -> None:
-    """Without branches, which could not be foreseen."""
-    for at in range(len(found) * (len(logs) > 0)):
-        lower = found[at] + backoffs[max(contexts[at], 0)] * (contexts[at] >= 0)
-        found[at] = lower * (places[at] < 0) + logs[max(places[at], 0)] * (places[at] >= 0)
+def _back_off(log_probs: Floats, contexts: Ids, nodes: Ids, logs: Matrix, backoffs: Matrix) -> None:
+    """Take the n-gram's log-probability where it exists, or else add the context's back-off.
+
+    It is branch-free, since the branches would be unpredictable.
+    """
+    for i in range(len(log_probs) * (len(logs) > 0)):
+        lower = log_probs[i] + backoffs[max(contexts[i], 0)] * (contexts[i] >= 0)
+        log_probs[i] = lower * (nodes[i] < 0) + logs[max(nodes[i], 0)] * (nodes[i] >= 0)

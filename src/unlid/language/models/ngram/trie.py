@@ -14,7 +14,8 @@ from unlid.language.vectors.subwords import Matrix
 
 MAX_ORDER = 10
 
-_TOGETHER = 1024
+# Binary searches in flight. More hide more memory latency, until their state leaves the cache.
+_INTERLEAVED = 1024
 # The fields of a `Level`, as saved files name them.
 _DTYPES: dict[str, Any] = {
     "starts": np.int32,
@@ -26,29 +27,35 @@ _DTYPES: dict[str, Any] = {
 
 @dataclass(frozen=True, eq=False)
 class Level:
-    """The n-grams of one order, sorted by their context and then their last word.
+    """The n-grams of one order, sorted by context and then by last word.
 
-    The unigram `END` is predicted as </s>, and is the context <s>.
+    The unigram `END` is predicted as </s>, and serves as the context <s>.
+
+    Attributes:
+        starts: For each n-gram of the order below, the index of its first child here.
+        words: Each n-gram's last word.
+        logs: Each n-gram's natural log-probability.
+        backoffs: The log back-off weight of each context, which is an n-gram of the order below.
     """
 
-    starts: Ids  # For each n-gram of the order below, where those that go on from it begin.
+    starts: Ids
     words: Ids
-    logs: Matrix  # Natural logarithms of probabilities.
-    backoffs: Matrix  # Of the contexts, which are those of the order below.
+    logs: Matrix
+    backoffs: Matrix
 
     @classmethod
-    def of(cls, contexts: Ids, words: Ids, logs: Floats, backoffs: Floats) -> "Level":
+    def from_contexts(cls, contexts: Ids, words: Ids, logs: Floats, backoffs: Floats) -> "Level":
         starts = np.zeros(len(backoffs) + 1, np.int32)
         np.cumsum(np.bincount(contexts, minlength=len(backoffs)), out=starts[1:])
         return cls(
             starts, words.astype(np.int32), logs.astype(np.float32), backoffs.astype(np.float32)
         )
 
-    def after(self, context: int) -> slice:
+    def children(self, context: int) -> slice:
         return slice(*self.starts[context : context + 2].tolist())
 
     def find(self, contexts: Ids, words: Ids) -> Ids:
-        """The place of each n-gram, or −1. A context of −1 has none."""
+        """The index of each (context, word) n-gram, or −1. A context of −1 has no children."""
         return _find(self.starts, self.words, contexts, words)
 
 
@@ -78,34 +85,35 @@ def levels_from_arrays(arrays: Arrays, max_order: int, vocab_size: int) -> list[
 
 
 @kernel
-def _find(starts: Ids, words: Ids, contexts: Ids, wanted: Ids) -> Ids:
-    """Binary searches that advance in step, so that their waits for memory overlap."""
-    found = np.full(len(wanted), -1, np.int32)
-    places, firsts, counts = np.empty((3, _TOGETHER), np.uint32)
-    for start in range(0, len(wanted), _TOGETHER):
+def _find(starts: Ids, words: Ids, contexts: Ids, targets: Ids) -> Ids:
+    """Interleaved, branch-free binary searches, so that their cache misses overlap."""
+    indices = np.full(len(targets), -1, np.int32)
+    queries, firsts, counts = np.empty((3, _INTERLEAVED), np.uint32)
+    for start in range(0, len(targets), _INTERLEAVED):
         active = 0
-        for at in range(start, min(len(wanted), start + _TOGETHER)):
-            places[active] = at
-            active += contexts[at] >= 0
-        left = 0
-        for each in range(active):
-            context = np.uint32(contexts[places[each]])
+        for i in range(start, min(len(targets), start + _INTERLEAVED)):
+            queries[active] = i
+            active += contexts[i] >= 0
+        remaining = 0
+        for search in range(active):
+            context = np.uint32(contexts[queries[search]])
             first, last = np.uint32(starts[context]), np.uint32(starts[context + 1])
-            places[left], firsts[left], counts[left] = places[each], first, last - first
-            left += int((first < last) & (last <= len(words)))  # A file may be damaged.
-        while left:
-            active, left = left, 0
-            for each in range(active):
-                place, first, count = places[each], firsts[each], counts[each]
+            queries[remaining], firsts[remaining], counts[remaining] = (
+                queries[search],
+                first,
+                last - first,
+            )
+            remaining += int((first < last) & (last <= len(words)))  # A file may be damaged.
+        while remaining:
+            active, remaining = remaining, 0
+            for search in range(active):
+                query, first, count = queries[search], firsts[search], counts[search]
                 half = count >> np.uint32(1)
-                middle, goal = words[first + half], wanted[place]
-                found[place] = -1 + (np.int32(first + half) + 1) * (middle == goal)
-                is_above = np.uint32(middle < goal)
+                middle, target = words[first + half], targets[query]
+                indices[query] = -1 + (np.int32(first + half) + 1) * (middle == target)
+                is_above = np.uint32(middle < target)
                 rest = half + is_above * (count - np.uint32(1) - half - half)
-                places[left], firsts[left], counts[left] = (
-                    place,
-                    first + is_above * (half + 1),
-                    rest,
-                )
-                left += (middle != goal) & (rest > 0)
-    return found
+                queries[remaining], counts[remaining] = query, rest
+                firsts[remaining] = first + is_above * (half + 1)
+                remaining += (middle != target) & (rest > 0)
+    return indices

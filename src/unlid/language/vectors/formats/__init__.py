@@ -1,1 +1,1 @@
-"""Files of word vectors."""
+"""Readers for files of word vectors."""

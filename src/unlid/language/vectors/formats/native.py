@@ -1,4 +1,4 @@
-"""unlid's own format: safetensors, mapped into memory, with the counts and subwords."""
+"""Reading unlid's own formats: memory-mapped safetensors, with the counts and subwords."""
 
 from pathlib import Path
 
@@ -15,8 +15,8 @@ from unlid.language.vectors.vectors import Vectors
 def read_native(path: Path) -> Vectors:
     plain, arrays = open_arrays(path, KIND, FORMAT)
     with blamed_on(f"{path} is damaged", "Save or copy it again."):
-        about = from_plain(plain, Metadata)
-        hashing = about.hashing
+        metadata = from_plain(plain, Metadata)
+        hashing = metadata.hashing
         return Vectors(
             unpacked_words(arrays["words"]),
             arrays["vectors"],
@@ -24,7 +24,7 @@ def read_native(path: Path) -> Vectors:
             subwords=Subwords(hashing, arrays["buckets"], arrays["subword_vectors"])
             if hashing
             else None,
-            training=about.training,
+            training=metadata.training,
         )
 
 

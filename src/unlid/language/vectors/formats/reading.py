@@ -1,4 +1,4 @@
-"""`unlid.load_vectors`: a file's format is told from its first bytes."""
+"""`unlid.load_vectors`, which detects a file's format from its first bytes."""
 
 import os
 import re
@@ -14,8 +14,8 @@ from unlid.language.vectors.embeddings import PathLike
 from unlid.language.vectors.formats.native import read_model_embeddings, read_native
 from unlid.language.vectors.vectors import Vectors
 
-_FASTTEXT = (793712314).to_bytes(4, "little")
-_FORMS = "Give unlid, word2vec, GloVe or fastText vectors, or a transformers model."
+_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+_ACCEPTED = "Give unlid, word2vec, GloVe or fastText vectors, or a transformers model."
 
 
 def load_vectors(
@@ -27,43 +27,43 @@ def load_vectors(
         source: A file in unlid's format, word2vec's text or binary, GloVe's text, or fastText's
             .bin; a language model that unlid trained; or the folder or Hugging Face name of a
             transformers model, whose input embeddings are taken.
-        max_words: Take only so many from the start, where the commonest are.
-        encoding: That of the words in a word2vec or GloVe file. The default is UTF-8.
+        max_words: Read only the first so many words, which are the most frequent.
+        encoding: The encoding of the words in a word2vec or GloVe file. The default is UTF-8.
     """
     path = Path(source).expanduser()
-    most = 2**62 if max_words is None else whole_number("max_words", max_words, 1, 2**62)
+    limit = 2**62 if max_words is None else whole_number("max_words", max_words, 1, 2**62)
     looks_like_a_file = re.search(
         r"(?i)\.(vectors|txt|vec|bin|gz|zip|lm)$|^[./~]", os.fspath(source)
     )
     if path.is_file():
-        with blamed_on(f"Cannot read {path}", _FORMS):
-            vectors = _read(path, most, TableOptions.checked(encoding=encoding).encoding)
+        with blamed_on(f"Cannot read {path}", _ACCEPTED):
+            vectors = _read(path, limit, TableOptions.checked(encoding=encoding).encoding)
         vectors.name, vectors.inputs = printable(path.name), (path.resolve(),)
     elif path.is_dir() or not looks_like_a_file:
         from unlid.language.vectors.formats.transformer import read_embeddings
 
         vectors = read_embeddings(os.fspath(source))
     else:
-        raise InputError(f"{path} does not exist. {_FORMS}")
-    vectors.words, vectors.matrix = vectors.words[:most], vectors.matrix[:most]
-    vectors.counts = None if vectors.counts is None else vectors.counts[:most]
+        raise InputError(f"{path} does not exist. {_ACCEPTED}")
+    vectors.words, vectors.matrix = vectors.words[:limit], vectors.matrix[:limit]
+    vectors.counts = None if vectors.counts is None else vectors.counts[:limit]
     return vectors
 
 
-def _read(path: Path, most: int, codec: str) -> Vectors:
+def _read(path: Path, limit: int, codec: str) -> Vectors:
     with unpacked(path) as file:
         head = file.read(16)
-    is_mapped = holds_arrays(head) or head.startswith(_FASTTEXT)
+    is_mapped = holds_arrays(head) or head.startswith(_FASTTEXT_MAGIC)
     if is_mapped and is_packed(path):
         raise InputError(f"{path} is used where it lies on disk. Unpack it first.")
     if holds_arrays(head) and kind_of(path) == MODEL_KIND:
         return read_model_embeddings(path)
     if holds_arrays(head):
         return read_native(path)
-    if head.startswith(_FASTTEXT):
+    if head.startswith(_FASTTEXT_MAGIC):
         from unlid.language.vectors.formats.fasttext import read_fasttext
 
-        return read_fasttext(path, most)
+        return read_fasttext(path, limit)
     if re.match(rb"\x80[\x02-\x05]", head):
         raise InputError(
             f"{path} is a pickle, which can run code, so unlid does not open it. In gensim, write "
@@ -72,4 +72,4 @@ def _read(path: Path, most: int, codec: str) -> Vectors:
     from unlid.language.vectors.formats.word2vec import read_word2vec
 
     with unpacked(path) as file:
-        return read_word2vec(file, str(path), most, codec)
+        return read_word2vec(file, str(path), limit, codec)

@@ -27,16 +27,16 @@ def read_embeddings(name: str) -> Vectors:
 
 
 def token_words(tokenizer: Any) -> list[str]:
-    """As BERT spells them, whatever the tokenizer: a piece that goes on a word begins with ##."""
-    tokens = [each or "" for each in tokenizer.convert_ids_to_tokens(range(len(tokenizer)))]
-    if 10 * sum(each.startswith(_WORD_STARTS) for each in tokens) < len(tokens):
+    """The tokens in WordPiece spelling, whatever the tokenizer: continuations begin with ##."""
+    tokens = [token or "" for token in tokenizer.convert_ids_to_tokens(range(len(tokenizer)))]
+    if 10 * sum(token.startswith(_WORD_STARTS) for token in tokens) < len(tokens):
         return tokens
     special = set(tokenizer.all_special_tokens)
 
-    def spelt(token: str) -> str:
+    def wordpiece(token: str) -> str:
         text = tokenizer.convert_tokens_to_string([token]).strip()
         if token in special or text.split() != [text] or "\ufffd" in text:
             return token
         return text if token.startswith(_WORD_STARTS) else f"##{text}"
 
-    return [*map(spelt, tokens)]
+    return [*map(wordpiece, tokens)]

@@ -16,7 +16,7 @@ from unlid.threads import in_threads
 
 MAX_DIM = 65_536
 
-_BLOCK = 2**22
+_BLOCK = 2**22  # Bytes parsed at a time, which is also the longest line.
 _HEADER = re.compile(rb"\s*(\d+)[ \t]+(\d+)[ \t\r]*\n")
 _UNPRINTABLE = re.compile(rb"[^\s -~]")
 _NUMBERS = re.compile(rb"(?i)(?:[ \t]+[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf))+\s*")
@@ -24,7 +24,7 @@ _NUMBERS = re.compile(rb"(?i)(?:[ \t]+[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d
 Piece = tuple[list[bytes], Matrix]
 
 
-def read_word2vec(file: IO[bytes], name: str, most: int, codec: str) -> Vectors:
+def read_word2vec(file: IO[bytes], name: str, max_words: int, codec: str) -> Vectors:
     head = file.read(_BLOCK).removeprefix(b"\xef\xbb\xbf")
     header = _HEADER.match(head)
     body = head[header.end() :] if header else head
@@ -40,18 +40,18 @@ def read_word2vec(file: IO[bytes], name: str, most: int, codec: str) -> Vectors:
     is_row = bool(numbers) and len(first.split()) > min(dim, 3)
     is_text = not header or is_row or not _UNPRINTABLE.search(body, 0, 4096)
     pieces = (
-        _text(blocks, dim, name, head[: len(head) - len(body)].count(b"\n"))
+        _read_text(blocks, dim, name, head[: len(head) - len(body)].count(b"\n"))
         if is_text
-        else _binary(blocks, dim)
+        else _read_binary(blocks, dim)
     )
     words: list[bytes] = []
-    values = io.BytesIO()  # Which grows in place, so that the matrix is never there twice.
-    for more, matrix in pieces:
-        words += more
+    values = io.BytesIO()  # It grows in place, so the matrix is never in memory twice.
+    for block_words, matrix in pieces:
+        words += block_words
         values.write(matrix.data)
-        if len(words) >= most:
+        if len(words) >= max_words:
             break
-    if header and len(words) != int(header[1]) and len(words) < most:
+    if header and len(words) != int(header[1]) and len(words) < max_words:
         state = "cut off" if len(words) < int(header[1]) else "damaged"
         raise InputError(
             f"{name} is {state}: it announces {int(header[1]):,} words, and holds {len(words):,}."
@@ -59,11 +59,11 @@ def read_word2vec(file: IO[bytes], name: str, most: int, codec: str) -> Vectors:
     with blamed_on(
         f"The words in {name} are not {codec}", "Name their `encoding`, such as latin-1."
     ):
-        decoded = [each.decode(codec) for each in words]
+        decoded = [word.decode(codec) for word in words]
     return Vectors(decoded, np.frombuffer(values.getbuffer(), np.float32).reshape(-1, dim))
 
 
-def _text(blocks: Iterator[bytes], dim: int, name: str, line: int) -> Iterator[Piece]:
+def _read_text(blocks: Iterator[bytes], dim: int, name: str, line: int) -> Iterator[Piece]:
     from unlid.language.vectors.formats.lines import parse_lines
 
     def whole_lines() -> Iterator[bytes]:
@@ -80,27 +80,27 @@ def _text(blocks: Iterator[bytes], dim: int, name: str, line: int) -> Iterator[P
         yield rest + b"\n"
 
     def parse(block: bytes) -> tuple[list[bytes], Matrix, int, bool]:
-        spans, matrix, lines, is_whole = parse_lines(np.frombuffer(block, np.uint8), dim)
-        return [block[start:end] for start, end in spans.tolist()], matrix, lines, is_whole
+        spans, matrix, lines, is_valid = parse_lines(np.frombuffer(block, np.uint8), dim)
+        return [block[start:end] for start, end in spans.tolist()], matrix, lines, is_valid
 
-    for words, matrix, lines, is_whole in in_threads(parse, whole_lines(), min(8, thread_count())):
+    for words, matrix, lines, is_valid in in_threads(parse, whole_lines(), min(8, thread_count())):
         line += lines
         yield words, matrix
-        if not is_whole:
+        if not is_valid:
             raise InputError(
                 f"Line {line + 1:,} of {name} is not a word and {dim} finite numbers. It may be "
                 "cut off."
             )
 
 
-def _binary(blocks: Iterator[bytes], dim: int) -> Iterator[Piece]:
+def _read_binary(blocks: Iterator[bytes], dim: int) -> Iterator[Piece]:
     entry, rest = re.compile(rb"(?s)\n?([^ ]{0,4096}) (.{%d})" % (4 * dim)), b""
     for block in blocks:
-        words, rows, at, rest = [], [], 0, rest + block
-        while found := entry.match(rest, at):
-            words.append(found[1])
-            rows.append(found[2])
-            at = found.end()
-        if len(rest := rest[at:]) > _BLOCK:
+        words, rows, offset, rest = [], [], 0, rest + block
+        while match := entry.match(rest, offset):
+            words.append(match[1])
+            rows.append(match[2])
+            offset = match.end()
+        if len(rest := rest[offset:]) > _BLOCK:
             return
         yield words, np.frombuffer(b"".join(rows), "<f4")

@@ -1,3 +1,3 @@
-"""Questions to ask of word vectors, each with its result."""
+"""Neighbours, benchmarks, bias tests, alignment and plots of word vectors."""
 
 import unlid.language.vectors.inspection.bias_view  # noqa: F401  (It registers the result's view.)

@@ -1,4 +1,4 @@
-"""Aligning two languages, and translating between them."""
+"""Cross-lingual alignment of word vectors, evaluated by bilingual lexicon induction."""
 
 import os
 from collections import defaultdict
@@ -14,7 +14,7 @@ from unlid.errors import InputError, check_choice, checked_seed
 from unlid.estimates import Estimate, Integers, proportion
 from unlid.files.tables.arguments import several, share
 from unlid.language.choices import AlignmentMethod
-from unlid.language.vectors.embeddings import Embeddings, PathLike, unit
+from unlid.language.vectors.embeddings import Embeddings, PathLike, normalize
 from unlid.language.vectors.inspection import mapping
 from unlid.language.vectors.inspection.lists import read_rows
 from unlid.language.vectors.subwords import Matrix
@@ -23,33 +23,68 @@ from unlid.report.numbers import tenths
 from unlid.report.ranges import worded
 from unlid.report.result import Result
 
-MAX_CANDIDATES = 200_000
+MAX_CANDIDATES = 200_000  # Target words searched. More find rarer translations, and take longer.
 
-_TOP = 5
-_EXAMPLES = 12
-_FEWEST = 5
+_TOP = 5  # Translations listed for a word.
+_EXAMPLES = 12  # Held-out words that the report shows.
+_MIN_TRAINING_WORDS = 5
 
 
 @dataclass(frozen=True)
 class Translation:
+    """One word's translations.
+
+    Attributes:
+        word: The source word.
+        found: The nearest target words by CSLS, best first.
+        listed: Its translations in the dictionary.
+    """
+
     word: str
-    found: tuple[str, ...]  # The best first.
+    found: tuple[str, ...]
     listed: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class _Spaces:
+    """Both languages in the shared space. They are not saved with the result.
+
+    Attributes:
+        mapped: The source vectors.
+        weighting: The re-weighting that was applied to the target vectors.
+        target: The target vectors.
+        hubs: The CSLS penalty of each candidate target word.
+    """
+
     mapped: Embeddings
-    weighting: Matrix  # What the target's vectors were multiplied by.
+    weighting: Matrix
     target: Embeddings
     hubs: Matrix
 
     def nearest(self, rows: Matrix, top: int) -> Integers:
-        return mapping.retrieve(rows, self.target.matrix[: len(self.hubs)], self.hubs, top)
+        return mapping.csls_nearest(rows, self.target.matrix[: len(self.hubs)], self.hubs, top)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Alignment(Result):
+    """A mapping from one language's vectors to another's, with its held-out precision.
+
+    Attributes:
+        source: The source vectors' name.
+        target: The target vectors' name.
+        method: "procrustes" or "least-squares".
+        seed: The seed of the held-out split.
+        listed: The number of pairs in the dictionary.
+        covered: The number of those whose words both have vectors.
+        trained: The number of pairs that the mapping was fitted on.
+        held_out: The number of source words kept for the test, with all their pairs.
+        precision_at_1: The fraction of those whose first translation is right.
+        precision_at_5: The fraction with a right one among the first five.
+        examples: Translations of some held-out words.
+        translations: Translations of the words given as `translate`.
+        mapped: The source `Vectors` in the target's space. A result loaded from JSON has none.
+    """
+
     kind: ClassVar[str] = "word-alignment"
     format: ClassVar[int] = 1
 
@@ -57,14 +92,14 @@ class Alignment(Result):
     target: str
     method: str
     seed: int
-    listed: int  # Pairs in the list.
-    covered: int  # Of those, the ones whose words both have vectors.
+    listed: int
+    covered: int
     trained: int
-    held_out: int  # Source words, none of whose pairs were trained on.
+    held_out: int
     precision_at_1: Estimate
     precision_at_5: Estimate
-    examples: tuple[Translation, ...]  # Held out.
-    translations: tuple[Translation, ...]  # Asked for.
+    examples: tuple[Translation, ...]
+    translations: tuple[Translation, ...]
 
     @property
     def mapped(self) -> Any:
@@ -72,11 +107,14 @@ class Alignment(Result):
         # The class is the source's. It cannot be named here, since `Vectors` imports this module.
         spaces = self._spaces
         # Re-weighting the source a second time lets the target's vectors stay as they are.
-        return spaces.mapped.with_matrix(unit(spaces.mapped.matrix @ spaces.weighting))
+        return spaces.mapped.with_matrix(normalize(spaces.mapped.matrix @ spaces.weighting))
 
     def translate(self, word: str, top: int = _TOP) -> list[str]:
+        """The `top` nearest target words by CSLS, best first."""
         spaces = self._spaces
-        return [spaces.target.words[at] for at in spaces.nearest(spaces.mapped[word][None], top)[0]]
+        return [
+            spaces.target.words[row] for row in spaces.nearest(spaces.mapped[word][None], top)[0]
+        ]
 
     @property
     def _spaces(self) -> _Spaces:
@@ -110,9 +148,9 @@ class Alignment(Result):
 def _table(rows: Sequence[Translation], title: str) -> Table:
     return Table(
         [
-            Column(title, [each.word for each in rows]),
-            Column("Nearest", [", ".join(each.found) for each in rows]),
-            Column("In the list", [", ".join(each.listed) or "–" for each in rows]),
+            Column(title, [row.word for row in rows]),
+            Column("Nearest", [", ".join(row.found) for row in rows]),
+            Column("In the list", [", ".join(row.listed) or "–" for row in rows]),
         ]
     )
 
@@ -134,36 +172,39 @@ def align(
     given = (
         [row for _, row in read_rows(files[0])] if isinstance(pairs, str | os.PathLike) else pairs
     )
-    listed = [*dict.fromkeys(tuple(each) for each in given)]
-    answers = _answers(source, target, listed)
-    words = generator.permutation(sorted(answers))
+    listed = [*dict.fromkeys(tuple(pair) for pair in given)]
+    gold = _gold_translations(source, target, listed)
+    words = generator.permutation(sorted(gold))
     tested, trained = np.split(words, [round(share("held_out", held_out) * len(words))])
-    if len(trained) < _FEWEST:
+    if len(trained) < _MIN_TRAINING_WORDS:
         raise InputError(
             f"Only {len(trained)} listed words are left to learn from. Each line must be a word of "
             f"{source.name} and then one of {target.name}."
         )
     progress.step("Aligning")
-    ours, theirs = mapping.centred(source), mapping.centred(target)
-    known = np.array([(word, each) for word in trained for each in answers[word]])
+    source_rows, target_rows = mapping.centred(source), mapping.centred(target)
+    train_pairs = np.array([(word, translation) for word in trained for translation in gold[word]])
     fit = mapping.procrustes if method == "procrustes" else mapping.least_squares
-    maps = fit(ours, theirs, known)
-    mapped, theirs = unit(ours @ maps[0]), unit(theirs @ maps[1])
+    maps = fit(source_rows, target_rows, train_pairs)
+    mapped, target_rows = normalize(source_rows @ maps[0]), normalize(target_rows @ maps[1])
     spaces = _Spaces(
         source.with_matrix(mapped, [*target.inputs, *files]),
         maps[1],
-        target.with_matrix(theirs),
-        mapping.hubness(theirs[:MAX_CANDIDATES], mapped),
+        target.with_matrix(target_rows),
+        mapping.hubness(target_rows[:MAX_CANDIDATES], mapped),
     )
-    found = spaces.nearest(mapped[tested], _TOP)
+    retrieved = spaces.nearest(mapped[tested], _TOP)
     hits = np.array(
-        [np.isin(row, answers[word]) for word, row in zip(tested, found, strict=True)]
-    ).reshape(found.shape)
+        [np.isin(row, gold[word]) for word, row in zip(tested, retrieved, strict=True)]
+    ).reshape(retrieved.shape)
 
     def translation(word: str) -> Translation:
         (rows,) = spaces.nearest(spaces.mapped[word][None], _TOP)
-        own = answers.get(source.row(word), [])
-        return Translation(word, *(tuple(target.words[at] for at in each) for each in (rows, own)))
+        listed_rows = gold.get(source.row(word), [])
+        return Translation(
+            word,
+            *(tuple(target.words[index] for index in indices) for indices in (rows, listed_rows)),
+        )
 
     result = Alignment(
         source.name,
@@ -171,12 +212,12 @@ def align(
         method,
         seed,
         len(listed),
-        sum(map(len, answers.values())),
-        len(known),
+        sum(map(len, gold.values())),
+        len(train_pairs),
         len(tested),
         proportion(hits[:, :1].sum(), len(tested)),
         proportion(hits.any(1).sum(), len(tested)),
-        tuple(translation(source.words[each]) for each in np.sort(tested[:_EXAMPLES])),
+        tuple(translation(source.words[row]) for row in np.sort(tested[:_EXAMPLES])),
         tuple(map(translation, asked)),
     )
     object.__setattr__(result, "_live", spaces)
@@ -184,13 +225,13 @@ def align(
     return result
 
 
-def _answers(
+def _gold_translations(
     source: Embeddings, target: Embeddings, listed: Sequence[tuple[str, ...]]
 ) -> dict[int, list[int]]:
-    """For each source row in the list, the rows of its translations. Phrases have none."""
-    found: dict[int, list[int]] = defaultdict(list)
-    for ours, theirs in (each for each in listed if len(each) == 2):
-        row, other = source.find(ours), target.find(theirs)
-        if row is not None and other is not None and other not in found[row]:
-            found[row].append(other)
-    return dict(found)
+    """For each source row in the dictionary, the rows of its translations. Phrases are skipped."""
+    gold: dict[int, list[int]] = defaultdict(list)
+    for word, translation in (pair for pair in listed if len(pair) == 2):
+        row, other = source.find(word), target.find(translation)
+        if row is not None and other is not None and other not in gold[row]:
+            gold[row].append(other)
+    return dict(gold)

@@ -1,4 +1,4 @@
-"""Scores on analogy questions and on people's judgements of similarity."""
+"""Benchmarks for word vectors: analogy accuracy, and correlation with similarity ratings."""
 
 import math
 import os
@@ -13,10 +13,10 @@ from unlid.errors import InputError, whole_number
 from unlid.estimates import UNDEFINED, Estimate, Flags, Floats, Integers, Z, proportion
 from unlid.files.tables.spelling import to_number
 from unlid.files.texts import printable
-from unlid.language.corpus.tokens import folded
-from unlid.language.vectors.embeddings import Embeddings, PathLike, first_rows, unit
+from unlid.language.corpus.tokens import fold_case
+from unlid.language.vectors.embeddings import Embeddings, PathLike, first_rows, normalize
 from unlid.language.vectors.inspection.lists import read_rows
-from unlid.language.vectors.inspection.nearest import products
+from unlid.language.vectors.inspection.nearest import batched_dot
 from unlid.report.blocks import Block, Column, Folded, Report, Section, Table
 from unlid.report.numbers import decimals, listing, tenths
 from unlid.report.ranges import ranged
@@ -27,10 +27,22 @@ Rows = list[tuple[int, list[str]]]
 
 @dataclass(frozen=True)
 class Score:
+    """The score on one benchmark file, or on a section of it.
+
+    Attributes:
+        name: The file's or the section's name.
+        task: "analogies" or "similarities".
+        score: The accuracy, or Spearman's correlation, with its 95% interval.
+        covered: The number of questions or pairs with no out-of-vocabulary word. The score is over
+            these.
+        total: The number of questions or pairs in the file.
+        sections: The scores of an analogy file's sections.
+    """
+
     name: str
     task: Literal["analogies", "similarities"]
-    score: Estimate  # The share that is right, or Spearman's correlation.
-    covered: int  # Questions or pairs whose words are all known. The score is over these.
+    score: Estimate
+    covered: int
     total: int
     sections: tuple["Score", ...] = ()
 
@@ -40,6 +52,14 @@ class Score:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation(Result):
+    """Scores of word vectors on benchmark files.
+
+    Attributes:
+        source: The vectors' name.
+        max_words: The number of most frequent words among which analogies were answered.
+        scores: A score for each file.
+    """
+
     kind: ClassVar[str] = "word-evaluation"
     format: ClassVar[int] = 1
 
@@ -49,12 +69,12 @@ class Evaluation(Result):
 
     def report(self) -> Report:
         parts = [
-            f"{each.shown(each.score.value)} on {each.name} (covering "
-            f"{each.covered / each.total:.0%})"
-            for each in self.scores
+            f"{score.shown(score.score.value)} on {score.name} (covering "
+            f"{score.covered / score.total:.0%})"
+            for score in self.scores
         ]
         summary = ["Each score counts only the questions or pairs whose words are all known."]
-        tasks = {each.task for each in self.scores}
+        tasks = {score.task for score in self.scores}
         if "analogies" in tasks:
             summary.append(
                 f"For analogies it is the share answered rightly, among the {self.max_words:,} "
@@ -64,9 +84,9 @@ class Evaluation(Result):
             summary.append("For similarities it is the rank correlation with people's judgements.")
         blocks: list[Block] = [_table("File", self.scores)]
         blocks += [
-            Folded(each.name, [_table("Section", each.sections)], True)
-            for each in self.scores
-            if each.sections
+            Folded(score.name, [_table("Section", score.sections)], True)
+            for score in self.scores
+            if score.sections
         ]
         return Report(
             self.source, f"The vectors score {listing(parts)}.", summary, [], [Section("", blocks)]
@@ -76,9 +96,9 @@ class Evaluation(Result):
 def _table(title: str, scores: Sequence[Score]) -> Table:
     return Table(
         [
-            Column(title, [each.name for each in scores]),
-            Column("Score", [ranged(each.score, each.shown, scale=(0, 1)) for each in scores]),
-            Column("Covered", [f"{each.covered:,} of {each.total:,}" for each in scores], True),
+            Column(title, [score.name for score in scores]),
+            Column("Score", [ranged(score.score, score.shown, scale=(0, 1)) for score in scores]),
+            Column("Covered", [f"{score.covered:,} of {score.total:,}" for score in scores], True),
         ]
     )
 
@@ -88,8 +108,8 @@ def evaluate(
 ) -> Evaluation:
     max_words = min(len(vectors), whole_number("max_words", max_words, 4, 10**9))
     paths = [
-        Path(each).expanduser()
-        for each in ([files] if isinstance(files, str | os.PathLike) else files)
+        Path(file).expanduser()
+        for file in ([files] if isinstance(files, str | os.PathLike) else files)
     ]
     if not paths:
         raise InputError("Give a file of analogies, or of word pairs with their similarity.")
@@ -115,27 +135,30 @@ def _rating(row: list[str]) -> float | None:
 
 
 def _analogies(vectors: Embeddings, rows: Rows, name: str, max_words: int) -> Score:
-    """By 3CosAdd. Letter case counts neither in a question nor in its answer."""
-    keys = [*map(folded, vectors.words[:max_words])]
+    """Accuracy by 3CosAdd, ignoring letter case in both questions and answers."""
+    keys = [*map(fold_case, vectors.words[:max_words])]
     known = first_rows(keys)
-    titles, owners, asked = [""], [], []
+    titles, section_ids, asked = [""], [], []
     for line, row in rows:
         if row[0].startswith(":"):
             titles.append(" ".join(row).lstrip(": "))
         elif len(row) == 4:
-            owners.append(len(titles) - 1)
+            section_ids.append(len(titles) - 1)
             asked += row
         else:
             raise InputError(
                 f"Line {line:,} of {name} is neither four words nor two words and a number."
             )
-    if not owners:
+    if not section_ids:
         raise InputError(f"{name} holds no questions.")
-    places = {word: known.get(folded(word), -1) for word in set(asked)}
-    questions, sections = np.array([*map(places.get, asked)]).reshape(-1, 4), np.array(owners)
-    covered, right = questions.min(1) >= 0, np.zeros(len(questions), dtype=bool)
-    right[covered] = _answered(
-        vectors, questions[covered], np.array([known[each] for each in keys])
+    word_rows = {word: known.get(fold_case(word), -1) for word in set(asked)}
+    questions, sections = (
+        np.array([*map(word_rows.get, asked)]).reshape(-1, 4),
+        np.array(section_ids),
+    )
+    covered, is_correct = questions.min(1) >= 0, np.zeros(len(questions), dtype=bool)
+    is_correct[covered] = _solve_analogies(
+        vectors, questions[covered], np.array([known[key] for key in keys])
     )
 
     def score(title: str, chosen: Flags, parts: tuple[Score, ...] = ()) -> Score:
@@ -143,33 +166,41 @@ def _analogies(vectors: Embeddings, rows: Rows, name: str, max_words: int) -> Sc
         return Score(
             title,
             "analogies",
-            proportion(right[chosen].sum(), count),
+            proportion(is_correct[chosen].sum(), count),
             count,
             int(chosen.sum()),
             parts,
         )
 
-    parts = tuple(score(titles[each], sections == each) for each in np.unique(sections) if each)
+    parts = tuple(
+        score(titles[section], sections == section) for section in np.unique(sections) if section
+    )
     return score(name, sections >= 0, parts)
 
 
-def _answered(vectors: Embeddings, questions: Integers, firsts: Integers) -> Flags:
-    """`firsts` has, for each word, the first one that differs from it only in letter case."""
-    units, right = vectors.units(slice(len(firsts))), np.zeros(len(questions), dtype=bool)
-    variants = np.flatnonzero(firsts != np.arange(len(firsts)))
-    wanted = units[questions[:, 1]] - units[questions[:, 0]] + units[questions[:, 2]]
-    for rows, scores in products(wanted, units):
+def _solve_analogies(vectors: Embeddings, questions: Integers, canonical: Integers) -> Flags:
+    """Whether each question is answered correctly. The question's own words are excluded.
+
+    `canonical` has, for each word, the first row that differs from it at most in letter case.
+    """
+    units, is_correct = (
+        vectors.normalized(slice(len(canonical))),
+        np.zeros(len(questions), dtype=bool),
+    )
+    variants = np.flatnonzero(canonical != np.arange(len(canonical)))
+    queries = units[questions[:, 1]] - units[questions[:, 0]] + units[questions[:, 2]]
+    for rows, scores in batched_dot(queries, units):
         for given in questions[rows, :3].T:
             scores[np.arange(len(scores)), given] = -np.inf
-            asking, places = np.nonzero(given[:, None] == firsts[variants])
-            scores[asking, variants[places]] = -np.inf
-        right[rows] = firsts[scores.argmax(1)] == questions[rows, 3]
-    return right
+            question_rows, matches = np.nonzero(given[:, None] == canonical[variants])
+            scores[question_rows, variants[matches]] = -np.inf
+        is_correct[rows] = canonical[scores.argmax(1)] == questions[rows, 3]
+    return is_correct
 
 
 def _similarities(vectors: Embeddings, rows: Rows, name: str) -> Score:
-    """The first number after the two words is their rating. Lines above the first are titles."""
-    pairs, ratings, total = [], [], 0
+    """Spearman's correlation of cosines with ratings. Lines above the first rating are titles."""
+    cosines, ratings, total = [], [], 0
     for line, row in rows:
         if (rating := _rating(row)) is None:
             if total:
@@ -178,23 +209,24 @@ def _similarities(vectors: Embeddings, rows: Rows, name: str) -> Score:
         total += 1
         first, second = vectors.get(row[0]), vectors.get(row[1])
         if first is not None and second is not None:
-            pairs.append(unit(first) @ unit(second))
+            cosines.append(normalize(first) @ normalize(second))
             ratings.append(rating)
     return Score(
-        name, "similarities", _spearman(np.array(pairs), np.array(ratings)), len(pairs), total
+        name, "similarities", _spearman(np.array(cosines), np.array(ratings)), len(cosines), total
     )
 
 
 def _spearman(first: Floats, second: Floats) -> Estimate:
-    """With Bonett and Wright's interval."""
+    """Spearman's correlation, with Bonett and Wright's interval."""
     if len(first) < 4 or not (np.ptp(first) and np.ptp(second)):
         return UNDEFINED
     value = float(np.corrcoef(_ranks(first), _ranks(second))[0, 1])
-    middle = math.atanh(value * (1 - 1e-12))
-    reach = Z * math.sqrt((1 + value**2 / 2) / (len(first) - 3))
-    return Estimate(value, math.tanh(middle - reach), math.tanh(middle + reach))
+    fisher_z = math.atanh(value * (1 - 1e-12))
+    half_width = Z * math.sqrt((1 + value**2 / 2) / (len(first) - 3))
+    return Estimate(value, math.tanh(fisher_z - half_width), math.tanh(fisher_z + half_width))
 
 
 def _ranks(values: Floats) -> Floats:
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((counts.cumsum() - counts / 2)[places])
+    """Mid-ranks, up to a constant. Importing `scipy.stats` would take longer than the scoring."""
+    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((counts.cumsum() - counts / 2)[inverse])

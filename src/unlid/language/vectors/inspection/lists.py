@@ -14,7 +14,7 @@ MAX_BYTES = 64 * 2**20
 
 
 def read_rows(path: Path) -> list[tuple[int, list[str]]]:
-    """Each line that is no comment, with its number; cut at tabs, semicolons, commas or spaces."""
+    """The (line number, cells) of each line but comments. The delimiter is detected."""
     if not path.is_file():
         raise InputError(f"{path} does not exist. Check the name.")
     with blamed_on(f"Cannot read {path}", "Save it as UTF-8 text."), unpacked(path) as file:
@@ -23,17 +23,24 @@ def read_rows(path: Path) -> list[tuple[int, list[str]]]:
         if b"\0" in content:
             raise ValueError("it is not text")
         numbered = enumerate(content.decode("utf-8-sig").splitlines(), 1)
-        lines = {at: line for at, line in numbered if line.strip() and not line.startswith("#")}
+        lines = {
+            number: line for number, line in numbered if line.strip() and not line.startswith("#")
+        }
         sample = [*lines.values()][:1000]
-        mark = next(
-            (m for m in "\t;," if 2 * sum(m in each for each in sample) > len(sample)), None
+        delimiter = next(
+            (
+                candidate
+                for candidate in "\t;,"
+                if 2 * sum(candidate in line for line in sample) > len(sample)
+            ),
+            None,
         )
         cells = (
-            next(csv.reader([each], delimiter=mark)) if mark else each.split()
-            for each in lines.values()
+            next(csv.reader([line], delimiter=delimiter)) if delimiter else line.split()
+            for line in lines.values()
         )
-        rows = [[cell.strip() for cell in each if cell.strip()] for each in cells]
-    return [(at, row) for at, row in zip(lines, rows, strict=True) if row]
+        rows = [[cell.strip() for cell in row if cell.strip()] for row in cells]
+    return [(number, row) for number, row in zip(lines, rows, strict=True) if row]
 
 
 def is_file(given: object) -> bool:
@@ -41,7 +48,7 @@ def is_file(given: object) -> bool:
 
 
 def word_list(given: Any) -> list[str]:
-    """From a list, "one,two", or a file."""
+    """Distinct words from a list, from text such as "one,two", or from a file."""
     if is_file(given):
         words = [cell for _, row in read_rows(Path(given).expanduser()) for cell in row]
     elif isinstance(given, str):
@@ -56,13 +63,13 @@ def word_list(given: Any) -> list[str]:
 
 
 def word_pairs(given: Any, option: str) -> list[tuple[str, str]]:
-    """From "he,she" or two words, a list of either, or a file with a pair on each line."""
+    """Pairs from "he,she" or two words, from a list of either, or from a file of pairs."""
     if is_file(given):
         given = [row for _, row in read_rows(Path(given).expanduser())]
-    each_pair = [given] if isinstance(given, str) else list(given)
-    if len(each_pair) == 2 and all(isinstance(it, str) and "," not in it for it in each_pair):
-        each_pair = [each_pair]
-    pairs = [word_list(each) for each in each_pair]
-    if wrong := [each for each in pairs if len(each) != 2]:
+    entries = [given] if isinstance(given, str) else list(given)
+    if len(entries) == 2 and all(isinstance(entry, str) and "," not in entry for entry in entries):
+        entries = [entries]
+    pairs = [word_list(entry) for entry in entries]
+    if wrong := [pair for pair in pairs if len(pair) != 2]:
         raise InputError(f"`{option}` takes two words, such as he,she; not “{','.join(wrong[0])}”.")
     return [(first, second) for first, second in pairs]

@@ -1,24 +1,24 @@
-"""The nearest rows to many vectors at once."""
+"""Exact nearest-neighbour search for many queries at once."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from unlid.estimates import Integers
-from unlid.language.threads import ranges
+from unlid.language.threads import block_ranges
 from unlid.language.vectors.subwords import Matrix
 
-_CELLS = 2**22
+_SCORES_PER_BATCH = 2**22  # More make faster matrix products, and take 4 bytes each.
 
 
-def products(queries: Matrix, keys: Matrix) -> Iterator[tuple[slice, Matrix]]:
-    """Queries × keys, a few queries at a time."""
-    for start, stop in ranges(len(queries), max(16, _CELLS // len(keys))):
+def batched_dot(queries: Matrix, keys: Matrix) -> Iterator[tuple[slice, Matrix]]:
+    """The dot products of queries × keys, in batches, each with its slice of the queries."""
+    for start, stop in block_ranges(len(queries), max(16, _SCORES_PER_BATCH // len(keys))):
         yield slice(start, stop), queries[start:stop] @ keys.T
 
 
-def highest(scores: Matrix, count: int) -> Integers:
-    """The places of the highest along the last axis, in order."""
+def top_indices(scores: Matrix, count: int) -> Integers:
+    """The indices of the `count` highest scores along the last axis, highest first."""
     count = min(count, scores.shape[-1])
     if count == 1:
         return np.asarray(scores.argmax(-1))[..., None]

@@ -1,4 +1,4 @@
-"""Similar words, and analogies."""
+"""Nearest neighbours and word analogies."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ import numpy as np
 
 from unlid.errors import InputError, whole_number
 from unlid.files.tables.arguments import several
-from unlid.language.vectors.embeddings import Embeddings, unit_rows
-from unlid.language.vectors.inspection.nearest import highest
+from unlid.language.vectors.embeddings import Embeddings, unit_vectors
+from unlid.language.vectors.inspection.nearest import top_indices
 from unlid.language.vectors.subwords import Matrix
 from unlid.report.blocks import Bar, Report, Section, Shares
 from unlid.report.numbers import decimals, listing
@@ -20,7 +20,15 @@ MAX_TOP = 100_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Neighbours(Result):
-    """Reads as a list of (word, cosine similarity), the nearest first."""
+    """The nearest words. It iterates and indexes as (word, cosine similarity) pairs.
+
+    Attributes:
+        source: The vectors' name.
+        asked: The query words.
+        is_analogy: Whether the three query words form an analogy.
+        unseen: The out-of-vocabulary query words, whose vectors come from subwords alone.
+        neighbours: The (word, cosine similarity) pairs, nearest first.
+    """
 
     kind: ClassVar[str] = "word-neighbours"
     format: ClassVar[int] = 1
@@ -28,7 +36,7 @@ class Neighbours(Result):
     source: str
     asked: tuple[str, ...]
     is_analogy: bool
-    unseen: tuple[str, ...]  # Asked words whose vectors come from their subwords alone.
+    unseen: tuple[str, ...]
     neighbours: tuple[tuple[str, float], ...]
 
     def __iter__(self) -> Iterator[tuple[str, float]]:
@@ -37,20 +45,20 @@ class Neighbours(Result):
     def __len__(self) -> int:
         return len(self.neighbours)
 
-    def __getitem__(self, at: int) -> tuple[str, float]:
-        return self.neighbours[at]
+    def __getitem__(self, index: int) -> tuple[str, float]:
+        return self.neighbours[index]
 
     def __repr__(self) -> str:
         return f"<Neighbours: {', '.join(f'{word} {cosine:.3f}' for word, cosine in self)}>"
 
     def report(self) -> Report:
-        asked, best = [f"“{each}”" for each in self.asked], f"“{self[0][0]}”" if self else "none"
+        asked, best = [f"“{word}”" for word in self.asked], f"“{self[0][0]}”" if self else "none"
         finding = f"The nearest word to {listing(asked)} is {best}."
         if self.is_analogy:
             finding = "{} is to {} as {} is to {}.".format(*asked, best)
         notes = [
-            f"“{each}” was never seen, so its vector comes from its subwords."
-            for each in self.unseen
+            f"“{word}” was never seen, so its vector comes from its subwords."
+            for word in self.unseen
         ]
         bars = [Bar(word, max(0, cosine), decimals(cosine), "for") for word, cosine in self]
         summary = ["The figures are cosine similarities, from −1 to 1."]
@@ -71,16 +79,16 @@ def analogy(vectors: Embeddings, first: str, second: str, third: str, top: int) 
 
 def _nearest(vectors: Embeddings, asked: tuple[str, ...], signs: Matrix, top: int) -> Neighbours:
     top = whole_number("top", top, 1, MAX_TOP)
-    if not (wanted := signs @ unit_rows(vectors, asked)).any():
+    if not (query := signs @ unit_vectors(vectors, asked)).any():
         raise InputError(f"The vector for {listing(asked)} is all zeros, so no word is near it.")
-    cosines, rows = vectors.cosines(wanted), [*map(vectors.find, asked)]
-    best = [each for each in highest(cosines, top + len(rows)).tolist() if each not in rows][:top]
+    cosines, rows = vectors.cosines(query), [*map(vectors.find, asked)]
+    best = [row for row in top_indices(cosines, top + len(rows)).tolist() if row not in rows][:top]
     result = Neighbours(
         vectors.name,
         asked,
         bool(signs.min() < 0),
         tuple(word for word, row in zip(asked, rows, strict=True) if row is None),
-        tuple((vectors.words[each], float(cosines[each])) for each in best),
+        tuple((vectors.words[row], float(cosines[row])) for row in best),
     )
     result.protect(*vectors.inputs)
     return result

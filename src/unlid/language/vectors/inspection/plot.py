@@ -1,4 +1,4 @@
-"""Words on a flat map: neighbourhoods, the arrows of an analogy, or two aligned languages."""
+"""Two-dimensional PCA plots of neighbourhoods, analogy pairs, or two aligned languages."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,9 +8,9 @@ import numpy as np
 
 from unlid.errors import InputError, whole_number
 from unlid.files.tables.arguments import several
-from unlid.language.vectors.embeddings import Embeddings, unit, unit_rows
+from unlid.language.vectors.embeddings import Embeddings, normalize, unit_vectors
 from unlid.language.vectors.inspection.lists import word_pairs
-from unlid.language.vectors.inspection.mapping import centred, hubness, retrieve
+from unlid.language.vectors.inspection.mapping import centred, csls_nearest, hubness
 from unlid.language.vectors.inspection.neighbours import similar
 from unlid.language.vectors.subwords import Matrix
 from unlid.report.blocks import Charts, Column, Report, Section, Table
@@ -20,27 +20,47 @@ from unlid.report.result import Result
 
 MAX_POINTS = 150
 
-_CANDIDATES = 30_000
+_CANDIDATES = 30_000  # Words searched for a translation. More find rarer ones, and take longer.
 
 
 @dataclass(frozen=True)
 class Group:
+    """Points of one colour.
+
+    Attributes:
+        name: Its name in the legend.
+        words: The words.
+        x: Each word's first coordinate.
+        y: Each word's second coordinate.
+        arrows: Whether arrows join the first word to the second, the third to the fourth, and so
+            on.
+    """
+
     name: str
     words: tuple[str, ...]
     x: tuple[float, ...]
     y: tuple[float, ...]
-    arrows: bool  # From the first word to the second, from the third to the fourth, and so on.
+    arrows: bool
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class WordPlot(Result):
+    """Words projected onto two dimensions.
+
+    Attributes:
+        source: The vectors' name.
+        finding: The headline. It is stored, since it cannot be derived without the vectors.
+        groups: The points.
+        variance: The fraction of the words' variance that the two axes explain.
+    """
+
     kind: ClassVar[str] = "word-plot"
     format: ClassVar[int] = 1
 
     source: str
-    finding: str = field()  # Stored, where other results derive it.
+    finding: str = field()
     groups: tuple[Group, ...]
-    variance: float  # The share of the words' spread that the map shows.
+    variance: float
 
     def __repr__(self) -> str:
         return f"<WordPlot: {self.finding}>"
@@ -48,26 +68,27 @@ class WordPlot(Result):
     def report(self) -> Report:
         lines = [
             Line(
-                each.name,
-                each.x,
-                each.y,
-                at % SERIES,
+                group.name,
+                group.x,
+                group.y,
+                index % SERIES,
                 joined=False,
-                arrows=each.arrows,
-                names=each.words,
+                arrows=group.arrows,
+                names=group.words,
             )
-            for at, each in enumerate(self.groups)
+            for index, group in enumerate(self.groups)
         ]
-        points = np.array([point for each in lines for point in each.points])
+        points = np.array([point for line in lines for point in line.points])
         middle, box = (points.min(0) + points.max(0)) / 2, np.array(MAP_BOX[2:])
-        reach = box * ((np.ptp(points, axis=0) / box).max() or 1) / 2  # One scale both ways.
+        half_size = box * ((np.ptp(points, axis=0) / box).max() or 1) / 2  # One scale both ways.
         x, y = (
-            Axis("", a, b, unit="") for a, b in zip(middle - reach, middle + reach, strict=True)
+            Axis("", low, high, unit="")
+            for low, high in zip(middle - half_size, middle + half_size, strict=True)
         )
         table = Table(
             [
-                Column("Group", [each.name for each in self.groups]),
-                Column("Words", [", ".join(each.words) for each in self.groups]),
+                Column("Group", [group.name for group in self.groups]),
+                Column("Words", [", ".join(group.words) for group in self.groups]),
             ]
         )
         summary = [
@@ -94,45 +115,45 @@ def plot(
     if beside is not None:
         if not pairs:
             keys = centred(beside)[:_CANDIDATES]
-            hubs = hubness(keys, vectors.units(slice(_CANDIDATES)))
-            nearest = retrieve(unit_rows(vectors, asked), keys, hubs, 1)[:, 0]
-            pairs = [(each, beside.words[at]) for each, at in zip(asked, nearest, strict=True)]
-        ours, theirs = zip(*pairs, strict=True)
+            hubs = hubness(keys, vectors.normalized(slice(_CANDIDATES)))
+            nearest = csls_nearest(unit_vectors(vectors, asked), keys, hubs, 1)[:, 0]
+            pairs = [(word, beside.words[row]) for word, row in zip(asked, nearest, strict=True)]
+        sources, targets = zip(*pairs, strict=True)
         groups = [
-            (vectors.name, ours, unit_rows(vectors, ours)),
-            (beside.name, theirs, unit_rows(beside, theirs)),
+            (vectors.name, sources, unit_vectors(vectors, sources)),
+            (beside.name, targets, unit_vectors(beside, targets)),
         ]
         # Each language's words are centred, or the gap between the two would take up the map.
         groups = [(name, names, rows - rows.mean(0)) for name, names, rows in groups]
         finding = f"Across the languages, {listing([f'“{a}” meets “{b}”' for a, b in pairs[:3]])}."
     elif pairs:
-        names = tuple(word for each in pairs for word in each)
-        groups = [("pairs", names, rows := unit_rows(vectors, names))]
-        steps = unit(rows[1::2] - rows[::2])
-        first_axis, count = unit(steps.mean(0)), len(steps)
+        names = tuple(word for word_pair in pairs for word in word_pair)
+        groups = [("pairs", names, rows := unit_vectors(vectors, names))]
+        offsets = normalize(rows[1::2] - rows[::2])
+        first_axis, count = normalize(offsets.mean(0)), len(offsets)
         finding = "One arrow has nothing to be compared with."
         if count > 1:
-            mean = float(((steps @ steps.T).sum() - count) / (count * count - count))
+            mean = float(((offsets @ offsets.T).sum() - count) / (count * count - count))
             finding = (
                 f"The {count} arrows have a mean cosine of {decimals(mean)}, where 1 is parallel "
                 "and 0 unrelated."
             )
     else:
         groups = _neighbourhoods(vectors, asked, whole_number("top", top, 0, MAX_POINTS))
-        finding = f"The words around {listing([f'“{each}”' for each in asked[:6]])}."
-    points, variance = _flattened(np.vstack([rows for *_, rows in groups]), first_axis)
+        finding = f"The words around {listing([f'“{word}”' for word in asked[:6]])}."
+    points, variance = _project_2d(np.vstack([rows for *_, rows in groups]), first_axis)
     placed = np.split(points, np.cumsum([len(names) for _, names, _ in groups])[:-1])
-    found = tuple(
+    plotted = tuple(
         Group(
             name,
             tuple(names),
-            tuple(own[:, 0].tolist()),
-            tuple(own[:, 1].tolist()),
+            tuple(coordinates[:, 0].tolist()),
+            tuple(coordinates[:, 1].tolist()),
             first_axis is not None,
         )
-        for (name, names, _), own in zip(groups, placed, strict=True)
+        for (name, names, _), coordinates in zip(groups, placed, strict=True)
     )
-    result = WordPlot(vectors.name, finding, found, variance)
+    result = WordPlot(vectors.name, finding, plotted, variance)
     result.protect(*vectors.inputs, *(beside.inputs if beside else ()))
     return result
 
@@ -142,14 +163,20 @@ def _neighbourhoods(
 ) -> list[tuple[str, Any, Matrix]]:
     taken, groups = set(asked), []
     for word in dict.fromkeys(asked):
-        near = [each for each, _ in similar(vectors, word, top) if each not in taken] if top else []
+        near = (
+            [other for other, _ in similar(vectors, word, top) if other not in taken] if top else []
+        )
         taken |= set(near)
-        groups.append((word, [word, *near], unit_rows(vectors, [word, *near])))
+        groups.append((word, [word, *near], unit_vectors(vectors, [word, *near])))
     return groups
 
 
-def _flattened(rows: Matrix, first_axis: Matrix | None) -> tuple[Matrix, float]:
-    """On the two principal axes; or on the given one, and the principal one across it."""
+def _project_2d(rows: Matrix, first_axis: Matrix | None) -> tuple[Matrix, float]:
+    """Project onto two principal components, or onto `first_axis` and the first one orthogonal to
+    it.
+
+    Returns the points and the explained variance.
+    """
     if len(rows) > MAX_POINTS:
         raise InputError(f"A map holds up to {MAX_POINTS} words. Give fewer, or lower `top`.")
     rows = np.pad(rows - rows.mean(0), ((0, 1), (0, 1)))  # So that there are two axes at least.
@@ -157,7 +184,7 @@ def _flattened(rows: Matrix, first_axis: Matrix | None) -> tuple[Matrix, float]:
         axes = np.linalg.svd(rows, full_matrices=False)[2][:2]
     else:
         first_axis = np.pad(first_axis, (0, 1))
-        across = rows - np.outer(rows @ first_axis, first_axis)
-        axes = np.array([first_axis, np.linalg.svd(across, full_matrices=False)[2][0]])
+        residual = rows - np.outer(rows @ first_axis, first_axis)
+        axes = np.array([first_axis, np.linalg.svd(residual, full_matrices=False)[2][0]])
     points = (rows @ axes.T)[:-1]
     return points, float(np.square(points).sum() / (np.square(rows).sum() or 1))

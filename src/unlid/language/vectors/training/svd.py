@@ -1,4 +1,4 @@
-"""Positive pointwise mutual information, and its leading singular vectors."""
+"""Truncated SVD of the positive pointwise mutual information (PPMI) matrix."""
 
 from itertools import pairwise
 from typing import Any
@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from unlid import progress
 from unlid.estimates import Floats
 from unlid.language.corpus.corpus import Corpus
-from unlid.language.kernels import lean_kernel
+from unlid.language.kernels import no_alloc_kernel
 from unlid.language.vectors.subwords import Matrix
 from unlid.language.vectors.training.counting import count_cooccurrences
 from unlid.language.vectors.training.rows import (
-    Table,
+    RowTable,
+    axpy,
     load,
     new_table,
-    plus,
     prefetch,
     store,
     table_of,
@@ -25,11 +25,12 @@ from unlid.language.vectors.training.rows import (
 from unlid.language.vectors.training.settings import Settings
 from unlid.threads import in_threads
 
-_SMOOTHING = 0.75
-_POWER = 0.5  # Of the singular values.
-_ROUNDS = 5
-_SPARE = 20  # Directions beyond those that are wanted.
-_AHEAD = 8
+_SMOOTHING = 0.75  # Context distribution smoothing. Below 1, it damps PMI's bias to rare contexts.
+_SINGULAR_POWER = 0.5  # At 1 the first directions dominate, and at 0 all count alike.
+_POWER_ITERATIONS = 5  # Each makes the SVD more exact, for two sparse products.
+# Extra directions, which make the last ones more exact and every product slower.
+_OVERSAMPLES = 20
+_PREFETCH_DISTANCE = 8  # Cells. Farther hides more latency, until rows are evicted before use.
 
 
 def train_svd(corpus: Corpus, settings: Settings) -> Matrix:
@@ -38,7 +39,7 @@ def train_svd(corpus: Corpus, settings: Settings) -> Matrix:
     forward, backward = ppmi(counts)
     size, dim = len(corpus.words), settings.dim
 
-    def times(values: Matrix, dense: Matrix) -> Matrix:
+    def matmul(values: Matrix, dense: Matrix) -> Matrix:
         table, out = table_of(dense), new_table(*dense.shape)
         edges = np.searchsorted(counts.indptr, np.linspace(0, counts.nnz, 8 * settings.threads))
 
@@ -50,11 +51,11 @@ def train_svd(corpus: Corpus, settings: Settings) -> Matrix:
 
     # Halko, Martinsson and Tropp's randomised SVD.
     generator = np.random.default_rng(settings.seed)
-    right = generator.standard_normal((size, min(size, dim + _SPARE)), np.float32)
-    for _ in range(_ROUNDS):
-        right = _orthonormal(times(backward, _orthonormal(times(forward, right))[0]))[0]
-    left, singular = _orthonormal(times(forward, right))
-    vectors = left[:, :dim] * (singular[:dim] ** _POWER).astype(np.float32)
+    right = generator.standard_normal((size, min(size, dim + _OVERSAMPLES)), np.float32)
+    for _ in range(_POWER_ITERATIONS):
+        right = _orthonormal(matmul(backward, _orthonormal(matmul(forward, right))[0]))[0]
+    left, singular = _orthonormal(matmul(forward, right))
+    vectors = left[:, :dim] * (singular[:dim] ** _SINGULAR_POWER).astype(np.float32)
     return np.pad(vectors, ((0, 0), (0, dim - vectors.shape[1])))
 
 
@@ -62,35 +63,36 @@ def ppmi(counts: Any) -> tuple[Matrix, Matrix]:
     """The PPMI matrix and its transpose, as values for the cells of the symmetric `counts`."""
     totals = np.maximum(counts.sum(1), 1e-30)
     contexts = totals**_SMOOTHING
-    of_words, of_contexts = np.log([totals, contexts / contexts.sum()]).astype(np.float32)
-    logs, sizes = np.log(counts.data.astype(np.float32)), np.diff(counts.indptr)
-    forward = logs - of_words.repeat(sizes) - of_contexts[counts.indices]
-    backward = logs - of_contexts.repeat(sizes) - of_words[counts.indices]
+    log_words, log_contexts = np.log([totals, contexts / contexts.sum()]).astype(np.float32)
+    log_counts, sizes = np.log(counts.data.astype(np.float32)), np.diff(counts.indptr)
+    forward = log_counts - log_words.repeat(sizes) - log_contexts[counts.indices]
+    backward = log_counts - log_contexts.repeat(sizes) - log_words[counts.indices]
     return forward.clip(min=0, out=forward), backward.clip(min=0, out=backward)
 
 
 def _orthonormal(tall: Matrix) -> tuple[Matrix, Floats]:
-    """Its left singular vectors and their values, largest first. Those of no weight are zeros."""
-    squares, directions = (
-        each[..., ::-1] for each in np.linalg.eigh((tall.T @ tall).astype(float))
+    """A tall matrix's left singular vectors and values, largest first. Null ones are zeros."""
+    eigenvalues, eigenvectors = (
+        array[..., ::-1] for array in np.linalg.eigh((tall.T @ tall).astype(float))
     )
-    singular = np.sqrt(np.where(squares > 1e-7 * squares[0], squares, 0))
-    return tall @ (directions / np.where(singular, singular, np.inf)).astype(np.float32), singular
+    singular = np.sqrt(np.where(eigenvalues > 1e-7 * eigenvalues[0], eigenvalues, 0))
+    return tall @ (eigenvectors / np.where(singular, singular, np.inf)).astype(np.float32), singular
 
 
-@lean_kernel
+@no_alloc_kernel
 def _multiply(
-    ends: NDArray[Any],
+    indptr: NDArray[Any],
     columns: NDArray[Any],
     values: Matrix,
-    dense: Table,
-    out: Table,
+    dense: RowTable,
+    out: RowTable,
     first: int,
     last: int,
 ) -> None:
+    """Rows `first` to `last` of a CSR matrix times a dense one."""
     for word in range(first, last):
         row = zeros(dense)
-        for at in range(ends[word], ends[word + 1]):
-            prefetch(dense, columns[min(at + _AHEAD, len(columns) - 1)])
-            row = plus(row, values[at], load(dense, columns[at]))
+        for cell in range(indptr[word], indptr[word + 1]):
+            prefetch(dense, columns[min(cell + _PREFETCH_DISTANCE, len(columns) - 1)])
+            row = axpy(row, values[cell], load(dense, columns[cell]))
         store(out, word, row)

@@ -1,4 +1,4 @@
-"""`unlid.train_vectors` and `unlid.cooccurrences`."""
+"""`unlid.train_vectors`."""
 
 import math
 from dataclasses import asdict
@@ -11,14 +11,15 @@ from unlid.language.choices import Tokens, VectorMethod
 from unlid.language.corpus.corpus import open_corpus
 from unlid.language.threads import thread_count
 from unlid.language.vectors.record import Epoch, VectorTraining
-from unlid.language.vectors.subwords import Hashing
-from unlid.language.vectors.training.counting import MAX_WINDOW, no_neighbours
-from unlid.language.vectors.training.settings import Settings, diverged
+from unlid.language.vectors.subwords import SubwordHashing
+from unlid.language.vectors.training.counting import MAX_WINDOW, no_context_error
+from unlid.language.vectors.training.settings import Settings, divergence_error
 from unlid.language.vectors.training.word2vec import train_word2vec
 from unlid.language.vectors.vectors import Vectors
 
 MAX_DIM = 1024
 
+# Initial learning rates. Higher ones converge in fewer epochs, until training diverges.
 _RATES = {"skipgram": 0.05, "cbow": 0.07, "fasttext": 0.075, "glove": 0.1, "svd": 1}
 
 
@@ -45,17 +46,17 @@ def train_vectors(
         corpus: A text file, compressed or not, a folder, a pattern or a list of them; or sentences
             as lists of words. No window reaches past the end of a line.
         method: "fasttext" also gives vectors for unseen words; "svd" factorises the PPMI matrix.
-        dim: The length of each vector.
-        window: How many words on each side are a word's context. 5, and for GloVe 15.
+        dim: The embedding dimension.
+        window: The context window, in words on each side. The default is 5, and for GloVe 15.
         epochs: The default is more for a smaller corpus, from 5 to 15; for GloVe, 20 or more.
-        min_count: Rarer words are left out.
-        max_words: Keep only so many of the commonest words.
-        negatives: Words drawn as counter-examples, in skip-gram, CBOW and fastText.
-        subsample: In those, words with more than this share of the text are thinned out.
-        rate: The learning rate at the start.
+        min_count: Words that occur less often are left out.
+        max_words: The largest vocabulary size. The most frequent words are kept.
+        negatives: The number of negative samples, in skip-gram, CBOW and fastText.
+        subsample: In those, the frequency above which words are subsampled.
+        rate: The initial learning rate.
         tokens: "spaces" takes the text as it stands. "words" puts it in lower case and drops its
             punctuation. The default is "words" where punctuation sticks to words.
-        encoding: The files'. The default is UTF-8.
+        encoding: The encoding of the files. The default is UTF-8.
         workers: Threads. The default is one a core. With one, a seed repeats its vectors exactly.
 
     Raises:
@@ -93,14 +94,14 @@ def train_vectors(
 
             matrix, history = train_glove(text, settings)
         else:
-            hashing, unused = Hashing() if method == "fasttext" else None, unused[:1]
+            hashing, unused = SubwordHashing() if method == "fasttext" else None, unused[:1]
             matrix, subwords, history = train_word2vec(
-                text, settings, averages=method == "cbow", hashing=hashing
+                text, settings, cbow=method == "cbow", hashing=hashing
             )
-            if not any(each.loss for each in history):
-                raise no_neighbours(text)
+            if not any(epoch.loss for epoch in history):
+                raise no_context_error(text)
     if not np.isfinite(matrix).all():
-        raise diverged(settings)
+        raise divergence_error(settings)
     used = {name: value for name, value in asdict(settings).items() if name not in unused}
     training = VectorTraining(
         text.name,
@@ -127,11 +128,12 @@ def train_vectors(
 
 
 def _default_rate(method: VectorMethod, window: int, negatives: int) -> float:
-    """A step sums over a window's words and negatives, so more of them need smaller steps."""
-    crowding = window * (1 + negatives) / 30 if method in ("skipgram", "fasttext") else 1
-    return round(_RATES[method] / math.sqrt(max(1, crowding)), 4)
+    """A step sums gradients over a window's words and negatives, so more need a lower rate."""
+    relative_terms = window * (1 + negatives) / 30 if method in ("skipgram", "fasttext") else 1
+    return round(_RATES[method] / math.sqrt(max(1, relative_terms)), 4)
 
 
 def _default_epochs(method: VectorMethod, words: int) -> int:
-    seen, fewest, most = (20e6, 20, 500) if method == "glove" else (60e6, 5, 15)
-    return min(max(fewest, round(seen / words)), most)
+    """Enough epochs to see a target number of tokens, within limits."""
+    target_tokens, fewest, most = (20e6, 20, 500) if method == "glove" else (60e6, 5, 15)
+    return min(max(fewest, round(target_tokens / words)), most)

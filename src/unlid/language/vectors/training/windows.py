@@ -11,40 +11,41 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unlid.estimates import Floats, Integers
-from unlid.language.corpus.splitting import BREAK, Ids
-from unlid.language.kernels import inlined, kernel, lean_kernel
+from unlid.language.corpus.splitting import LINE_END, Ids
+from unlid.language.kernels import inlined, kernel, no_alloc_kernel
 from unlid.language.vectors.training.rows import (
-    Table,
+    RowTable,
+    axpy,
     dot,
     load,
     new_table,
-    plus,
     prefetch,
     store,
     zeros,
 )
 
-_REACH, _STEPS = 8.0, 4096
-_SCORES = (np.arange(_STEPS + 1) + 0.5) * (2 * _REACH / _STEPS) - _REACH
-# For a score that should be low: the sigmoid, and the loss. The ends stand for all beyond them.
-_LOGISTIC = np.stack([1 / (1 + np.exp(-_SCORES)), np.logaddexp(0, _SCORES)], 1).astype(np.float32)
+# The sigmoid is a look-up table, as in word2vec. More entries are more exact, and take more cache.
+_MAX_LOGIT, _TABLE_SIZE = 8.0, 4096
+_LOGITS = (np.arange(_TABLE_SIZE + 1) + 0.5) * (2 * _MAX_LOGIT / _TABLE_SIZE) - _MAX_LOGIT
+# For a negative sample's logit: the sigmoid and the loss. Logits past the ends are clipped.
+_LOGISTIC = np.stack([1 / (1 + np.exp(-_LOGITS)), np.logaddexp(0, _LOGITS)], 1).astype(np.float32)
 _LOGISTIC[0] = 0
 
-_AHEAD = 2  # Windows, for prefetching.
+_PREFETCH_DISTANCE = 2  # Windows. Farther hides more latency, until rows are evicted before use.
 
 
 @kernel
-def alias_table(shares: Floats) -> NDArray[np.uint32]:
-    """Walker's table, for drawing in constant time: each slot's threshold and its other word."""
-    left = shares * (len(shares) / shares.sum())
-    table = np.empty((len(left), 2), np.uint32)
-    table[:, 0], table[:, 1] = 2**32 - 1, np.arange(len(left))
-    small, large = list(np.flatnonzero(left < 1)), list(np.flatnonzero(left >= 1))
+def alias_table(weights: Floats) -> NDArray[np.uint32]:
+    """Walker's alias table, for sampling in constant time: each slot's threshold and alias."""
+    scaled = weights * (len(weights) / weights.sum())
+    table = np.empty((len(scaled), 2), np.uint32)
+    table[:, 0], table[:, 1] = 2**32 - 1, np.arange(len(scaled))
+    small, large = list(np.flatnonzero(scaled < 1)), list(np.flatnonzero(scaled >= 1))
     while small and large:
-        poor, rich = small.pop(), large[-1]
-        table[poor, 0], table[poor, 1] = np.uint32(left[poor] * (2**32 - 1)), rich
-        left[rich] -= 1 - left[poor]
-        if left[rich] < 1:
+        under, over = small.pop(), large[-1]
+        table[under, 0], table[under, 1] = np.uint32(scaled[under] * (2**32 - 1)), over
+        scaled[over] -= 1 - scaled[under]
+        if scaled[over] < 1:
             small.append(large.pop())
     return table
 
@@ -63,148 +64,149 @@ def _random(state: Any) -> tuple[Any, Any, Any]:
 def draw(
     stream: Ids, keep: Integers, aliases: NDArray[np.uint32], window: int, negatives: int, seed: int
 ) -> tuple[Ids, Ids]:
-    """How far each word that survives subsampling looks, and a row of it and its negatives."""
-    reaches, targets = (
-        np.empty(len(stream), np.int32),
-        np.empty((len(stream), 1 + negatives), np.int32),
-    )
+    """Subsample frequent words. Returns a window size and a (word, *negatives) row for each."""
+    window_sizes = np.empty(len(stream), np.int32)
+    targets = np.empty((len(stream), 1 + negatives), np.int32)
     state, count = np.uint64(seed), 0
     for word in stream:
         state, first, second = _random(state)
-        reaches[count], targets[count, 0] = 1 + (second * window >> 32), word
-        count += word == BREAK or first < keep[word]
-    for at in range(count):
-        for place in range(1, 1 + negatives):
+        window_sizes[count], targets[count, 0] = 1 + (second * window >> 32), word
+        count += word == LINE_END or first < keep[word]
+    for position in range(count):
+        for column in range(1, 1 + negatives):
             state, first, second = _random(state)
             slot = first * len(aliases) >> 32
-            other = np.int64(aliases[slot, 1])
-            targets[at, place] = other + (slot - other) * (second <= aliases[slot, 0])
-    return reaches[:count], targets[:count]
+            alias = np.int64(aliases[slot, 1])
+            targets[position, column] = alias + (slot - alias) * (second <= aliases[slot, 0])
+    return window_sizes[:count], targets[:count]
 
 
 @inlined
-def composed(inputs: Table, starts: Integers, parts: Ids, word: int) -> Any:
-    """The mean of a word's rows."""
-    row, share = zeros(inputs), np.float32(1 / (starts[word + 1] - starts[word]))
-    for place in range(starts[word], starts[word + 1]):
-        row = plus(row, share, load(inputs, parts[place]))
+def composed(inputs: RowTable, starts: Integers, parts: Ids, word: int) -> Any:
+    """A word's input vector: the mean of its own row and its subwords' rows."""
+    row, weight = zeros(inputs), np.float32(1 / (starts[word + 1] - starts[word]))
+    for part in range(starts[word], starts[word + 1]):
+        row = axpy(row, weight, load(inputs, parts[part]))
     return row
 
 
-@lean_kernel
-def compose_all(inputs: Table, starts: Integers, parts: Ids, out: Table) -> None:
+@no_alloc_kernel
+def compose_all(inputs: RowTable, starts: Integers, parts: Ids, out: RowTable) -> None:
     for word in range(len(out)):
         store(out, word, composed(inputs, starts, parts, word))
 
 
 @inlined
-def _word(targets: Ids, at: int) -> Any:
-    return targets[at, 0] if 0 <= at < len(targets) else BREAK
+def _word(targets: Ids, position: int) -> Any:
+    return targets[position, 0] if 0 <= position < len(targets) else LINE_END
 
 
 def train_windows(
-    reaches: Ids,
+    window_sizes: Ids,
     targets: Ids,
-    inputs: Table,
-    outputs: Table,
+    inputs: RowTable,
+    outputs: RowTable,
     starts: Integers,
     parts: Ids,
     rate: float,
-    averages: bool,
+    cbow: bool,
 ) -> tuple[float, int]:
     """One gradient step for each window. Returns the summed loss, and the predictions made.
 
-    With `averages`, as in CBOW, the window's mean predicts the centre, and not each word alone.
+    With `cbow`, the window's mean predicts the centre. Otherwise each word of it does so alone.
     """
-    window, width = int(reaches.max(initial=1)), targets.shape[1]
+    window, width = int(window_sizes.max(initial=1)), targets.shape[1]
     ring = 1 << (2 * window).bit_length()
     scratch = new_table(2 * ring + 1 + width, inputs["values"].shape[1])
-    room = scratch, np.empty(ring, np.int64), np.empty((ring, width), np.float32), _LOGISTIC
-    return _train(reaches, targets, inputs, outputs, starts, parts, *room, window, rate, averages)
+    buffers = scratch, np.empty(ring, np.int64), np.empty((ring, width), np.float32), _LOGISTIC
+    return _train(
+        window_sizes, targets, inputs, outputs, starts, parts, *buffers, window, rate, cbow
+    )
 
 
-@lean_kernel
+@no_alloc_kernel
 def _train(  # noqa: C901
-    reaches: Ids,
+    window_sizes: Ids,
     targets: Ids,
-    inputs: Table,
-    outputs: Table,
+    inputs: RowTable,
+    outputs: RowTable,
     starts: Integers,
     parts: Ids,
-    scratch: Table,
+    scratch: RowTable,
     slots: Integers,
     errors: NDArray[np.float32],
     logistic: NDArray[np.float32],
     window: int,
     rate: float,
-    averages: bool,
+    cbow: bool,
 ) -> tuple[float, int]:
     count, width = targets.shape
-    ring = len(slots)  # `scratch` has the window's rows as they are, and then as they were fetched.
+    # `scratch` holds a ring buffer of the window's rows, then those rows as first fetched, then the
+    # CBOW mean, then copies of the output rows.
+    ring = len(slots)
     mean, copies = 2 * ring, 2 * ring + 1
     loss, predictions, step = 0.0, 0, np.float32(rate)
-    for at in range(-window, count + window):
-        word = _word(targets, at + window + _AHEAD)
-        if word != BREAK:
-            for place in range(starts[word], starts[word + 1]):
-                prefetch(inputs, parts[place])
-        if _word(targets, at + _AHEAD) != BREAK:
-            for place in range(width):
-                prefetch(outputs, targets[at + _AHEAD, place])
-        word = _word(targets, at + window)
-        if word != BREAK:
+    for centre in range(-window, count + window):
+        word = _word(targets, centre + window + _PREFETCH_DISTANCE)
+        if word != LINE_END:
+            for part in range(starts[word], starts[word + 1]):
+                prefetch(inputs, parts[part])
+        if _word(targets, centre + _PREFETCH_DISTANCE) != LINE_END:
+            for target in range(width):
+                prefetch(outputs, targets[centre + _PREFETCH_DISTANCE, target])
+        word = _word(targets, centre + window)
+        if word != LINE_END:
             row = composed(inputs, starts, parts, word)
-            store(scratch, (at + window) & (ring - 1), row)
-            store(scratch, ring + ((at + window) & (ring - 1)), row)
+            store(scratch, (centre + window) & (ring - 1), row)
+            store(scratch, ring + ((centre + window) & (ring - 1)), row)
 
         size = 0
-        if _word(targets, at) != BREAK:
+        if _word(targets, centre) != LINE_END:
             for side in (-1, 1):
-                for other in range(at + side, at + side * (reaches[at] + 1), side):
-                    if _word(targets, other) == BREAK:
+                for other in range(centre + side, centre + side * (window_sizes[centre] + 1), side):
+                    if _word(targets, other) == LINE_END:
                         break
                     slots[size] = other & (ring - 1)
                     size += 1
         if size:
-            first, last = (size, size + 1) if averages else (0, size)
-            if averages:
-                row, share = zeros(inputs), np.float32(1 / size)
-                for each in range(size):
-                    row = plus(row, share, load(scratch, slots[each]))
+            first, last = (size, size + 1) if cbow else (0, size)
+            if cbow:
+                row, weight = zeros(inputs), np.float32(1 / size)
+                for context in range(size):
+                    row = axpy(row, weight, load(scratch, slots[context]))
                 store(scratch, mean, row)
                 slots[size] = mean
-            for place in range(width):
-                row = load(outputs, targets[at, place])
-                store(scratch, copies + place, row)
-                for each in range(first, last):
-                    errors[each, place] = dot(row, load(scratch, slots[each]))
-            own = np.float32(0)
-            for place in range(width):
-                sign = np.float32(1 if place else -1)
-                counts = np.float32(not place or targets[at, place] != targets[at, 0])
-                row = load(outputs, targets[at, place])
-                for each in range(first, last):
-                    level = (sign * errors[each, place] + np.float32(_REACH)) * np.float32(
-                        _STEPS / 2 / _REACH
-                    )
-                    level = level if level > 0 else np.float32(0)  # Also where it is NaN.
-                    entry = np.uint32(level if level < _STEPS else np.float32(_STEPS))
-                    errors[each, place] = error = -sign * counts * step * logistic[entry, 0]
-                    own += counts * logistic[entry, 1]
-                    row = plus(row, error, load(scratch, slots[each]))
-                store(outputs, targets[at, place], row)
-            for each in range(first, last):
+            for target in range(width):
+                row = load(outputs, targets[centre, target])
+                store(scratch, copies + target, row)
+                for context in range(first, last):
+                    errors[context, target] = dot(row, load(scratch, slots[context]))
+            window_loss = np.float32(0)
+            for target in range(width):
+                sign = np.float32(1 if target else -1)
+                is_counted = np.float32(not target or targets[centre, target] != targets[centre, 0])
+                row = load(outputs, targets[centre, target])
+                for context in range(first, last):
+                    shifted = sign * errors[context, target] + np.float32(_MAX_LOGIT)
+                    index = shifted * np.float32(_TABLE_SIZE / 2 / _MAX_LOGIT)
+                    index = index if index > 0 else np.float32(0)  # Also where it is NaN.
+                    entry = np.uint32(index if index < _TABLE_SIZE else np.float32(_TABLE_SIZE))
+                    errors[context, target] = error = -sign * is_counted * step * logistic[entry, 0]
+                    window_loss += is_counted * logistic[entry, 1]
+                    row = axpy(row, error, load(scratch, slots[context]))
+                store(outputs, targets[centre, target], row)
+            for context in range(first, last):
                 row = zeros(inputs)
-                for place in range(width):
-                    row = plus(row, errors[each, place], load(scratch, copies + place))
-                for other in range(0 if averages else each, size if averages else each + 1):
-                    store(scratch, slots[other], plus(load(scratch, slots[other]), 1, row))
-            loss, predictions = loss + float(own), predictions + last - first
+                for target in range(width):
+                    row = axpy(row, errors[context, target], load(scratch, copies + target))
+                for other in range(0 if cbow else context, size if cbow else context + 1):
+                    store(scratch, slots[other], axpy(load(scratch, slots[other]), 1, row))
+            loss, predictions = loss + float(window_loss), predictions + last - first
 
-        word = _word(targets, at - window)
-        if word != BREAK:
-            slot = (at - window) & (ring - 1)
-            row = plus(load(scratch, slot), -1, load(scratch, ring + slot))
-            for place in range(starts[word], starts[word + 1]):
-                store(inputs, parts[place], plus(load(inputs, parts[place]), 1, row))
+        word = _word(targets, centre - window)
+        if word != LINE_END:
+            slot = (centre - window) & (ring - 1)
+            row = axpy(load(scratch, slot), -1, load(scratch, ring + slot))
+            for part in range(starts[word], starts[word + 1]):
+                store(inputs, parts[part], axpy(load(inputs, parts[part]), 1, row))
     return loss, predictions
