@@ -6,6 +6,9 @@ from typing import ClassVar
 from unlid.estimates import Estimate
 from unlid.report.result import Result
 
+# The interval is by batch means. Longer batches are closer to independent, but there are fewer.
+BATCH_TOKENS = 200
+
 
 @dataclass(frozen=True)
 class ModelScore:

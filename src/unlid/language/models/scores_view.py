@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from unlid.language.models.scores import ModelScore, Scores
+from unlid.language.models.scores import BATCH_TOKENS, ModelScore, Scores
 from unlid.report.blocks import Block, Column, Paragraph, Report, Section, Table
 from unlid.report.numbers import number, percent, tenths
 from unlid.report.passages import Passage, Passages, Run
@@ -21,8 +21,8 @@ def report(scores: Scores) -> Report:
     rivals = groups[first.vocabulary]
     best = min(rivals, key=lambda model: model.perplexity.value or math.inf)
     finding = f"{best.name} has a perplexity of {_format_perplexity(best.perplexity.value)}"
-    # Release 0.1.0 saved a missing interval as one of no width.
-    is_short = best.perplexity.low == best.perplexity.high
+    # The token count also covers results of release 0.1.0, which saved an interval of no width.
+    is_short = best.perplexity.low is None or best.tokens <= BATCH_TOKENS
     if rivals[1:]:
         finding += f", the lowest of the {len(rivals)} with its vocabulary"
         finding += ", but the text is too short to tell which model is better" * is_short
@@ -33,7 +33,7 @@ def report(scores: Scores) -> Report:
         f"Of the {best.tokens:,} tokens, {tenths(best.unknown_rate)} are unknown to it.",
     ]
     if is_short:
-        summary.append("The text is too short for an interval. Another may score very differently.")
+        summary.append("The text is too short for an interval. Other text may score far from this.")
     notes, blocks = [*scores.notes], list[Block]()
     if len(groups) > 1:
         notes.append(

@@ -11,14 +11,12 @@ from unlid.errors import InputError
 from unlid.estimates import Estimate, Flags, Floats, Mean
 from unlid.files.tables.writing import unused_name
 from unlid.language.models.base import TokenModel
-from unlid.language.models.scores import ModelScore, Scores
+from unlid.language.models.scores import BATCH_TOKENS, ModelScore, Scores
 from unlid.language.models.texts import open_text
 from unlid.language.models.vocabulary import Token
 
 _EXCERPT_LENGTH = 1500  # Characters whose surprisal is stored. More make a longer report.
 _MAX_LOSS = 700  # Nats. Its exponential is still a finite float.
-# The interval is by batch means. Longer batches are closer to independent, but there are fewer.
-_BATCH_TOKENS = 200
 _RETOKENIZED_NOTE = (
     "The model was trained on prepared text, and this text is plain. Its punctuation was split "
     "off, marks that the model does not know were skipped, and letter case was ignored."
@@ -99,7 +97,7 @@ class _Accumulator:
             raise InputError(
                 f"{self.model.name} gives NaN or infinity. Check that its file is whole."
             )
-        starts = np.arange(0, len(log_probs), _BATCH_TOKENS)
+        starts = np.arange(0, len(log_probs), BATCH_TOKENS)
         lengths = np.diff(starts, append=len(log_probs))
         self._batches.append(np.array([np.add.reduceat(log_probs, starts), lengths]))
         self.count += len(log_probs)
