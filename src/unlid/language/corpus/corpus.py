@@ -137,10 +137,8 @@ def _encode(
         if tokens == "words":
             lines = islice(fold_case("\n".join(pieces)).split("\n"), len(pieces))
             split_pieces = [split_words(line, keep_punctuation=keep_punctuation) for line in lines]
-            words, starts = (
-                [*chain.from_iterable(split_pieces)],
-                np.cumsum([0, *map(len, split_pieces)]),
-            )
+            words = [*chain.from_iterable(split_pieces)]
+            starts = np.cumsum([0, *map(len, split_pieces)])
         word_ids = np.fromiter(map(index.__getitem__, words), np.int32, len(words))
         if len(index) > MAX_DISTINCT:
             raise InputError(

@@ -89,10 +89,8 @@ def train_language_model(
     if order is not None and kind in ("rnn", "lstm"):
         raise InputError("A recurrent network reads all the earlier words. Leave `order` out.")
     order = whole_number("order", 5 if order is None else order, 1 + (kind != "ngram"), MAX_ORDER)
-    seed, vocab_limit = (
-        checked_seed(seed),
-        max_words or (None if kind == "ngram" else _NETWORK_VOCAB_SIZE),
-    )
+    seed = checked_seed(seed)
+    vocab_limit = max_words or (None if kind == "ngram" else _NETWORK_VOCAB_SIZE)
     if checkpoint:
         check_destination(Path(checkpoint).expanduser())
     with open_corpus(

@@ -58,10 +58,8 @@ class Vocabulary:
                 if "s>" in text
                 else self.index.get
             )
-            token_ids, starts = (
-                [get(chunk, UNKNOWN) for chunk in chunks],
-                np.arange(len(chunks) + 1),
-            )
+            token_ids = [get(chunk, UNKNOWN) for chunk in chunks]
+            starts = np.arange(len(chunks) + 1)
         else:
             tokenized = [self._tokenize_chunk(chunk, strict) for chunk in chunks]
             token_ids = [index for tokens in tokenized for _, _, index in tokens]

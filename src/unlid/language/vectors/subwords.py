@@ -36,10 +36,8 @@ class SubwordHashing:
             len(char_starts)
         )  # Characters to the word's end.
         signed = text.view(np.int8).astype(np.uint32)  # fastText takes its bytes as signed.
-        starts, hashes = (
-            np.arange(len(char_starts)),
-            np.full(len(char_starts), 2166136261, np.uint32),
-        )
+        starts = np.arange(len(char_starts))
+        hashes = np.full(len(char_starts), 2166136261, np.uint32)
         buckets = np.full(
             (len(char_starts), max(0, self.longest - self.shortest + 1)), -1, np.int32
         )

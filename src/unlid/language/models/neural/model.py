@@ -85,14 +85,10 @@ def chosen_device(device: Any) -> torch.device:
 @torch.no_grad()
 def sequence_log_probs(network: Network, ids: Tensor) -> Tensor:
     """The log-probability of every token but the first, for `ids` of time × batch."""
-    log_probs, state = (
-        torch.empty_like(ids[1:], dtype=torch.float32),
-        network.initial_state(ids.shape[1]),
-    )
-    steps, rows = (
-        max(1, _TOKENS_PER_PASS // ids.shape[1]),
-        max(32, _LOGITS_PER_CHUNK // network.shape.words),
-    )
+    log_probs = torch.empty_like(ids[1:], dtype=torch.float32)
+    state = network.initial_state(ids.shape[1])
+    steps = max(1, _TOKENS_PER_PASS // ids.shape[1])
+    rows = max(32, _LOGITS_PER_CHUNK // network.shape.words)
     for start in range(0, len(log_probs), steps):
         hidden, state = network(ids[:-1][start : start + steps], state)
         pairs = zip(

@@ -60,16 +60,12 @@ def fit(
     )
     if checkpoint and checkpoint.exists():
         run.restore(checkpoint)
-    state, loss, steps = (
-        run.position,
-        SampledSoftmaxLoss(batches.counts),
-        schedule.epochs * batches.count,
-    )
-    batch_tokens, began, saved_at = (
-        BPTT_STEPS * batches.batch_size,
-        time.monotonic() - state.seconds,
-        state.seconds,
-    )
+    state = run.position
+    loss = SampledSoftmaxLoss(batches.counts)
+    steps = schedule.epochs * batches.count
+    batch_tokens = BPTT_STEPS * batches.batch_size
+    began = time.monotonic() - state.seconds
+    saved_at = state.seconds
     meter = progress.Meter("Training", steps * batch_tokens, state.step * batch_tokens, " words")
     validation_seconds = 0.0  # Reserved for the last validation.
     while state.ending is None:

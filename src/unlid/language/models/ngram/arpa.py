@@ -35,10 +35,8 @@ def arpa_blocks(vocabulary: Vocabulary, levels: Sequence[Level]) -> Iterator[byt
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    first_words, later_words = (
-        pa.array([_START_WORD, *vocabulary.words[1:]]),
-        pa.array(vocabulary.words),
-    )
+    first_words = pa.array([_START_WORD, *vocabulary.words[1:]])
+    later_words = pa.array(vocabulary.words)
     sizes = "".join(
         f"ngram {n}={len(level.words) + (n == 1)}\n" for n, level in enumerate(levels, 1)
     )

@@ -93,10 +93,8 @@ def _count_ngrams(stream: Ids, vocab_size: int, order: int) -> Iterator[_NgramCo
     """Count the n-grams of each order, by radix-sorting positions on (context, next word)."""
     zeros, counts = np.zeros(vocab_size, np.int32), np.bincount(stream[1:], minlength=vocab_size)
     yield _NgramCounts(zeros, np.arange(vocab_size, dtype=np.int32), zeros, counts.astype(np.int32))
-    ngram_ids, ngram_count = (
-        stream.copy(),
-        vocab_size,
-    )  # The index of the n-gram that ends at each position.
+    ngram_ids = stream.copy()
+    ngram_count = vocab_size
     by_word, _ = counting_sort(stream, np.arange(1, len(stream), dtype=np.int32), 0, vocab_size)
     for n in range(2, order + 1):
         positions = counting_sort(ngram_ids, by_word, -1, ngram_count)[0]

@@ -36,10 +36,8 @@ class NgramModel(WordModel):
         self.levels, self.order = levels, len(levels)
 
     def log_probabilities(self, ids: Ids) -> Floats:
-        ends, threads = (
-            np.flatnonzero(ids == END) + 1,
-            min(thread_count(), 1 + len(ids) // _TOKENS_PER_THREAD),
-        )
+        ends = np.flatnonzero(ids == END) + 1
+        threads = min(thread_count(), 1 + len(ids) // _TOKENS_PER_THREAD)
         if threads == 1 or not len(ends):
             return self._score_lines(ids)
         parts = np.split(ids, ends[np.arange(1, threads) * len(ends) // threads])

@@ -152,10 +152,8 @@ def _analogies(vectors: Embeddings, rows: Rows, name: str, max_words: int) -> Sc
     if not section_ids:
         raise InputError(f"{name} holds no questions.")
     word_rows = {word: known.get(fold_case(word), -1) for word in set(asked)}
-    questions, sections = (
-        np.array([*map(word_rows.get, asked)]).reshape(-1, 4),
-        np.array(section_ids),
-    )
+    questions = np.array([*map(word_rows.get, asked)]).reshape(-1, 4)
+    sections = np.array(section_ids)
     covered, is_correct = questions.min(1) >= 0, np.zeros(len(questions), dtype=bool)
     is_correct[covered] = _solve_analogies(
         vectors, questions[covered], np.array([known[key] for key in keys])
@@ -183,10 +181,8 @@ def _solve_analogies(vectors: Embeddings, questions: Integers, canonical: Intege
 
     `canonical` has, for each word, the first row that differs from it at most in letter case.
     """
-    units, is_correct = (
-        vectors.normalized(slice(len(canonical))),
-        np.zeros(len(questions), dtype=bool),
-    )
+    units = vectors.normalized(slice(len(canonical)))
+    is_correct = np.zeros(len(questions), dtype=bool)
     variants = np.flatnonzero(canonical != np.arange(len(canonical)))
     queries = units[questions[:, 1]] - units[questions[:, 0]] + units[questions[:, 2]]
     for rows, scores in batched_dot(queries, units):

@@ -38,10 +38,8 @@ def procrustes(source: Matrix, target: Matrix, pairs: Integers) -> Maps:
     """Orthogonal Procrustes, refined by adding mutual nearest neighbours to the given pairs."""
     maps = _rotation(source, target, pairs)
     for _ in range(_REFINEMENT_ROUNDS):
-        sources, targets = (
-            normalize(source[:_REFINEMENT_WORDS] @ maps[0]),
-            normalize(target[:_REFINEMENT_WORDS] @ maps[1]),
-        )
+        sources = normalize(source[:_REFINEMENT_WORDS] @ maps[0])
+        targets = normalize(target[:_REFINEMENT_WORDS] @ maps[1])
         forward = csls_nearest(sources, targets, hubness(targets, sources), 1)[:, 0]
         backward = csls_nearest(targets, sources, hubness(sources, targets), 1)[:, 0]
         mutual = np.flatnonzero(backward[forward] == np.arange(len(sources)))

@@ -94,10 +94,8 @@ def _p_values(associations: Floats, size: int, seed: int) -> tuple[float, float]
     if math.comb(len(associations), size) <= _PERMUTATIONS:
         sums = associations[np.array([*combinations(range(len(associations)), size)])].sum(1)
     else:
-        generator, copies = (
-            np.random.default_rng(seed),
-            np.tile(associations, (_PERMUTATIONS // 100, 1)),
-        )
+        generator = np.random.default_rng(seed)
+        copies = np.tile(associations, (_PERMUTATIONS // 100, 1))
         drawn = [generator.permuted(copies, axis=1)[:, :size].sum(1) for _ in range(100)]
         sums = np.concatenate([[observed], *drawn])
     return float(np.mean(sums >= observed - 1e-12)), float(
