@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from unlid.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from unlid.errors import InputError
     from unlid.explaining import explain
@@ -35,7 +37,6 @@ if TYPE_CHECKING:
     from unlid.validity.drift.drift import drift
     from unlid.validity.drift.result import Drift
 
-__version__ = "0.1.0"
 __all__ = [
     "Audit",
     "Baselines",

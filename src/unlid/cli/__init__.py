@@ -7,7 +7,6 @@ from contextlib import nullcontext
 
 from cyclopts import App, Parameter
 
-from unlid import __version__
 from unlid.cli.audit import audit
 from unlid.cli.completion import add_completion
 from unlid.cli.exits import exit_codes, native_exits_abort
@@ -18,6 +17,7 @@ from unlid.cli.render import render
 from unlid.cli.study import study
 from unlid.cli.validity import baselines, confounders, drift
 from unlid.cli.words import words
+from unlid.version import __version__
 
 app = App(
     name="unlid",

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from unlid import __version__
 from unlid.errors import InputError, blamed_on
 from unlid.files.atomic import replacing
 from unlid.files.naming import mark_for
+from unlid.version import __version__
 
 Arrays = Mapping[str, NDArray[Any]]
 

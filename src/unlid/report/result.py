@@ -5,7 +5,6 @@ from functools import cached_property, singledispatch
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from unlid import __version__
 from unlid.errors import InputError
 from unlid.files.atomic import write_atomically
 from unlid.files.destinations import check_destination
@@ -13,6 +12,7 @@ from unlid.files.naming import mark_for
 from unlid.files.saved import to_json, to_plain
 from unlid.files.texts import printable
 from unlid.report.blocks import Report
+from unlid.version import __version__
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
