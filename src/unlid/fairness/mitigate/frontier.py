@@ -21,16 +21,15 @@ from unlid.fairness.grouping import Grouping
 from unlid.fairness.mitigate.criteria import Criterion, gaps, group_shares
 from unlid.fairness.mitigate.result import Choice, GroupRates
 from unlid.fairness.mitigate.rules import LinearRule, ThresholdRule
-from unlid.files.tables.rows import Rows
 
-Search = Callable[[float], LinearRule | ThresholdRule]  # From a tolerance.
+# From a tolerance, a rule and its decision on each row.
+Search = Callable[[float], tuple[LinearRule | ThresholdRule, Integers]]
 
 _CURVE_SHARES = (0.75, 0.5, 0.3, 0.15, 0.05)  # Along the frontier, as shares of the first gap.
 
 
 @dataclass(frozen=True, eq=False)
 class Frontier:
-    rows: Rows
     truth: Integers
     grouping: Grouping
     is_held: Flags  # For each group, whether its rates count in a gap.
@@ -42,7 +41,7 @@ class Frontier:
         self, search: Search, tolerance: float, chosen: Integers
     ) -> tuple[tuple[Choice, ...], tuple[GroupRates, ...]]:
         """`chosen` holds the decisions of the rule at `tolerance`."""
-        before = search(1.0).decide(self.rows).codes
+        before = search(1.0)[1]
         first_gap = self._gaps(before, self.train)[self.criterion].value or 0
         stops = {round(share * first_gap, 3) for share in _CURVE_SHARES} - {0}
         limits = {
@@ -53,7 +52,7 @@ class Frontier:
         known, choices = {1.0: before, tolerance: chosen}, []
         for limit in sorted(limits, reverse=True):
             progress.step(f"Testing a gap of {limit:.1%}")
-            decision = known[limit] if limit in known else search(limit).decide(self.rows).codes
+            decision = known[limit] if limit in known else search(limit)[1]
             choices.append(self._choice(limit, decision, before))
         return tuple(choices), self._groups(before, chosen)
 

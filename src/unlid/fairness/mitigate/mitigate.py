@@ -128,10 +128,9 @@ def mitigate(
         else:
             search = _thresholds(training, score, direction, grouping, method)
         progress.step("Finding the frontier")
-        rule = search(tolerance)
-        decision = rule.decide(rows).codes
+        rule, decision = search(tolerance)
         train, test = _judged(rows, grouping, decision, train, test)
-        frontier = Frontier(rows, truth, grouping, is_held, goal, train, test)
+        frontier = Frontier(truth, grouping, is_held, goal, train, test)
         choices, groups_rates = frontier.explore(search, tolerance, decision)
 
     is_usable = not _is_degenerate(decision[train].mean(), truth[train].mean())
@@ -208,7 +207,12 @@ def _regulariser(training: _Training, inputs: list[Feature]) -> Search:
     )
     table = training.rows.table
     units = {term.column: unit for term in terms if (unit := table.unit_of(term.column))}
-    return lambda limit: LinearRule(terms, tuple(problem.within(limit).weights.tolist()), units)
+
+    def fitted(tolerance: float) -> LinearRule:
+        return LinearRule(terms, tuple(problem.within(tolerance).weights.tolist()), units)
+
+    encoded = fitted(1).encode(training.rows)
+    return lambda tolerance: ((rule := fitted(tolerance)), rule.decide_encoded(*encoded).codes)
 
 
 def _thresholds(
@@ -230,8 +234,11 @@ def _thresholds(
         found = shared_threshold(score, outcome, group_ids, training.criterion, tolerance)
         return ThresholdRule(name, finite(found), {}, (), direction, bounds=bounds)
 
+    def decided(rule: ThresholdRule) -> tuple[ThresholdRule, Integers]:
+        return rule, rule.decide(rows).codes
+
     if method == "threshold":
-        return shared
+        return lambda tolerance: decided(shared(tolerance))
     bands = {column: attribute.edges for column, attribute in grouping.attributes.items()}
     attributes, held, free = (
         attributes_for(rows, bands),
@@ -252,4 +259,4 @@ def _thresholds(
         cutoffs = tuple(Cutoff(keys[at], finite(threshold)) for at, threshold in found)
         return ThresholdRule(name, free.default, bands, cutoffs, direction, seen, bounds)
 
-    return lambda tolerance: free if tolerance == 1 else separate(tolerance)
+    return lambda tolerance: decided(free if tolerance == 1 else separate(tolerance))

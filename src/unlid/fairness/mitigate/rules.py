@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 
@@ -61,17 +62,22 @@ class LinearRule:
         return [term.column for term in self.terms if term.levels is not None]
 
     def decide(self, rows: Rows) -> Decisions:
+        return self.decide_encoded(*self.encode(rows))
+
+    def decide_encoded(self, matrix: Any, readable: dict[str, Flags]) -> Decisions:
+        return Decisions.of(matrix @ self.weights[:-1] + self.weights[-1] > 0, readable)
+
+    def encode(self, rows: Rows) -> tuple[Any, dict[str, Flags]]:
+        """The design matrix, and where each column is readable. Rules of equal terms share them."""
         features = [
             _feature(term, rows[term.column], self.units.get(term.column)) for term in self.terms
         ]
         for term, feature in zip(self.terms, features, strict=True):
             if term.levels is None:
                 _check_unit(term.column, feature.values, term.bounds)
-        logits = design_matrix(self.terms, features) @ self.weights[:-1] + self.weights[-1]
         pairs = zip(self.terms, features, strict=True)
-        return Decisions.of(
-            logits > 0, {term.column: term.can_read(feature) for term, feature in pairs}
-        )
+        readable = {term.column: term.can_read(feature) for term, feature in pairs}
+        return design_matrix(self.terms, features), readable
 
 
 def _check_unit(name: str, numbers: Floats, bounds: Bounds | None) -> None:

@@ -10,7 +10,7 @@ from typing import IO
 
 from unlid.errors import InputError
 from unlid.files.packing import is_packed, unpacked
-from unlid.files.texts import printable
+from unlid.files.texts import printable, skipping_bom
 
 
 class Scratch:
@@ -30,7 +30,7 @@ class Scratch:
 
 @contextmanager
 def opened_text(path: Path, encoding: str, label: str) -> Iterator[IO[str]]:
-    codec = "utf-8-sig" if encoding == "utf-8" else encoding
+    codec = skipping_bom(encoding)
     try:
         with path.open(encoding=codec, newline="") as file:
             yield file
