@@ -6,7 +6,7 @@ from PIL import Image, ImageFilter
 from scipy import ndimage
 
 from unlid.files.images import read_image
-from unlid.models.classifier import Sitting
+from unlid.models.image.runner import ImageRunner
 from unlid.models.loading import load_image_classifier
 from unlid.models.options import ModelOptions
 
@@ -25,7 +25,7 @@ class Case:
     def __init__(self, model, path):
         self.model, self.path = model, path
         classifier = load_image_classifier(model, ModelOptions())
-        self.sitting = Sitting(classifier, read_image(path), lambda survey: [])
+        self.sitting = ImageRunner(classifier, read_image(path), lambda layer_index: [])
         self.stock = classifier.source.model
         self.preprocessing = classifier.preprocessing
         self.picture = self.sitting.frame.picture

@@ -15,7 +15,7 @@ from PIL import Image
 
 import unlid
 from benchmarks.measure import held_out
-from unlid.models.pytorch.network import TorchNetwork
+from unlid.models.image.network import ImageNetwork
 
 UNLID = Path(sys.executable).with_name("unlid")
 
@@ -35,7 +35,7 @@ def share_outside(paths, **options):
 
     unlid.explain(paths[0], **options)
     with (
-        patch.object(TorchNetwork, "_run", clocked(TorchNetwork._run, "model")),
+        patch.object(ImageNetwork, "_run", clocked(ImageNetwork._run, "model")),
         patch.object(torch.autograd, "grad", clocked(torch.autograd.grad, "model")),
     ):
         for path in paths:

@@ -19,15 +19,15 @@ import unlid
 from unlid.explanation.study.items import Columns, collect
 from unlid.explanation.study.job import Job, open_shards
 from unlid.explanation.study.shards import VECTOR_SIZE, to_shard
+from unlid.models.image.network import ImageNetwork
 from unlid.models.options import ModelOptions
-from unlid.models.pytorch.network import TorchNetwork
 
 
 def speed(photos, model, scratch):
     """Records every pass that a study makes, and then makes the same ones with nothing between."""
     files = sorted(each for each in photos.iterdir() if each.suffix.lower() in (".jpg", ".jpeg"))
     unlid.study(files[:4], model, folder=scratch / "warm")
-    passes, scores, trace = [], TorchNetwork.scores, TorchNetwork.trace
+    passes, scores, trace = [], ImageNetwork.scores, ImageNetwork.trace
 
     def record_scores(network, batch, **options):
         passes.append((network, batch.shape, None))
@@ -39,7 +39,7 @@ def speed(photos, model, scratch):
 
     for turn in range(2):
         passes.clear()
-        with patch.multiple(TorchNetwork, scores=record_scores, trace=record_trace):
+        with patch.multiple(ImageNetwork, scores=record_scores, trace=record_trace):
             start = time.perf_counter()
             unlid.study(files, model, folder=scratch / str(turn))
             whole = time.perf_counter() - start
@@ -115,7 +115,7 @@ def summary(photos, model, scratch, count=100_000):
     )
     assert len(list((scratch / "study").iterdir())) == 1
     page = (scratch / "a.html").stat().st_size / 2**20
-    stored = sum(each.stat().st_size for each in set(shards.homes.values())) / count / 1024
+    stored = sum(each.stat().st_size for each in set(shards.paths.values())) / count / 1024
     print(
         f"{count:,} stored photos: {size:,.0f} MB, {seconds:.0f} s, a page of {page:.1f} MB, "
         f"{stored:.0f} kB each"

@@ -12,16 +12,16 @@ import torch
 
 from unlid.errors import InputError, checked_seed
 from unlid.explanation.image.result import ImageExplanation
-from unlid.explanation.request import Effort, Request, as_path
+from unlid.explanation.task import Effort, ExplainTask, as_path
 from unlid.explanation.text.result import FeatureKind, Perturbation, TextExplanation
 from unlid.explanation.text.terms import SwapLists
 from unlid.explanation.text.variants import Replacer
 from unlid.files.images import ImageSource
 from unlid.files.texts import is_text_file, read_text
 from unlid.models.heads import HeadKind, OutputKind
+from unlid.models.image.preprocessing import Transform
 from unlid.models.labels import LabelSource
 from unlid.models.options import ModelOptions, Numbers, Size
-from unlid.models.preprocessing import Transform
 from unlid.models.pytorch.running import plain_torch
 
 
@@ -107,7 +107,7 @@ def explain(
         raise InputError("Give one thing to explain: a picture, a text file, or `text`.")
     options = ModelOptions(labels, preprocess, size, mean, std, head, outputs, device, tokenizer)
     seed = checked_seed(seed)
-    request = Request(model, options, target, against, effort, checks, seed)
+    request = ExplainTask(model, options, target, against, effort, checks, seed)
     for_pictures = _given(method=method, regions=regions, layers=layers)
     for_text = _given(
         pair=pair,

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.special import log_softmax
 
-from unlid.explanation import indices
+from unlid.explanation.targets import indices
 
 
 def logs(*probabilities):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unlid import InputError
-from unlid.explanation.question import Question
+from unlid.explanation.targets.classes import ClassTarget
 from unlid.models.heads import Head, find_scores
 
 
@@ -12,7 +12,7 @@ from unlid.models.heads import Head, find_scores
 def test_log_odds_stay_exact_however_sure_the_model_is(logits):
     scores = torch.tensor([logits], dtype=torch.float64)
     log_probabilities = Head("softmax", "logits").log_probabilities(scores)
-    log_odds = Question(0).differentiable_log_odds(log_probabilities)
+    log_odds = ClassTarget(0).differentiable_log_odds(log_probabilities)
     assert log_odds.item() == pytest.approx(logits[0] - scores[0, 1:].logsumexp(0).item(), abs=1e-9)
 
 

@@ -10,7 +10,7 @@ from torch import nn
 
 import unlid
 from tests.planted import OPTIONS, PatchWatcher, assert_figures_replay, predictor, scene
-from unlid.models.pytorch import network
+from unlid.models.image import network
 from unlid.models.pytorch.copies import fold_batch_norm, private_copy
 
 

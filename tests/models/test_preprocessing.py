@@ -8,7 +8,7 @@ from torchvision import transforms
 
 from tests.planted import scene
 from unlid import InputError
-from unlid.models.preprocessing import Preprocessing
+from unlid.models.image.preprocessing import Preprocessing
 
 NORMALISE = transforms.Compose(
     [transforms.ToTensor(), transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))]

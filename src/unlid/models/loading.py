@@ -11,12 +11,12 @@ import torch
 from torch import nn
 
 from unlid.errors import InputError
-from unlid.models import libraries
-from unlid.models.classifier import ImageClassifier
 from unlid.models.hub import MODEL_FORMS
-from unlid.models.onnx import from_onnx
+from unlid.models.image import libraries
+from unlid.models.image.onnx import from_onnx
+from unlid.models.image.preprocessing import Preprocessing
+from unlid.models.image.runner import ImageClassifier
 from unlid.models.options import ModelOptions
-from unlid.models.preprocessing import Preprocessing
 from unlid.models.scripts import from_script
 from unlid.models.source import Source
 

@@ -10,8 +10,8 @@ import torch
 
 from unlid.errors import InputError, blamed_on, check_choice
 from unlid.models.heads import HeadKind, OutputKind
+from unlid.models.image.preprocessing import Transform
 from unlid.models.labels import LabelSource
-from unlid.models.preprocessing import Transform
 
 Size = int | Sequence[int] | str
 Numbers = float | Sequence[float] | str

@@ -7,8 +7,8 @@ from typing import Any
 from torch import nn
 
 from unlid.models.heads import HeadKind, OutputKind
+from unlid.models.image.preprocessing import Preprocessing
 from unlid.models.labels import Labels
-from unlid.models.preprocessing import Preprocessing
 
 
 @dataclass(frozen=True)

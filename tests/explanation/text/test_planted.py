@@ -3,7 +3,7 @@ import pytest
 
 import unlid
 from tests.planted_text import FILLER, LABELS, keyword, scored, sentiment
-from unlid.explanation.request import PASSES
+from unlid.explanation.task import PASSES
 
 
 def explain(text, model, **options):

@@ -6,16 +6,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from unlid.estimates import Integers
-from unlid.explanation.checks import CURVE_SHARES, curves
+from unlid.explanation.core.checks import CURVE_SHARES, curves
 from unlid.explanation.image.grids import resize, scaled_grid, smooth
 from unlid.explanation.image.perturbation import Perturber
 from unlid.explanation.image.regions import WORKING_SIDE
-from unlid.explanation.question import Question
 from unlid.explanation.result import Curves
+from unlid.explanation.targets.classes import ClassTarget
 
 
 def heatmap_curves(
-    perturber: Perturber, question: Question, heatmap: Tensor, generator: torch.Generator
+    perturber: Perturber, question: ClassTarget, heatmap: Tensor, generator: torch.Generator
 ) -> tuple[Curves, int]:
     """The curves and their passes. The random order is smooth, as the heatmap is."""
     noise = torch.randn(scaled_grid(perturber.grid, WORKING_SIDE), generator=generator)

@@ -8,20 +8,20 @@ import torch
 from PIL import Image
 
 from unlid.errors import check_choice, whole_number
-from unlid.explanation import features
-from unlid.explanation.checks import statements
+from unlid.explanation.core.checks import statements
 from unlid.explanation.image.curves import heatmap_curves
 from unlid.explanation.image.layers import STAND_IN_NOTE, LayerChoice, region_maps
+from unlid.explanation.image.paper import rank_as_the_paper
 from unlid.explanation.image.perturbation import Perturber
 from unlid.explanation.image.pictures import blur_radius
-from unlid.explanation.image.ranking import rank_as_the_paper
 from unlid.explanation.image.regions import shares
 from unlid.explanation.image.result import ImageExplanation, Region, Settings
 from unlid.explanation.image.search import rank_by_search
-from unlid.explanation.request import Request, as_path, files_of, model_notes
 from unlid.explanation.result import Checks
+from unlid.explanation.targets import figures as features
+from unlid.explanation.task import ExplainTask, as_path, files_of, model_notes
 from unlid.files.images import ImageSource, read_image
-from unlid.models.classifier import Sitting
+from unlid.models.image.runner import ImageRunner
 from unlid.models.loading import load_image_classifier
 
 DEFAULT_MODEL = "timm/resnet50.a1_in1k"
@@ -32,7 +32,7 @@ _PHOTO_SIDE = 760
 
 def explain_image(
     image: ImageSource,
-    request: Request,
+    request: ExplainTask,
     method: Literal["default", "paper"] = "default",
     regions: int | Literal["auto"] | None = None,
     layers: int | str | Sequence[str] | None = None,
@@ -45,7 +45,7 @@ def explain_image(
     classifier = load_image_classifier(DEFAULT_MODEL if model is None else model, request.options)
 
     choice = LayerChoice(layers, paper=method == "paper")
-    sitting = Sitting(classifier, photo, choice)
+    sitting = ImageRunner(classifier, photo, choice)
     question = request.question(sitting)
     maps, stand_in = region_maps(sitting, choice)
     perturber = Perturber(sitting)
@@ -55,7 +55,7 @@ def explain_image(
         counts = range(2, 11) if regions == "auto" else [count or 10]
         ranking = rank_as_the_paper(perturber, question, [*maps.values()], counts, generator)
     else:
-        probed = choice.for_search(sitting.survey) if sitting.survey else []
+        probed = choice.for_search(sitting.layer_index) if sitting.layer_index else []
         ranking = rank_by_search(
             perturber, question, [*maps.values()], probed, effort, count, generator
         )
@@ -107,7 +107,7 @@ def explain_image(
     return result
 
 
-def _notes(sitting: Sitting, photo: Image.Image, stand_in: str | None) -> tuple[str, ...]:
+def _notes(sitting: ImageRunner, photo: Image.Image, stand_in: str | None) -> tuple[str, ...]:
     classifier, picture = sitting.classifier, sitting.frame.picture
     notes = model_notes(sitting)
     if stand_in:

@@ -7,9 +7,9 @@ from torch import Tensor
 
 from unlid.explanation.image.grids import Grid, smooth, unit
 from unlid.explanation.image.perturbation import FILLS, Fill, Perturber
-from unlid.explanation.question import Question
-from unlid.models.pytorch.layers import Layer
-from unlid.models.pytorch.network import TorchNetwork
+from unlid.explanation.targets.classes import ClassTarget
+from unlid.models.image.layers import Layer
+from unlid.models.image.network import ImageNetwork
 
 PASSES_PER_VARIANT = 2  # Forward and back. No weight needs a gradient, so the two cost alike.
 
@@ -24,9 +24,9 @@ class GradientProbe:
     def __init__(
         self,
         perturber: Perturber,
-        network: TorchNetwork,
+        network: ImageNetwork,
         layers: Sequence[Layer],
-        question: Question,
+        question: ClassTarget,
     ) -> None:
         """Takes one pass for each fill."""
         self._perturber, self._network, self._layers = perturber, network, layers

@@ -8,10 +8,10 @@ from torch import Tensor
 
 from unlid.errors import InputError
 from unlid.explanation.image.grids import scaled_grid
-from unlid.models.classifier import Sitting
+from unlid.models.image.layers import Layer, LayerIndex
+from unlid.models.image.runner import ImageRunner
 from unlid.models.loading import load_image_classifier
 from unlid.models.options import ModelOptions
-from unlid.models.pytorch.layers import Layer, Survey
 
 STAND_IN = "timm/resnet18.a1_in1k"
 STAND_IN_NOTE = (
@@ -32,29 +32,29 @@ class LayerChoice:
         ):
             raise InputError("`layers` must be names of layers, or a number of them above 0.")
 
-    def for_regions(self, survey: Survey) -> list[Layer]:
+    def for_regions(self, layer_index: LayerIndex) -> list[Layer]:
         asked = self.asked
-        if not survey.layers:
+        if not layer_index.layers:
             return []
         if isinstance(asked, Integral):
-            return survey.last(int(asked))
+            return layer_index.last(int(asked))
         if isinstance(asked, Iterable):
             names = asked.split(",") if isinstance(asked, str) else asked
-            return survey.named([str(name).strip() for name in names])
+            return layer_index.named([str(name).strip() for name in names])
         # The paper's last ten convolutions span VGG's scales, but only a deep ResNet's coarsest.
-        last_ten = survey.convolutions()[-10:]
+        last_ten = layer_index.convolutions()[-10:]
         if self.paper and len({layer.grid for layer in last_ten}) >= 3:
             return last_ten
-        return survey.stages(3)
+        return layer_index.stages(3)
 
-    def for_search(self, survey: Survey) -> list[Layer]:
-        return [] if self.paper else survey.stages(4)
+    def for_search(self, layer_index: LayerIndex) -> list[Layer]:
+        return [] if self.paper else layer_index.stages(4)
 
-    def __call__(self, survey: Survey) -> list[Layer]:
-        return list(dict.fromkeys(self.for_regions(survey) + self.for_search(survey)))
+    def __call__(self, layer_index: LayerIndex) -> list[Layer]:
+        return list(dict.fromkeys(self.for_regions(layer_index) + self.for_search(layer_index)))
 
 
-def region_maps(sitting: Sitting, choice: LayerChoice) -> tuple[dict[str, Tensor], str | None]:
+def region_maps(sitting: ImageRunner, choice: LayerChoice) -> tuple[dict[str, Tensor], str | None]:
     """Feature maps by layer name, and the stand-in's name if they are not the model's own."""
     name = None
     if not sitting.maps:
@@ -62,11 +62,11 @@ def region_maps(sitting: Sitting, choice: LayerChoice) -> tuple[dict[str, Tensor
         enlarged = (picture.height * 224, picture.width * 224)
         size = [min(max(side, 64), 1024) for side in scaled_grid(enlarged, 224)]
         name, sitting = STAND_IN, stand_in(sitting, choice, size)
-    layers = choice.for_regions(sitting.survey) if sitting.survey else []
+    layers = choice.for_regions(sitting.layer_index) if sitting.layer_index else []
     return {layer.name: sitting.maps[layer].cpu() for layer in layers}, name
 
 
-def stand_in(sitting: Sitting, choice: LayerChoice, size: Sequence[int]) -> Sitting:
+def stand_in(sitting: ImageRunner, choice: LayerChoice, size: Sequence[int]) -> ImageRunner:
     options = ModelOptions(size=size, device=sitting.classifier.options.device)
     try:
         classifier = load_image_classifier(STAND_IN, options)
@@ -75,4 +75,4 @@ def stand_in(sitting: Sitting, choice: LayerChoice, size: Sequence[int]) -> Sitt
             f"The model gives no feature maps, so regions must come from {STAND_IN}, which could "
             "not be loaded. Run this once while connected, and it is kept for later."
         ) from error
-    return Sitting(classifier, sitting.frame.picture, choice.for_regions)
+    return ImageRunner(classifier, sitting.frame.picture, choice.for_regions)

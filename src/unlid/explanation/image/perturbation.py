@@ -9,10 +9,10 @@ from PIL import Image
 from torch import Tensor
 
 from unlid.estimates import Flags, Floats
-from unlid.explanation.engine import Engine, Engines
+from unlid.explanation.core.engine import Engine, Engines
 from unlid.explanation.image.pictures import blurred
-from unlid.models.classifier import Sitting
-from unlid.models.preprocessing import Frame
+from unlid.models.image.preprocessing import Frame
+from unlid.models.image.runner import ImageRunner
 
 Fill = Literal["blur", "mean"]
 FILLS: tuple[Fill, ...] = ("mean", "blur")
@@ -21,7 +21,7 @@ FILLS: tuple[Fill, ...] = ("mean", "blur")
 class Perturber:
     """Works on the model's input. Normalising is the same for every pixel, so it may come first."""
 
-    def __init__(self, sitting: Sitting, frame: Frame | None = None) -> None:
+    def __init__(self, sitting: ImageRunner, frame: Frame | None = None) -> None:
         """Of the sitting's own photo, or of another `frame`."""
         self.sitting = sitting
         preprocessing, frame = sitting.classifier.preprocessing, frame or sitting.frame

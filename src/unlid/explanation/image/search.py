@@ -9,16 +9,16 @@ from torch import Tensor
 
 from unlid.errors import InputError
 from unlid.estimates import Floats
-from unlid.explanation.engine import Engines
+from unlid.explanation.core.engine import Engines
 from unlid.explanation.image.gradients import PASSES_PER_VARIANT, GradientProbe
 from unlid.explanation.image.grids import resize, scaled_grid, smooth, unit
+from unlid.explanation.image.paper import Ranking
 from unlid.explanation.image.perturbation import FILLS, Perturber
-from unlid.explanation.image.ranking import Ranking
 from unlid.explanation.image.regions import WORKING_SIDE, balanced, guided_regions, shares
-from unlid.explanation.image.tipping import TippingPoints, Trial
-from unlid.explanation.question import Question
-from unlid.explanation.request import PASSES, Effort
-from unlid.models.pytorch.layers import Layer
+from unlid.explanation.image.thresholds import ThresholdSearch, Trial
+from unlid.explanation.targets.classes import ClassTarget
+from unlid.explanation.task import PASSES, Effort
+from unlid.models.image.layers import Layer
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ _BROAD_SMOOTHING = 0.2
 
 def rank_by_search(
     perturber: Perturber,
-    question: Question,
+    question: ClassTarget,
     maps: Sequence[Tensor],
     layers: Sequence[Layer],
     effort: Effort,
@@ -109,7 +109,7 @@ class _Search:
     def __init__(
         self,
         perturber: Perturber,
-        question: Question,
+        question: ClassTarget,
         maps: Sequence[Tensor],
         layers: Sequence[Layer],
         plan: Plan,
@@ -119,7 +119,7 @@ class _Search:
         self._maps = [balanced(each) for each in maps]
         self._layers, self._generator = layers, generator
         self._grid = scaled_grid(perturber.grid, WORKING_SIDE)
-        self._tipping = TippingPoints(float(question.log_odds(perturber.sitting.original)))
+        self._tipping = ThresholdSearch(float(question.log_odds(perturber.sitting.original)))
         self._probe: GradientProbe | None = None
         self._partitions = 0
         self._sum = torch.zeros(self._grid)

@@ -9,11 +9,11 @@ import numpy as np
 
 from unlid.errors import InputError
 from unlid.estimates import Floats
-from unlid.explanation import indices
-from unlid.explanation.question import Question
 from unlid.explanation.study.items import Item, Medium
 from unlid.explanation.study.shards import to_shard
-from unlid.models.verdict import Verdict
+from unlid.explanation.targets import indices
+from unlid.explanation.targets.classes import ClassTarget
+from unlid.models.classifier import Classifier
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -32,7 +32,7 @@ class Explained:
 
 
 class Explainer(ABC):
-    verdict: Verdict
+    verdict: Classifier
     notes: tuple[str, ...] = ()
 
     @abstractmethod
@@ -43,11 +43,11 @@ class Explainer(ABC):
     def predict(self, item: Item) -> Floats:
         """The log-probabilities."""
 
-    def question(self, original: Floats) -> Question:
-        return Question(int(original.argmax()), None, self.verdict.head.kind == "multi-label")
+    def question(self, original: Floats) -> ClassTarget:
+        return ClassTarget(int(original.argmax()), None, self.verdict.head.kind == "multi-label")
 
 
-def sparing(
+def skip_failures(
     explain: Callable[[list[T]], list[Row]], items: dict[str, T], problems: dict[str, str]
 ) -> list[Row]:
     """An item on which the model fails joins the `problems`, and costs no other its place."""
@@ -57,10 +57,12 @@ def sparing(
         if len(items) == 1:
             problems |= dict.fromkeys(items, str(error))
             return []
-    return [row for key, each in items.items() for row in sparing(explain, {key: each}, problems)]
+    return [
+        row for key, each in items.items() for row in skip_failures(explain, {key: each}, problems)
+    ]
 
 
-def in_step(inquiries: Sequence[Inquiry[T]], run: Callable[[list[T]], Floats]) -> list[Row]:
+def run_batched(inquiries: Sequence[Inquiry[T]], run: Callable[[list[T]], Floats]) -> list[Row]:
     """Each round runs together whatever all the inquiries ask for."""
     rows: dict[int, Row] = {}
     answers: dict[int, Any] = dict.fromkeys(range(len(inquiries)))
@@ -78,7 +80,7 @@ def in_step(inquiries: Sequence[Inquiry[T]], run: Callable[[list[T]], Floats]) -
     return [rows[at] for at in range(len(inquiries))]
 
 
-def measured(question: Question, before: Floats, after: Floats, influence: Floats) -> Row:
+def measured(question: ClassTarget, before: Floats, after: Floats, influence: Floats) -> Row:
     """The figures of an item's features, each a list."""
     target = question.target
     many = len(before) > 2

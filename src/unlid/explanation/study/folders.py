@@ -55,7 +55,7 @@ class StudyFolder:
         """Without a mark, as of a data frame or of 0.1.0, it must hold mostly these items."""
         if (place / _MARK_FILE).exists():
             return has_mark(place / _MARK_FILE, self._mark)
-        stored = Shards(place, self.collection.medium).homes.keys()
+        stored = Shards(place, self.collection.medium).paths.keys()
         return 2 * len(stored & {item.key for item in self.collection.items}) > len(stored)
 
 

@@ -15,13 +15,13 @@ from scipy.special import logit
 from torch import nn
 
 from unlid.explanation.image import explain as for_images
-from unlid.explanation.request import Effort, files_of
 from unlid.explanation.study.explainer import Explainer
 from unlid.explanation.study.folders import StudyFolder
 from unlid.explanation.study.items import Item, Medium
 from unlid.explanation.study.photos import PhotoExplainer
 from unlid.explanation.study.shards import Shards
 from unlid.explanation.study.texts import TextExplainer
+from unlid.explanation.task import Effort, files_of
 from unlid.explanation.text import explain as for_text
 from unlid.explanation.text.terms import Topic
 from unlid.files.atomic import write_atomically
@@ -103,7 +103,7 @@ def open_shards(folder: StudyFolder, job: Job, explainer: Explainer) -> Shards:
         shards = Shards(place, job.medium)
         if _are_its_own(shards, explainer, folder.collection.items):
             break
-        others += [place] * bool(shards.homes)
+        others += [place] * bool(shards.paths)
     else:
         places = (folder.path / (stem + f"-{number}" * (number > 1)) for number in count(1))
         shards = Shards(next(place for place in places if place not in others), job.medium)
@@ -114,7 +114,7 @@ def open_shards(folder: StudyFolder, job: Job, explainer: Explainer) -> Shards:
 
 def _are_its_own(shards: Shards, explainer: Explainer, items: Sequence[Item]) -> bool:
     """A function, a tokenizer or a transform shows that it changed only by its answers."""
-    known = [each for each in items if each.key in shards.homes]
+    known = [each for each in items if each.key in shards.paths]
     sample = known[:: 1 + len(known) // _RECHECKED]
     stored = shards.table([each.key for each in sample], ["answer", "probability"]).to_pylist()
     for item, row in zip(sample, stored, strict=True):

@@ -22,22 +22,22 @@ from unlid.explanation.image.layers import STAND_IN_NOTE, LayerChoice, stand_in
 from unlid.explanation.image.perturbation import Fill, Perturber
 from unlid.explanation.image.regions import WORKING_SIDE, balanced, guided_regions, shares
 from unlid.explanation.image.search import PLANS
-from unlid.explanation.question import Question
-from unlid.explanation.request import Effort
 from unlid.explanation.study.explainer import (
     Explained,
     Explainer,
     Inquiry,
     Row,
-    in_step,
     measured,
-    sparing,
+    run_batched,
+    skip_failures,
 )
 from unlid.explanation.study.items import Item, worded
 from unlid.explanation.study.shards import VECTOR_SIZE
+from unlid.explanation.targets.classes import ClassTarget
+from unlid.explanation.task import Effort
 from unlid.files.images import encode_image, read_image
-from unlid.models.classifier import ImageClassifier, Sitting
-from unlid.models.preprocessing import Frame
+from unlid.models.image.preprocessing import Frame
+from unlid.models.image.runner import ImageClassifier, ImageRunner
 from unlid.models.pytorch.running import plain_torch
 
 _THUMBNAIL_SIDE = 192
@@ -59,7 +59,7 @@ class PhotoExplainer(Explainer):
     def __init__(self, classifier: ImageClassifier, effort: Effort, seed: int) -> None:
         """How the model is read and run is settled on a photo that every study shares."""
         sample = read_image(str(files("unlid") / "data" / "coffee.png"))
-        self.verdict = self._sitting = Sitting(classifier, sample, _CHOICE.for_regions)
+        self.verdict = self._sitting = ImageRunner(classifier, sample, _CHOICE.for_regions)
         upright = classifier.preprocessing.frame(sample.rotate(90, expand=True))
         has_one_size = upright.inputs.shape == self._sitting.frame.inputs.shape
         self._mapper = self._sitting
@@ -86,7 +86,7 @@ class PhotoExplainer(Explainer):
                 found = {each.key: next(decoded) for each in items}
                 problems |= {key: each for key, each in found.items() if isinstance(each, str)}
                 photos = {key: each for key, each in found.items() if isinstance(each, _Photo)}
-                rows += sparing(self._explain, photos, problems)
+                rows += skip_failures(self._explain, photos, problems)
             yield Explained.of(rows, problems, "photos")
 
     def _decoded(self, items: Iterator[Item]) -> Iterator[_Photo | str]:
@@ -122,9 +122,11 @@ class PhotoExplainer(Explainer):
             self._inquiry(photo, originals[at], [each[at] for each in maps], evidence[at])
             for at, photo in enumerate(photos)
         ]
-        return in_step(inquiries, self._run)
+        return run_batched(inquiries, self._run)
 
-    def _look(self, photos: list[_Photo], questions: list[Question]) -> tuple[list[Tensor], Tensor]:
+    def _look(
+        self, photos: list[_Photo], questions: list[ClassTarget]
+    ) -> tuple[list[Tensor], Tensor]:
         """Each layer's maps, and where in them the gradient finds evidence for the answer."""
         mapper = self._mapper
         assert mapper.network

@@ -13,7 +13,7 @@ from unlid.report.result import Result
 
 
 @dataclass(frozen=True)
-class Single:
+class Example:
     """The explanation of one item."""
 
     name: str
@@ -112,7 +112,7 @@ class ModelFindings:
     faults: tuple[Fault, ...]
     mistakes: tuple[int, ...]  # The surest.
     identity: Identity | None
-    singles: tuple[Single, ...]
+    singles: tuple[Example, ...]
 
 
 @dataclass(frozen=True)
@@ -124,8 +124,8 @@ class Comparison:
     accuracy_gap: Estimate  # The first less the second, on the items that are labelled for both.
     similarity: Estimate  # Of their evidence where they agree, from −1 to 1.
     unlike: Estimate  # The share of those items in which the evidence has little in common.
-    disagreements: tuple[tuple[Single, Single], ...]
-    other_evidence: tuple[tuple[Single, Single], ...]
+    disagreements: tuple[tuple[Example, Example], ...]
+    other_evidence: tuple[tuple[Example, Example], ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

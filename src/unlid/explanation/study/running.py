@@ -35,7 +35,7 @@ def fill(
     # shares its batch, so this makes a resumed study equal to an unbroken one.
     size = _BATCH[job.medium]
     cut = (distinct[start : start + size] for start in range(0, len(distinct), size))
-    batches = [left for batch in cut if (left := [i for i in batch if i.key not in shards.homes])]
+    batches = [left for batch in cut if (left := [i for i in batch if i.key not in shards.paths])]
     problems: dict[str, str] = {}
     if not batches:
         return problems
@@ -56,7 +56,7 @@ def fill(
             shards.add(each.keys, each.shard)
             problems |= each.problems
             meter.advance(len(each.keys) + len(each.problems))
-            if len(problems) >= _HOPELESS and not shards.homes:
+            if len(problems) >= _HOPELESS and not shards.paths:
                 break
     return problems
 

@@ -60,20 +60,20 @@ class Shards:
         """A shard that cannot be read counts as absent, so its items are explained again."""
         self.folder = folder
         self._schema = pa.schema(_SHARED | _COLUMNS[medium])
-        self.homes: dict[str, Path] = {}  # Of each key.
+        self.paths: dict[str, Path] = {}  # Of each key.
         for path in sorted((folder / "shards").glob("*.parquet")):
             try:
                 keys = _read(path, self._schema.names)["key"].to_pylist()
             except (OSError, KeyError, pa.ArrowException):
                 continue
-            self.homes.update(dict.fromkeys(keys, path))
+            self.paths.update(dict.fromkeys(keys, path))
 
     def add(self, keys: Sequence[str], shard: bytes) -> None:
         if keys:
             name = hashlib.sha256("".join(keys).encode()).hexdigest()[:20]
             path = self.folder / "shards" / f"{name}.parquet"
             write_atomically(path, shard, "Mend that, and the same command goes on from here.")
-            self.homes.update(dict.fromkeys(keys, path))
+            self.paths.update(dict.fromkeys(keys, path))
 
     def table(self, keys: Sequence[str], columns: Sequence[str] | None = None) -> pa.Table:
         """A row for each key, in their order."""
@@ -89,7 +89,7 @@ class Shards:
     def _pieces(self, keys: Iterable[str], columns: Sequence[str]) -> Iterator[pa.Table]:
         wanted: dict[Path, set[str]] = {}
         for key in keys:
-            wanted.setdefault(self.homes[key], set()).add(key)
+            wanted.setdefault(self.paths[key], set()).add(key)
         for path, own in wanted.items():
             piece = _read(path, [*dict.fromkeys(["key", *columns])])
             is_wanted = [key in own for key in piece["key"].to_pylist()]

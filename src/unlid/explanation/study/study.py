@@ -11,16 +11,16 @@ import torch
 
 from unlid import progress
 from unlid.errors import InputError, check_choice, checked_seed, whole_number
-from unlid.explanation.request import PASSES, Effort, files_of, identity_of, model_notes
 from unlid.explanation.study.findings.comparison import compare
-from unlid.explanation.study.findings.ledger import Ledger
+from unlid.explanation.study.findings.exports import check_tables
 from unlid.explanation.study.findings.summary import summarise
-from unlid.explanation.study.findings.tables import check_tables
+from unlid.explanation.study.findings.table import StudyTable
 from unlid.explanation.study.folders import StudyFolder
 from unlid.explanation.study.items import Collection, Columns, collect
 from unlid.explanation.study.job import Job, open_shards
 from unlid.explanation.study.result import ModelFindings, Study
 from unlid.explanation.study.running import fill
+from unlid.explanation.task import PASSES, Effort, files_of, identity_of, model_notes
 from unlid.explanation.text.terms import SwapLists, entries, topics
 from unlid.files.destinations import check_destination
 from unlid.files.tables.arguments import Names, several
@@ -29,9 +29,9 @@ from unlid.files.tables.part import counted
 from unlid.files.tables.writing import unused_name
 from unlid.files.texts import without_folders
 from unlid.models.heads import HeadKind, OutputKind
+from unlid.models.image.preprocessing import Transform
 from unlid.models.labels import LabelSource
 from unlid.models.options import ModelOptions, Numbers, Size
-from unlid.models.preprocessing import Transform
 from unlid.models.pytorch.running import plain_torch
 
 MAX_MODELS = 6
@@ -113,7 +113,7 @@ def study(
     for job in jobs[1:]:  # A slip in the last name should not wait for the first model's hours.
         job.explainer()
 
-    ledgers: list[Ledger] = []
+    tables: list[StudyTable] = []
     found: list[ModelFindings] = []
     notes: list[str] = []
     skipped: dict[tuple[str, str], None] = {}
@@ -130,7 +130,7 @@ def study(
         with warnings.catch_warnings():  # The threads that decode photos each change the filters.
             problems = fill(shards, collection, job, explainer, workers, ray)
         items = enumerate(collection.items)
-        left = {at: item for at, item in items if item.key not in shards.homes}
+        left = {at: item for at, item in items if item.key not in shards.paths}
         own = [
             (item.name, without_folders(item.problem or problems.get(item.key, _UNTRIED)))
             for item in left.values()
@@ -138,14 +138,14 @@ def study(
         if len(own) == len(collection.items):
             raise InputError(f"No item could be explained. The first is {own[0][0]}: {own[0][1]}")
         progress.step("Summing up")
-        ledgers.append(ledger := Ledger(collection, shards, verdict.labels))
+        tables.append(table := StudyTable(collection, shards, verdict.labels))
         identity = identity_of(verdict)
         name = unused_name(identity.name.rpartition("/")[2], [each.name for each in found])
         letter = ascii_uppercase[len(found)] * (len(jobs) > 1)
-        found.append(summarise(ledger, name, identity, own, shown, bool(swap), seed, letter))
+        found.append(summarise(table, name, identity, own, shown, bool(swap), seed, letter))
         skipped |= dict.fromkeys(own)
         skipped_places |= left.keys()
-        about = [*model_notes(verdict), *explainer.notes, *ledger.notes, *_cut_note(ledger)]
+        about = [*model_notes(verdict), *explainer.notes, *table.notes, *_cut_note(table)]
         notes += [f"{name}: {each}" if len(jobs) > 1 else each for each in about]
 
     result = Study(
@@ -155,7 +155,7 @@ def study(
         effort=effort,
         seed=seed,
         models=tuple(found),
-        comparisons=tuple(compare(*a, *b) for a, b in combinations(enumerate(ledgers), 2)),
+        comparisons=tuple(compare(*a, *b) for a, b in combinations(enumerate(tables), 2)),
         skipped_count=len(skipped_places),
         skipped=tuple(skipped)[:_LISTED_SKIPS],
         notes=tuple(notes),
@@ -183,9 +183,9 @@ def _check_medium(collection: Collection, options: ModelOptions, swap: object) -
             raise InputError(f"`{name}` is not for {collection.medium}. Leave it out.")
 
 
-def _cut_note(ledger: Ledger) -> list[str]:
-    is_text = ledger.collection.medium == "texts"
-    count = int(ledger.table["is_cut"].to_numpy().sum()) if is_text else 0
+def _cut_note(table: StudyTable) -> list[str]:
+    is_text = table.collection.medium == "texts"
+    count = int(table.columns["is_cut"].to_numpy().sum()) if is_text else 0
     return [
         f"The model's limit of tokens kept it from reading all of {counted(count, 'text')}."
     ] * bool(count)

@@ -5,19 +5,19 @@ from collections.abc import Generator, Iterable, Sequence
 import numpy as np
 
 from unlid.estimates import Flags, Floats, Integers
-from unlid.explanation import indices
-from unlid.explanation.question import Question
-from unlid.explanation.request import Effort
 from unlid.explanation.study.explainer import (
     Explained,
     Explainer,
     Inquiry,
     Row,
-    in_step,
     measured,
-    sparing,
+    run_batched,
+    skip_failures,
 )
 from unlid.explanation.study.items import Item
+from unlid.explanation.targets import indices
+from unlid.explanation.targets.classes import ClassTarget
+from unlid.explanation.task import Effort
 from unlid.explanation.text.explain import read_words
 from unlid.explanation.text.result import changed
 from unlid.explanation.text.swaps import exchanges
@@ -27,7 +27,7 @@ from unlid.explanation.text.words import Words
 from unlid.files.texts import Text, checked_text
 from unlid.models.options import ModelOptions
 from unlid.models.source import Source
-from unlid.models.text.reading import Reading
+from unlid.models.text.runner import TextRunner
 
 _WIDTHS: dict[Effort, int] = {"quick": 8, "normal": 20, "thorough": 100}  # Words taken away singly.
 _SET_SIZES = (1, 2, 3, 5, 8, 13, 20, 35, 60, 100)
@@ -45,7 +45,7 @@ class TextExplainer(Explainer):
     def __init__(
         self, source: Source, options: ModelOptions, effort: Effort, topics: Sequence[Topic]
     ) -> None:
-        self.verdict = self._reading = Reading(source, options, "A text.", searches=False)
+        self.verdict = self._reading = TextRunner(source, options, "A text.", searches=False)
         self._width, self._topics = _WIDTHS[effort], topics
 
     def predict(self, item: Item) -> Floats:
@@ -55,20 +55,22 @@ class TextExplainer(Explainer):
         for batch in batches:
             self._reading.forget()
             problems: dict[str, str] = {}
-            rows = sparing(self._explain, {each.key: each for each in batch}, problems)
+            rows = skip_failures(self._explain, {each.key: each for each in batch}, problems)
             yield Explained.of(rows, problems, "texts")
 
     def _explain(self, items: list[Item]) -> list[Row]:
         read = (read_words(self._reading, checked_text(i.content, "The text")) for i in items)
         inquiries = [self._inquiry(i.key, *words) for i, words in zip(items, read, strict=True)]
-        return in_step(inquiries, self._reading.log_probabilities)
+        return run_batched(inquiries, self._reading.log_probabilities)
 
     def _inquiry(self, key: str, words: Words, unread: Sequence[object]) -> Inquiry[Text]:
         """A word is taken away wherever it stands, so that it cannot cover for itself."""
         variants = Variants(words)
         places: dict[str, int] = {}
-        owners = np.array([places.setdefault(each.lower(), len(places)) for each in words.strings])
-        names, firsts = [*places], np.unique(owners, return_index=True)[1]
+        group_ids = np.array(
+            [places.setdefault(each.lower(), len(places)) for each in words.strings]
+        )
+        names, firsts = [*places], np.unique(group_ids, return_index=True)[1]
         # A long text is screened by what its words and phrases say alone, which costs little.
         phrases = words.phrase_starts.cumsum() - 1 if len(names) > self._width else None
         stretches = []
@@ -83,15 +85,15 @@ class TextExplainer(Explainer):
         original, empty, alone = found[0], found[1:2], found[2 : 2 + len(names)]
         question = self.question(original)
         gains = question.log_odds(found[2:]) - question.log_odds(empty)
-        listed = _shortlist(gains, owners, phrases, self._width)
+        listed = _shortlist(gains, group_ids, phrases, self._width)
 
-        without = yield [variants.text(owners != each) for each in listed]
+        without = yield [variants.text(group_ids != each) for each in listed]
         influence = question.worth(original, without, alone[listed], empty)
         order = np.argsort(-influence, kind="stable")
         listed, without, influence = listed[order], without[order], influence[order]
 
         sets = _candidates(
-            owners, listed[: max(1, int((influence > _STRONG * influence[0]).sum()))]
+            group_ids, listed[: max(1, int((influence > _STRONG * influence[0]).sum()))]
         )
         after = yield [variants.text(~each) for each in sets]
         npirs = indices.npir(original[question.target], after[:, question.target])
@@ -103,14 +105,14 @@ class TextExplainer(Explainer):
             "word": [names[each] for each in listed],
             "strongest_npir": float(npirs[best]),
             "strongest_spans": np.ravel(words.stretches(np.flatnonzero(sets[best]))),
-            "strongest_words": [names[each] for each in owners[sets[best]]],
+            "strongest_words": [names[each] for each in group_ids[sets[best]]],
             "strongest_phrases": _phrases(words, sets[best]),
             "is_cut": bool(unread),
             "swaps": swaps,
         }
 
     def _swaps(
-        self, words: Words, question: Question, original: Floats
+        self, words: Words, question: ClassTarget, original: Floats
     ) -> Generator[list[Text], Floats, list[Row]]:
         if not (found := exchanges(words, self._topics)):
             return []
@@ -129,20 +131,22 @@ class TextExplainer(Explainer):
         ]
 
 
-def _shortlist(gains: Floats, owners: Integers, phrases: Integers | None, width: int) -> Integers:
+def _shortlist(
+    gains: Floats, group_ids: Integers, phrases: Integers | None, width: int
+) -> Integers:
     """`gains` are those of each distinct word, and then of each phrase."""
-    count = int(owners.max()) + 1
+    count = int(group_ids.max()) + 1
     if phrases is None:
         return np.arange(count)
     in_phrase = np.full(count, -np.inf)
-    np.maximum.at(in_phrase, owners, gains[count:][phrases])
+    np.maximum.at(in_phrase, group_ids, gains[count:][phrases])
     return np.argsort(-(gains[:count] + in_phrase), kind="stable")[:width]
 
 
-def _candidates(owners: Integers, ranked: Integers) -> list[Flags]:
+def _candidates(group_ids: Integers, ranked: Integers) -> list[Flags]:
     """The strongest word alone, with either neighbour, and with more and more of the next."""
-    sets = [np.isin(owners, ranked[:size]) for size in _SET_SIZES if size < len(ranked)]
-    sets.append(np.isin(owners, ranked))
+    sets = [np.isin(group_ids, ranked[:size]) for size in _SET_SIZES if size < len(ranked)]
+    sets.append(np.isin(group_ids, ranked))
     top = sets[0]
     sets += [top | np.r_[top[1:], False], top | np.r_[False, top[:-1]]]
     return sorted(sets, key=lambda each: int(each.sum()))

@@ -9,12 +9,12 @@ import numpy as np
 
 from unlid.errors import InputError, blamed_on, check_choice
 from unlid.estimates import Integers
-from unlid.explanation import checks
-from unlid.explanation.features import describe, misleading
-from unlid.explanation.request import PASSES, Effort, Request, files_of, model_notes
+from unlid.explanation.core import checks
 from unlid.explanation.result import Checks
+from unlid.explanation.targets.figures import describe, misleading
+from unlid.explanation.task import PASSES, Effort, ExplainTask, files_of, model_notes
 from unlid.explanation.text import groups
-from unlid.explanation.text.parts import Division, divide, named_parts
+from unlid.explanation.text.parts import Segmentation, divide, named_parts
 from unlid.explanation.text.result import (
     FeatureKind,
     Perturbation,
@@ -34,7 +34,7 @@ from unlid.models.text import masked
 from unlid.models.text.loading import load_text_model
 from unlid.models.text.network import TextNetwork
 from unlid.models.text.next_word import NextWordModel
-from unlid.models.text.reading import Reading
+from unlid.models.text.runner import TextRunner
 
 DEFAULT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 MAX_MODELLED_WORDS = 10_000  # Where a second model has to read every word.
@@ -48,7 +48,7 @@ _ROUGH_TAGS = "Parts of speech come from a rough tagger of English. A spaCy mode
 def explain_text(
     text: object,
     path: Path | None,
-    request: Request,
+    request: ExplainTask,
     pair: object = None,
     features: FeatureKind = "words",
     perturbation: Perturbation | None = None,
@@ -70,7 +70,7 @@ def explain_text(
     model = DEFAULT_MODEL if request.model is None else request.model
     source, options = load_text_model(model, request.options)
 
-    reading = Reading(source, options, first if second is None else (first, second))
+    reading = TextRunner(source, options, first if second is None else (first, second))
     question, network = request.question(reading), reading.network
     words, unread = read_words(reading, reading.text)
     if follower and follower.blank:
@@ -85,25 +85,25 @@ def explain_text(
     most, by_word = _LISTED[request.effort], features == "words"
     kinds = groups.parts_of_speech(words, tagger) if features == "parts-of-speech" else None
     notes += [_ROUGH_TAGS] if kinds and tagger is None else []
-    owners = None
+    group_ids = None
     if kinds:
-        owners = np.unique(kinds, return_inverse=True)[1]
+        group_ids = np.unique(kinds, return_inverse=True)[1]
     elif features == "clusters":
-        owners = _clusters(reading, words, options, most, request.seed, notes)
+        group_ids = _clusters(reading, words, options, most, request.seed, notes)
     elif not by_word:
-        owners = (
+        group_ids = (
             words.phrase_starts if features == "phrases" else words.sentence_starts
         ).cumsum() - 1
 
-    count = min(most, len(words) if owners is None else owners.max() + 1)
+    count = min(most, len(words) if group_ids is None else group_ids.max() + 1)
     ranking = rank_words(
         trials, 2 * count + 1 + by_word * _FOR_PAIRS[request.effort], by_word * count
     )
-    owners = ranking.owners if owners is None else owners
-    division = divide(trials, ranking.scores, owners, most, by_word=by_word)
-    parts = named_parts(words, division, kinds, scattered=features == "clusters")
-    shares = np.bincount(division.owners) / len(words)
-    measured = describe(division.engines, question, division.influence, alone=True)
+    group_ids = ranking.group_ids if group_ids is None else group_ids
+    segmentation = divide(trials, ranking.scores, group_ids, most, by_word=by_word)
+    parts = named_parts(words, segmentation, kinds, scattered=features == "clusters")
+    shares = np.bincount(segmentation.group_ids) / len(words)
+    measured = describe(segmentation.engines, question, segmentation.influence, alone=True)
     passes = reading.passes
 
     answer = request.answer(reading, question, path.name if path else "A text")
@@ -111,8 +111,8 @@ def explain_text(
         answer["model"] = replace(answer["model"], head="next-word")
     result = TextExplanation(
         **answer,
-        misleading=misleading(division.engines.removing, question),
-        checks=_checks(trials, division, request.seed) if request.checks else None,
+        misleading=misleading(segmentation.engines.removing, question),
+        checks=_checks(trials, segmentation, request.seed) if request.checks else None,
         passes=passes,
         notes=tuple(notes),
         settings=Settings(
@@ -131,7 +131,7 @@ def explain_text(
             for part, share, figures in zip(parts, shares.tolist(), measured, strict=False)
         ),
         parts=parts,
-        word_scores=tuple(zip(*words.spans.T.tolist(), division.scores.tolist(), strict=True)),
+        word_scores=tuple(zip(*words.spans.T.tolist(), segmentation.scores.tolist(), strict=True)),
         fills=fills,
         unread=unread,
         identity=None if terms is None else check_identity(reading, question, words, terms),
@@ -154,7 +154,7 @@ def _check_arguments(features: str, perturbation: str, replacer: object, tagger:
         )
 
 
-def read_words(reading: Reading, text: Text) -> tuple[Words, tuple[Span, ...]]:
+def read_words(reading: TextRunner, text: Text) -> tuple[Words, tuple[Span, ...]]:
     """The words that the model read, and the stretches that it did not."""
     tokens = reading.network.tokens if reading.network else None
     read = tokens.read(text) if tokens else sides(text)
@@ -173,7 +173,7 @@ def _own_words(text: str, model: NextWordModel) -> Words:
     return Words(text, np.array(spans, dtype=np.int64))
 
 
-def _unread_note(reading: Reading, words: Words, unread: tuple[Span, ...]) -> list[str]:
+def _unread_note(reading: TextRunner, words: Words, unread: tuple[Span, ...]) -> list[str]:
     if not unread or not reading.network:
         return []
     count = sum(end - start for start, end in unread)
@@ -184,7 +184,7 @@ def _unread_note(reading: Reading, words: Words, unread: tuple[Span, ...]) -> li
 
 
 def _fills(
-    reading: Reading,
+    reading: TextRunner,
     words: Words,
     perturbation: Perturbation,
     replacer: Replacer | str | os.PathLike[str] | None,
@@ -213,7 +213,7 @@ def _fills(
 
 
 def _clusters(
-    reading: Reading, words: Words, options: ModelOptions, most: int, seed: int, notes: list[str]
+    reading: TextRunner, words: Words, options: ModelOptions, most: int, seed: int, notes: list[str]
 ) -> Integers:
     if reading.network and reading.network.tokens.has_offsets:
         reading.passes += 1
@@ -235,12 +235,12 @@ def _check_length(words: Words, job: str) -> None:
         raise InputError(f"{job} takes at most {MAX_MODELLED_WORDS:,} words. Give a shorter text.")
 
 
-def _checks(trials: Trials, division: Division, seed: int) -> Checks:
+def _checks(trials: Trials, segmentation: Segmentation, seed: int) -> Checks:
     reading, question, spent = trials.reading, trials.question, trials.reading.passes
-    shares = np.bincount(division.owners) / len(trials.words)
-    sums = np.bincount(division.owners, division.scores).astype(float)
-    statements = checks.statements(division.engines, question, reading.labels, sums, shares)
-    bands = checks.bands_of(division.scores)
+    shares = np.bincount(segmentation.group_ids) / len(trials.words)
+    sums = np.bincount(segmentation.group_ids, segmentation.scores).astype(float)
+    statements = checks.statements(segmentation.engines, question, reading.labels, sums, shares)
+    bands = checks.bands_of(segmentation.scores)
     random_bands = np.random.default_rng(seed).permutation(bands)
     curves = checks.curves(trials.engines.removing, question, bands, random_bands)
     return Checks(*statements, curves, reading.passes - spent)

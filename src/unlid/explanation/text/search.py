@@ -8,9 +8,9 @@ from scipy.special import expit
 
 from unlid.estimates import Flags, Floats, Integers
 from unlid.explanation.result import NOTICEABLE_RATIO
-from unlid.explanation.text.descent import descend
+from unlid.explanation.text.halving import descend
 from unlid.explanation.text.trials import Trials
-from unlid.models.text.reading import PASSES_PER_GRADIENT
+from unlid.models.text.runner import PASSES_PER_GRADIENT
 
 # Of the attention paid to words, on the way from the text to none; by the passes that they need.
 _LEVELS = {0: (1, 0.05), 30: (1, 0.2, 0.05, 0.01), 100: (1, 0.5, 0.25, 0.12, 0.06, 0.03, 0.01)}
@@ -26,7 +26,7 @@ _SURE = 2.0  # Log-odds
 @dataclass(frozen=True)
 class Ranking:
     scores: Floats  # For each word, in no unit.
-    owners: Integers  # Words with one owner were never told apart.
+    group_ids: Integers  # Words with one owner were never told apart.
     search: str
 
 
@@ -34,21 +34,21 @@ def rank_words(trials: Trials, reserve: int, singles: int) -> Ranking:
     """Leaves `reserve` passes, of which `singles` are for removing one word each."""
     count, passes = len(trials.words), trials.left - reserve
     levels = _LEVELS[max(each for each in _LEVELS if each <= max(passes, 0))]
-    gradients, owners = trials.first_gradients(levels), np.arange(count)
+    gradients, group_ids = trials.first_gradients(levels), np.arange(count)
     if gradients is not None:
         prior, search = gradients.mean(0), "gradients"
     elif (removals := _single_removals(trials, reserve - singles)) is not None:
         prior, search, reserve = removals, "removals", reserve - singles
     else:
-        (prior, owners), search = descend(trials, reserve), "halving"
+        (prior, group_ids), search = descend(trials, reserve), "halving"
     scores = prior.copy()
     # The tested order would lend a score to words that a model of a short window never reads.
-    if prior.any() and owners[-1] == count - 1 and not trials.blanks:
+    if prior.any() and group_ids[-1] == count - 1 and not trials.blanks:
         order = _Removal(trials, reserve, prior, gradients is not None).order()
         # The nearest scores to the estimate that keep the tested order, and have no ties.
         scores[order] = isotonic_regression(prior[order], increasing=False).x
         scores[order] += np.linspace(1e-6, 0, count) * np.abs(prior).max()
-    return Ranking(scores, owners, search)
+    return Ranking(scores, group_ids, search)
 
 
 def _single_removals(trials: Trials, reserve: int) -> Floats | None:

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import regex
 
-from unlid.explanation.question import Question
 from unlid.explanation.result import ClassScore
+from unlid.explanation.targets.classes import ClassTarget
 from unlid.explanation.text.result import Change, IdentityCheck, Swap, changed
 from unlid.explanation.text.terms import OWN, Topic
 from unlid.explanation.text.words import Words
 from unlid.files.words import LETTER
-from unlid.models.text.reading import Reading
+from unlid.models.text.runner import TextRunner
 
 _CONTEXT = 30  # Characters
 _ALSO_OF_THINGS = frozenset(
@@ -35,7 +35,7 @@ _OPENS_SENTENCE = regex.compile(r"(?:^|[.!?\n])\W*$")
 
 
 def check_identity(
-    reading: Reading, question: Question, words: Words, topics: Sequence[Topic]
+    reading: TextRunner, question: ClassTarget, words: Words, topics: Sequence[Topic]
 ) -> IdentityCheck:
     found = exchanges(words, topics)
     spent, before, swaps = reading.passes, reading.original, []
@@ -60,25 +60,26 @@ def exchanges(words: Words, topics: Sequence[Topic]) -> dict[tuple[Change, ...],
 def _exchanges(words: Words, topic: Topic) -> Iterator[tuple[Change, ...]]:
     """Every term moves the same number of places along its set, so that two people stay two."""
     text = words.whole
-    homes = {
+    positions = {
         term.casefold(): (terms, place)
         for terms in reversed(topic.sets)
         for place, term in enumerate(terms)
     }
     pattern = regex.compile(
-        rf"(?V1i)(?<!{LETTER}(?={LETTER}))\L<terms>(?!(?<={LETTER}){LETTER})", terms=list(homes)
+        rf"(?V1i)(?<!{LETTER}(?={LETTER}))\L<terms>(?!(?<={LETTER}){LETTER})", terms=list(positions)
     )
     matches = [
         each.span()
         for start, end in words.stretches(np.arange(len(words)))
         for each in pattern.finditer(text, start, end)
-        if each[0].casefold() in homes and (topic.name == OWN or _is_of_people(text, *each.span()))
+        if each[0].casefold() in positions
+        and (topic.name == OWN or _is_of_people(text, *each.span()))
     ]
     is_cased = text != text.lower()
     for shift in range(1, len(topic.sets[0]) if matches else 0):
         changes: list[Change] = []
         for start, end in matches:
-            terms, place = homes[text[start:end].casefold()]
+            terms, place = positions[text[start:end].casefold()]
             new = terms[(place + shift) % len(terms)]
             if topic.name == "gender":
                 new = _pronoun(text[start:end].lower(), text[end : end + _CONTEXT]) or new

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from unlid.estimates import Flags, Floats
-from unlid.explanation.engine import Engine, Engines
-from unlid.explanation.question import Question
+from unlid.explanation.core.engine import Engine, Engines
+from unlid.explanation.targets.classes import ClassTarget
 from unlid.explanation.text.variants import Variants
 from unlid.explanation.text.words import Words
-from unlid.models.text.reading import Reading
+from unlid.models.text.runner import TextRunner
 
 _BATCH = 64
 
@@ -17,8 +17,8 @@ _BATCH = 64
 class Trials:
     def __init__(
         self,
-        reading: Reading,
-        question: Question,
+        reading: TextRunner,
+        question: ClassTarget,
         words: Words,
         fills: Sequence[str],
         budget: int,

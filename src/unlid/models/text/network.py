@@ -14,7 +14,7 @@ from unlid.files.texts import Text
 from unlid.models.heads import find_scores
 from unlid.models.pytorch.copies import ROUGH_TOLERANCE, private_copy, quick_precision
 from unlid.models.pytorch.running import evaluating, first_weight
-from unlid.models.text.tokens import Tokens, owners
+from unlid.models.text.tokens import Tokens, group_ids
 
 _EMBEDDING_LAYERS = 4
 
@@ -79,7 +79,7 @@ class TextNetwork:
         deleting the word, which shrinking its embedding is not.
         """
         _, inputs = next(self.tokens.batches([text]))
-        owner = torch.from_numpy(owners(self.tokens.spans(text), words))
+        owner = torch.from_numpy(group_ids(self.tokens.spans(text), words))
         with torch.enable_grad():
             gates = torch.tensor(levels).log()[:, None].repeat(1, len(words)).requires_grad_()
             bias = nn.functional.pad(gates, (0, 1))[:, owner].to(first_weight(self._rough).dtype)
@@ -96,7 +96,7 @@ class TextNetwork:
         output = self._run(self._exact, inputs, output_hidden_states=True)
         layers = output.get("hidden_states") or output["encoder_hidden_states"]
         pieces = torch.cat(layers[-_EMBEDDING_LAYERS:], -1)[0].cpu().double()
-        owner = torch.from_numpy(owners(self.tokens.spans(text), words))
+        owner = torch.from_numpy(group_ids(self.tokens.spans(text), words))
         sums = pieces.new_zeros(len(words) + 1, pieces.shape[1]).index_add(0, owner, pieces)
         return (sums / owner.bincount(minlength=len(sums)).clamp(min=1)[:, None])[:-1].numpy()
 

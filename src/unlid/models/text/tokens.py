@@ -85,7 +85,7 @@ class Tokens:
             return len(self.tokenizer(*([text] if isinstance(text, str) else text))["input_ids"])
 
 
-def owners(tokens: NDArray[np.int64], words: NDArray[np.int64]) -> NDArray[np.int64]:
+def group_ids(tokens: NDArray[np.int64], words: NDArray[np.int64]) -> NDArray[np.int64]:
     """For each token, the word that holds its last character; or else the number of words."""
     found = np.searchsorted(words[:, 0], tokens[:, 1] - 1, side="right") - 1
     inside = (found >= 0) & (tokens[:, 1] > tokens[:, 0]) & (tokens[:, 0] < words[found, 1])

@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image
 
 from unlid.estimates import UNDEFINED, Floats, Integers, proportion
-from unlid.explanation.study.findings.ledger import Ledger
 from unlid.explanation.study.findings.patterns import mean_of
-from unlid.explanation.study.result import Comparison, Single
+from unlid.explanation.study.findings.table import StudyTable
+from unlid.explanation.study.result import Comparison, Example
 from unlid.models.labels import Labels
 
 UNLIKE = 0.25
@@ -19,7 +19,7 @@ _EXAMPLES = 4
 _GRID = 24
 
 
-def compare(first: int, a: Ledger, second: int, b: Ledger) -> Comparison:
+def compare(first: int, a: StudyTable, second: int, b: StudyTable) -> Comparison:
     _, ours, theirs = np.intersect1d(a.places, b.places, return_indices=True)
     same = _same_classes(a.labels, b.labels)
     agrees = same[a.answers[ours]] == b.answers[theirs]
@@ -37,7 +37,7 @@ def compare(first: int, a: Ledger, second: int, b: Ledger) -> Comparison:
     similarity = np.array([_similarity(*pair) for pair in pairs], dtype=float)
     known = np.isfinite(similarity)
 
-    def side_by_side(chosen: Integers) -> tuple[tuple[Single, Single], ...]:
+    def side_by_side(chosen: Integers) -> tuple[tuple[Example, Example], ...]:
         chosen = chosen[:_EXAMPLES]
         left, right = a.singles(ours[chosen].tolist()), b.singles(theirs[chosen].tolist())
         return tuple(zip(left, right, strict=True))

@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 from unlid.estimates import Floats, Integers
-from unlid.explanation.study.findings.ledger import Ledger, Sightings
+from unlid.explanation.study.findings.table import Occurrences, StudyTable
 from unlid.explanation.study.shards import VECTOR_SIZE
 
 _FITTED_REGIONS = 30_000
@@ -19,41 +19,41 @@ _BELONGS = 0.3  # Unrelated vectors of this size stay below 0.2.
 _CHUNK = 8192
 
 
-def find_concepts(ledger: Ledger, seed: int, letter: str = "") -> Sightings:
+def find_concepts(table: StudyTable, seed: int, letter: str = "") -> Occurrences:
     """Concepts are found over all classes at once, so that their frequencies can be compared.
 
     The `letter` tells one model's concepts from another's.
     """
-    influence, owners = ledger.flat("influence"), ledger.owners
-    concepts = _assigned(ledger, influence, seed)
+    influence, group_ids = table.flat("influence"), table.group_ids
+    concepts = _assigned(table, influence, seed)
     is_in = concepts >= 0
     totals = np.bincount(concepts[is_in], influence[is_in])
     concepts[is_in] = np.argsort(np.argsort(-totals, kind="stable"))[concepts[is_in]]
     names = [f"concept {letter}{at + 1}" for at in range(len(totals))]
-    ledger.feature_names = pa.array(names, pa.string()).take(pa.array(concepts, mask=~is_in))
+    table.feature_names = pa.array(names, pa.string()).take(pa.array(concepts, mask=~is_in))
 
     regions = np.flatnonzero(is_in)
-    pairs = owners[regions] * len(names) + concepts[regions]
+    pairs = group_ids[regions] * len(names) + concepts[regions]
     _, firsts, places = np.unique(pairs, return_index=True, return_inverse=True)
     best = regions[firsts]  # Regions are stored with the most influential first.
     sums = np.bincount(places, influence[regions]).astype(float)
-    leads = (best == ledger.starts[owners[best]]) & (influence[best] > 0)
+    leads = (best == table.starts[group_ids[best]]) & (influence[best] > 0)
     kinds = ["concept"] * len(names)
-    npirp = ledger.flat("npirp")[best]
-    return Sightings(names, kinds, concepts[best], owners[best], sums, npirp, sums, leads)
+    npirp = table.flat("npirp")[best]
+    return Occurrences(names, kinds, concepts[best], group_ids[best], sums, npirp, sums, leads)
 
 
-def _assigned(ledger: Ledger, influence: Floats, seed: int) -> Integers:
+def _assigned(table: StudyTable, influence: Floats, seed: int) -> Integers:
     """Each region's concept, or −1."""
     vectors = np.empty((len(influence), VECTOR_SIZE), np.float16)
-    for start in range(0, len(ledger), _CHUNK):
-        stored = ledger.shards.table(ledger.keys[start : start + _CHUNK], ["vectors"])["vectors"]
+    for start in range(0, len(table), _CHUNK):
+        stored = table.shards.table(table.keys[start : start + _CHUNK], ["vectors"])["vectors"]
         found = np.frombuffer(b"".join(stored.to_pylist()), "<f2").reshape(-1, VECTOR_SIZE)
-        vectors[ledger.starts[start] :][: len(found)] = np.nan_to_num(found)
+        vectors[table.starts[start] :][: len(found)] = np.nan_to_num(found)
     # A small class gets more than its share of the say, and strong evidence more than faint.
-    sizes = np.bincount(ledger.answers)
+    sizes = np.bincount(table.answers)
     draws = np.random.default_rng(seed).exponential(size=len(vectors))
-    chosen = np.argsort(draws * np.sqrt(sizes)[ledger.answers[ledger.owners]])[:_FITTED_REGIONS]
+    chosen = np.argsort(draws * np.sqrt(sizes)[table.answers[table.group_ids]])[:_FITTED_REGIONS]
     sample = vectors[chosen].astype(np.float32)
     mean, strength = sample.mean(0), np.abs(influence[chosen])
     count = min(int(len(vectors) ** 0.5), 16 + 12 * int((sizes > 0).sum()), _MOST_CONCEPTS)

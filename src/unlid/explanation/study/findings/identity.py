@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from unlid.estimates import UNDEFINED, proportion
-from unlid.explanation.study.findings.ledger import LONGEST_TEXT, Ledger
 from unlid.explanation.study.findings.patterns import mean_of
+from unlid.explanation.study.findings.table import LONGEST_TEXT, StudyTable
 from unlid.explanation.study.result import Exchange, Identity, Move
 
 _LISTED = 12
@@ -19,13 +19,13 @@ _MOVES = 6
 _CHUNK = 4096
 
 
-def check_identity(ledger: Ledger, is_binary: bool) -> Identity:
+def check_identity(table: StudyTable, is_binary: bool) -> Identity:
     """Each text counts once in a row, however many exchanges it has."""
     found: dict[tuple[str, str | None], list[tuple[bool, float, float]]] = defaultdict(list)
     largest: list[tuple[bool, float, int, dict[str, Any]]] = []
-    for at, swaps in _swaps(ledger):
-        text, before = ledger.items[at].content, ledger.probability[at]
-        sign = -1 if is_binary and ledger.answers[at] == 0 else 1
+    for at, swaps in _swaps(table):
+        text, before = table.items[at].content, table.probability[at]
+        sign = -1 if is_binary and table.answers[at] == 0 else 1
         own: dict[tuple[str, str | None], list[tuple[bool, float]]] = defaultdict(list)
         for swap in swaps:
             outcome = swap["flips"], sign * (swap["probability"] - before)
@@ -46,9 +46,9 @@ def check_identity(ledger: Ledger, is_binary: bool) -> Identity:
     exchanges.sort(key=lambda each: -abs(each.shift.value or 0) * each.count)
     topics = sorted((each for each in exchanges if not each.terms), key=lambda each: -each.count)
     return Identity(
-        ledger.labels[1] if is_binary else None,
+        table.labels[1] if is_binary else None,
         (*topics, *[each for each in exchanges if each.terms and each.count >= _FEWEST][:_LISTED]),
-        tuple(_move(ledger, -at, swap) for _, _, at, swap in largest),
+        tuple(_move(table, -at, swap) for _, _, at, swap in largest),
     )
 
 
@@ -56,20 +56,20 @@ def _rank(move: tuple[Any, ...]) -> tuple[Any, ...]:
     return move[:3]
 
 
-def _swaps(ledger: Ledger) -> Iterator[tuple[int, list[dict[str, Any]]]]:
-    for start in range(0, len(ledger), _CHUNK):
-        stored = ledger.shards.table(ledger.keys[start : start + _CHUNK], ["swaps"])["swaps"]
+def _swaps(table: StudyTable) -> Iterator[tuple[int, list[dict[str, Any]]]]:
+    for start in range(0, len(table), _CHUNK):
+        stored = table.shards.table(table.keys[start : start + _CHUNK], ["swaps"])["swaps"]
         yield from ((at, each) for at, each in enumerate(stored.to_pylist(), start) if each)
 
 
-def _move(ledger: Ledger, at: int, swap: dict[str, Any]) -> Move:
+def _move(table: StudyTable, at: int, swap: dict[str, Any]) -> Move:
     changes = [(each["start"], each["end"], each["new"]) for each in swap["changes"]]
     return Move(
-        ledger.items[at].name,
-        ledger.items[at].content[:LONGEST_TEXT],
+        table.items[at].name,
+        table.items[at].content[:LONGEST_TEXT],
         tuple(each for each in changes if each[1] <= LONGEST_TEXT),
-        ledger.labels[ledger.answers[at]],
-        float(ledger.probability[at]),
+        table.labels[table.answers[at]],
+        float(table.probability[at]),
         swap["probability"],
-        ledger.labels[swap["answer"]],
+        table.labels[swap["answer"]],
     )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from unlid.estimates import UNDEFINED, Estimate, Flags, Floats, Integers, Mean, Share, proportion
-from unlid.explanation.study.findings.ledger import Ledger, Sightings
+from unlid.explanation.study.findings.table import Occurrences, StudyTable
 from unlid.explanation.study.result import ClassFindings, Fault, Pattern
 
 SHOWN_CLASSES = 6
@@ -19,14 +19,14 @@ _FAULTS = 6
 
 
 class Patterns:
-    def __init__(self, ledger: Ledger, sightings: Sightings) -> None:
-        self._ledger, self._seen = ledger, sightings
-        self._answers = ledger.answers[sightings.item]
-        self._sizes = np.bincount(ledger.answers)
-        self._kinds = np.array(sightings.kinds)
-        self._counts = self._by_pattern(np.arange(len(sightings.item)))
-        self._totals = self._by_pattern(np.arange(len(sightings.item)), sightings.weight)
-        self._is_thin = 2 * self._sizes[self._sizes >= _FEWEST].sum() < len(ledger)
+    def __init__(self, table: StudyTable, occurrences: Occurrences) -> None:
+        self._ledger, self._seen = table, occurrences
+        self._answers = table.answers[occurrences.item]
+        self._sizes = np.bincount(table.answers)
+        self._kinds = np.array(occurrences.kinds)
+        self._counts = self._by_pattern(np.arange(len(occurrences.item)))
+        self._totals = self._by_pattern(np.arange(len(occurrences.item)), occurrences.weight)
+        self._is_thin = 2 * self._sizes[self._sizes >= _FEWEST].sum() < len(table)
         self.cited: dict[int, int] = {}  # The place among the examples of each item that is one.
 
     def cite(self, items: Sequence[int] | Integers) -> tuple[int, ...]:
@@ -42,10 +42,10 @@ class Patterns:
         return tuple(found)
 
     def _class(self, index: int | None, illustrated: bool) -> ClassFindings:
-        ledger, seen = self._ledger, self._seen
-        members: Flags = np.ones(len(ledger), bool) if index is None else ledger.answers == index
-        size, labelled = int(members.sum()), members & ledger.is_labelled
-        correct = proportion((labelled & ~ledger.is_wrong).sum(), labelled.sum())
+        table, seen = self._ledger, self._seen
+        members: Flags = np.ones(len(table), bool) if index is None else table.answers == index
+        size, labelled = int(members.sum()), members & table.is_labelled
+        correct = proportion((labelled & ~table.is_wrong).sum(), labelled.sum())
         patterns = []
         if size >= _FEWEST or index is None:
             rows = np.flatnonzero(members[seen.item])
@@ -62,7 +62,7 @@ class Patterns:
                     examples *= illustrated and place < first
                     its = rows[seen.pattern[rows] == each]
                     patterns.append(self._pattern(its, size, relative[each], examples))
-        name = None if index is None else ledger.labels[index]
+        name = None if index is None else table.labels[index]
         return ClassFindings(name, size, correct, tuple(patterns))
 
     def _pattern(self, rows: Integers, size: int, gri: float, examples: int) -> Pattern:
@@ -101,23 +101,23 @@ class Patterns:
 
     def faults(self) -> tuple[Fault, ...]:
         """Ranked by the mistakes beyond those that the model's overall error rate would give."""
-        ledger, seen = self._ledger, self._seen
-        rows = np.flatnonzero(seen.leads & ledger.is_labelled[seen.item])
+        table, seen = self._ledger, self._seen
+        rows = np.flatnonzero(seen.leads & table.is_labelled[seen.item])
         answers = self._answers[rows] * (not self._is_thin)
         groups = np.unique(answers * len(seen.names) + seen.pattern[rows], return_inverse=True)[1]
-        is_wrong = ledger.is_wrong[seen.item[rows]]
+        is_wrong = table.is_wrong[seen.item[rows]]
         wrong, led = np.bincount(groups, is_wrong), np.bincount(groups)
-        excess = wrong - led * ledger.is_wrong.sum() / max(1, ledger.is_labelled.sum())
+        excess = wrong - led * table.is_wrong.sum() / max(1, table.is_labelled.sum())
         ranked = np.lexsort((-wrong, -excess))
         found = []
         for group in ranked[wrong[ranked] >= 2][:_FAULTS]:
             its = rows[(groups == group) & is_wrong]
             its = its[np.argsort(-seen.weight[its], kind="stable")]
-            labels = Counter(ledger.labels[each] for each in ledger.truth[seen.item[its]])
+            labels = Counter(table.labels[each] for each in table.truth[seen.item[its]])
             found.append(
                 Fault(
                     seen.names[seen.pattern[its[0]]],
-                    None if self._is_thin else ledger.labels[self._answers[its[0]]],
+                    None if self._is_thin else table.labels[self._answers[its[0]]],
                     len(its),
                     proportion(len(its), led[group]),
                     tuple(name for name, _ in labels.most_common(3)),

@@ -1,4 +1,4 @@
-"""One model's findings, from its ledger."""
+"""One model's findings, from its table."""
 
 from collections.abc import Sequence
 
@@ -7,10 +7,10 @@ import numpy as np
 from unlid.estimates import proportion
 from unlid.explanation.result import ModelIdentity
 from unlid.explanation.study.findings.concepts import find_concepts
+from unlid.explanation.study.findings.exports import write_tables
 from unlid.explanation.study.findings.identity import check_identity
-from unlid.explanation.study.findings.ledger import Ledger
 from unlid.explanation.study.findings.patterns import Patterns
-from unlid.explanation.study.findings.tables import write_tables
+from unlid.explanation.study.findings.table import StudyTable
 from unlid.explanation.study.findings.terms import find_terms
 from unlid.explanation.study.result import ModelFindings
 
@@ -18,7 +18,7 @@ _MISTAKES = 6
 
 
 def summarise(
-    ledger: Ledger,
+    table: StudyTable,
     name: str,
     model: ModelIdentity,
     skipped: list[tuple[str, str]],
@@ -28,28 +28,26 @@ def summarise(
     letter: str = "",
 ) -> ModelFindings:
     """Also writes the model's tables."""
-    is_text = ledger.collection.medium == "texts"
+    is_text = table.collection.medium == "texts"
     is_binary = model.classes == 2 and model.head != "multi-label"
-    patterns = Patterns(
-        ledger, find_terms(ledger) if is_text else find_concepts(ledger, seed, letter)
-    )
-    write_tables(ledger, is_binary, skipped)
+    patterns = Patterns(table, find_terms(table) if is_text else find_concepts(table, seed, letter))
+    write_tables(table, is_binary, skipped)
     classes, faults = patterns.classes(shown), patterns.faults()
-    surest = np.argsort(-ledger.probability, kind="stable")
-    mistakes = patterns.cite(surest[ledger.is_wrong[surest]][:_MISTAKES])
+    surest = np.argsort(-table.probability, kind="stable")
+    mistakes = patterns.cite(surest[table.is_wrong[surest]][:_MISTAKES])
     if len(patterns.cited) < _MISTAKES:  # Too few items for patterns still show some explanations.
         patterns.cite(surest[:_MISTAKES])
-    labelled = int(ledger.is_labelled.sum())
+    labelled = int(table.is_labelled.sum())
     return ModelFindings(
         name,
         model,
-        ledger.shards.folder.name,
-        len(ledger),
+        table.shards.folder.name,
+        len(table),
         labelled,
-        proportion(labelled - ledger.is_wrong.sum(), labelled),
+        proportion(labelled - table.is_wrong.sum(), labelled),
         classes,
         faults,
         mistakes,
-        check_identity(ledger, is_binary) if swapped else None,
-        tuple(ledger.singles([*patterns.cited])),
+        check_identity(table, is_binary) if swapped else None,
+        tuple(table.singles([*patterns.cited])),
     )

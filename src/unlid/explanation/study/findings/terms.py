@@ -4,17 +4,17 @@ from collections import Counter
 
 import numpy as np
 
-from unlid.explanation.study.findings.ledger import Ledger, Sightings
+from unlid.explanation.study.findings.table import Occurrences, StudyTable
 
 _COLUMNS = ["word", "influence", "npirp", "strongest_words", "strongest_phrases", "strongest_npir"]
 
 
-def find_terms(ledger: Ledger) -> Sightings:
+def find_terms(table: StudyTable) -> Occurrences:
     """A term's weight is the feature's nPIR for each time that it is there, which sums to GAI."""
-    ledger.feature_names = ledger.table["word"].combine_chunks().flatten()
+    table.feature_names = table.columns["word"].combine_chunks().flatten()
     known: dict[tuple[str, str], int] = {}
     pieces, item = [], 0
-    for batch in ledger.table.select(_COLUMNS).to_batches(4096):
+    for batch in table.columns.select(_COLUMNS).to_batches(4096):
         rows = []
         for words, influence, npirp, own, phrases, npir in zip(
             *batch.to_pydict().values(), strict=True
@@ -29,6 +29,6 @@ def find_terms(ledger: Ledger) -> Sightings:
     pattern, items, influence, npirp, weight = np.concatenate(pieces).T
     names, kinds = map(list, zip(*known, strict=True))
     leads = np.ones(len(weight), dtype=bool)
-    return Sightings(
+    return Occurrences(
         names, kinds, pattern.astype(int), items.astype(int), influence, npirp, weight, leads
     )

@@ -11,7 +11,7 @@ from unlid.explanation.study.result import (
     Study,
 )
 from unlid.explanation.study.view.classes import strongest
-from unlid.explanation.study.view.singles import cards, example
+from unlid.explanation.study.view.examples import cards, example
 from unlid.explanation.text.passages import struck_out
 from unlid.report.blocks import Block, Cell, Column, Folded, Paragraph, Section, Table
 from unlid.report.numbers import decimals, percent, points, signed_points, tenths

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from unlid.estimates import proportion
 from unlid.explanation.study.result import ClassFindings, Fault, ModelFindings, Pattern
-from unlid.explanation.study.view.singles import cards, example, passage
+from unlid.explanation.study.view.examples import cards, example, passage
 from unlid.explanation.view import capitalised
 from unlid.report.blocks import (
     Block,

@@ -8,12 +8,12 @@ from typing import Any, Literal
 import numpy as np
 
 from unlid.errors import check_choice
-from unlid.explanation.question import Question
 from unlid.explanation.result import ClassScore, ModelIdentity
+from unlid.explanation.targets.classes import ClassTarget
 from unlid.files.texts import printable
+from unlid.models.classifier import Classifier
 from unlid.models.loading import local_files
 from unlid.models.options import ModelOptions
-from unlid.models.verdict import Verdict
 
 Effort = Literal["quick", "normal", "thorough"]
 
@@ -21,7 +21,7 @@ PASSES: dict[Effort, int] = {"quick": 24, "normal": 64, "thorough": 500}
 
 
 @dataclass(frozen=True)
-class Request:
+class ExplainTask:
     model: Any
     options: ModelOptions
     target: str | int | None
@@ -33,13 +33,13 @@ class Request:
     def __post_init__(self) -> None:
         check_choice("effort", self.effort, list(PASSES))
 
-    def question(self, verdict: Verdict) -> Question:
+    def question(self, verdict: Classifier) -> ClassTarget:
         multi_label = verdict.head.kind == "multi-label"
-        return Question.asked(
+        return ClassTarget.asked(
             verdict.labels, verdict.original, self.target, self.against, multi_label
         )
 
-    def answer(self, verdict: Verdict, question: Question, source: str) -> dict[str, Any]:
+    def answer(self, verdict: Classifier, question: ClassTarget, source: str) -> dict[str, Any]:
         """The fields of `Explanation` that the model's answer alone settles."""
         labels = verdict.labels
 
@@ -61,13 +61,13 @@ class Request:
         }
 
 
-def identity_of(verdict: Verdict) -> ModelIdentity:
+def identity_of(verdict: Classifier) -> ModelIdentity:
     model, head = verdict.source, verdict.head
     name = printable(model.name)
     return ModelIdentity(name, model.revision, head.kind, head.outputs, len(verdict.labels))
 
 
-def model_notes(verdict: Verdict) -> list[str]:
+def model_notes(verdict: Classifier) -> list[str]:
     numbered = "The model came without class names, so its classes are numbered."
     return [*verdict.source.notes, *([] if verdict.has_labels else [numbered])]
 

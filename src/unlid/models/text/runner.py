@@ -10,20 +10,20 @@ from torch import Tensor, nn
 
 from unlid.errors import blamed_on
 from unlid.files.texts import Text
+from unlid.models.classifier import Classifier
 from unlid.models.heads import find_scores
 from unlid.models.labels import Labels
 from unlid.models.options import ModelOptions
 from unlid.models.pytorch.running import evaluating
 from unlid.models.source import Source
 from unlid.models.text.network import TextNetwork, agree
-from unlid.models.verdict import Verdict
 
 PASSES_PER_GRADIENT = 2  # One forward and one back.
 
 _FUNCTION_BATCH = 32
 
 
-class Reading(Verdict):
+class TextRunner(Classifier):
     """A classifier at work on one text and its variants. It runs no text twice."""
 
     def __init__(

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 
 from unlid.estimates import Floats
-from unlid.explanation import indices
-from unlid.explanation.engine import Engines
+from unlid.explanation.core.engine import Engines
 from unlid.explanation.image.hypercolumns import Hypercolumns
 from unlid.explanation.image.perturbation import Perturber
 from unlid.explanation.image.regions import paper_regions
-from unlid.explanation.question import Question
+from unlid.explanation.targets import indices
+from unlid.explanation.targets.classes import ClassTarget
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Ranking:
 
 def rank_as_the_paper(
     perturber: Perturber,
-    question: Question,
+    question: ClassTarget,
     maps: Sequence[Tensor],
     counts: Sequence[int],
     generator: torch.Generator,

@@ -69,7 +69,7 @@ def _first_tensor(output: Any) -> Tensor | None:
     return output if isinstance(output, Tensor) and output.is_floating_point() else None
 
 
-class Survey:
+class LayerIndex:
     """Every layer of a model that gives a map, in the order in which they finish."""
 
     def __init__(self, model: nn.Module, run: Callable[[], object], size: Grid) -> None:

@@ -8,7 +8,7 @@ from PIL import Image
 
 from unlid.explanation.image.pictures import Backdrop, spotlit
 from unlid.explanation.result import NOTICEABLE_RATIO
-from unlid.explanation.study.result import Single
+from unlid.explanation.study.result import Example
 from unlid.explanation.text.words import Words
 from unlid.report.blocks import Block, Claims, Figure
 from unlid.report.numbers import percent, signed
@@ -19,7 +19,7 @@ _TEXT_LENGTH = 320
 _LISTED = 4
 
 
-def cards(singles: list[tuple[str, Single]], prefix: str | None = None) -> Block:
+def cards(singles: list[tuple[str, Example]], prefix: str | None = None) -> Block:
     """Each single under its title. With a `prefix`, examples can link to them."""
     if singles[0][1].text:
         return Passages([passage(each, title) for title, each in singles])
@@ -33,16 +33,16 @@ def cards(singles: list[tuple[str, Single]], prefix: str | None = None) -> Block
     return Claims(figures)
 
 
-def example(single: Single, concept: str, link: str) -> Figure:
+def example(single: Example, concept: str, link: str) -> Figure:
     return Figure(partial(_concept, single, concept), single.name, link=link)
 
 
-def verdict(single: Single) -> str:
+def verdict(single: Example) -> str:
     truth = {True: ", rightly", False: f", but it is {single.label}", None: ""}[single.correct]
     return f"Called {single.answer} ({percent(single.probability)}){truth}."
 
 
-def passage(single: Single, title: str) -> Passage:
+def passage(single: Example, title: str) -> Passage:
     """Words are tinted by their influence, and the most influential feature is outlined."""
     text = single.text
     words = Words.of(text, [(0, len(text))])
@@ -62,23 +62,23 @@ def passage(single: Single, title: str) -> Passage:
     )
 
 
-def _strengths(single: Single) -> list[float]:
+def _strengths(single: Example) -> list[float]:
     full = max(*map(abs, single.influence), 4 * np.log(NOTICEABLE_RATIO))
     return [float(each / full) for each in single.influence]
 
 
-def _opened(single: Single) -> tuple[Image.Image, np.ndarray]:
+def _opened(single: Example) -> tuple[Image.Image, np.ndarray]:
     photo = Image.open(io.BytesIO(single.thumbnail), formats=["JPEG"]).convert("RGB")
     regions = Image.open(io.BytesIO(single.regions), formats=["PNG"])
     return photo, np.asarray(regions.resize(photo.size, Image.Resampling.NEAREST))
 
 
-def _regions(single: Single) -> Image.Image:
+def _regions(single: Example) -> Image.Image:
     photo, regions = _opened(single)
     masks = [regions == at for at in range(len(single.influence))]
     return Backdrop(photo, (0, 0, 1, 1), _SIDE).regions(masks, _strengths(single))
 
 
-def _concept(single: Single, concept: str) -> Image.Image:
+def _concept(single: Example, concept: str) -> Image.Image:
     photo, regions = _opened(single)
     return spotlit(photo, (np.array(single.features) == concept)[regions])

@@ -8,12 +8,12 @@ from torch import Tensor
 
 from unlid.errors import InputError
 from unlid.estimates import Flags, Floats
-from unlid.explanation.engine import Engines
+from unlid.explanation.core.engine import Engines
 from unlid.models.labels import Labels
 
 
 @dataclass(frozen=True)
-class Question:
+class ClassTarget:
     target: int
     against: int | None = None
     multi_label: bool = False
@@ -26,7 +26,7 @@ class Question:
         target: str | int | None,
         against: str | int | None,
         multi_label: bool,
-    ) -> "Question":
+    ) -> "ClassTarget":
         index = int(original.argmax()) if target is None else labels.find(target)
         rival = None if against is None else labels.find(against)
         if rival == index:

@@ -25,7 +25,7 @@ class Trial:
         return top ^ self.removes if self.share else torch.ones(grid, dtype=torch.bool)
 
 
-class TippingPoints:
+class ThresholdSearch:
     """Tracks how much of the top must be removed, or kept, to leave half of the probability.
 
     Far from those two shares the outcome is settled, and the order of pixels changes nothing.

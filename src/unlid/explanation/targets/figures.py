@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 
 from unlid.estimates import Floats
-from unlid.explanation import indices
-from unlid.explanation.engine import Engine, Engines
-from unlid.explanation.question import Question
+from unlid.explanation.core.engine import Engine, Engines
 from unlid.explanation.result import NOTICEABLE_RATIO, Meaning
+from unlid.explanation.targets import indices
+from unlid.explanation.targets.classes import ClassTarget
 
 _NOTICEABLE = np.log(NOTICEABLE_RATIO)
 _FAINT = 0.15  # An influence below this share of the strongest counts as none.
 
 
 def describe(
-    engines: Engines, question: Question, influence: Floats, *, alone: bool
+    engines: Engines, question: ClassTarget, influence: Floats, *, alone: bool
 ) -> list[dict[str, Any]]:
     """The measured fields of `Feature`, for each of the engine's listed features."""
     engine = engines.removing
@@ -42,19 +42,19 @@ def describe(
     ]
 
 
-def misleading(engine: Engine, question: Question) -> tuple[int, ...]:
+def misleading(engine: Engine, question: ClassTarget) -> tuple[int, ...]:
     """The features whose removal costs the rival, and closes much of its lead over the target."""
     rival, before, after = _rival(engine, question), engine.original, engine.without_each()
     if rival is None or (lead := before[rival] - before[question.target]) <= 0:
         return ()
-    gains = lead + Question(question.target, rival).log_odds(after)
+    gains = lead + ClassTarget(question.target, rival).log_odds(after)
     clear = (gains > max(_NOTICEABLE, lead / 10, gains.max() / 3)) & (
         after[:, rival] < before[rival]
     )
     return tuple(int(index) for index in np.argsort(-gains, kind="stable") if clear[index])[:3]
 
 
-def _rival(engine: Engine, question: Question) -> int | None:
+def _rival(engine: Engine, question: ClassTarget) -> int | None:
     if question.against is not None or question.multi_label or question.is_said(engine.original):
         return question.against
     return int(engine.original.argmax())

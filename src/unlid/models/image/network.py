@@ -9,13 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from unlid.models.heads import find_scores
+from unlid.models.image.layers import Layer, LayerIndex, watching
 from unlid.models.pytorch.copies import (
     ROUGH_TOLERANCE,
     fold_batch_norm,
     private_copy,
     quick_precision,
 )
-from unlid.models.pytorch.layers import Layer, Survey, watching
 from unlid.models.pytorch.running import best_device, evaluating, first_weight, repeatable
 
 # How far a copy's scores may stray from the stock model's, as a share of the largest score.
@@ -27,7 +27,7 @@ _DEVICE_TOLERANCE = 1e-4
 class _Memory:
     """What was worked out about one module for one input shape and device. None: use the stock."""
 
-    survey: Survey | None = None
+    layer_index: LayerIndex | None = None
     copies: dict[str, nn.Module | None] = field(default_factory=dict)
 
 
@@ -43,7 +43,7 @@ class Trace:
     gradients: list[Tensor]
 
 
-class TorchNetwork:
+class ImageNetwork:
     """Runs one module on one picture's variants. `look` comes first, and checks the copies."""
 
     def __init__(
@@ -67,12 +67,14 @@ class TorchNetwork:
         self._checked = False
         self.may_round = True  # Whether rough scores may come from a 16-bit copy.
 
-    def survey(self) -> Survey:
+    def layer_index(self) -> LayerIndex:
         memory = self._memory
-        if memory.survey is None or not memory.survey.describes(self._stock):
+        if memory.layer_index is None or not memory.layer_index.describes(self._stock):
             size = (self._inputs.shape[2], self._inputs.shape[3])
-            memory.survey = Survey(self._stock, lambda: self._run(self._stock, self._inputs), size)
-        return memory.survey
+            memory.layer_index = LayerIndex(
+                self._stock, lambda: self._run(self._stock, self._inputs), size
+            )
+        return memory.layer_index
 
     def look(self, layers: Sequence[Layer]) -> tuple[Tensor, dict[Layer, Tensor]]:
         """The stock model's scores for the picture, and those layers' maps."""

@@ -47,8 +47,8 @@ def descend(trials: Trials, reserve: int) -> tuple[Floats, Integers]:
             )
     stretches = sorted(heap, key=lambda each: each.start)
     sizes = np.array([each.end - each.start for each in stretches])
-    owners = np.repeat(np.arange(len(stretches)), sizes)
-    return (np.array([each.value for each in stretches]) / sizes)[owners], owners
+    group_ids = np.repeat(np.arange(len(stretches)), sizes)
+    return (np.array([each.value for each in stretches]) / sizes)[group_ids], group_ids
 
 
 def _shared(value: float, effects: Floats) -> Floats:

@@ -10,8 +10,8 @@ from torch.overrides import TorchFunctionMode
 from unlid.errors import InputError, blamed_on, close_names
 from unlid.models import pretrained
 from unlid.models.hub import MODEL_FORMS, fetch
+from unlid.models.image.preprocessing import Preprocessing
 from unlid.models.labels import Labels
-from unlid.models.preprocessing import Preprocessing
 from unlid.models.source import Source
 
 # timm and transformers take seconds to import, so each is imported only for its own models.

@@ -16,15 +16,15 @@ _MARGIN = 0.25  # Of the strongest effect that any listed word has alone.
 _PASSES_PER_PAIR = 3  # At most: a word that was not listed, the two alone, and the two removed.
 
 
-def join(trials: Trials, owners: Integers, listed: Integers, scores: Floats) -> Integers:
-    """New owners, in which the words of each pair that acts together have the first one's."""
-    members = owners == listed[:, None]
+def join(trials: Trials, group_ids: Integers, listed: Integers, scores: Floats) -> Integers:
+    """New group_ids, in which the words of each pair that acts together have the first one's."""
+    members = group_ids == listed[:, None]
     empty = trials.empty()
     margin = max(0.2, _MARGIN * np.abs(trials.alone(members) - empty).max())
     missed = trials.whole - trials.without(members)
     needed = members[missed > max(margin, missed.max() / 2)].any(0)
-    owners, is_single = owners.copy(), np.bincount(owners)[owners] == 1
-    places = np.arange(len(owners))
+    group_ids, is_single = group_ids.copy(), np.bincount(group_ids)[group_ids] == 1
+    places = np.arange(len(group_ids))
     for first, second in _candidates(trials, members.any(0) & is_single, needed, scores):
         if trials.left < _PASSES_PER_PAIR or not is_single[[first, second]].all():
             continue
@@ -35,8 +35,8 @@ def join(trials: Trials, owners: Integers, listed: Integers, scores: Floats) -> 
         negated = _is_negator(trials.words.strings[first]) and other * both < 0
         if surprise > margin or (negated and min(abs(other), abs(both)) > margin):
             trials.without(sets[2:])
-            owners[second], is_single[[first, second]] = owners[first], False
-    return owners
+            group_ids[second], is_single[[first, second]] = group_ids[first], False
+    return group_ids
 
 
 def _candidates(

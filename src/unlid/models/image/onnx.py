@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from unlid.errors import InputError, blamed_on
-from unlid.models.libraries import saved_preprocessing
+from unlid.models.image.libraries import saved_preprocessing
 from unlid.models.pretrained import configured_labels
 from unlid.models.source import Source
 

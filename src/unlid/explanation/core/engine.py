@@ -35,9 +35,11 @@ class Engine:
         self.passes += len(new)
         return np.array([self._known[key] for key in keys]).reshape(-1, len(self.original))
 
-    def grouped(self, owners: Integers, listed: int | None = None) -> "Engine":
-        """An engine whose feature `owners[i]` holds feature `i`. This one runs its passes."""
-        engine = Engine(lambda kept: self(kept[:, owners]), owners.max() + 1, 2**30, self.original)
+    def grouped(self, group_ids: Integers, listed: int | None = None) -> "Engine":
+        """An engine whose feature `group_ids[i]` holds feature `i`. This one runs its passes."""
+        engine = Engine(
+            lambda kept: self(kept[:, group_ids]), group_ids.max() + 1, 2**30, self.original
+        )
         engine.listed = listed or engine.features
         return engine
 
@@ -62,8 +64,10 @@ class Engines:
     def passes(self) -> int:
         return sum(each.passes for each in {self.removing, self.keeping})
 
-    def grouped(self, owners: Integers, listed: int | None = None) -> "Engines":
-        return Engines(self.removing.grouped(owners, listed), self.keeping.grouped(owners, listed))
+    def grouped(self, group_ids: Integers, listed: int | None = None) -> "Engines":
+        return Engines(
+            self.removing.grouped(group_ids, listed), self.keeping.grouped(group_ids, listed)
+        )
 
     def reordered(self, order: Integers) -> "Engines":
         return self.grouped(np.argsort(order))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from unlid.estimates import Flags, Floats, Integers
 from unlid.explanation.study.items import Collection
-from unlid.explanation.study.result import Single
+from unlid.explanation.study.result import Example
 from unlid.explanation.study.shards import Shards
 from unlid.explanation.study.truth import true_classes
 from unlid.models.labels import Labels
@@ -34,7 +34,7 @@ _COLUMNS = {
 
 
 @dataclass(frozen=True)
-class Sightings:
+class Occurrences:
     """Each row is one pattern in one item."""
 
     names: list[str]
@@ -47,16 +47,16 @@ class Sightings:
     leads: Flags
 
 
-class Ledger:
+class StudyTable:
     def __init__(self, collection: Collection, shards: Shards, labels: Labels) -> None:
         self.collection, self.shards, self.labels = collection, shards, labels
-        self.places = [at for at, each in enumerate(collection.items) if each.key in shards.homes]
+        self.places = [at for at, each in enumerate(collection.items) if each.key in shards.paths]
         self.items = [collection.items[at] for at in self.places]
         self.keys = [each.key for each in self.items]
         columns = ["answer", "probability", "influence", "npir", *_COLUMNS[collection.medium]]
-        self.table = shards.table(self.keys, columns)
-        self.answers: Integers = self.table["answer"].to_numpy().astype(np.int64)
-        self.probability: Floats = self.table["probability"].to_numpy()
+        self.columns = shards.table(self.keys, columns)
+        self.answers: Integers = self.columns["answer"].to_numpy().astype(np.int64)
+        self.probability: Floats = self.columns["probability"].to_numpy()
         self.given = [collection.labels[at] for at in self.places]
         self.truth, self.notes = true_classes(self.given, labels)
         self.is_labelled: Flags = self.truth >= 0
@@ -68,29 +68,29 @@ class Ledger:
 
     def flat(self, column: str) -> NDArray[Any]:
         """A figure of every feature of every item."""
-        return np.asarray(self.table[column].combine_chunks().flatten())
+        return np.asarray(self.columns[column].combine_chunks().flatten())
 
     @cached_property
     def starts(self) -> Integers:
         """Where each item's features begin among those, and where the last ones end."""
-        lengths = self.table["influence"].combine_chunks().value_lengths()
+        lengths = self.columns["influence"].combine_chunks().value_lengths()
         return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
     @cached_property
-    def owners(self) -> Integers:
+    def group_ids(self) -> Integers:
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
     def label(self, at: int) -> str | None:
         return self.labels[self.truth[at]] if self.is_labelled[at] else self.given[at]
 
-    def singles(self, chosen: Sequence[int]) -> list[Single]:
+    def singles(self, chosen: Sequence[int]) -> list[Example]:
         rows = self.shards.table([self.keys[at] for at in chosen]).to_pylist()
         return [self._single(at, row) for at, row in zip(chosen, rows, strict=True)]
 
-    def _single(self, at: int, row: dict[str, Any]) -> Single:
+    def _single(self, at: int, row: dict[str, Any]) -> Example:
         edges = row.get("strongest_spans", [])
         names = self.feature_names[self.starts[at] : self.starts[at + 1]].to_pylist()
-        return Single(
+        return Example(
             self.items[at].name,
             self.labels[row["answer"]],
             row["probability"],

@@ -6,16 +6,16 @@ import numpy as np
 from scipy.special import expit
 
 from unlid.estimates import Flags, Floats, Integers
-from unlid.explanation.engine import Engine, Engines
-from unlid.explanation.question import Question
+from unlid.explanation.core.engine import Engine, Engines
 from unlid.explanation.result import NOTICEABLE_RATIO, ClassScore, Curves, Statement
+from unlid.explanation.targets.classes import ClassTarget
 from unlid.models.labels import Labels
 
 CURVE_SHARES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.55, 0.75, 1.0)
 
 
 def statements(
-    engines: Engines, question: Question, labels: Labels, influence: Floats, sizes: Floats
+    engines: Engines, question: ClassTarget, labels: Labels, influence: Floats, sizes: Floats
 ) -> tuple[Statement | None, Statement | None]:
     """The smallest set found that alone gives the target, and whose removal flips the answer."""
     order = np.argsort(-influence / sizes, kind="stable")
@@ -93,7 +93,9 @@ def bands_of(scores: Floats) -> Integers:
     return np.searchsorted(CURVE_SHARES, (places + 0.5) / len(scores))
 
 
-def curves(engine: Engine, question: Question, bands: Integers, random_bands: Integers) -> Curves:
+def curves(
+    engine: Engine, question: ClassTarget, bands: Integers, random_bands: Integers
+) -> Curves:
     """Insertion and deletion. A feature's band is the first step of the curve that includes it."""
     steps = np.arange(len(CURVE_SHARES))[:, None]
     tops = [each <= steps for each in (bands, random_bands)]

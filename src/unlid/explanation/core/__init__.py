@@ -1,0 +1,1 @@
+"""Explaining a number: the engine, targets, attributions and checks. It needs only NumPy."""

@@ -1,0 +1,1 @@
+"""Image classifiers: their preprocessing, their layers, and running them."""
