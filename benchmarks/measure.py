@@ -6,8 +6,7 @@ from PIL import Image, ImageFilter
 from scipy import ndimage
 
 from unlid.files.images import read_image
-from unlid.models.image.runner import ImageRunner
-from unlid.models.loading import load_image_classifier
+from unlid.models.image.loading import load_image_classifier
 from unlid.models.options import ModelOptions
 
 STEPS = 17
@@ -24,12 +23,11 @@ class Case:
 
     def __init__(self, model, path):
         self.model, self.path = model, path
-        classifier = load_image_classifier(model, ModelOptions())
-        self.sitting = ImageRunner(classifier, read_image(path), lambda layer_index: [])
-        self.stock = classifier.source.model
-        self.preprocessing = classifier.preprocessing
-        self.picture = self.sitting.frame.picture
-        self.target = int(self.sitting.original.argmax())
+        self.runner = load_image_classifier(model, ModelOptions())
+        self.stock, self.preprocessing = self.runner.source.model, self.runner.preprocessing
+        self.frame = self.preprocessing.frame(read_image(path))
+        self.picture, self.original = self.frame.picture, self.runner.predict(self.frame).outputs
+        self.target = int(self.original.argmax())
 
     def normalise(self, arrays):
         pictures = (Image.fromarray(np.asarray(each).round().astype(np.uint8)) for each in arrays)
@@ -41,12 +39,14 @@ class Case:
 
     def predict(self, batch, on):
         """Probabilities on the "stock" model, or on unlid's "exact" or "fast" copy of it."""
-        parts = batch.split(self.sitting.batch_size)  # Larger batches are slower on a CPU.
+        parts = batch.split(
+            self.runner.batch_size(self.frame)
+        )  # Larger batches are slower on a CPU.
         if on == "stock":
             with torch.no_grad():
                 return torch.cat([self.stock_logits(part).softmax(1) for part in parts]).numpy()
-        run = self.sitting.log_probabilities
-        return np.exp(np.concatenate([run(part, rough=on == "fast") for part in parts]))
+        run = self.runner.outputs
+        return np.exp(np.concatenate([run(part, low_precision=on == "fast") for part in parts]))
 
     def score(self, heatmap):
         """Insertion and deletion areas under each fill, and the pieces in the top fifth."""
@@ -54,7 +54,7 @@ class Case:
         order = np.lexsort((noise.ravel(), -np.asarray(heatmap, dtype=np.float64).ravel()))
         rank = torch.from_numpy(order.argsort().reshape(heatmap.shape) / order.size)
         tops = torch.stack([rank < share for share in np.linspace(0, 1, STEPS)])[:, None]
-        photo = self.sitting.frame.inputs
+        photo = self.frame.inputs
         fills = {
             "mean": torch.zeros_like(photo),  # What normalisation makes of the mean colour.
             "blur": self.preprocessing.normalise(self.picture.filter(ImageFilter.GaussianBlur(10))),

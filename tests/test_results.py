@@ -169,8 +169,10 @@ def test_vectors_of_format_1_keep_their_subwords():
     assert vectors["pears"] == pytest.approx([0.0576, -0.3908, -0.6629, -0.2512], abs=1e-4)
 
 
-def test_a_studys_shards_of_format_1_are_used_again(tmp_path):
-    folder, asked = shutil.copytree(DATA / "reviews-1.study", tmp_path / "study"), []
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_studys_shards_are_used_again(version, tmp_path):
+    """The saved folders hold no fingerprint, since a function's depends on the version of Python."""
+    folder, asked = shutil.copytree(DATA / f"reviews-{version}.study", tmp_path / "study"), []
 
     def mood(texts):
         asked.extend(texts)

@@ -6,25 +6,68 @@ It stands above the subjects, since it hands language models to the explainer.
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict, Unpack, overload
 
-import torch
-
-from unlid.errors import InputError, checked_seed
+from unlid.errors import InputError
 from unlid.explanation.image.result import ImageExplanation
-from unlid.explanation.task import Effort, ExplainTask, as_path
-from unlid.explanation.text.result import FeatureKind, Perturbation, TextExplanation
+from unlid.explanation.task import Effort, ExplainTask
+from unlid.explanation.text.perturbations import Perturbation, PerturbationName, Replacer
+from unlid.explanation.text.result import FeatureKind, TextExplanation
 from unlid.explanation.text.terms import SwapLists
-from unlid.explanation.text.variants import Replacer
 from unlid.files.images import ImageSource
 from unlid.files.texts import is_text_file, read_text
 from unlid.models.heads import HeadKind, OutputKind
-from unlid.models.image.preprocessing import Transform
 from unlid.models.labels import LabelSource
-from unlid.models.options import ModelOptions, Numbers, Size
+from unlid.models.loading import as_path
+from unlid.models.options import Device, ModelOptions, Numbers, Size, Transform
 from unlid.models.pytorch.running import plain_torch
 
 
+class _Options(TypedDict, total=False):
+    target: str | int | None
+    against: str | int | None
+    effort: Effort
+    checks: bool
+    seed: int
+    device: Device
+    labels: LabelSource | None
+    head: HeadKind | None
+    outputs: OutputKind | None
+
+
+class _ImageOptions(_Options, total=False):
+    method: Literal["default", "paper"] | None
+    regions: int | Literal["auto"] | None
+    layers: int | str | Sequence[str] | None
+    preprocess: Transform | None
+    size: Size | None
+    mean: Numbers | None
+    std: Numbers | None
+
+
+class _TextOptions(_Options, total=False):
+    pair: str | None
+    features: FeatureKind | None
+    perturbation: PerturbationName | Perturbation | None
+    replacer: Replacer | str | os.PathLike[str] | None
+    swap: SwapLists | None
+    tagger: Any
+    tokenizer: Any
+    encoding: str | None
+
+
+@overload
+def explain(
+    source: None = None, model: Any = None, *, text: str, **options: Unpack[_TextOptions]
+) -> TextExplanation: ...
+@overload
+def explain(
+    source: ImageSource, model: Any = None, **options: Unpack[_ImageOptions]
+) -> ImageExplanation: ...
+@overload
+def explain(
+    source: str | os.PathLike[str], model: Any = None, **options: Unpack[_TextOptions]
+) -> TextExplanation: ...
 @plain_torch()
 def explain(
     source: ImageSource | None = None,
@@ -36,7 +79,7 @@ def explain(
     effort: Effort = "normal",
     checks: bool = True,
     seed: int = 0,
-    device: str | torch.device | None = None,
+    device: Device = None,
     labels: LabelSource | None = None,
     head: HeadKind | None = None,
     outputs: OutputKind | None = None,
@@ -49,7 +92,7 @@ def explain(
     std: Numbers | None = None,
     pair: str | None = None,
     features: FeatureKind | None = None,
-    perturbation: Perturbation | None = None,
+    perturbation: PerturbationName | Perturbation | None = None,
     replacer: Replacer | str | os.PathLike[str] | None = None,
     swap: SwapLists | None = None,
     tagger: Any = None,
@@ -100,14 +143,17 @@ def explain(
         tokenizer: For a transformers model that does not name its own.
         encoding: The text file's. The default is UTF-8.
 
+    Returns:
+        An `ImageExplanation` or a `TextExplanation`. A type checker takes a path for a picture's,
+        unless an option for text, such as `encoding`, comes with it.
+
     Raises:
         InputError: The input, the model or an argument cannot be used.
     """
     if (source is None) == (text is None):
         raise InputError("Give one thing to explain: a picture, a text file, or `text`.")
     options = ModelOptions(labels, preprocess, size, mean, std, head, outputs, device, tokenizer)
-    seed = checked_seed(seed)
-    request = ExplainTask(model, options, target, against, effort, checks, seed)
+    task = ExplainTask(model, options, effort, seed, checks, target, against)
     for_pictures = _given(method=method, regions=regions, layers=layers)
     for_text = _given(
         pair=pair,
@@ -124,15 +170,15 @@ def explain(
         _refuse(for_text | _given(tokenizer=tokenizer, encoding=encoding), "text", "a picture")
         from unlid.explanation.image.explain import explain_image
 
-        return explain_image(source, request, **for_pictures)
+        return explain_image(source, task, **for_pictures)
     others = _given(preprocess=preprocess, size=size, mean=mean, std=std)
     _refuse(for_pictures | others, "pictures", "text")
     from unlid.explanation.text.explain import explain_text
     from unlid.language.serving import as_classifier, as_replacer
 
-    request = replace(request, model=as_classifier(model, device))
+    task = replace(task, model=as_classifier(model, device))
     for_text |= _given(replacer=as_replacer(replacer, device))
-    return explain_text(text, path, request, **for_text)
+    return explain_text(text, path, task, **for_text)
 
 
 def _given(**arguments: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from torch import nn
 
 import unlid
 from tests.planted import OPTIONS, PatchWatcher, assert_figures_replay, predictor, scene
-from unlid.models.image import network
+from unlid.models.pytorch import copies
 from unlid.models.pytorch.copies import fold_batch_norm, private_copy
 
 
@@ -62,7 +62,7 @@ def test_a_second_call_makes_no_copy(monkeypatch, copyable):
     module, made = PatchWatcher(), []
     module.lock = None if copyable else threading.Lock()
     unlid.explain(scene(), module, **OPTIONS)
-    monkeypatch.setattr(network, "private_copy", lambda *arguments: made.append(arguments))
+    monkeypatch.setattr(copies, "private_copy", lambda *arguments: made.append(arguments))
     unlid.explain(scene(bars=0.2), module, **OPTIONS)
     assert made == []
 
@@ -106,7 +106,7 @@ def test_unlid_does_not_keep_a_users_model_alive():
 
 @pytest.mark.parametrize("dtype", [None, torch.bfloat16])
 def test_printed_figures_do_not_depend_on_the_searchs_precision(monkeypatch, dtype):
-    monkeypatch.setattr(network, "quick_precision", lambda device: dtype)
+    monkeypatch.setattr(copies, "quick_precision", lambda device: dtype)
     result = unlid.explain(scene(), PatchWatcher(), **OPTIONS)
     assert result.settings.search_precision == ("bfloat16" if dtype else "float32")
     assert_figures_replay(result, predictor(PatchWatcher()))

@@ -1,6 +1,7 @@
 """`unlid explain`."""
 
 import os
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -26,12 +27,12 @@ def explain(
     model: str | None = None,
     target: str | None = None,
     against: str | None = None,
-    effort: Literal["quick", "normal", "thorough"] = "normal",
+    effort: models.Effort = None,
     out: Out = None,
     json: Json = False,
     checks: Annotated[bool, _METHOD, Parameter(negative="--no-checks")] = True,
-    seed: Annotated[int, _METHOD] = 0,
-    device: Annotated[str | None, _METHOD] = None,
+    seed: Annotated[models.Seed, _METHOD] = 0,
+    device: Annotated[models.Device, _METHOD] = None,
     method: Annotated[Literal["default", "paper"] | None, _PICTURES] = None,
     regions: Annotated[str | None, _PICTURES] = None,
     layers: Annotated[str | None, _PICTURES] = None,
@@ -66,8 +67,6 @@ def explain(
         The class to explain, by name or index. The default is the predicted class.
     against
         Explain why the target and not this class.
-    effort
-        At most 24, 64 or 500 model passes.
     method
         "paper" is EBANO as published: it ranks regions by IR alone.
     regions
@@ -88,10 +87,6 @@ def explain(
         The text file's, such as cp1252. The default is UTF-8.
     checks
         Test the explanation on the model, with two statements and two curves.
-    seed
-        The same seed gives the same result.
-    device
-        Such as cpu, cuda or mps. The default is a GPU where there is one.
     """
     described = described or models.Described()
     origin = [part for part in (file, text, pair) if part]
@@ -100,20 +95,21 @@ def explain(
     _check_input(file, text, encoding)
     models.quiet_downloads()
     with working("Explaining"):
-        result = unlid.explain(
+        run: Callable[..., Any] = unlid.explain  # Which overload is only known from the file.
+        result = run(
             file,
             text=text,
             model=model,
             target=target,
             against=against,
-            effort=effort,
+            effort=effort or "normal",
             method=method,
             regions=_count_or(regions),
             layers=_count_or(layers),
             features=features,
             perturbation=perturbation,
             replacer=replacer,
-            swap=True if swap == [] else swap,
+            swap=models.swap_lists(swap),
             pair=pair,
             tagger=tagger,
             encoding=encoding,

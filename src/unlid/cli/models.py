@@ -8,6 +8,17 @@ from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
+Effort = Annotated[
+    Literal["quick", "normal", "thorough"] | None,
+    Parameter(
+        help="At most 24, 64 or 500 model passes an item. The default is normal, or quick for a "
+        "study of photos."
+    ),
+]
+Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]
+Device = Annotated[
+    str | None, Parameter(help="Such as cpu, cuda or mps. The default is a GPU where there is one.")
+]
 Swap = Annotated[
     list[str] | None,
     Parameter(
@@ -46,6 +57,11 @@ def inputs(names: Sequence[str | None], described: Described, swap: Swap) -> lis
         for file in glob.glob(f"{glob.escape(name)}/*.json")  # noqa: PTH207
     )
     return [*names, *inside, described.labels, *(swap or ())]
+
+
+def swap_lists(swap: Swap) -> list[str] | bool | None:
+    """--swap alone means all the built-in lists."""
+    return True if swap == [] else swap
 
 
 def quiet_downloads() -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Group, Parameter
 
@@ -21,7 +21,7 @@ def study(
     model: list[str] | None = None,
     show: list[str] | None = None,
     swap: models.Swap = None,
-    effort: Literal["quick", "normal", "thorough"] = "normal",
+    effort: models.Effort = None,
     out: Out = None,
     json: Json = False,
     text: Annotated[str | None, _TABLE] = None,
@@ -31,8 +31,8 @@ def study(
     folder: Annotated[Path | None, _RUNNING] = None,
     workers: Annotated[int | None, _RUNNING] = None,
     ray: Annotated[str | None, _RUNNING] = None,
-    seed: Annotated[int, _RUNNING] = 0,
-    device: Annotated[str | None, _RUNNING] = None,
+    seed: Annotated[models.Seed, _RUNNING] = 0,
+    device: Annotated[models.Device, _RUNNING] = None,
     described: models.Described | None = None,
     reading: Reading | None = None,
 ) -> None:
@@ -53,8 +53,6 @@ def study(
         A classifier, in any form that `unlid explain` takes. Repeat it to compare models.
     show
         A class to show in full. May be repeated. The default is the six largest.
-    effort
-        6, 8 or 12 regions a photo; 8, 20 or 100 words a text.
     text
         The column of texts. The default is to tell from the table.
     path
@@ -69,10 +67,6 @@ def study(
         How many processes, or Ray workers, each with its own copy of the model.
     ray
         A Ray cluster's address, or local to start one on this machine.
-    seed
-        The same seed gives the same result.
-    device
-        Such as cpu, cuda or mps. The default is a GPU where there is one.
     """
     from unlid.files.naming import stem_of
 
@@ -93,7 +87,7 @@ def study(
                 label=label,
                 group=group,
                 show=show,
-                swap=True if swap == [] else swap,
+                swap=models.swap_lists(swap),
                 effort=effort,
                 folder=folder,
                 workers=workers,

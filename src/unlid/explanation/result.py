@@ -1,31 +1,27 @@
-"""What every explanation holds, whatever it explains."""
+"""What every explanation of a class holds, whatever the input."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
-from unlid.estimates import Floats
+from unlid.explanation.core.checks import Curves
 
 Meaning = Literal["specific", "shared", "repeated", "mixed", "against", "neutral"]
-
-NOTICEABLE_RATIO = 1.1  # An index within this factor of 1 counts as 1.
-_CHANCE_MARGIN = 0.1
 
 
 @dataclass(frozen=True)
 class ClassScore:
+    """A class's `index` and `name`, with the `probability` that the model gives it."""
+
     index: int
     name: str
     probability: float
 
-    @classmethod
-    def of(cls, index: int, name: str, log_probabilities: Floats) -> "ClassScore":
-        return cls(index, name, float(np.exp(log_probabilities[index])))
-
 
 @dataclass(frozen=True)
 class ModelIdentity:
+    """A model's `name` and `revision`, its `head`, the kind of its `outputs`, and its `classes`."""
+
     name: str
     revision: str | None
     head: str
@@ -35,80 +31,86 @@ class ModelIdentity:
 
 @dataclass(frozen=True, eq=False)
 class Feature:
-    """A part of the input, and what the model does without it."""
+    """A part of the input, and what the model does without it.
+
+    Attributes:
+        name, share: What reports call it, and its share of the whole input.
+        influence, meaning: Its attribution in log-odds, above 0 for the target; and that in a word.
+        probability, rival_probability: The target's and the rival's, with this feature taken away.
+        probability_alone: The target's, with every other feature taken away.
+        ir, irp, npir, npirp: EBANO's indices. The last is None where there are two classes.
+    """
 
     name: str
-    share: float  # Of the whole input.
-    influence: float  # What features are ranked by; above 0 for evidence for the target.
+    share: float
+    influence: float
     meaning: Meaning
-    probability: float  # The target's, with this feature taken away.
-    probability_alone: float | None  # The target's, with every other feature taken away.
-    rival_probability: float | None  # The rival's, with this feature taken away.
+    probability: float
+    probability_alone: float | None
+    rival_probability: float | None
     ir: float
     irp: float
     npir: float
-    npirp: float | None  # It says nothing where there are two classes.
+    npirp: float | None
 
 
 @dataclass(frozen=True)
 class Statement:
-    """What the model answered when some features were kept alone, or taken away."""
+    """What the model answered when some features were kept alone, or taken away.
 
-    features: tuple[int, ...]  # Places in the explanation's list of features.
+    Attributes:
+        features, share: Their places in the explanation's list, and their share of the input.
+        probability, says: The target's probability then, and the most likely class.
+    """
+
+    features: tuple[int, ...]
     share: float
-    probability: float  # The target's.
-    says: ClassScore  # The most likely class.
-
-
-@dataclass(frozen=True)
-class Curves:
-    """The target's probability as the top shares of the input are kept alone, or taken away."""
-
-    shares: tuple[float, ...]
-    insertion: tuple[float, ...]
-    deletion: tuple[float, ...]
-    random_insertion: tuple[float, ...]
-    random_deletion: tuple[float, ...]
-
-    @property
-    def gap(self) -> float:
-        """The area under the insertion curve less that under the deletion curve."""
-        return float(np.trapezoid(np.subtract(self.insertion, self.deletion), self.shares))
-
-    @property
-    def random_gap(self) -> float:
-        difference = np.subtract(self.random_insertion, self.random_deletion)
-        return float(np.trapezoid(difference, self.shares))
-
-    @property
-    def beats_chance(self) -> bool:
-        """Chance has a gap of 0 on average, and the random order shows how far it may stray."""
-        height = max(*self.insertion, *self.deletion)
-        return self.gap > max(abs(self.random_gap), _CHANCE_MARGIN * height)
+    probability: float
+    says: ClassScore
 
 
 @dataclass(frozen=True)
 class Checks:
-    enough: Statement | None  # Kept alone, these features make the model say the target.
-    decisive: Statement | None  # Taken away, these change whether the model says the target.
+    """The explanation, tested on the model.
+
+    Attributes:
+        enough: Features that, kept alone, make the model say the target.
+        decisive: Features that, taken away, change whether it says the target.
+        curves, passes: Insertion and deletion; and the model passes that all three took.
+    """
+
+    enough: Statement | None
+    decisive: Statement | None
     curves: Curves
     passes: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
+    """Why a model gave one class the probability that it did.
+
+    Attributes:
+        source, model, seed: The input's name, the model, and the seed.
+        target, target_index, probability: The class that is explained.
+        predicted: Whether the model's answer is, or includes, the target.
+        against, top_classes: The class that it was compared with, and the likeliest ones.
+        misleading: Places of the features that favour the model's answer over the target.
+        checks, passes: The tests on the model, if any; and the passes without them.
+        notes: What a reader must know.
+    """
+
     source: str
     model: ModelIdentity
     seed: int
     target: str
     target_index: int
     probability: float
-    predicted: bool  # Whether the model's answer is, or includes, the target.
+    predicted: bool
     against: ClassScore | None
     top_classes: tuple[ClassScore, ...]
-    misleading: tuple[int, ...]  # Features that favour the model's answer over the target.
+    misleading: tuple[int, ...]
     checks: Checks | None
-    passes: int  # Spent on the ranking. Those of the checks are counted apart.
+    passes: int
     notes: tuple[str, ...]
 
     @property
@@ -117,5 +119,20 @@ class Explanation:
         lost = not self.predicted and self.model.head != "multi-label"
         return self.against or (self.top_classes[0] if lost else None)
 
+    def _cited(self) -> set[int]:
+        """The places that a report looks up, which an edited file may no longer have."""
+        statements = filter(None, [self.checks.enough, self.checks.decisive] if self.checks else [])
+        return {0, *self.misleading}.union(*(statement.features for statement in statements))
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.target!r} ({self.probability:.1%}): {self.source}>"
+
+
+def leading(features: Sequence[Feature]) -> list[int]:
+    """The places of the main evidence: that with at least half of the strongest influence."""
+    half = features[0].influence / 2
+    return [
+        place
+        for place, feature in enumerate(features)
+        if feature.influence >= half > 0 and feature.meaning not in ("neutral", "against")
+    ]

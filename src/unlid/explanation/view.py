@@ -3,14 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from unlid.explanation.result import (
-    NOTICEABLE_RATIO,
-    Checks,
-    Explanation,
-    Feature,
-    Meaning,
-    Statement,
-)
+from unlid.explanation.core.checks import NOTICEABLE, NOTICEABLE_RATIO
+from unlid.explanation.result import Checks, Explanation, Feature, Meaning, Statement, leading
 from unlid.report.blocks import (
     Bar,
     Charts,
@@ -58,6 +52,12 @@ def tint_ends(result: Explanation) -> tuple[str, str]:
     return f"For {quoted(against.name)}" if against else f"Against {target}", f"For {target}"
 
 
+def strengths(influences: Sequence[float]) -> list[float]:
+    """Tints from −1 to 1. Where nothing matters, even the strongest stays pale."""
+    full = max(*map(abs, influences), 4 * NOTICEABLE)
+    return [float(influence / full) for influence in influences]
+
+
 def _clipped(name: str) -> str:
     return name if len(name) <= 14 else f"{name[:13]}…"
 
@@ -72,12 +72,7 @@ class Narrator:
     def __init__(self, result: Explanation, features: Sequence[Feature], words: Vocabulary) -> None:
         self.result, self.features, self.words = result, features, words
         self.target = quoted(result.target)
-        half = features[0].influence / 2
-        self.leading = [
-            index
-            for index, each in enumerate(features)
-            if each.influence >= half > 0 and each.meaning not in ("neutral", "against")
-        ]
+        self.leading = leading(features)
 
     def _reason(self) -> str:
         if not self.leading:

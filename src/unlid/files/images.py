@@ -2,7 +2,6 @@
 
 import io
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from unlid.errors import InputError, blamed_on
+from unlid.overrides import ignoring_warnings
 
 ImageSource = str | os.PathLike[str] | Image.Image | ArrayLike
 
@@ -47,7 +47,7 @@ def check_image(path: Path) -> None:
 def _opened(path: Path) -> Iterator[Image.Image]:
     register_heif_opener()
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+        with ignoring_warnings(), Image.open(path, formats=_FORMATS) as image:
             yield image
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the path of the file.") from None

@@ -1,63 +1,73 @@
-"""From whatever a model returns to log-probabilities."""
+"""From whatever a model returns to log-probabilities, in NumPy."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from unlid.errors import InputError, blamed_on
+from unlid.estimates import Floats
+from unlid.models.pytorch.running import is_torch
 
 HeadKind = Literal["softmax", "multi-label"]
 OutputKind = Literal["logits", "probabilities"]
 
 _SCORE_NAMES = ("logits", "probabilities", "probs", "scores")
+# A rounded 0 or 1 is kept at the edge of what float32 can tell apart from it.
+_LEAST, _MOST = float(np.finfo(np.float32).tiny), 1 - 2**-25
 
 
-def find_scores(output: Any, rows: int, classes: int | None = None) -> Tensor:
+def find_scores(output: Any, rows: int, classes: int | None = None) -> Any:
     """The rows × classes scores in a model's output: a tensor, array, object, tuple or dict."""
-    candidates = [
-        each.reshape(rows, -1) for each in _tensors_in(output) if _holds_scores(each, rows)
-    ]
+    found = [array.reshape(rows, -1) for array in _arrays_in(output) if _holds_scores(array, rows)]
     # A column of whole numbers is the predicted class, which is no score.
-    candidates = [each for each in candidates if each.is_floating_point() or each.shape[1] > 1]
-    if len(candidates) > 1:
-        candidates = [each for each in candidates if each.shape[1] == classes] or candidates
-    if not candidates:
+    found = [array for array in found if "float" in str(array.dtype) or array.shape[1] > 1]
+    if len(found) > 1:
+        found = [array for array in found if array.shape[1] == classes] or found
+    if not found:
         raise InputError(
             "The model does not return one row of class scores for each input. "
             "unlid explains classifiers: wrap the model so that it returns logits or probabilities."
         )
-    widths = sorted({each.shape[1] for each in candidates})
+    widths = sorted({array.shape[1] for array in found})
     if len(widths) > 1:
         raise InputError(
             f"The model returns several outputs, of {' and '.join(map(str, widths))} values. "
             "Pass `labels`, so that unlid can tell which one holds the classes."
         )
-    return candidates[0]
+    return found[0]
 
 
-def _tensors_in(output: Any) -> list[Tensor]:
+def to_array(scores: Any) -> Floats:
+    plain = scores.detach().cpu().double().numpy() if is_torch(scores, "Tensor") else scores
+    return np.array(plain, dtype=np.float64)
+
+
+def _arrays_in(output: Any) -> list[Any]:
     for name in _SCORE_NAMES:
         found = output.get(name) if isinstance(output, Mapping) else getattr(output, name, None)
         if found is not None:
-            return _tensors_in(found)
+            return _arrays_in(found)
     if isinstance(output, Mapping):
         output = tuple(output.values())
-    is_outputs = isinstance(output, list) and any(getattr(each, "ndim", 0) > 1 for each in output)
+    is_outputs = isinstance(output, list) and any(getattr(part, "ndim", 0) > 1 for part in output)
     if isinstance(output, tuple) or is_outputs:
-        return [torch.as_tensor(each) for each in output if hasattr(each, "shape")]
-    if isinstance(output, Tensor):
-        return [output]
+        return [_numbers(part) for part in output if hasattr(part, "shape")]
+    return [_numbers(output)]
+
+
+def _numbers(output: Any) -> Any:
+    """Tensors stay tensors, so that gradients can flow through them."""
     with blamed_on("The model does not return numbers", "It must return logits or probabilities."):
-        return [torch.from_numpy(np.array(output))]
+        if is_torch(output, "Tensor") or (output := np.asarray(output)).dtype.kind in "biuf":
+            return output
+        raise TypeError(f"its values are of the type {output.dtype}")
 
 
-def _holds_scores(tensor: Tensor, rows: int) -> bool:
-    has_a_row_each = rows == 1 or tensor.shape[:1] == (rows,)
-    return has_a_row_each and tensor.numel() in (rows * size for size in (1, *tensor.shape[-3:]))
+def _holds_scores(array: Any, rows: int) -> bool:
+    has_a_row_each = rows == 1 or array.shape[:1] == (rows,)
+    return has_a_row_each and np.prod(array.shape) in (rows * n for n in (1, *array.shape[-3:]))
 
 
 @dataclass(frozen=True)
@@ -70,59 +80,71 @@ class Head:
     @classmethod
     def infer(
         cls,
-        scores: Tensor,
-        more_scores: Callable[[], Tensor],
+        scores: Floats,
+        more_scores: Callable[[], Floats],
         kind: HeadKind | None,
         outputs: OutputKind | None,
     ) -> "Head":
         """Settle what the user left open. `more_scores` is run only if `scores` could be either."""
-        if outputs != "logits" and not (outputs and kind) and _in_unit_range(scores):
-            more = more_scores().cpu()
-            scores = torch.cat([scores.cpu(), more[more.isfinite().all(1)]])
-        outputs = outputs or ("probabilities" if _in_unit_range(scores) else "logits")
+        if outputs != "logits" and not (outputs and kind) and in_unit_range(scores):
+            more = more_scores()
+            scores = np.concatenate([scores, more[np.isfinite(more).all(1)]])
+        outputs = outputs or ("probabilities" if in_unit_range(scores) else "logits")
         if scores.shape[1] == 1:
             return cls("single-score", outputs)
         independent = outputs == "probabilities" and not _sum_to_one(scores, 1e-3)
         return cls(kind or ("multi-label" if independent else "softmax"), outputs)
 
-    def log_probabilities(self, scores: Tensor) -> Tensor:
-        """Rows × classes in float64, precise enough near 0 to give the log-odds of a sure class."""
-        logits = self._logits(scores.cpu().double())
+    def log_probabilities(self, scores: Floats) -> Floats:
+        """Rows × classes, precise enough near 0 to give the log-odds of a sure class."""
+        logits = self._logits(scores)
         if self.kind == "multi-label":
-            return torch.nn.functional.logsigmoid(logits)
-        top = logits.max(1, keepdim=True)
-        shifted = logits - top.values
-        others = shifted.exp().scatter(1, top.indices, 0.0).sum(1, keepdim=True)
-        return shifted - others.log1p()
+            return np.asarray(-np.logaddexp(0, -logits))
+        shifted = logits - logits.max(1, keepdims=True)
+        others = np.exp(shifted)
+        others[np.arange(len(logits)), logits.argmax(1)] = 0
+        return np.asarray(shifted - np.log1p(others.sum(1, keepdims=True)))
 
-    def _logits(self, scores: Tensor) -> Tensor:
-        if bool((scores.isnan() | scores.isposinf()).any()):
+    def backward(self, scores: Floats, gradient: Callable[[Floats], Floats]) -> Floats:
+        """The chain rule: from a gradient for the log-probabilities to one for the scores."""
+        logs = self.log_probabilities(scores)
+        found = gradient(logs)
+        if self.kind == "multi-label":
+            found = found * -np.expm1(logs)
+        else:
+            found = found - np.exp(logs) * found.sum(1, keepdims=True)
+            top = np.arange(len(logs)), logs.argmax(1)
+            found[top] = 0  # For a sure class that difference is all rounding, but rows sum to 0.
+            found[top] = -found.sum(1)
+        found = found[:, -scores.shape[1] :]
+        if self.outputs == "probabilities":
+            most, rest = (np.inf, 1) if self.kind == "softmax" else (_MOST, 1 - scores)
+            found = found / np.where((scores >= _LEAST) & (scores <= most), scores * rest, np.inf)
+        return found
+
+    def _logits(self, scores: Floats) -> Floats:
+        if (np.isnan(scores) | np.isposinf(scores)).any():
             raise InputError(
                 "The model returned NaN or infinity. Check its weights and its preprocessing."
             )
         if self.outputs == "probabilities":
             self._check_probabilities(scores)
-            # Keep a rounded 0 or 1 at the edge of what float32 can tell apart from it.
-            scores = scores.clamp(min=torch.finfo(torch.float32).tiny)
-            scores = (
-                scores.log() if self.kind == "softmax" else scores.clamp(max=1 - 2**-25).logit()
-            )
-        scores = scores.clamp(min=-1e9)  # Models rule classes out with minus infinity.
-        if self.kind == "single-score":
-            return torch.cat([torch.zeros_like(scores), scores], 1)
-        return scores
+            scores = scores.clip(_LEAST, None if self.kind == "softmax" else _MOST)
+            scores = np.log(scores if self.kind == "softmax" else scores / (1 - scores))
+        scores = scores.clip(min=-1e9)  # Models rule classes out with minus infinity.
+        return np.c_[np.zeros_like(scores), scores] if self.kind == "single-score" else scores
 
-    def _check_probabilities(self, scores: Tensor) -> None:
+    def _check_probabilities(self, scores: Floats) -> None:
         taken = "The model's outputs were taken for probabilities"
-        if not _in_unit_range(scores):
+        if not in_unit_range(scores):
             raise InputError(f"{taken}, but some lie outside 0 to 1. Pass `outputs` as logits.")
         if self.kind == "softmax" and not _sum_to_one(scores, 5e-3):
             raise InputError(f"{taken}, but they do not sum to 1. Pass `head` as multi-label.")
 
 
-def _in_unit_range(scores: Tensor) -> bool:
+def in_unit_range(scores: Floats) -> bool:
     return bool(((scores >= 0) & (scores <= 1 + 1e-6)).all())
 
 
-def _sum_to_one(scores: Tensor, tolerance: float) -> bool:
-    return bool(((scores.double().sum(1) - 1).abs() < tolerance).all())
+def _sum_to_one(scores: Floats, tolerance: float) -> bool:
+    return bool((np.abs(scores.sum(1) - 1) < tolerance).all())

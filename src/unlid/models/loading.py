@@ -1,39 +1,30 @@
-"""From whatever the user calls a model to a `Source`, and for pictures to a classifier."""
+"""From whatever the user calls a model to a `Source`, and the files that it is read from."""
 
+import glob
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
-from functools import lru_cache
 from pathlib import Path
-from typing import Any
-
-import torch
-from torch import nn
+from typing import Any, TypeVar
 
 from unlid.errors import InputError
+from unlid.models import registry
 from unlid.models.hub import MODEL_FORMS
-from unlid.models.image import libraries
-from unlid.models.image.onnx import from_onnx
-from unlid.models.image.preprocessing import Preprocessing
-from unlid.models.image.runner import ImageClassifier
 from unlid.models.options import ModelOptions
 from unlid.models.scripts import from_script
 from unlid.models.source import Source
 
-Model = str | os.PathLike[str] | nn.Module | Callable[[Any], Any]
+T = TypeVar("T")
 
 _WEIGHT_FILES = (".pt", ".pth", ".bin", ".ckpt", ".pkl", ".safetensors", ".h5", ".keras")
-
-
-def load_image_classifier(model: Model, options: ModelOptions) -> ImageClassifier:
-    return ImageClassifier(*find_model(model, options, _from_object, _from_name))
 
 
 def find_model(
     model: object,
     options: ModelOptions,
     from_object: Callable[[Any], Source],
-    from_name: Callable[[str, object, torch.device | None], Source],
+    from_name: Callable[[str, Any], Source],
 ) -> tuple[Source, ModelOptions]:
     """The model, and the options with those that its script returned."""
     if not isinstance(model, str | os.PathLike):
@@ -41,7 +32,7 @@ def find_model(
     text = os.fspath(model)
     file, _, function = text.rpartition(":")
     if not file.endswith(".py"):
-        return from_name(text, stamp(text), options.torch_device), options
+        return load_once(from_name, text, options.torch_device), options
     found = from_script(Path(file).expanduser(), function)
     if isinstance(found, Mapping):
         options = _merged(found, options, text)
@@ -49,33 +40,13 @@ def find_model(
     return replace(from_object(found), name=Path(text).name), options
 
 
-def _from_object(model: Any) -> Source:
-    if isinstance(model, nn.Module):
-        return libraries.from_module(model)
-    if getattr(model, "image_processor", None) and hasattr(model, "model"):  # A pipeline.
-        source = libraries.from_module(model.model)
-        return replace(source, preprocessing=Preprocessing(model.image_processor))
-    if getattr(model, "tokenizer", None) and hasattr(model, "model"):
-        return libraries.from_module(model.model)  # Which says that it reads text.
-    if callable(model):
-        return Source(model, getattr(model, "__name__", type(model).__name__), takes_pixels=True)
-    raise InputError(
-        f"A {type(model).__name__} is not a model. Give a name, a torch module, or a function "
-        "from a batch of pictures to scores."
-    )
-
-
-@lru_cache(maxsize=3)
-def _from_name(name: str, _stamp: object, device: torch.device | None) -> Source:
-    path = Path(name).expanduser()
-    if name and path.is_dir():
-        return libraries.from_folder(path, path.resolve().name)
-    if path.suffix.lower() == ".onnx" and path.exists():
-        return from_onnx(path, device)
-    name = published_name(name)
-    if name.startswith("torchvision/") or not ("/" in name or "." in name):
-        return libraries.from_torchvision(name)
-    return libraries.from_hub(name if "/" in name else f"timm/{name}")
+def load_once(load: Callable[[str, Any], T], name: str, device: object) -> T:
+    """From the registry, unless a file of it was written since. No copy keeps a file's ctime."""
+    stats = {file.resolve(): file.stat() for file in local_files(Path(name).expanduser())}
+    stamp = [
+        (file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in stats.items()
+    ]
+    return registry.loaded.get((load, name, device, *stamp), lambda: load(name, device))
 
 
 def published_name(name: str) -> str:
@@ -99,14 +70,19 @@ def local_files(path: Path) -> list[Path]:
     if not os.path.exists(path):  # noqa: PTH110 (a name may be too long for pathlib)
         return []
     beside = [path.parent / each for each in ("config.json", "preprocessor_config.json")]
+    beside += sorted(path.parent.glob(f"{glob.escape(path.name)}?data"))  # ONNX's large weights.
     files = sorted(path.iterdir()) if path.is_dir() else [path, *beside]
     return [each for each in files if each.is_file()]
 
 
-def stamp(name: str) -> object:
-    """Changes when a local model does, so that the one in memory is not used in its place."""
-    found = [(each.resolve(), each.stat()) for each in local_files(Path(name).expanduser())]
-    return tuple((file, stat.st_size, stat.st_mtime_ns) for file, stat in found)
+def as_path(given: object) -> Path | None:
+    return Path(given).expanduser() if isinstance(given, str | os.PathLike) and given else None
+
+
+def files_of(*arguments: object) -> list[Path]:
+    """The files that these arguments name, as paths or as file.py:function."""
+    names = (re.sub(r"(?<=\.py):\w+$", "", a) if isinstance(a, str) else a for a in arguments)
+    return [file for path in filter(None, map(as_path, names)) for file in local_files(path)]
 
 
 def _merged(returned: Mapping[str, Any], options: ModelOptions, name: str) -> ModelOptions:

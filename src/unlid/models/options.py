@@ -1,18 +1,22 @@
 """What a user may say about a model, checked once."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, TypeAlias, get_args
 
 import numpy as np
-import torch
+from PIL import Image
 
 from unlid.errors import InputError, blamed_on, check_choice
 from unlid.models.heads import HeadKind, OutputKind
-from unlid.models.image.preprocessing import Transform
 from unlid.models.labels import LabelSource
 
+if TYPE_CHECKING:
+    import torch
+
+Device: TypeAlias = "str | torch.device | None"
+Transform = Callable[[Image.Image], Any]
 Size = int | Sequence[int] | str
 Numbers = float | Sequence[float] | str
 
@@ -30,7 +34,7 @@ class ModelOptions:
     std: Numbers | None = None
     head: HeadKind | None = None
     outputs: OutputKind | None = None
-    device: str | torch.device | None = None
+    device: Device = None
     tokenizer: Any = None
 
     def __post_init__(self) -> None:
@@ -71,7 +75,9 @@ class ModelOptions:
         return mean, std
 
     @property
-    def torch_device(self) -> torch.device | None:
+    def torch_device(self) -> "torch.device | None":
+        import torch
+
         if self.device in (None, "auto"):
             return None
         with blamed_on(f"Cannot use the device {self.device}", "Try cpu, cuda, cuda:1 or mps."):

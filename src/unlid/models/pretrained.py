@@ -4,13 +4,14 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
 
 from unlid.errors import InputError, blamed_on
 from unlid.models.labels import Labels
 from unlid.models.weights import check_weights
+from unlid.overrides import shared_by_threads
 
 Task = Literal["ImageClassification", "SequenceClassification", "MaskedLM", "CausalLM"]
 
@@ -59,9 +60,17 @@ def read_config(folder: Path, name: str, task: Task) -> dict[str, Any]:
 
 @contextmanager
 def loading_weights(folder: Path, name: str) -> Iterator[None]:
-    with blamed_on(f"Cannot load {name}", "Check that its files are whole."):
+    with blamed_on(f"Cannot load {name}", "Check that its files are whole."), keeping_seed():
         check_weights(folder, name)
         yield
+
+
+@shared_by_threads
+def keeping_seed() -> AbstractContextManager[object]:
+    """Building a model draws random weights from the user's global generator."""
+    import torch
+
+    return torch.random.fork_rng(devices=[])  # type: ignore[no-any-return]
 
 
 def load_transformer(folder: Path, name: str, task: Task) -> Any:
@@ -104,6 +113,7 @@ def described(module: Any) -> dict[str, Any]:
     }
 
 
+@shared_by_threads
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
     from transformers.utils import logging

@@ -3,12 +3,14 @@
 import inspect
 import runpy
 import sys
+import threading
 from pathlib import Path
 from typing import Any
 
-from torch import nn
-
 from unlid.errors import InputError, blamed_on
+from unlid.models.pytorch.running import is_torch
+
+_lock = threading.RLock()  # runpy changes sys.argv and sys.modules while a script runs.
 
 
 def from_script(path: Path, name: str) -> Any:
@@ -18,13 +20,13 @@ def from_script(path: Path, name: str) -> Any:
     folder = str(path.parent.resolve())
     sys.path.insert(0, folder)  # As Python does for a script, so that it finds its neighbours.
     try:
-        with blamed_on(f"Running {path} failed"):
+        with _lock, blamed_on(f"Running {path} failed"):
             defined = runpy.run_path(str(path), run_name=f"unlid_model_{path.stem}")
             if not callable(found := defined.get(name)):
                 own = [
                     key
                     for key, value in defined.items()
-                    if isinstance(value, nn.Module)
+                    if is_torch(value, "Module")
                     or getattr(value, "__module__", None) == defined["__name__"]
                 ]
                 raise InputError(

@@ -4,10 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from torch import nn
-
 from unlid.models.heads import HeadKind, OutputKind
-from unlid.models.image.preprocessing import Preprocessing
 from unlid.models.labels import Labels
 
 
@@ -15,10 +12,10 @@ from unlid.models.labels import Labels
 class Source:
     """A module or a function of a batch, with whatever it says about itself."""
 
-    model: nn.Module | Callable[[Any], Any]
+    model: Callable[[Any], Any]
     name: str
     revision: str | None = None
-    preprocessing: Preprocessing | None = None
+    preprocessing: Any = None  # A `Preprocessing`, for a model of pictures.
     labels: Labels | None = None
     head: HeadKind | None = None
     outputs: OutputKind | None = None

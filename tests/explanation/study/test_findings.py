@@ -133,7 +133,7 @@ def test_gai_and_gri_follow_their_definitions(tmp_path):
     for text in texts[:6]:
         gai["great"] += text.count("great") * npir(text, text.replace("great", ""), 1)
     for text in texts[6:]:
-        gai["not"] += npir(text, text.replace("not ", ""), 0)
+        gai["not great"] += npir(text, text.replace("not great ", ""), 0)
     found = {p.name: (p.gai, p.gri) for each in model.classes for p in each.patterns}
     assert found == {word: pytest.approx((value, value)) for word, value in gai.items()}
 
@@ -154,7 +154,7 @@ def test_gri_takes_off_what_a_word_gathers_in_other_classes(tmp_path):
 def test_words_are_found_in_long_texts_too(of_texts):
     model = of_texts.models[0]
     assert class_of(model, "happy").patterns[0].name == "great"
-    assert {each.name for each in class_of(model, "sad").patterns[:2]} == {"dull", "not"}
+    assert {each.name for each in class_of(model, "sad").patterns[:2]} == {"dull", "not great"}
     assert (model.faults[0].pattern, model.faults[0].labels) == ("great", ("sad",))
 
 

@@ -9,8 +9,8 @@ import unlid
 from tests.planted_study import mood, reviews, scenes
 from unlid.explanation.study.items import Columns, collect
 from unlid.explanation.study.truth import true_classes
+from unlid.models.image.loading import load_image_classifier
 from unlid.models.labels import Labels
-from unlid.models.loading import load_image_classifier
 from unlid.models.options import ModelOptions
 
 
@@ -90,7 +90,7 @@ def test_labels_mean_a_class_or_none(classes, given, expected):
 
 
 def test_imagenets_own_folder_names():
-    labels = load_image_classifier("timm/resnet18.a1_in1k", ModelOptions()).labels
+    labels = load_image_classifier("timm/resnet18.a1_in1k", ModelOptions()).source.labels
     assert true_classes(["n01440764", "n02123045", "281_tabby"], labels)[0].tolist() == [
         0,
         281,

@@ -164,3 +164,13 @@ def test_workers_end_with_a_study_that_is_killed():
         os.kill(study.pid, signal.SIGKILL)
         study.communicate(timeout=30)  # Which ends once no process holds the pipe.
     assert study.returncode == -signal.SIGKILL
+
+
+def test_an_unfinished_folder_of_the_first_release_is_kept_and_never_added_to():
+    shutil.copytree(DATA / "reviews-1.study", "s")
+    (old,) = Path("s").iterdir()
+    assert "0.1.0" in unlid.study(reviews(6), mood, folder="s").notes[0]
+    stored = {file: file.read_bytes() for file in old.rglob("*.*")}
+    result = unlid.study(reviews(9), mood, folder="s")
+    assert result.to_dict() == unlid.study(reviews(9), mood, folder="fresh").to_dict()
+    assert {file: file.read_bytes() for file in old.rglob("*.*")} == stored

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ def load():
     def burn(*_):
         calls.append(1)
         Path(__file__).with_name(f"{{os.getpid()}}.pid").touch()
-        if len(calls) == 15 and fuse.exists():
+        if len(calls) == 60 and fuse.exists():
             try:
                 number = int(fuse.read_text())
                 fuse.unlink()
@@ -221,3 +222,22 @@ def test_progress_names_the_rate_and_the_time_left(tmp_path):
     unlid.study(reviews(70), mood, folder=tmp_path)
     progress.listener.reset(token)
     assert any("32 of 70" in each and "a second" in each and "s left" in each for each in steps)
+
+
+def test_a_model_that_changes_itself_as_it_runs_is_still_resumed(tmp_path):
+    model = Counting()
+    assert len({unlid.study(reviews(9), model, folder=tmp_path).predictions for _ in "ab"}) == 1
+
+
+def test_a_model_that_hides_its_content_must_repeat_every_answer(tmp_path, monkeypatch):
+    table, connection = reviews(60), threading.Lock()
+
+    def remote(texts):
+        with connection:
+            return mood(texts) * [[1 + (text == os.environ["ODD_ONE"])] for text in texts]
+
+    folders = []
+    for odd_one in ("none", "none", table.review[41]):
+        monkeypatch.setenv("ODD_ONE", odd_one)
+        folders += unlid.study(table, remote, folder=tmp_path).folders
+    assert folders[0] == folders[1] != folders[2]

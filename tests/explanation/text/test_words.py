@@ -66,7 +66,7 @@ def test_sentences_are_found_after_accents_and_abbreviations():
 )
 def test_removal_leaves_a_natural_text(text, gone, expected):
     words = words_of(text)
-    assert Variants(words).text(np.array(words.strings) != gone) == expected
+    assert Variants(words).variant(np.array(words.strings) != gone) == expected
 
 
 @given(inputs, st.sampled_from(["", "[MASK]"]), st.randoms())
@@ -75,7 +75,7 @@ def test_a_variant_holds_the_kept_words_where_it_says(text, fill, random):
     assert "".join(words.strings) == "".join(joined(text).split())
     kept = np.array([random.random() < 0.6 for _ in words.strings])
     variants = Variants(words, [fill] * len(words))
-    variant = joined(variants.text(kept))
+    variant = joined(variants.variant(kept))
     left = [each if keep else fill for each, keep in zip(words.strings, kept, strict=True)]
     assert "".join(variant.split()) == "".join(left)
     found = [variant[start:end] for start, end in variants.spans(kept)]

@@ -1,104 +1,121 @@
-"""Putting an explanation to the test on the model: two statements, and two curves."""
+"""Testing an attribution on the model: sufficient and necessary sets, and two curves."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
-from unlid.estimates import Flags, Floats, Integers
-from unlid.explanation.core.engine import Engine, Engines
-from unlid.explanation.result import NOTICEABLE_RATIO, ClassScore, Curves, Statement
-from unlid.explanation.targets.classes import ClassTarget
-from unlid.models.labels import Labels
+from unlid.estimates import Flags, Integers
+from unlid.explanation.core.engine import Steps
+from unlid.explanation.core.evaluator import Evaluator, Fill
+from unlid.explanation.core.target import sigmoid
 
 CURVE_SHARES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.55, 0.75, 1.0)
+NOTICEABLE_RATIO = 1.1  # Odds, or an index, that move by less than this factor count as unmoved.
+NOTICEABLE = float(np.log(NOTICEABLE_RATIO))  # The same, as a change of score.
+
+_CHANCE_MARGIN = 0.1  # The least gap that beats chance, as a share of the curves' height.
+
+_Test = Callable[[Flags], Steps[Flags]]
 
 
-def statements(
-    engines: Engines, question: ClassTarget, labels: Labels, influence: Floats, sizes: Floats
-) -> tuple[Statement | None, Statement | None]:
-    """The smallest set found that alone gives the target, and whose removal flips the answer."""
-    order = np.argsort(-influence / sizes, kind="stable")
-    removing, keeping = engines.removing, engines.keeping
-    said, listed = bool(question.is_said(removing.original)), removing.listed
+@dataclass(frozen=True)
+class Curves:
+    """The target's probability as the top shares of the input are kept alone, or taken away.
 
-    def statement(chosen: Flags | None, *, removed: bool) -> Statement | None:
-        if chosen is None:
-            return None
-        after = (removing(~chosen[None]) if removed else keeping(chosen[None]))[0]
-        return Statement(
-            features=tuple(np.flatnonzero(chosen).tolist()),
-            share=float(sizes[chosen].sum()),
-            probability=float(np.exp(after[question.target])),
-            says=ClassScore.of(int(after.argmax()), labels[int(after.argmax())], after),
-        )
-
-    # A model may say the target of nothing at all. Then a set has to make it surer than that.
-    empty, whole = (question.log_odds(each) for each in (keeping.with_none()[0], keeping.original))
-    has_lead = question.is_said(keeping.with_none()[0]) and whole > empty + np.log(NOTICEABLE_RATIO)
-    least = (empty + whole) / 2 if has_lead else -np.inf
-
-    def is_enough(sets: Flags) -> Flags:
-        return question.is_said(keeping(sets)) & (question.log_odds(keeping(sets)) >= least)
-
-    enough = _smallest(is_enough, order, sizes, listed)
-    if enough is not None and enough.all():  # That the whole is enough is no finding.
-        enough = None
-    if not said:  # Then it is the evidence for the model's own answer that has to go.
-        if listed == len(order):
-            order = np.argsort(-question.log_odds(removing.without_each()), kind="stable")
-        else:
-            order = order[::-1]
-    decisive = _smallest(
-        lambda sets: question.is_said(removing(~sets)) != said, order, sizes, listed
-    )
-    return statement(enough, removed=False), statement(decisive, removed=True)
-
-
-def _smallest(
-    works: Callable[[Flags], Flags], order: Integers, sizes: Floats, listed: int
-) -> Flags | None:
-    """Add features in `order` until the set works, then drop any that it can spare.
-
-    A single feature that works and is smaller wins; those variants have mostly been run already.
-    Past the number of listed features, the set grows by a third at a time and is not pruned.
+    Attributes:
+        shares: Of the input, at each point.
+        insertion, deletion: With that share kept alone, and with it taken away.
+        random_insertion, random_deletion: The same for a random order.
     """
-    singles, places = np.eye(listed, len(order), dtype=bool), np.argsort(order)
-    found = list(singles[works(singles)])
-    counts = [*range(listed + 1)]
-    while counts[-1] < len(order):
-        counts.append(min(len(order), counts[-1] + -(-counts[-1] // 3)))
-    for count in counts:
-        chosen = places < count
-        if found and sizes[chosen].sum() > 2 * min(sizes[each].sum() for each in found):
-            break
-        if works(chosen[None])[0]:
-            found.append(_pruned(works, chosen, sizes) if count <= listed else chosen)
-            break
-    return min(found, key=lambda chosen: sizes[chosen].sum(), default=None)
 
+    shares: tuple[float, ...]
+    insertion: tuple[float, ...]
+    deletion: tuple[float, ...]
+    random_insertion: tuple[float, ...]
+    random_deletion: tuple[float, ...]
 
-def _pruned(works: Callable[[Flags], Flags], chosen: Flags, sizes: Floats) -> Flags:
-    while chosen.any():
-        smaller = chosen & (np.arange(len(chosen)) != np.flatnonzero(chosen)[:, None])
-        if not len(smaller := smaller[works(smaller)]):
-            break
-        chosen = smaller[np.argmin(smaller @ sizes)]
-    return chosen
+    @property
+    def gap(self) -> float:
+        """The area under the insertion curve less that under the deletion curve."""
+        return float(np.trapezoid(np.subtract(self.insertion, self.deletion), self.shares))
 
+    @property
+    def random_gap(self) -> float:
+        difference = np.subtract(self.random_insertion, self.random_deletion)
+        return float(np.trapezoid(difference, self.shares))
 
-def bands_of(scores: Floats) -> Integers:
-    """For features of one size, the first step of the curves that includes each."""
-    places = np.argsort(np.argsort(-scores, kind="stable"))
-    return np.searchsorted(CURVE_SHARES, (places + 0.5) / len(scores))
+    @property
+    def beats_chance(self) -> bool:
+        """Chance has a gap of 0 on average, and the random order shows how far it may stray."""
+        height = max(*self.insertion, *self.deletion)
+        return self.gap > max(abs(self.random_gap), _CHANCE_MARGIN * height)
 
 
 def curves(
-    engine: Engine, question: ClassTarget, bands: Integers, random_bands: Integers
-) -> Curves:
+    evaluator: Evaluator[Any], fill: Fill, bands: Integers, random_bands: Integers
+) -> Steps[Curves]:
     """Insertion and deletion. A feature's band is the first step of the curve that includes it."""
     steps = np.arange(len(CURVE_SHARES))[:, None]
-    tops = [each <= steps for each in (bands, random_bands)]
-    kept = np.concatenate([variants for top in tops for variants in (top, ~top)])
-    shares = expit(question.log_odds(engine(kept))).reshape(4, -1)
-    return Curves(CURVE_SHARES, *(tuple(each) for each in shares.tolist()))
+    tops = [bands <= steps, random_bands <= steps]
+    kept = np.concatenate([masks for top in tops for masks in (top, ~top)])
+    heights = sigmoid((yield from evaluator.scores(kept, fill))).reshape(4, -1)
+    return Curves(CURVE_SHARES, *map(tuple, heights.tolist()))
+
+
+def sufficient_set(evaluator: Evaluator[Any], order: Integers) -> Steps[Flags | None]:
+    """The smallest set found, short of the whole, for which the answer holds when shown alone."""
+    target, full = evaluator.target, evaluator.full_score
+    (nothing,) = yield from evaluator.outputs(np.zeros((1, len(order)), bool), "background")
+    # The answer may hold for an empty input. Then a set has to raise the score above that.
+    empty = target.score(nothing)
+    least = (empty + full) / 2 if target.holds(nothing) and full > empty + NOTICEABLE else -np.inf
+
+    def is_sufficient(sets: Flags) -> Steps[Flags]:
+        outputs = yield from evaluator.outputs(sets, "background")
+        return target.holds(outputs) & (target.score(outputs) >= least)
+
+    found = yield from _smallest(is_sufficient, order, evaluator)
+    return None if found is None or found.all() else found
+
+
+def necessary_set(evaluator: Evaluator[Any], order: Integers) -> Steps[Flags | None]:
+    """The smallest set found whose removal changes whether the answer holds."""
+    held = bool(evaluator.target.holds(evaluator.engine.original))
+    if not held and evaluator.listed == len(order):  # It is the evidence against that has to go.
+        order = np.argsort(-(yield from evaluator.without(evaluator.singles)), kind="stable")
+    elif not held:
+        order = order[::-1]
+
+    def flips(sets: Flags) -> Steps[Flags]:
+        outputs = yield from evaluator.outputs(~sets, "removal")
+        return np.asarray(evaluator.target.holds(outputs) != held)
+
+    return (yield from _smallest(flips, order, evaluator))
+
+
+def _smallest(works: _Test, order: Integers, evaluator: Evaluator[Any]) -> Steps[Flags | None]:
+    """Add groups in `order` until the set works, then prune it by backward elimination.
+
+    A single group that works and is smaller wins; those variants have mostly been run already.
+    Past the number of listed groups, the set grows by a third at a time and is not pruned.
+    """
+    singles, shares, ranks = evaluator.singles, evaluator.shares, np.argsort(order)
+    found = list(singles[(yield from works(singles))])
+    counts = [*range(len(singles) + 1)]
+    while counts[-1] < len(order):
+        counts.append(min(len(order), counts[-1] + -(-counts[-1] // 3)))
+    for count in counts:
+        chosen = ranks < count
+        if found and shares[chosen].sum() > 2 * min(shares[single].sum() for single in found):
+            break
+        if (yield from works(chosen[None]))[0]:
+            while count <= len(singles) and chosen.any():
+                smaller = chosen & (np.arange(len(chosen)) != np.flatnonzero(chosen)[:, None])
+                if not len(smaller := smaller[(yield from works(smaller))]):
+                    break
+                chosen = smaller[np.argmin(smaller @ shares)]
+            found.append(chosen)
+            break
+    return min(found, key=lambda chosen: shares[chosen].sum(), default=None)

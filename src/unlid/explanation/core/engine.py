@@ -1,73 +1,85 @@
-"""Runs a model on variants of one input, where a variant is a choice of features to keep."""
+"""Caching, counting and batching of model calls, for one item or for many.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+A method never calls the model itself. It is a generator that yields a `Request` and is sent the
+outputs, so the same code runs alone in `explain` and beside other items in `study`.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from unlid.estimates import Flags, Floats, Integers
+from unlid.estimates import Floats
+
+T = TypeVar("T")
+
+PASSES_PER_GRADIENT = 2  # Forward and back. No weight needs a gradient, so the two cost alike.
+
+Model = Callable[[list[Any]], Iterable[Any]]  # Any number of inputs in, one output for each out.
+
+
+class Request(NamedTuple):
+    """Inputs to be run. Requests whose `model` compares equal share a batch."""
+
+    model: Model
+    inputs: Sequence[Any]
+
+
+Steps = Generator[Request, list[Any], T]
+
+
+def run(steps: Steps[T]) -> T:
+    """Run one generator to its end, and return its result."""
+    return run_batched([steps])[0]
+
+
+def run_batched(generators: Sequence[Steps[T]]) -> list[T]:
+    """Advance all generators in lockstep, with one call of each model in a round."""
+    results: dict[int, T] = {}
+    replies: dict[int, Any] = dict.fromkeys(range(len(generators)))
+    while replies:
+        pending: dict[Model, dict[int, Sequence[Any]]] = defaultdict(dict)
+        for index, reply in replies.items():
+            try:
+                request = generators[index].send(reply)
+                pending[request.model][index] = request.inputs
+            except StopIteration as stop:
+                results[index] = stop.value
+        replies = {}
+        for model, requests in pending.items():
+            outputs = iter(model([row for inputs in requests.values() for row in inputs]))
+            replies |= {index: [*islice(outputs, len(rows))] for index, rows in requests.items()}
+    return [results[index] for index in range(len(generators))]
 
 
 class Engine:
-    """Variants are built a batch at a time, and none is run twice."""
+    """One item's cache of model outputs, and its count of passes.
 
-    def __init__(
-        self, run: Callable[[Flags], Floats], features: int, batch_size: int, original: Floats
-    ) -> None:
-        """`run` turns variants × features into variants × classes; `original` keeps them all."""
-        self.features = features
-        self.listed = features  # The first so many features are measured one by one.
-        self.original = original
-        self.passes = 0
-        self._run = run
-        self._batch_size = batch_size
-        self._known = {np.ones(features, dtype=bool).tobytes(): original}
+    Attributes:
+        original: The model's outputs for the unperturbed item.
+        passes: Model passes so far. Whoever runs one outside the engine adds it here.
+        budget: The passes that a method may use. It is the method that keeps to it.
+    """
 
-    def __call__(self, kept: Flags) -> Floats:
-        """The log-probabilities, variants × classes."""
-        keys = [row.tobytes() for row in kept]
-        rows = {key: index for index, key in enumerate(keys) if key not in self._known}
-        new = np.fromiter(rows.values(), dtype=int)
-        if len(new):
-            for batch in np.array_split(new, -(-len(new) // self._batch_size)):
-                answers = self._run(kept[batch])
-                self._known.update(zip((keys[index] for index in batch), answers, strict=True))
-        self.passes += len(new)
-        return np.array([self._known[key] for key in keys]).reshape(-1, len(self.original))
-
-    def grouped(self, group_ids: Integers, listed: int | None = None) -> "Engine":
-        """An engine whose feature `group_ids[i]` holds feature `i`. This one runs its passes."""
-        engine = Engine(
-            lambda kept: self(kept[:, group_ids]), group_ids.max() + 1, 2**30, self.original
-        )
-        engine.listed = listed or engine.features
-        return engine
-
-    def without_each(self) -> Floats:
-        return self(~np.eye(self.listed, self.features, dtype=bool))
-
-    def each_alone(self) -> Floats:
-        return self(np.eye(self.listed, self.features, dtype=bool))
-
-    def with_none(self) -> Floats:
-        return self(np.zeros((1, self.features), dtype=bool))
-
-
-@dataclass(frozen=True)
-class Engines:
-    """The two ways to try the same features, which may fill the gaps differently."""
-
-    removing: Engine  # For taking a few features away.
-    keeping: Engine  # For showing a few features alone.
+    def __init__(self, original: Floats, passes: int = 1, budget: int = 0) -> None:
+        self.original, self.passes, self.budget = original, passes, budget
+        self._cache: dict[tuple[Model, Hashable], Floats] = {}
 
     @property
-    def passes(self) -> int:
-        return sum(each.passes for each in {self.removing, self.keeping})
+    def remaining(self) -> int:
+        return self.budget - self.passes
 
-    def grouped(self, group_ids: Integers, listed: int | None = None) -> "Engines":
-        return Engines(
-            self.removing.grouped(group_ids, listed), self.keeping.grouped(group_ids, listed)
-        )
+    def remember(self, model: Model, outputs: Iterable[tuple[Hashable, Floats]]) -> None:
+        self._cache.update(((model, variant), row) for variant, row in outputs)
 
-    def reordered(self, order: Integers) -> "Engines":
-        return self.grouped(np.argsort(order))
+    def outputs(self, model: Model, variants: Sequence[Hashable | None]) -> Steps[Floats]:
+        """A row for each variant, where None is the item itself. No variant is run twice."""
+        self._cache[model, None] = self.original
+        new = [row for row in dict.fromkeys(variants) if (model, row) not in self._cache]
+        if new:
+            self.remember(model, zip(new, (yield Request(model, new)), strict=True))
+            self.passes += len(new)
+        rows = [self._cache[model, variant] for variant in variants]
+        return np.array(rows).reshape(-1, *self.original.shape)

@@ -1,28 +1,33 @@
-"""From a picture and a request to its explanation."""
+"""From a picture and a task to its explanation."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from PIL import Image
+from torch import Tensor
 
 from unlid.errors import check_choice, whole_number
-from unlid.explanation.core.checks import statements
-from unlid.explanation.image.curves import heatmap_curves
-from unlid.explanation.image.layers import STAND_IN_NOTE, LayerChoice, region_maps
-from unlid.explanation.image.paper import rank_as_the_paper
-from unlid.explanation.image.perturbation import Perturber
+from unlid.estimates import Integers
+from unlid.explanation.core.checks import CURVE_SHARES, Curves, curves
+from unlid.explanation.core.engine import Engine, Steps, run
+from unlid.explanation.core.evaluator import Attribution
+from unlid.explanation.image.grids import resize, scaled_grid, smooth
+from unlid.explanation.image.layers import STAND_IN, STAND_IN_NOTE, LayerChoice, stand_in
+from unlid.explanation.image.paper import ebano
+from unlid.explanation.image.perturbation import Perturber, Regions
 from unlid.explanation.image.pictures import blur_radius
-from unlid.explanation.image.regions import shares
+from unlid.explanation.image.regions import WORKING_SIDE
 from unlid.explanation.image.result import ImageExplanation, Region, Settings
-from unlid.explanation.image.search import rank_by_search
-from unlid.explanation.result import Checks
-from unlid.explanation.targets import figures as features
-from unlid.explanation.task import ExplainTask, as_path, files_of, model_notes
+from unlid.explanation.image.search import ImageSearch
+from unlid.explanation.targets import figures
+from unlid.explanation.task import PASSES, ExplainTask
 from unlid.files.images import ImageSource, read_image
-from unlid.models.image.runner import ImageRunner
-from unlid.models.loading import load_image_classifier
+from unlid.models.image.loading import load_image_classifier
+from unlid.models.image.preprocessing import Frame
+from unlid.models.loading import as_path, files_of
 
 DEFAULT_MODEL = "timm/resnet50.a1_in1k"
 MAX_REGIONS = 50
@@ -30,93 +35,114 @@ MAX_REGIONS = 50
 _PHOTO_SIDE = 760
 
 
-def explain_image(
-    image: ImageSource,
-    request: ExplainTask,
-    method: Literal["default", "paper"] = "default",
-    regions: int | Literal["auto"] | None = None,
-    layers: int | str | Sequence[str] | None = None,
-) -> ImageExplanation:
-    check_choice("method", method, ["default", "paper"])
-    count = None if regions in (None, "auto") else whole_number("regions", regions, 2, MAX_REGIONS)
-    generator = torch.Generator().manual_seed(request.seed)
-    model, effort = request.model, request.effort
-    photo = read_image(image)
-    classifier = load_image_classifier(DEFAULT_MODEL if model is None else model, request.options)
-
-    choice = LayerChoice(layers, paper=method == "paper")
-    sitting = ImageRunner(classifier, photo, choice)
-    question = request.question(sitting)
-    maps, stand_in = region_maps(sitting, choice)
-    perturber = Perturber(sitting)
-    if sitting.frame.picture.getcolors(1):  # One plain colour has no parts to tell apart.
-        regions = count = 1
-    if choice.paper:
-        counts = range(2, 11) if regions == "auto" else [count or 10]
-        ranking = rank_as_the_paper(perturber, question, [*maps.values()], counts, generator)
-    else:
-        probed = choice.for_search(sitting.layer_index) if sitting.layer_index else []
-        ranking = rank_by_search(
-            perturber, question, [*maps.values()], probed, effort, count, generator
-        )
-
-    order = np.argsort(-ranking.influence, kind="stable")
-    engines, influence = ranking.engines.reordered(order), ranking.influence[order]
-    sizes, label_map = shares(ranking.labels).numpy()[order], ranking.labels.numpy()
-    measured = features.describe(engines, question, influence, alone=not choice.paper)
-    checked = None
-    if request.checks:
-        spent = ranking.engines.passes
-        enough, decisive = statements(engines, question, sitting.labels, influence, sizes)
-        tested, passes = heatmap_curves(perturber, question, ranking.heatmap, generator)
-        checked = Checks(enough, decisive, tested, passes + ranking.engines.passes - spent)
-
-    path = as_path(getattr(image, "filename", image))
-    result = ImageExplanation(
-        **request.answer(sitting, question, path.name if path else "A picture"),
-        misleading=features.misleading(engines.removing, question),
-        checks=checked,
-        passes=sitting.passes + ranking.passes,
-        notes=_notes(sitting, photo, stand_in),
-        settings=Settings(
-            method=method,
-            effort=None if choice.paper else effort,
-            layers=tuple(maps),
-            stand_in=stand_in,
-            search=ranking.search,
-            search_precision=ranking.search and sitting.search_precision,
-            device=sitting.device.type,
-            blur_radius=blur_radius(sitting.frame.picture),
-            mean_colour=classifier.preprocessing.mean_colour,
-        ),
-        features=tuple(
-            Region(
-                f"region {place + 1}",
-                float(sizes[place]),
-                mask=label_map == label,
-                **measured[place],
-            )
-            for place, label in enumerate(order)
-        ),
-        box=sitting.frame.box,
-        image=sitting.frame.picture,
-        photo=_scaled_down(photo),
-        heatmap=ranking.heatmap.numpy(),
-    )
-    result.protect(*files_of(path, model, classifier.options.labels))
+def explain_image(image: ImageSource, task: ExplainTask, **settings: Any) -> ImageExplanation:
+    photo, path = read_image(image), as_path(getattr(image, "filename", image))
+    explainer = ImageExplainer(task, **settings)
+    frame = explainer.runner.preprocessing.frame(photo)
+    result, _ = run(explainer.explain(photo, frame, path.name if path else "A picture"))
+    result.protect(*files_of(path, task.model, explainer.runner.options.labels))
     return result
 
 
-def _notes(sitting: ImageRunner, photo: Image.Image, stand_in: str | None) -> tuple[str, ...]:
-    classifier, picture = sitting.classifier, sitting.frame.picture
-    notes = model_notes(sitting)
-    if stand_in:
-        notes.append(STAND_IN_NOTE)
-    if classifier.takes_pixels and classifier.options.size is None and picture.size != photo.size:
-        notes.append(f"The model was given the photo at {picture.width} × {picture.height} pixels.")
-    return tuple(notes)
+class ImageExplainer:
+    """One model and its settings, for any number of photos."""
+
+    def __init__(
+        self,
+        task: ExplainTask,
+        method: Literal["default", "paper"] = "default",
+        regions: int | Literal["auto"] | None = None,
+        layers: int | str | Sequence[str] | None = None,
+    ) -> None:
+        check_choice("method", method, ["default", "paper"])
+        is_given = regions not in (None, "auto")
+        self._count = whole_number("regions", regions, 2, MAX_REGIONS) if is_given else None
+        self._paper_counts = range(2, 11) if regions == "auto" else [self._count or 10]
+        self._task, self._method = task, method
+        self._choice = LayerChoice(layers, paper=method == "paper")
+        model = DEFAULT_MODEL if task.model is None else task.model
+        self.runner = load_image_classifier(model, task.options)
+
+    def explain(
+        self, photo: Image.Image, frame: Frame, name: str
+    ) -> Steps[tuple[ImageExplanation, list[Tensor]]]:
+        """With the feature maps that its regions were drawn from."""
+        task, runner, choice, picture = self._task, self.runner, self._choice, frame.picture
+        prediction = runner.predict(frame, choice)
+        target = task.class_target(runner, prediction.outputs)
+        mapped = prediction if prediction.maps else stand_in(picture, choice, runner.options.device)
+        layers = choice.for_regions(mapped.layer_index)
+        maps = [mapped.maps[layer].cpu() for layer in layers]
+
+        engine = Engine(prediction.outputs, prediction.passes, PASSES[task.effort])
+        perturber, generator = Perturber(runner, frame), torch.Generator().manual_seed(task.seed)
+        is_plain = bool(picture.getcolors(1))  # One colour has no parts to tell apart.
+        if choice.paper:
+            counts = [1] if is_plain else self._paper_counts
+            found = yield from ebano(perturber, engine, target, maps, counts, generator)
+        else:
+            probed = {
+                own: prediction.maps[own] for own in choice.for_search(prediction.layer_index)
+            }
+            search = ImageSearch(perturber, engine, target, maps, probed, task.effort, generator)
+            found = yield from search.run(1 if is_plain else self._count)
+
+        regions, passes, checks = found.evaluator, engine.passes, None
+        rows, misleading = yield from figures.describe(found, target, alone=not choice.paper)
+        if task.checks:
+            tested = _curves(found, generator)
+            checks = yield from figures.check(
+                regions, found.influence, target.index, runner.labels, tested
+            )
+        notes = [*runner.notes, *[STAND_IN_NOTE] * (mapped is not prediction)]
+        if runner.takes_pixels and runner.options.size is None and picture.size != photo.size:
+            notes += [
+                f"The model was given the photo at {picture.width} × {picture.height} pixels."
+            ]
+        ranks = regions.group_ids[regions.features.labels]
+        result = ImageExplanation(
+            **task.fields(runner, prediction.outputs, name),
+            misleading=misleading,
+            checks=checks,
+            passes=passes,
+            notes=tuple(notes),
+            settings=Settings(
+                method=self._method,
+                effort=None if choice.paper else task.effort,
+                layers=tuple(layer.name for layer in layers),
+                stand_in=None if mapped is prediction else STAND_IN,
+                search=found.search,
+                search_precision=found.search and runner.search_precision(frame),
+                device=runner.device(frame).type,
+                blur_radius=blur_radius(picture),
+                mean_colour=runner.preprocessing.mean_colour,
+            ),
+            features=tuple(
+                Region(f"region {rank + 1}", mask=ranks == rank, **row)
+                for rank, row in enumerate(rows)
+            ),
+            box=frame.box,
+            image=picture,
+            photo=photo.reduce(max(1, max(photo.size) // _PHOTO_SIDE)),  # A whole factor is quick.
+            heatmap=found.scores.astype(np.float32),
+        )
+        return result, maps
 
 
-def _scaled_down(photo: Image.Image) -> Image.Image:
-    """By a whole factor, which is quick, to between one and two times the report's size."""
-    return photo.reduce(max(1, max(photo.size) // _PHOTO_SIDE))
+def _curves(found: Attribution[Regions], generator: torch.Generator) -> Steps[Curves]:
+    """Of the heatmap, on the background. The random order is smooth, as the heatmap is."""
+    regions, perturber = found.evaluator, found.evaluator.features.perturber
+    grid = scaled_grid(perturber.grid, WORKING_SIDE)
+    noise = torch.randn(grid, generator=generator, dtype=torch.float32)
+    random = resize(smooth(noise, 0.04), perturber.grid).numpy().ravel()
+
+    def bands(*keys: NDArray[np.float32]) -> Integers:
+        ranks = np.lexsort(keys)[::-1].argsort() / len(random)
+        return np.searchsorted(CURVE_SHARES, ranks, side="right")
+
+    steps = len(CURVE_SHARES)
+    pairs = bands(random, found.scores.astype(np.float32).ravel()) * steps + bands(random)
+    present, cells = np.unique(pairs, return_inverse=True)
+    labels = torch.from_numpy(cells).view(perturber.grid)
+    evaluator = perturber.evaluator(labels, regions.engine, regions.target)
+    return curves(evaluator, "background", *np.divmod(present, steps))

@@ -1,62 +1,82 @@
 """Where a variant of the picture gains or loses most, read from one pass and its gradient."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from unlid.explanation.image.grids import Grid, smooth, unit
-from unlid.explanation.image.perturbation import FILLS, Fill, Perturber
-from unlid.explanation.targets.classes import ClassTarget
+from unlid.estimates import Floats
+from unlid.explanation.core.engine import Request, Steps
+from unlid.explanation.core.evaluator import Fill
+from unlid.explanation.core.target import Target
+from unlid.explanation.image.grids import Grid, rms_normalised, smooth
+from unlid.explanation.image.perturbation import Perturber, in_batches
+from unlid.explanation.image.thresholds import FILLS
 from unlid.models.image.layers import Layer
-from unlid.models.image.network import ImageNetwork
-
-PASSES_PER_VARIANT = 2  # Forward and back. No weight needs a gradient, so the two cost alike.
 
 
 class GradientProbe:
-    """At each place of a layer: (the photo's features − the fill's) · the log-odds' gradient.
+    """At each place of a layer: (the photo's features − the fill's) · the score's gradient.
 
-    To first order, that is what the photo is worth there over the fill, in the company of whatever
-    the variant shows. Inner layers give it without the noise of a gradient over pixels.
+    To first order, that is the photo's attribution there against the fill, given whatever else the
+    variant shows. Inner layers give it without the noise of a gradient over pixels.
     """
 
-    def __init__(
-        self,
-        perturber: Perturber,
-        network: ImageNetwork,
-        layers: Sequence[Layer],
-        question: ClassTarget,
-    ) -> None:
+    def __init__(self, perturber: Perturber, maps: Mapping[Layer, Tensor], target: Target) -> None:
         """Takes one pass for each fill."""
-        self._perturber, self._network, self._layers = perturber, network, layers
-        self._question = question
-        nothing = torch.zeros(len(FILLS), *perturber.grid, dtype=torch.bool)
-        blank = network.trace(perturber.variants(nothing, FILLS), layers, None).maps
+        self.perturber, self.layers, self.target = perturber, tuple(maps), target
+        nothing = torch.zeros(perturber.grid, dtype=torch.bool)
+        batch = Perturber.batch([(perturber, nothing, fill) for fill in FILLS])
+        _, blanks = perturber.runner.trace(batch, self.layers)
         self._contrasts = [
-            (perturber.sitting.maps[layer].to(fills.device) - fills)
-            .to(fills.dtype)
-            .permute(0, 2, 3, 1)
-            .contiguous()
-            for layer, fills in zip(layers, blank, strict=True)
+            (own.to(blank.device) - blank).to(blank.dtype).permute(0, 2, 3, 1).contiguous()
+            for own, blank in zip(maps.values(), blanks, strict=True)
         ]
 
     def __call__(
-        self, kept: Tensor, fills: Sequence[Fill], grid: Grid, smoothing: float
-    ) -> tuple[Tensor, Tensor]:
-        """Each variant's log-odds, and its map of worth on `grid`. Layers have an equal say."""
-        batch = self._perturber.variants(kept, fills)
-        trace = self._network.trace(batch, self._layers, self._log_odds)
-        which = [FILLS.index(fill) for fill in fills]
-        total = torch.zeros(len(kept), *grid)
-        for contrasts, gradients in zip(self._contrasts, trace.gradients, strict=True):
-            pairs = zip(which, gradients.permute(0, 2, 3, 1), strict=True)
-            worth = torch.stack([(contrasts[fill] * each).sum(2) for fill, each in pairs])
-            worth = worth.cpu().float().nan_to_num(0, 0, 0)[:, None]
-            resized = torch.nn.functional.interpolate(worth, grid, mode="bilinear", antialias=True)
-            total += unit(smooth(resized[:, 0], smoothing))
-        return self._log_odds(trace.scores), unit(total)
+        self, masks: Sequence[Tensor], fills: Sequence[Fill], grid: Grid, smoothing: float
+    ) -> Steps[list[tuple[float, Tensor]] | None]:
+        """Each variant's score and attribution map; or None if the model has no gradients.
 
-    def _log_odds(self, scores: Tensor) -> Tensor:
-        log_probabilities = self._perturber.sitting.head.log_probabilities(scores)
-        return self._question.differentiable_log_odds(log_probabilities)
+        Each layer's map is RMS-normalised before summing.
+        """
+        rows = yield Request(_trace, [*map(_Probe, [self] * len(masks), masks, fills)])
+        if None in rows:
+            return None
+        outputs, layer_maps = zip(*rows, strict=True)
+        total = torch.zeros(len(masks), *grid, dtype=torch.float32)
+        for maps in zip(*layer_maps, strict=True):
+            stacked = torch.stack(maps).cpu().float().nan_to_num(0, 0, 0)[:, None]
+            large = torch.nn.functional.interpolate(stacked, grid, mode="bilinear", antialias=True)
+            total += rms_normalised(smooth(large[:, 0], smoothing))
+        return [*zip(self.target.score(np.array(outputs)), rms_normalised(total), strict=True)]
+
+    def attributions(self, fill: Fill, gradients: Sequence[Tensor]) -> list[Tensor]:
+        pairs = zip(self._contrasts, gradients, strict=True)
+        return [(own[FILLS.index(fill)] * grad.permute(1, 2, 0)).sum(2) for own, grad in pairs]
+
+
+class _Probe(NamedTuple):
+    owner: GradientProbe
+    mask: Tensor
+    fill: Fill
+
+
+def _trace(probes: list[_Probe]) -> Iterator[tuple[Floats, list[Tensor]] | None]:
+    """For each, the model's outputs and every layer's attribution map."""
+    for rows in in_batches(probes, lambda probe: probe.owner.perturber):
+        first, targets = rows[0].owner, [row.owner.target for row in rows]
+
+        def gradient(outputs: Floats, targets: list[Target] = targets) -> Floats:
+            return np.array([own.gradient(row) for own, row in zip(targets, outputs, strict=True)])
+
+        batch = Perturber.batch([(row.owner.perturber, row.mask, row.fill) for row in rows])
+        try:
+            outputs, gradients = first.perturber.runner.trace(batch, first.layers, gradient)
+        except RuntimeError:  # Some step of the model has no derivative.
+            yield from [None] * len(rows)
+            continue
+        for row, own, *layers in zip(rows, outputs, *gradients, strict=True):
+            yield own, row.owner.attributions(row.fill, layers)

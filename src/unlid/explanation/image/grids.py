@@ -18,7 +18,7 @@ def scaled_grid(grid: Sequence[int], side: int) -> Grid:
 @lru_cache(maxsize=128)
 def resizer(source: int, target: int) -> Tensor:
     """Target × source: the matrix of linear interpolation along one side."""
-    identity = torch.eye(source)[None]
+    identity = torch.eye(source, dtype=torch.float32)[None]
     return torch.nn.functional.interpolate(identity, target, mode="linear")[0].T.contiguous()
 
 
@@ -31,7 +31,7 @@ def resize(maps: Tensor, grid: Grid) -> Tensor:
 
 @lru_cache(maxsize=128)
 def _smoother(length: int, sigma: float) -> Tensor:
-    distances = torch.arange(length)[:, None] - torch.arange(length)
+    distances = (torch.arange(length)[:, None] - torch.arange(length)).float()
     weights = (-((distances / sigma) ** 2) / 2).exp() * (distances.abs() < 4 * sigma)
     return weights / weights.sum(1, keepdim=True)
 
@@ -43,7 +43,6 @@ def smooth(maps: Tensor, width: float) -> Tensor:
     return _smoother(rows, sigma) @ (maps @ _smoother(columns, sigma).T)
 
 
-def unit(maps: Tensor) -> Tensor:
-    """Each map over its root mean square."""
+def rms_normalised(maps: Tensor) -> Tensor:
     maps = maps / (maps.abs().amax((-2, -1), keepdim=True) + 1e-35)
     return maps / (maps.square().mean((-2, -1), keepdim=True).sqrt() + 1e-12)

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 
-from torch import Tensor
+from PIL import Image
 
 from unlid.errors import InputError
 from unlid.explanation.image.grids import scaled_grid
 from unlid.models.image.layers import Layer, LayerIndex
-from unlid.models.image.runner import ImageRunner
-from unlid.models.loading import load_image_classifier
-from unlid.models.options import ModelOptions
+from unlid.models.image.loading import load_image_classifier
+from unlid.models.image.runner import ImagePrediction
+from unlid.models.options import Device, ModelOptions
 
 STAND_IN = "timm/resnet18.a1_in1k"
 STAND_IN_NOTE = (
@@ -32,9 +32,9 @@ class LayerChoice:
         ):
             raise InputError("`layers` must be names of layers, or a number of them above 0.")
 
-    def for_regions(self, layer_index: LayerIndex) -> list[Layer]:
+    def for_regions(self, layer_index: LayerIndex | None) -> list[Layer]:
         asked = self.asked
-        if not layer_index.layers:
+        if not layer_index or not layer_index.layers:
             return []
         if isinstance(asked, Integral):
             return layer_index.last(int(asked))
@@ -47,32 +47,22 @@ class LayerChoice:
             return last_ten
         return layer_index.stages(3)
 
-    def for_search(self, layer_index: LayerIndex) -> list[Layer]:
-        return [] if self.paper else layer_index.stages(4)
+    def for_search(self, layer_index: LayerIndex | None) -> list[Layer]:
+        return [] if self.paper or not layer_index else layer_index.stages(4)
 
     def __call__(self, layer_index: LayerIndex) -> list[Layer]:
         return list(dict.fromkeys(self.for_regions(layer_index) + self.for_search(layer_index)))
 
 
-def region_maps(sitting: ImageRunner, choice: LayerChoice) -> tuple[dict[str, Tensor], str | None]:
-    """Feature maps by layer name, and the stand-in's name if they are not the model's own."""
-    name = None
-    if not sitting.maps:
-        picture = sitting.frame.picture
-        enlarged = (picture.height * 224, picture.width * 224)
-        size = [min(max(side, 64), 1024) for side in scaled_grid(enlarged, 224)]
-        name, sitting = STAND_IN, stand_in(sitting, choice, size)
-    layers = choice.for_regions(sitting.layer_index) if sitting.layer_index else []
-    return {layer.name: sitting.maps[layer].cpu() for layer in layers}, name
-
-
-def stand_in(sitting: ImageRunner, choice: LayerChoice, size: Sequence[int]) -> ImageRunner:
-    options = ModelOptions(size=size, device=sitting.classifier.options.device)
+def stand_in(picture: Image.Image, choice: LayerChoice, device: Device) -> ImagePrediction:
+    """The stand-in's feature maps, for a picture with about as many pixels as it was trained on."""
+    enlarged = (picture.height * 224, picture.width * 224)
+    size = [min(max(side, 64), 1024) for side in scaled_grid(enlarged, 224)]
     try:
-        classifier = load_image_classifier(STAND_IN, options)
+        runner = load_image_classifier(STAND_IN, ModelOptions(size=size, device=device))
     except InputError as error:
         raise InputError(
             f"The model gives no feature maps, so regions must come from {STAND_IN}, which could "
             "not be loaded. Run this once while connected, and it is kept for later."
         ) from error
-    return ImageRunner(classifier, sitting.frame.picture, choice.for_regions)
+    return runner.predict(runner.preprocessing.frame(picture), choice.for_regions)

@@ -1,7 +1,9 @@
-"""Variants of a picture, with some pixels replaced by a fill."""
+"""The features of a picture, and its variants: some pixels are replaced by a perturbation."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -9,64 +11,93 @@ from PIL import Image
 from torch import Tensor
 
 from unlid.estimates import Flags, Floats
-from unlid.explanation.core.engine import Engine, Engines
+from unlid.explanation.core.engine import Engine
+from unlid.explanation.core.evaluator import Evaluator, Fill
+from unlid.explanation.core.target import Target
 from unlid.explanation.image.pictures import blurred
 from unlid.models.image.preprocessing import Frame
 from unlid.models.image.runner import ImageRunner
 
-Fill = Literal["blur", "mean"]
-FILLS: tuple[Fill, ...] = ("mean", "blur")
+T = TypeVar("T")
+
+# Any function from a picture to what shows where its pixels are taken away.
+Perturbation = Callable[[Image.Image], Image.Image]
 
 
 class Perturber:
     """Works on the model's input. Normalising is the same for every pixel, so it may come first."""
 
-    def __init__(self, sitting: ImageRunner, frame: Frame | None = None) -> None:
-        """Of the sitting's own photo, or of another `frame`."""
-        self.sitting = sitting
-        preprocessing, frame = sitting.classifier.preprocessing, frame or sitting.frame
-        self.grid = (frame.picture.height, frame.picture.width)
-        fills: dict[Fill, Tensor] = {
-            "blur": preprocessing.normalise(blurred(frame.picture)),
-            "mean": preprocessing.normalise(
-                Image.new("RGB", frame.picture.size, preprocessing.mean_colour)
-            ),
-        }
-        self._photo = self._channels_last(frame.inputs)
-        self._fills = {name: self._channels_last(fill) for name, fill in fills.items()}
+    def __init__(
+        self,
+        runner: ImageRunner,
+        frame: Frame,
+        removal: Perturbation = blurred,
+        background: Perturbation | None = None,
+    ) -> None:
+        """The default background is the mean colour: some models still know a blurred picture."""
+        preprocessing, picture = runner.preprocessing, frame.picture
+        self.runner, self.grid = runner, (picture.height, picture.width)
+        self.batch_size = runner.batch_size(frame)
+        device = runner.device(frame) if runner.network else "cpu"
+        flat = Image.new("RGB", picture.size, preprocessing.mean_colour)
+        fills = [removal(picture), background(picture) if background else flat]
+        self._photo, *ready = (
+            inputs.permute(1, 2, 0).contiguous().to(device)  # Channels last.
+            for inputs in (frame.inputs, *map(preprocessing.normalise, fills))
+        )
+        self._fills = dict(zip(("removal", "background"), ready, strict=True))
 
-    def variants(self, kept: Tensor, fills: Sequence[Fill]) -> Tensor:
-        """A batch from variants × height × width flags, and a fill for each variant."""
-        return self.mixed([(self, mask, fill) for mask, fill in zip(kept, fills, strict=True)])
+    def evaluator(self, labels: Tensor, engine: Engine, target: Target) -> Evaluator["Regions"]:
+        models = (_Forward(self.runner, low_precision) for low_precision in (False, True))
+        return Evaluator(engine, target, Regions(self, labels), *models)
 
     @staticmethod
-    def mixed(variants: Sequence[tuple["Perturber", Tensor, Fill]]) -> Tensor:
-        """A batch of variants of several photos of one size."""
+    def batch(variants: Sequence[tuple["Perturber", Tensor, Fill]]) -> Tensor:
+        """Of any photos of one size, from height × width masks of the pixels that are kept."""
         first = variants[0][0]._photo
         batch = first.new_empty(len(variants), *first.shape)
         for row, (own, mask, fill) in zip(batch, variants, strict=True):
             torch.where(mask.to(batch.device)[..., None], own._photo, own._fills[fill], out=row)
         return batch.permute(0, 3, 1, 2)
 
-    def engines(self, labels: Tensor, *, rough: bool = False) -> Engines:
-        """A region is alone only on a plain ground: some models still know a blurred picture."""
-        return Engines(
-            self.engine(labels, "blur", rough=rough), self.engine(labels, "mean", rough=rough)
-        )
 
-    def engine(self, labels: Tensor, fill: Fill, *, rough: bool = False) -> Engine:
-        """An engine whose features are the parts in a height × width map of labels 0, 1, 2, …"""
-        sitting, lookup = self.sitting, labels.numpy()
+class Regions:
+    """The features in a height × width map of labels 0, 1, 2, …"""
 
-        def run(kept: Flags) -> Floats:
-            masks = torch.from_numpy(np.take(kept, lookup, axis=1))
-            return sitting.log_probabilities(self.variants(masks, [fill] * len(kept)), rough=rough)
+    def __init__(self, perturber: Perturber, labels: Tensor) -> None:
+        self.perturber, self.labels = perturber, labels.numpy()
+        self.sizes = np.bincount(self.labels.ravel())
 
-        return Engine(run, int(lookup.max()) + 1, sitting.batch_size, sitting.original)
+    def variant(self, kept: Flags, fill: Fill) -> "_Variant":
+        return _Variant(self, kept.tobytes(), fill)
 
-    def _channels_last(self, inputs: Tensor) -> Tensor:
-        return (
-            inputs.permute(1, 2, 0)
-            .contiguous()
-            .to(self.sitting.device if self.sitting.network else "cpu")
-        )
+
+class _Variant(NamedTuple):
+    """A recipe. The pixels are made a batch at a time."""
+
+    regions: Regions
+    kept: bytes
+    fill: Fill
+
+    def mask(self) -> Tensor:
+        return torch.from_numpy(np.frombuffer(self.kept, bool).take(self.regions.labels))
+
+
+@dataclass(frozen=True)
+class _Forward:
+    runner: ImageRunner
+    low_precision: bool
+
+    def __call__(self, variants: list[_Variant]) -> Iterator[Floats]:
+        for rows in in_batches(variants, lambda variant: variant.regions.perturber):
+            batch = Perturber.batch([(row.regions.perturber, row.mask(), row.fill) for row in rows])
+            yield from self.runner.outputs(batch, low_precision=self.low_precision)
+
+
+def in_batches(rows: Sequence[T], perturber_of: Callable[[T], Perturber]) -> Iterator[list[T]]:
+    """Neighbours of one size of picture, in batches of nearly equal length."""
+    for _, group in groupby(rows, lambda row: perturber_of(row).grid):
+        same = list(group)
+        count = -(-len(same) // perturber_of(same[0]).batch_size)
+        for indices in np.array_split(np.arange(len(same)), count):
+            yield [same[index] for index in indices]

@@ -7,7 +7,7 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from unlid.explanation.image.grids import Grid, resize, scaled_grid, smooth, unit
+from unlid.explanation.image.grids import Grid, resize, rms_normalised, scaled_grid, smooth
 from unlid.explanation.image.hypercolumns import Hypercolumns
 
 WORKING_SIDE = 56  # Regions and evidence need no finer grid than this.
@@ -15,7 +15,7 @@ WORKING_SIDE = 56  # Regions and evidence need no finer grid than this.
 _SMALLEST_SHARE = 0.008
 _SMOOTHING = 0.018
 _GUIDE_SMOOTHING = 0.03
-_GUIDE_WEIGHT = 1.5  # The say of the evidence, beside each layer, in where regions part.
+_GUIDE_WEIGHT = 1.5  # The weight of the heatmap, beside each layer, in where regions part.
 
 
 def paper_regions(
@@ -27,32 +27,25 @@ def paper_regions(
     return _renumbered(columns.lloyd(centres, grid)[0])
 
 
-def balanced(feature_map: Tensor) -> Tensor:
+def unit_directions(feature_map: Tensor) -> Tensor:
     """Each pixel's direction from the layer's mean, so that no layer or bright spot dominates."""
     centred = feature_map - feature_map.mean((1, 2), keepdim=True)
     lengths = centred.square().sum(0).sqrt_()
     return centred.div_(lengths.clamp(min=1e-5 * float(feature_map.max().abs()) + 1e-20))
 
 
-def smooth_regions(
-    maps: Sequence[Tensor], count: int, grid: Grid, generator: torch.Generator
+def guided_regions(
+    maps: Sequence[Tensor], heatmap: Tensor, count: int, grid: Grid, generator: torch.Generator
 ) -> Tensor:
-    """Labels of at most `count` regions with rounded borders, none of them a mere speck."""
-    columns, working = Hypercolumns(maps), scaled_grid(grid, WORKING_SIDE)
+    """Labels of up to `count` smooth regions, which part where the features or the heatmap do."""
+    broad = smooth(heatmap - heatmap.mean(), _GUIDE_SMOOTHING)
+    guide = _GUIDE_WEIGHT * (rms_normalised(broad) / 2).tanh()[None]
+    columns, working = Hypercolumns([*maps, guide]), scaled_grid(grid, WORKING_SIDE)
     centres = columns.start(count, scaled_grid(grid, 16), generator)
     _, centres = columns.lloyd(centres, working, tolerance=0.02)
     labels = _without_specks(smooth(columns.closeness(centres, working), _SMOOTHING).max(0).indices)
     members = (labels == labels.unique()[:, None, None]).float()
     return _renumbered(resize(smooth(members, _SMOOTHING), grid).max(0).indices)
-
-
-def guided_regions(
-    maps: Sequence[Tensor], evidence: Tensor, count: int, grid: Grid, generator: torch.Generator
-) -> Tensor:
-    """Regions that part where the network's features do, and where the evidence does."""
-    broad = smooth(evidence - evidence.mean(), _GUIDE_SMOOTHING)
-    guide = _GUIDE_WEIGHT * (unit(broad) / 2).tanh()[None]
-    return smooth_regions([*maps, guide], count, grid, generator)
 
 
 def _without_specks(labels: Tensor) -> Tensor:
@@ -68,11 +61,6 @@ def _without_specks(labels: Tensor) -> Tensor:
         return labels
     nearest = ndimage.distance_transform_edt(specks, return_distances=False, return_indices=True)
     return torch.from_numpy(array[tuple(nearest)])
-
-
-def shares(labels: Tensor) -> Tensor:
-    """Each region's share of the picture."""
-    return labels.flatten().bincount().double() / labels.numel()
 
 
 def _renumbered(labels: Tensor) -> Tensor:

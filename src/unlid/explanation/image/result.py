@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from unlid.explanation.result import Explanation, Feature
-from unlid.report.blocks import Report
 from unlid.report.result import Result
 
 
 @dataclass(frozen=True, eq=False)
 class Region(Feature):
-    mask: NDArray[np.bool_]  # Of the height and width of the explanation's `image`.
+    """A `Feature` with a `mask`, of the height and width of the explanation's `image`."""
+
+    mask: NDArray[np.bool_]
 
     def __repr__(self) -> str:
         return (
@@ -25,39 +26,51 @@ class Region(Feature):
 
 @dataclass(frozen=True)
 class Settings:
+    """How a picture was explained.
+
+    Attributes:
+        method, effort, device: As they were asked for. The paper's method has no effort.
+        layers, stand_in: What gave the regions; and their network, if it is not the model.
+        search, search_precision: "gradients" or "regions", and the type of number that it used.
+        blur_radius: Of Pillow's Gaussian blur, which takes a region away.
+        mean_colour: The background on which a region is shown alone.
+    """
+
     method: str
-    effort: str | None  # The paper's method has no budget.
+    effort: str | None
     layers: tuple[str, ...]
-    stand_in: str | None  # The network that gave the regions, where the model could not.
-    search: str | None  # "gradients" or "regions"
+    stand_in: str | None
+    search: str | None
     search_precision: str | None
     device: str
-    blur_radius: float  # Of Pillow's Gaussian blur, which takes a region away.
-    mean_colour: tuple[int, int, int]  # The ground on which a region is shown alone.
+    blur_radius: float
+    mean_colour: tuple[int, int, int]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ImageExplanation(Explanation, Result):
+    """An `Explanation` of a picture.
+
+    Attributes:
+        features: The regions, with the strongest evidence for the target first.
+        image, heatmap: The picture as the model saw it, and the attribution of each of its pixels.
+        photo, box: The whole photo, scaled down; and where `image` lies, in shares of its sides.
+        settings: How it was made.
+    """
+
     kind: ClassVar[str] = "image-explanation"
     format: ClassVar[int] = 1
     has_slide: ClassVar[bool] = True
 
     settings: Settings
-    features: tuple[Region, ...]  # The strongest evidence for the target first.
-    box: tuple[float, float, float, float]  # Where `image` lies in `photo`, in shares of its sides.
-    image: Image.Image  # The picture as the model saw it.
-    photo: Image.Image  # The whole photo, scaled down.
-    heatmap: NDArray[np.float32]  # Of the height and width of `image`.
+    features: tuple[Region, ...]
+    box: tuple[float, float, float, float]
+    image: Image.Image
+    photo: Image.Image
+    heatmap: NDArray[np.float32]
 
     def __post_init__(self) -> None:
         """A saved result may have been edited."""
-        statements = filter(None, [self.checks.enough, self.checks.decisive] if self.checks else [])
-        cited = {0, *self.misleading}.union(*(each.features for each in statements))
-        shapes = {self.heatmap.shape, *(each.mask.shape for each in self.features)}
-        if not cited <= set(range(len(self.features))) or shapes != {self.image.size[::-1]}:
+        shapes = {self.heatmap.shape, *(region.mask.shape for region in self.features)}
+        if not self._cited() <= set(range(len(self.features))) or shapes != {self.image.size[::-1]}:
             raise ValueError("its regions do not fit the rest")
-
-    def report(self) -> Report:
-        from unlid.explanation.image.view import report
-
-        return report(self)

@@ -1,6 +1,6 @@
-"""The default method: a budget of passes, spent on a map of evidence and the regions along it."""
+"""The default method: a budget of passes, spent on a heatmap and on the regions along it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,207 +9,148 @@ from torch import Tensor
 
 from unlid.errors import InputError
 from unlid.estimates import Floats
-from unlid.explanation.core.engine import Engines
-from unlid.explanation.image.gradients import PASSES_PER_VARIANT, GradientProbe
-from unlid.explanation.image.grids import resize, scaled_grid, smooth, unit
-from unlid.explanation.image.paper import Ranking
-from unlid.explanation.image.perturbation import FILLS, Perturber
-from unlid.explanation.image.regions import WORKING_SIDE, balanced, guided_regions, shares
-from unlid.explanation.image.thresholds import ThresholdSearch, Trial
-from unlid.explanation.targets.classes import ClassTarget
-from unlid.explanation.task import PASSES, Effort
+from unlid.explanation.core.engine import PASSES_PER_GRADIENT, Engine, Steps
+from unlid.explanation.core.evaluator import Attribution, Evaluator
+from unlid.explanation.core.target import Target
+from unlid.explanation.image.gradients import GradientProbe
+from unlid.explanation.image.grids import resize, rms_normalised, scaled_grid, smooth
+from unlid.explanation.image.perturbation import Perturber, Regions
+from unlid.explanation.image.regions import WORKING_SIDE, guided_regions, unit_directions
+from unlid.explanation.image.thresholds import FILLS, ThresholdSearch, Trial
+from unlid.explanation.task import Effort
 from unlid.models.image.layers import Layer
 
 
 @dataclass(frozen=True)
 class Plan:
-    passes: int
     regions: int
     trials: int  # The most variants that are probed by gradient.
     round: int  # Trials a batch. Small rounds learn from each other sooner; large ones run faster.
-    scouting: float  # The share of the search that comes before the regions are drawn.
+    early: float  # The share of the search that comes before the regions are drawn.
     smoothing: float  # As a share of the picture's side.
-    breadth: float  # The say of the broadly smoothed evidence, beside the evidence itself.
+    breadth: float = 0.5  # The weight of a broad blur of the heatmap, beside the heatmap itself.
     balanced: bool = False  # Favour the side with more to gain, which takes many trials to know.
 
 
 PLANS: dict[Effort, Plan] = {
-    "quick": Plan(
-        passes=PASSES["quick"],
-        regions=6,
-        trials=4,
-        round=2,
-        scouting=0.0,
-        smoothing=0.027,
-        breadth=0.5,
-    ),
-    "normal": Plan(
-        passes=PASSES["normal"],
-        regions=8,
-        trials=16,
-        round=4,
-        scouting=0.5,
-        smoothing=0.018,
-        breadth=0.7,
-    ),
-    "thorough": Plan(
-        passes=PASSES["thorough"],
-        regions=12,
-        trials=232,
-        round=4,
-        scouting=0.75,
-        smoothing=0.016,
-        breadth=0.5,
-        balanced=True,
-    ),
+    "quick": Plan(regions=6, trials=4, round=2, early=0.0, smoothing=0.027),
+    "normal": Plan(regions=8, trials=16, round=4, early=0.5, smoothing=0.018, breadth=0.7),
+    "thorough": Plan(regions=12, trials=232, round=4, early=0.75, smoothing=0.016, balanced=True),
 }
 
 _COUNTS = (10, 14, 20, 24, 16)  # Of regions, in a search without gradients.
-_REGIONS_WEIGHT = 2.0  # A measured partition has the say of this many probed variants.
+_REGIONS_WEIGHT = 2.0  # A measured segmentation weighs as much as this many probed variants.
 _BROAD_SMOOTHING = 0.2
 
 
-def rank_by_search(
-    perturber: Perturber,
-    question: ClassTarget,
-    maps: Sequence[Tensor],
-    layers: Sequence[Layer],
-    effort: Effort,
-    count: int | None,
-    generator: torch.Generator,
-) -> Ranking:
-    plan = PLANS[effort]
-    count = count or plan.regions
-    available = plan.passes - perturber.sitting.passes
-    if _cost(count) > available:
-        raise InputError(
-            f"The effort {effort} has passes for at most {(available - 1) // 2} regions. "
-            "Ask for fewer `regions`, or raise `effort`."
-        )
-    search = _Search(perturber, question, maps, layers, plan, generator)
-    spare = available - _cost(count)
-    search.spend(spare, plan.scouting)
-    labels = search.partition(count)
-    engines = perturber.engines(labels)
-    influence = search.measure(labels, engines)
-    search.spend(available - search.passes, 1.0)
-    heatmap = resize(search.evidence(), perturber.grid)
-    heatmap = heatmap / (heatmap.abs().max() or 1)
-    return Ranking(labels, engines, influence, heatmap, search.passes, search.kind)
-
-
-def _cost(regions: int) -> int:
-    """Each region blurred and kept alone, and the picture with none."""
-    return 2 * regions + 1
-
-
-class _Search:
-    """Sums maps of evidence, each gathered where the sum so far says that it will tell most."""
+class ImageSearch:
+    """Sums attribution maps, each measured where the sum so far says that it will tell most."""
 
     def __init__(
         self,
         perturber: Perturber,
-        question: ClassTarget,
-        maps: Sequence[Tensor],
-        layers: Sequence[Layer],
-        plan: Plan,
+        engine: Engine,
+        target: Target,
+        region_maps: Sequence[Tensor],
+        probed_maps: Mapping[Layer, Tensor],
+        effort: Effort,
         generator: torch.Generator,
     ) -> None:
-        self._perturber, self._question, self._plan = perturber, question, plan
-        self._maps = [balanced(each) for each in maps]
-        self._layers, self._generator = layers, generator
+        self._perturber, self._engine, self._target = perturber, engine, target
+        self._region_maps = [*map(unit_directions, region_maps)]
+        self._probed_maps, self._generator = probed_maps, generator
+        self._effort, self._plan = effort, PLANS[effort]
         self._grid = scaled_grid(perturber.grid, WORKING_SIDE)
-        self._tipping = ThresholdSearch(float(question.log_odds(perturber.sitting.original)))
+        self._thresholds = ThresholdSearch(float(target.score(engine.original)))
         self._probe: GradientProbe | None = None
-        self._partitions = 0
-        self._sum = torch.zeros(self._grid)
-        self.passes = 0
-        self.kind = "gradients" if layers else "regions"
+        self._segmentations = 0
+        self._sum = torch.zeros(self._grid, dtype=torch.float32)
+        self._kind = "gradients" if probed_maps else "regions"
 
-    def evidence(self) -> Tensor:
+    def run(self, count: int | None = None) -> Steps[Attribution[Regions]]:
+        count, available = count or self._plan.regions, self._engine.remaining
+        if _cost(count) > available:
+            raise InputError(
+                f"The effort {self._effort} has passes for at most {(available - 1) // 2} regions. "
+                "Ask for fewer `regions`, or raise `effort`."
+            )
+        yield from self._spend(available - _cost(count), self._plan.early)
+        regions = self._segment(count)
+        influence = yield from regions.influence()
+        self._add(regions, influence)
+        yield from self._spend(self._engine.remaining, 1.0)
+        heatmap = resize(self._heatmap(), self._perturber.grid)
+        scores = (heatmap / (heatmap.abs().max() or 1)).double().numpy()
+        return Attribution.ranked(regions, influence, scores, self._kind)
+
+    def _heatmap(self) -> Tensor:
         """The sum, with a broad blur of it that ranks faint places by what lies near them.
 
         Their own noise would order them in specks, whose edges disturb a model.
         """
-        return unit(self._sum) + self._plan.breadth * unit(smooth(self._sum, _BROAD_SMOOTHING))
+        broad = rms_normalised(smooth(self._sum, _BROAD_SMOOTHING))
+        return rms_normalised(self._sum) + self._plan.breadth * broad
 
-    def spend(self, passes: int, share: float) -> None:
-        """Gather evidence with up to that share of the passes, and of the plan's trials."""
-        limit = self.passes + int(passes * share)
-        if self.kind == "gradients" and not self._by_gradients(
-            limit, int(self._plan.trials * share)
-        ):
-            self.kind = "regions"
-        if self.kind == "regions":
-            self._by_regions(limit)
+    def _spend(self, passes: int, share: float) -> Steps[None]:
+        """Refine the heatmap with up to that share of the passes, and of the plan's trials."""
+        limit, trials = self._engine.passes + int(passes * share), int(self._plan.trials * share)
+        if self._kind == "gradients" and not (yield from self._by_gradients(limit, trials)):
+            self._kind = "regions"
+        # Without gradients, a few segmentations find the evidence, and later ones refine it.
+        while self._kind == "regions" and (left := limit - self._engine.passes) >= _cost(3):
+            count = _COUNTS[self._segmentations % len(_COUNTS)]
+            if self._segmentations < 3:
+                regions = self._segment(min(count, (left - 1) // 2)).in_low_precision()
+                self._add(regions, (yield from regions.influence()))
+            else:
+                regions = self._segment(min(count, left - 1)).in_low_precision()
+                yield from self._toggle(regions, self._thresholds.next())
 
-    def partition(self, count: int) -> Tensor:
+    def _segment(self, count: int) -> Evaluator[Regions]:
         grid = self._perturber.grid
-        return guided_regions(self._maps, self.evidence(), count, grid, self._generator)
+        labels = guided_regions(self._region_maps, self._heatmap(), count, grid, self._generator)
+        return self._perturber.evaluator(labels, self._engine, self._target)
 
-    def measure(self, labels: Tensor, engines: Engines) -> Floats:
-        """Each region's influence, which also joins the evidence."""
-        influence = self._question.influence(engines)
-        self._add(labels, influence, engines.passes)
-        return influence
-
-    def _add(self, labels: Tensor, worth: Floats, passes: int) -> None:
-        density = (torch.from_numpy(worth) / shares(labels)).float()[labels]
+    def _add(self, regions: Evaluator[Regions], attributions: Floats) -> None:
+        density = torch.from_numpy((attributions / regions.shares)[regions.features.labels]).float()
         pooled = torch.nn.functional.adaptive_avg_pool2d(density[None], self._grid)[0]
-        self._sum += _REGIONS_WEIGHT * unit(smooth(pooled, self._plan.smoothing / 2))
-        self.passes += passes
-        self._partitions += 1
+        self._sum += _REGIONS_WEIGHT * rms_normalised(smooth(pooled, self._plan.smoothing / 2))
+        self._segmentations += 1
 
-    def _by_gradients(self, limit: int, trials: int) -> bool:
+    def _by_gradients(self, limit: int, trials: int) -> Steps[bool]:
         """False if the model turns out to have no gradients."""
-        perturber, sitting = self._perturber, self._perturber.sitting
-        while sitting.network:
+        perturber, plan, thresholds = self._perturber, self._plan, self._thresholds
+        while True:
             set_up = 0 if self._probe else len(FILLS)
             count = min(
-                min(self._plan.round, sitting.batch_size) if self._sum.any() else 1,
-                trials - self._tipping.trials,
-                (limit - self.passes - set_up) // PASSES_PER_VARIANT,
+                min(plan.round, perturber.batch_size) if self._sum.any() else 1,
+                trials - thresholds.trials,
+                (limit - self._engine.passes - set_up) // PASSES_PER_GRADIENT,
             )
             if count < 1:
                 return True
-            self.passes += set_up + count * PASSES_PER_VARIANT
-            chosen = [self._tipping.next() for _ in range(count)]
-            evidence = self.evidence()
-            kept = torch.stack([each.kept(evidence, perturber.grid) for each in chosen])
-            try:
-                if not self._probe:
-                    self._probe = GradientProbe(
-                        perturber, sitting.network, self._layers, self._question
-                    )
-                log_odds, worth = self._probe(
-                    kept, [each.fill for each in chosen], self._grid, self._plan.smoothing
-                )
-            except RuntimeError:  # Some step of the model has no derivative.
-                break
-            for trial, outcome, found in zip(chosen, log_odds, worth, strict=True):
-                self._sum += found * (self._tipping.room(trial) if self._plan.balanced else 1)
-                self._tipping.record(trial, outcome)
-            if not self._sum.any():
-                break
-        return False
+            self._engine.passes += set_up + count * PASSES_PER_GRADIENT
+            self._probe = self._probe or GradientProbe(perturber, self._probed_maps, self._target)
+            chosen, heatmap = [thresholds.next() for _ in range(count)], self._heatmap()
+            masks = [trial.kept(heatmap, perturber.grid) for trial in chosen]
+            fills = [trial.fill for trial in chosen]
+            found = yield from self._probe(masks, fills, self._grid, plan.smoothing)
+            for trial, (score, attribution) in zip(chosen, found or (), strict=False):
+                self._sum += attribution * (thresholds.room(trial) if plan.balanced else 1)
+                thresholds.record(trial, score)
+            if found is None or not self._sum.any():
+                return False
 
-    def _by_regions(self, limit: int) -> None:
-        """A few partitions find the evidence. Later ones refine it at the tipping points."""
-        while (left := limit - self.passes) >= _cost(3):
-            count = _COUNTS[self._partitions % len(_COUNTS)]
-            if self._partitions < 3:
-                labels = self.partition(min(count, (left - 1) // 2))
-                self.measure(labels, self._perturber.engines(labels, rough=True))
-            else:
-                self._switch_each(self.partition(min(count, left - 1)), self._tipping.next())
-
-    def _switch_each(self, labels: Tensor, trial: Trial) -> None:
+    def _toggle(self, regions: Evaluator[Regions], trial: Trial) -> Steps[None]:
         """What a gradient would tell of a trial, by switching each region on or off in turn."""
-        sizes = labels.flatten().bincount()
-        inside = labels[trial.kept(self.evidence(), self._perturber.grid)]
-        kept = (2 * inside.bincount(minlength=len(sizes)) > sizes).numpy()
-        engine = self._perturber.engine(labels, trial.fill, rough=True)
-        switched = kept ^ np.eye(len(kept), dtype=bool)
-        log_odds = self._question.log_odds(engine(np.vstack([kept, switched])))
-        self._add(labels, np.where(kept, 1, -1) * (log_odds[0] - log_odds[1:]), engine.passes)
-        self._tipping.record(trial, torch.tensor(log_odds[0]))
+        labels, sizes = regions.features.labels, regions.features.sizes
+        inside = labels[trial.kept(self._heatmap(), self._perturber.grid).numpy()]
+        kept = 2 * np.bincount(inside, minlength=len(sizes)) > sizes
+        scores = yield from regions.scores(np.vstack([kept, kept ^ regions.singles]), trial.fill)
+        self._add(regions, np.where(kept, 1, -1) * (scores[0] - scores[1:]))
+        self._thresholds.record(trial, scores[0])
+
+
+def _cost(regions: int) -> int:
+    """Each region removed and kept alone, and the picture with none."""
+    return 2 * regions + 1

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from unlid.explanation.core.evaluator import Fill
+from unlid.explanation.core.target import sigmoid
 from unlid.explanation.image.grids import Grid, resize
-from unlid.explanation.image.perturbation import FILLS, Fill
+
+FILLS: tuple[Fill, ...] = ("background", "removal")
 
 _GOLDEN = (5**0.5 - 1) / 2  # Its multiples, modulo 1, spread evenly however many are taken.
 
@@ -31,8 +34,8 @@ class ThresholdSearch:
     Far from those two shares the outcome is settled, and the order of pixels changes nothing.
     """
 
-    def __init__(self, log_odds: float) -> None:
-        self._half = torch.tensor(log_odds, dtype=torch.float64).sigmoid() / 2
+    def __init__(self, score: float) -> None:
+        self._half = sigmoid(score) / 2
         self._shares = {True: 0.25, False: 0.15}
         self.trials = 0
 
@@ -48,11 +51,11 @@ class ThresholdSearch:
         return Trial(share, removes, FILLS[(pair + pair // 2 + 1) % 2])
 
     def room(self, trial: Trial) -> float:
-        """This side's tipping share over the two sides' geometric mean: how much it has to gain."""
+        """This side's threshold over the two sides' geometric mean: how much it has to gain."""
         return math.sqrt(self._shares[trial.removes] / self._shares[not trial.removes])
 
-    def record(self, trial: Trial, log_odds: Tensor) -> None:
+    def record(self, trial: Trial, score: float) -> None:
         if trial.share:
-            too_little = bool(log_odds.sigmoid() > self._half) == trial.removes
+            too_little = bool(sigmoid(score) > self._half) == trial.removes
             moved = self._shares[trial.removes] * (4 / 3 if too_little else 3 / 4)
             self._shares[trial.removes] = min(max(moved, 0.03), 0.5)

@@ -9,8 +9,8 @@ from PIL import Image
 from unlid.estimates import Flags
 from unlid.explanation.image import pictures
 from unlid.explanation.image.result import ImageExplanation
-from unlid.explanation.result import NOTICEABLE_RATIO, Checks, Statement
-from unlid.explanation.view import Narrator, Vocabulary, quoted, tint_ends
+from unlid.explanation.result import Checks, Statement
+from unlid.explanation.view import Narrator, Vocabulary, quoted, strengths, tint_ends
 from unlid.report.blocks import (
     Claims,
     Column,
@@ -24,6 +24,7 @@ from unlid.report.blocks import (
     Table,
 )
 from unlid.report.numbers import listing
+from unlid.report.result import view
 
 _Variation = Callable[[Flags], Image.Image]
 
@@ -41,6 +42,7 @@ def _name(indices: Sequence[int]) -> str:
 _WORDS = Vocabulary("picture", "region", "blurring", "blurred", "blurring", _name)
 
 
+@view.register
 def report(result: ImageExplanation) -> Report:
     narrator, checks = Narrator(result, result.features, _WORDS), result.checks
     sections = [
@@ -61,14 +63,12 @@ def report(result: ImageExplanation) -> Report:
 def _gallery(result: ImageExplanation) -> Gallery:
     backdrop = cache(lambda: pictures.Backdrop(result.photo, result.box))
     masks = [each.mask for each in result.features]
-    influence = np.array([each.influence for each in result.features])
-    # Where nothing matters, the strongest of the nothings must not be painted in full colour.
-    full_colour = max(np.abs(influence).max(), 4 * np.log(NOTICEABLE_RATIO))
+    tints = strengths([region.influence for region in result.features])
     is_cropped = max(*result.box[:2], 1 - result.box[2], 1 - result.box[3]) > 0
     figures = [
         Figure(lambda: backdrop().photo, "The photo."),
         Figure(
-            lambda: backdrop().regions(masks, (influence / full_colour).tolist()),
+            lambda: backdrop().regions(masks, tints),
             "Regions by influence.",
             "The model never saw the hatched part." if is_cropped else "",
         ),

@@ -6,17 +6,16 @@ import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import patch  # The standard library's only way to undo a change on leaving.
 
 import msgspec
 import pyarrow as pa
-import torch
 
 from unlid import progress
 from unlid.errors import InputError, blamed_on
 from unlid.explanation.study.explainer import Explained
 from unlid.explanation.study.items import Item
-from unlid.explanation.study.worker import Worker
+from unlid.explanation.study.job import Worker
 
 _CORES = 4  # For each worker, unless their number is given.
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_BACKEND_LOG_LEVEL": "fatal"}
@@ -31,7 +30,7 @@ def on_ray(
     with connected(address) as ray:
         context = ray.data.DataContext.get_current().copy()
         context.enable_progress_bars = context.print_on_execution_start = False
-        count, resources = _plan(ray.nodes(), workers, str(worker.job.options.device) != "cpu")
+        count, resources = _plan(ray.nodes(), workers, str(worker.job.task.options.device) != "cpu")
         with ray.data.DataContext.current(context):
             # A block is the unit of work and of retries, so each holds one batch.
             blocks = ray.data.from_arrow([pa.table({"items": [json.dumps(b)]}) for b in batches])
@@ -84,7 +83,7 @@ def _sealed() -> Iterator[None]:
 
     With its dashboard and usage statistics off, Ray still starts the dashboard's process, which
     asks three clouds' metadata services where it is. No option prevents that. Should a later Ray
-    rename what is patched here, starting it fails.
+    rename what is patched here, starting it fails, and so does the test that pins this.
     """
     with (
         patch("ray._private.node.Node.start_api_server"),
@@ -113,8 +112,10 @@ def _plan(
 
 class _Actor:
     def __init__(self, worker: Worker, threads: int) -> None:
+        import torch
+
         self._worker = worker
-        torch.set_num_threads(threads)
+        torch.set_num_threads(threads)  # The process is this worker's own.
 
     def __call__(self, block: pa.Table) -> pa.Table:
         results: list[Explained | str] = []

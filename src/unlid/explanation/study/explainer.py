@@ -1,23 +1,21 @@
-"""What the explainers of photos and of texts share: many items go through the model in step."""
+"""Turning batches of items into shards. The explanations themselves are those of `explain`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
-
-import numpy as np
+from itertools import chain, tee
+from typing import Any
 
 from unlid.errors import InputError
 from unlid.estimates import Floats
+from unlid.explanation.core.engine import Steps, run_batched
+from unlid.explanation.result import Explanation, Feature
 from unlid.explanation.study.items import Item, Medium
-from unlid.explanation.study.shards import to_shard
-from unlid.explanation.targets import indices
-from unlid.explanation.targets.classes import ClassTarget
+from unlid.explanation.study.shards import FIGURES, to_shard
 from unlid.models.classifier import Classifier
+from unlid.models.pytorch.running import plain_torch
 
-T = TypeVar("T")
 Row = dict[str, Any]
-Inquiry = Generator[list[T], Floats, Row]  # Yields variants, and is sent their log-probabilities.
 
 
 @dataclass(frozen=True)
@@ -26,70 +24,54 @@ class Explained:
     shard: bytes
     problems: dict[str, str]  # By key, for the items that could not be explained.
 
-    @classmethod
-    def of(cls, rows: list[Row], problems: dict[str, str], medium: Medium) -> "Explained":
-        return cls([each["key"] for each in rows], to_shard(rows, medium), problems)
 
+class BatchExplainer(ABC):
+    """A subclass settles the model's head on a fixed sample, so that all workers agree on it."""
 
-class Explainer(ABC):
-    verdict: Classifier
+    medium: Medium
+    runner: Classifier
+    together: int  # Items whose variants share the model's batches.
     notes: tuple[str, ...] = ()
-
-    @abstractmethod
-    def explain(self, batches: Iterable[Sequence[Item]]) -> Generator[Explained]:
-        """What one batch gives depends on no other."""
 
     @abstractmethod
     def predict(self, item: Item) -> Floats:
         """The log-probabilities."""
 
-    def question(self, original: Floats) -> ClassTarget:
-        return ClassTarget(int(original.argmax()), None, self.verdict.head.kind == "multi-label")
+    @abstractmethod
+    def _row(self, content: Any) -> Steps[Row]:
+        """Explain what `_load` gave, and return what is stored of that."""
+
+    def _load(self, items: Iterator[Item]) -> Iterator[Any]:
+        """Each item's content, or the `InputError` that it cannot be read."""
+        return (item.content for item in items)
+
+    def explain(self, batches: Iterable[Sequence[Item]]) -> Generator[Explained]:
+        """What one batch gives depends on no other."""
+        batches, ahead = tee(batches)
+        contents = self._load(chain.from_iterable(ahead))
+        for batch in batches:
+            found: dict[str, Row | InputError] = {}
+            for start in range(0, len(batch), self.together):
+                loaded = {item.key: next(contents) for item in batch[start:][: self.together]}
+                found |= {key: own for key, own in loaded.items() if isinstance(own, InputError)}
+                found |= self._skipping_failures({k: loaded[k] for k in loaded if k not in found})
+            rows = [row | {"key": key} for key, row in found.items() if isinstance(row, dict)]
+            problems = {key: str(row) for key, row in found.items() if not isinstance(row, dict)}
+            yield Explained([row["key"] for row in rows], to_shard(rows, self.medium), problems)
+
+    @plain_torch()
+    def _skipping_failures(self, contents: dict[str, Any]) -> dict[str, Row | InputError]:
+        """If the model fails on the items together, each is tried alone."""
+        try:
+            rows = run_batched([*map(self._row, contents.values())])
+            return dict(zip(contents, rows, strict=True))
+        except InputError as error:
+            if len(contents) == 1:
+                return dict.fromkeys(contents, error)
+        return {key: self._skipping_failures({key: own})[key] for key, own in contents.items()}
 
 
-def skip_failures(
-    explain: Callable[[list[T]], list[Row]], items: dict[str, T], problems: dict[str, str]
-) -> list[Row]:
-    """An item on which the model fails joins the `problems`, and costs no other its place."""
-    try:
-        return explain([*items.values()]) if items else []
-    except InputError as error:
-        if len(items) == 1:
-            problems |= dict.fromkeys(items, str(error))
-            return []
-    return [
-        row for key, each in items.items() for row in skip_failures(explain, {key: each}, problems)
-    ]
-
-
-def run_batched(inquiries: Sequence[Inquiry[T]], run: Callable[[list[T]], Floats]) -> list[Row]:
-    """Each round runs together whatever all the inquiries ask for."""
-    rows: dict[int, Row] = {}
-    answers: dict[int, Any] = dict.fromkeys(range(len(inquiries)))
-    while answers:
-        asked: dict[int, list[T]] = {}
-        for at, answer in answers.items():
-            try:
-                asked[at] = inquiries[at].send(answer)
-            except StopIteration as end:
-                rows[at] = end.value
-        variants = [variant for each in asked.values() for variant in each]
-        ends = np.cumsum([*map(len, asked.values())], dtype=int)
-        found = np.split(run(variants), ends[:-1]) if asked else []
-        answers = dict(zip(asked, found, strict=True))
-    return [rows[at] for at in range(len(inquiries))]
-
-
-def measured(question: ClassTarget, before: Floats, after: Floats, influence: Floats) -> Row:
-    """The figures of an item's features, each a list."""
-    target = question.target
-    many = len(before) > 2
-    return {
-        "answer": target,
-        "probability": float(np.exp(before[target])),
-        "influence": influence,
-        "ir": indices.ir(before, after, target),
-        "irp": indices.irp(before, after, target),
-        "npir": indices.npir(before[target], after[:, target]),
-        "npirp": indices.npirp(before, after, target) if many else np.full(len(after), np.nan),
-    }
+def shared_columns(result: Explanation, features: Sequence[Feature]) -> Row:
+    figures = {name: [getattr(feature, name) for feature in features] for name in FIGURES}
+    figures["npirp"] = [float("nan") if value is None else value for value in figures["npirp"]]
+    return {"answer": result.target_index, "probability": result.probability, **figures}

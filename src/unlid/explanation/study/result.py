@@ -8,25 +8,32 @@ from unlid.errors import InputError
 from unlid.estimates import Estimate
 from unlid.explanation.result import ModelIdentity
 from unlid.files.texts import Span
-from unlid.report.blocks import Report
 from unlid.report.result import Result
 
 
 @dataclass(frozen=True)
 class Example:
-    """The explanation of one item."""
+    """The explanation of one item.
+
+    Attributes:
+        name, answer, probability: The item, and what the model says of it.
+        label, correct: Its true label, and whether the answer is that; None where there is none.
+        features, influence: Each region's concept, or the words; the most influential first.
+        text, strongest: A text, and the spans of its deciding words.
+        thumbnail, regions: A JPEG of what the model saw; a PNG of each pixel's place in `features`.
+    """
 
     name: str
     answer: str
     probability: float
     label: str | None
     correct: bool | None
-    features: tuple[str, ...]  # Each region's concept, or the words; the most influential first.
+    features: tuple[str, ...]
     influence: tuple[float, ...]
     text: str = ""
-    strongest: tuple[Span, ...] = ()  # The text's most influential feature.
-    thumbnail: bytes = b""  # A JPEG of what the model saw.
-    regions: bytes = b""  # A PNG of each pixel's place in `features`.
+    strongest: tuple[Span, ...] = ()
+    thumbnail: bytes = b""
+    regions: bytes = b""
 
     def __repr__(self) -> str:
         return f"<{self.name}: {self.answer!r} ({self.probability:.1%})>"
@@ -34,56 +41,87 @@ class Example:
 
 @dataclass(frozen=True)
 class Pattern:
-    """A concept, word or phrase, among the items that the model puts in one class."""
+    """A concept, word or phrase, among the items that the model puts in one class.
+
+    Attributes:
+        name, kind: Words that act together, such as "not bad", are of the kind "word".
+        count, leads: Photos that show it, or texts that it helps decide; and those that it leads.
+        frequency, elsewhere: `count` as a share of the class, and the same among all other items.
+        specific: Whether it is twice as frequent here. None is too few to tell.
+        influence, precision: The mean log-odds and nPIRP; with two classes, its share that is here.
+        gai, gri: For text, the global absolute and relative influence.
+        examples: Places in the model's `singles`.
+    """
 
     name: str
     kind: Literal["concept", "word", "phrase"]
-    count: int  # Photos that show it, or texts whose most influential feature holds it.
-    leads: int  # Of those, the items in which it is, or is part of, the strongest evidence.
-    frequency: Estimate  # `count`, as a share of the class.
-    elsewhere: Estimate  # The same share among all other items.
-    specific: bool | None  # Whether it is twice as frequent here. None is too few to tell.
-    influence: Estimate  # The mean, in log-odds.
-    precision: float | None  # The mean nPIRP; with two classes, the share of it that is here.
+    count: int
+    leads: int
+    frequency: Estimate
+    elsewhere: Estimate
+    specific: bool | None
+    influence: Estimate
+    precision: float | None
     gai: float | None
     gri: float | None
-    examples: tuple[int, ...]  # Places in the model's `singles`.
+    examples: tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class ClassFindings:
-    name: str | None  # None is all items together, where most classes have too few.
+    """The items that a model puts in one class.
+
+    Attributes:
+        name, count: The class, or None for all items together where most classes have too few.
+        correct, patterns: The share whose label agrees; and what the class rests on, most first.
+    """
+
+    name: str | None
     count: int
-    correct: Estimate  # The share of them whose label says so too.
-    patterns: tuple[Pattern, ...]  # What the class rests on most comes first.
+    correct: Estimate
+    patterns: tuple[Pattern, ...]
 
 
 @dataclass(frozen=True)
 class Fault:
-    """A pattern that was the strongest evidence for wrong answers."""
+    """A pattern that was the strongest evidence for wrong answers.
+
+    Attributes:
+        pattern, answer, count: Its name, the wrong answer, and how many times.
+        wrong: The share of mistakes among the labelled items in which it leads to this answer.
+        labels, examples: The commonest true labels, and places in the model's `singles`.
+    """
 
     pattern: str
     answer: str | None
     count: int
-    wrong: Estimate  # Among the labelled items in which it leads to this answer.
-    labels: tuple[str, ...]  # The commonest true ones.
+    wrong: Estimate
+    labels: tuple[str, ...]
     examples: tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Exchange:
-    """What exchanging identity terms did, over all the texts that have them."""
+    """What exchanging identity terms did, over the `count` texts that have them.
+
+    Attributes:
+        topic, terms: Such as "gender", and "he → she" or None for the whole topic.
+        flips: The share of the texts in which some exchange changes the answer.
+        move, shift: The mean size of the change in probability, and its mean for `toward`.
+    """
 
     topic: str
-    terms: str | None  # Such as "he → she". None is the whole topic.
-    count: int  # Texts.
-    flips: Estimate  # The share of them in which some exchange changes the answer.
-    move: float  # The mean size of the change in probability.
-    shift: Estimate  # Its mean for the class `toward`. In a whole topic the directions cancel.
+    terms: str | None
+    count: int
+    flips: Estimate
+    move: float
+    shift: Estimate
 
 
 @dataclass(frozen=True)
 class Move:
+    """One text's `changes`, which take its `answer` from `before` to `after`. It then `says`."""
+
     name: str
     text: str
     changes: tuple[tuple[int, int, str], ...]
@@ -95,53 +133,82 @@ class Move:
 
 @dataclass(frozen=True)
 class Identity:
-    toward: str | None  # None is each text's own answer.
+    """The `exchanges` and the largest `moves`. `toward` is a class, or None for each answer."""
+
+    toward: str | None
     exchanges: tuple[Exchange, ...]
-    moves: tuple[Move, ...]  # The largest.
+    moves: tuple[Move, ...]
 
 
 @dataclass(frozen=True)
 class ModelFindings:
-    name: str  # Unlike that of any other model in the study.
+    """What one model of a study relies on.
+
+    Attributes:
+        name, model, folder: Its name in this study, its identity, and its folder in the study's.
+        count, labelled, accuracy: The items explained, those with a label, and the share right.
+        classes, faults, identity: What each class and the mistakes rest on; and the swaps.
+        singles, mistakes: The examples that the findings cite, and the places of the surest errors.
+    """
+
+    name: str
     model: ModelIdentity
-    folder: str  # Within the study's.
+    folder: str
     count: int
     labelled: int
     accuracy: Estimate
     classes: tuple[ClassFindings, ...]
     faults: tuple[Fault, ...]
-    mistakes: tuple[int, ...]  # The surest.
+    mistakes: tuple[int, ...]
     identity: Identity | None
     singles: tuple[Example, ...]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    first: int  # Places in the study's `models`.
+    """Two models, at the places `first` and `second`, on the `count` items that both explained.
+
+    Attributes:
+        agreement: Of their answers. It is undefined where they have no class in common.
+        accuracy_gap: The first less the second, on the items that are labelled for both.
+        similarity, unlike: Of their evidence where they agree, from −1 to 1; the share far apart.
+        disagreements, other_evidence: Examples of other answers, and of other reasons for one.
+    """
+
+    first: int
     second: int
     count: int
-    agreement: Estimate  # Undefined where the two have no class in common.
-    accuracy_gap: Estimate  # The first less the second, on the items that are labelled for both.
-    similarity: Estimate  # Of their evidence where they agree, from −1 to 1.
-    unlike: Estimate  # The share of those items in which the evidence has little in common.
+    agreement: Estimate
+    accuracy_gap: Estimate
+    similarity: Estimate
+    unlike: Estimate
     disagreements: tuple[tuple[Example, Example], ...]
     other_evidence: tuple[tuple[Example, Example], ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study(Result):
+    """What one or more models rely on, over a data set.
+
+    Attributes:
+        source, medium, count: The data set's name, its kind, and its items with the skipped ones.
+        models, comparisons: The findings of each model, and of each pair.
+        skipped_count, skipped: How many items were skipped; and the first names, with the reasons.
+        effort, seed, notes, reading: How it was made, and how the data was read.
+    """
+
     kind: ClassVar[str] = "study"
     format: ClassVar[int] = 1
 
     source: str
     medium: Literal["photos", "texts"]
-    count: int  # With those that were skipped.
+    count: int
     effort: str
     seed: int
     models: tuple[ModelFindings, ...]
     comparisons: tuple[Comparison, ...]
     skipped_count: int
-    skipped: tuple[tuple[str, str], ...]  # The first names, each with the reason.
+    skipped: tuple[tuple[str, str], ...]
     notes: tuple[str, ...]
     reading: tuple[str, ...]
 
@@ -172,8 +239,3 @@ class Study(Result):
     def predictions(self) -> Path:
         """The first model's table of predictions, which `unlid.audit` takes."""
         return self.folders[0] / "predictions.parquet"
-
-    def report(self) -> Report:
-        from unlid.explanation.study.view.report import report
-
-        return report(self)

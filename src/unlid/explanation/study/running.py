@@ -8,11 +8,10 @@ from contextlib import closing
 
 from unlid import progress
 from unlid.errors import blamed_on
-from unlid.explanation.study.explainer import Explained, Explainer
+from unlid.explanation.study.explainer import BatchExplainer, Explained
 from unlid.explanation.study.items import Collection, Item
-from unlid.explanation.study.job import Job
+from unlid.explanation.study.job import Job, Worker
 from unlid.explanation.study.shards import Shards
-from unlid.explanation.study.worker import Worker
 
 _BATCH = {"photos": 16, "texts": 32}
 _HOPELESS = 200  # So many failures, and not one success.
@@ -25,7 +24,7 @@ def fill(
     shards: Shards,
     collection: Collection,
     job: Job,
-    explainer: Explainer,
+    explainer: BatchExplainer,
     workers: int | None,
     ray: str | None,
 ) -> dict[str, str]:
@@ -42,7 +41,7 @@ def fill(
     if ray is None and workers in (None, 1):
         results = explainer.explain(batches)
     else:
-        worker = Worker(job.portable(), job.settings(explainer))
+        worker = Worker(job.portable(), job.settings(explainer.runner))
         if ray is None:
             results = _in_processes(worker, batches, workers or 1)
         else:
@@ -50,7 +49,7 @@ def fill(
 
             results = on_ray(worker, batches, ray, workers)
     done = len(distinct) - sum(map(len, batches))
-    meter = progress.Meter(f"Explaining with {explainer.verdict.source.name}", len(distinct), done)
+    meter = progress.Meter(f"Explaining with {explainer.runner.source.name}", len(distinct), done)
     with closing(results):
         for each in results:
             shards.add(each.keys, each.shard)

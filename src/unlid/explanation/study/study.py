@@ -1,26 +1,26 @@
 """`unlid.study`: lists the items, explains those that are not stored, and sums them up."""
 
 import os
-import warnings
+from contextlib import suppress
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any, Unpack
 
-import torch
-
 from unlid import progress
-from unlid.errors import InputError, check_choice, checked_seed, whole_number
+from unlid.errors import InputError, whole_number
+from unlid.explanation.study import resuming
 from unlid.explanation.study.findings.comparison import compare
 from unlid.explanation.study.findings.exports import check_tables
 from unlid.explanation.study.findings.summary import summarise
 from unlid.explanation.study.findings.table import StudyTable
 from unlid.explanation.study.folders import StudyFolder
 from unlid.explanation.study.items import Collection, Columns, collect
-from unlid.explanation.study.job import Job, open_shards
+from unlid.explanation.study.job import FORMAT, Job, fingerprint_of
 from unlid.explanation.study.result import ModelFindings, Study
 from unlid.explanation.study.running import fill
-from unlid.explanation.task import PASSES, Effort, files_of, identity_of, model_notes
+from unlid.explanation.task import Effort, ExplainTask, identity_of
 from unlid.explanation.text.terms import SwapLists, entries, topics
 from unlid.files.destinations import check_destination
 from unlid.files.tables.arguments import Names, several
@@ -29,15 +29,19 @@ from unlid.files.tables.part import counted
 from unlid.files.tables.writing import unused_name
 from unlid.files.texts import without_folders
 from unlid.models.heads import HeadKind, OutputKind
-from unlid.models.image.preprocessing import Transform
 from unlid.models.labels import LabelSource
-from unlid.models.options import ModelOptions, Numbers, Size
+from unlid.models.loading import files_of
+from unlid.models.options import Device, ModelOptions, Numbers, Size, Transform
 from unlid.models.pytorch.running import plain_torch
 
 MAX_MODELS = 6
 
 _LISTED_SKIPS = 50
 _UNTRIED = "It was not tried."
+_OLD_METHOD = (
+    "These explanations were stored by unlid 0.1.0, whose studies had a weaker method than "
+    "“explain”. Give a new folder to explain the items again."
+)
 
 
 @plain_torch()
@@ -51,12 +55,12 @@ def study(
     group: Names | None = None,
     show: Names | None = None,
     swap: SwapLists | None = None,
-    effort: Effort = "normal",
+    effort: Effort | None = None,
     folder: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     ray: str | None = None,
     seed: int = 0,
-    device: str | torch.device | None = None,
+    device: Device = None,
     labels: LabelSource | None = None,
     head: HeadKind | None = None,
     outputs: OutputKind | None = None,
@@ -81,7 +85,7 @@ def study(
         group: Its columns to carry into the table of predictions, for `audit`.
         show: The classes that the report shows in full. The default is the six largest.
         swap: Exchange identity terms in every text, as `explain` does.
-        effort: 6, 8 or 12 regions a photo; 8, 20 or 100 words a text.
+        effort: As for `explain`. The default is "quick" for photos, and "normal" for texts.
         folder: Where the explanations are kept. The default is NAME.study in the working folder.
         workers: How many processes, or Ray workers, each with its own copy of the model.
         ray: A Ray cluster's address, or "local" to start one on this machine.
@@ -91,13 +95,12 @@ def study(
     Raises:
         InputError: The data, a model or an argument cannot be used.
     """
-    check_choice("effort", effort, list(PASSES))
-    seed = checked_seed(seed)
     workers = None if workers is None else whole_number("workers", workers, 1, 10_000)
     models = model if isinstance(model, list) else [model]
     if not 0 < len(models) <= MAX_MODELS:
         raise InputError(f"Give from 1 to {MAX_MODELS} models.")
     options = ModelOptions(labels, preprocess, size, mean, std, head, outputs, device, tokenizer)
+    task = ExplainTask(None, options, effort or "normal", seed)
     given = None if folder is None else Path(folder).expanduser()
     if given:
         _check_folder(given)
@@ -106,29 +109,40 @@ def study(
     home = StudyFolder.find(given, collection)
     _check_folder(home.path)
     is_new = not home.path.exists()
-    jobs = [
-        Job(collection.medium, each, options, effort, seed, topics(swap) if swap else ())
-        for each in models
-    ]
+    swapped = topics(swap) if swap else ()
+    tasks = [replace(task, model=own) for own in models]
+    jobs = [Job(collection.medium, own, swapped, fingerprint_of(own), format=1) for own in tasks]
+    progress.step("Loading the model")
+    if not (is_old := resuming.finished_in_format_1(home, jobs)):
+        effort = effort or ("quick" if collection.medium == "photos" else "normal")
+        jobs = [replace(job, task=replace(job.task, effort=effort), format=FORMAT) for job in jobs]
     for job in jobs[1:]:  # A slip in the last name should not wait for the first model's hours.
         job.explainer()
 
     tables: list[StudyTable] = []
     found: list[ModelFindings] = []
-    notes: list[str] = []
+    notes = [_OLD_METHOD] * is_old
     skipped: dict[tuple[str, str], None] = {}
     skipped_places: set[int] = set()
     for job in jobs:
         progress.step("Loading the model")
         explainer = job.explainer()
-        verdict = explainer.verdict
-        shown = [*map(verdict.labels.find, several(show))]
+        runner = explainer.runner
+        shown = [*map(runner.labels.find, several(show))]
         if is_new and not found:  # Another study may have begun while the model loaded.
             home = StudyFolder.find(given, collection)
-        shards = open_shards(home, job, explainer)
+        shards = resuming.open_shards(home, job, explainer, [own.shards.folder for own in tables])
         check_tables(shards.folder, collection)
-        with warnings.catch_warnings():  # The threads that decode photos each change the filters.
-            problems = fill(shards, collection, job, explainer, workers, ray)
+        if is_old:  # Shards of two methods are never mixed.
+            reasons = resuming.skipped_before(shards)
+            problems = {item.key: reasons.get(item.name, _UNTRIED) for item in collection.items}
+        else:
+            try:
+                problems = fill(shards, collection, job, explainer, workers, ray)
+            finally:
+                with suppress(InputError):  # A full disk has its own message.
+                    used = replace(job, given=fingerprint_of(job.task))
+                    resuming.record_fingerprint(shards, used, explainer)
         items = enumerate(collection.items)
         left = {at: item for at, item in items if item.key not in shards.paths}
         own = [
@@ -138,22 +152,22 @@ def study(
         if len(own) == len(collection.items):
             raise InputError(f"No item could be explained. The first is {own[0][0]}: {own[0][1]}")
         progress.step("Summing up")
-        tables.append(table := StudyTable(collection, shards, verdict.labels))
-        identity = identity_of(verdict)
+        tables.append(table := StudyTable(collection, shards, runner.labels))
+        identity = identity_of(runner)
         name = unused_name(identity.name.rpartition("/")[2], [each.name for each in found])
         letter = ascii_uppercase[len(found)] * (len(jobs) > 1)
-        found.append(summarise(table, name, identity, own, shown, bool(swap), seed, letter))
+        found.append(summarise(table, name, identity, own, shown, bool(swap), task.seed, letter))
         skipped |= dict.fromkeys(own)
         skipped_places |= left.keys()
-        about = [*model_notes(verdict), *explainer.notes, *table.notes, *_cut_note(table)]
+        about = [*runner.notes, *explainer.notes, *table.notes, *_cut_note(table)]
         notes += [f"{name}: {each}" if len(jobs) > 1 else each for each in about]
 
     result = Study(
         source=collection.name,
         medium=collection.medium,
         count=len(collection.items),
-        effort=effort,
-        seed=seed,
+        effort=jobs[0].task.effort,
+        seed=task.seed,
         models=tuple(found),
         comparisons=tuple(compare(*a, *b) for a, b in combinations(enumerate(tables), 2)),
         skipped_count=len(skipped_places),

@@ -1,76 +1,50 @@
-"""What is being explained: one class, or one class against another."""
+"""The log-odds of one class, against another or against all the rest."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from unlid.errors import InputError
 from unlid.estimates import Flags, Floats
-from unlid.explanation.core.engine import Engines
-from unlid.models.labels import Labels
+from unlid.explanation.core.target import Target
+
+_SUREST = -1e-300  # The largest log-probability that leaves the other classes anything.
 
 
 @dataclass(frozen=True)
-class ClassTarget:
-    target: int
+class ClassTarget(Target):
+    """Reads log-probabilities. A sure model's probability barely moves, but its log-odds do.
+
+    Attributes:
+        index: The class.
+        against: The class that it is compared with, if not with all others.
+        multi_label: Whether the model may answer with several classes.
+    """
+
+    index: int
     against: int | None = None
     multi_label: bool = False
 
-    @classmethod
-    def asked(
-        cls,
-        labels: Labels,
-        original: Floats,
-        target: str | int | None,
-        against: str | int | None,
-        multi_label: bool,
-    ) -> "ClassTarget":
-        index = int(original.argmax()) if target is None else labels.find(target)
-        rival = None if against is None else labels.find(against)
-        if rival == index:
-            raise InputError(
-                f"{labels[index]} is the class being explained. Give another class as `against`."
-            )
-        return cls(index, rival, multi_label)
-
-    def differentiable_log_odds(self, log_probabilities: Tensor) -> Tensor:
-        """Of the target, against the rival or else against everything that is not the target.
-
-        A sure model's probability barely moves when evidence goes. Its log-odds still do.
-        """
-        own = log_probabilities[..., self.target]
+    def score(self, outputs: Floats) -> Floats:
+        own = outputs[..., self.index]
         if self.against is not None:
-            return own - log_probabilities[..., self.against]
-        return own - (-own.clamp(max=-1e-300).expm1()).log()
+            return own - outputs[..., self.against]
+        return np.asarray(own - np.log(-np.expm1(np.minimum(own, _SUREST))))
 
-    def log_odds(self, log_probabilities: Floats) -> Floats:
-        return self.differentiable_log_odds(torch.from_numpy(log_probabilities)).numpy()
+    def gradient(self, outputs: Floats) -> Floats:
+        gradient, own = np.zeros_like(outputs), outputs[..., self.index]
+        if self.against is None:
+            gradient[..., self.index] = -1 / np.expm1(np.where(own > _SUREST, -np.inf, own))
+        else:
+            gradient[..., [self.index, self.against]] = 1, -1
+        return gradient
 
-    def is_said(self, log_probabilities: Floats) -> Flags:
-        """Whether the model's answer is the target, or for a multi-label head includes it."""
-        own = log_probabilities[..., self.target]
-        return np.asarray(own >= (np.log(0.5) if self.multi_label else log_probabilities.max(-1)))
-
-    def influence(self, engines: Engines) -> Floats:
-        """The mean of what each feature adds to the log-odds when it comes last and when first.
-
-        Taking one feature away shows nothing where others repeat its evidence. Keeping it does.
-        """
-        removing, keeping = engines.removing, engines.keeping
-        return self.worth(
-            removing.original, removing.without_each(), keeping.each_alone(), keeping.with_none()
-        )
-
-    def worth(self, original: Floats, without: Floats, alone: Floats, nothing: Floats) -> Floats:
-        """`influence`, from log-probabilities that are already known."""
-        last = self.log_odds(original) - self.log_odds(without)
-        first = self.log_odds(alone) - self.log_odds(nothing)
-        return (last + first) / 2
+    def holds(self, outputs: Floats) -> Flags:
+        """Whether the model's answer is this class, or for a multi-label head includes it."""
+        least = np.log(0.5) if self.multi_label else outputs.max(-1)
+        return np.asarray(outputs[..., self.index] >= least)
 
     def flips(self, before: Floats, after: Floats) -> bool:
-        """Whether the answer is another one."""
+        """Whether the model's answer is another one."""
         if self.multi_label:
-            return bool(self.is_said(after) != self.is_said(before))
+            return bool(self.holds(after) != self.holds(before))
         return bool(after.argmax() != before.argmax())

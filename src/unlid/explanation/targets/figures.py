@@ -1,75 +1,100 @@
-"""From an engine's measurements to each feature's figures and their meaning."""
+"""What an explanation reports about a class: each feature's figures, and the checks' outcomes."""
 
 from typing import Any
 
 import numpy as np
 
-from unlid.estimates import Floats
-from unlid.explanation.core.engine import Engine, Engines
-from unlid.explanation.result import NOTICEABLE_RATIO, Meaning
+from unlid.estimates import Flags, Floats
+from unlid.explanation.core.checks import NOTICEABLE, Curves, necessary_set, sufficient_set
+from unlid.explanation.core.engine import Steps
+from unlid.explanation.core.evaluator import Attribution, Evaluator, Fill
+from unlid.explanation.result import Checks, ClassScore, Meaning, Statement
 from unlid.explanation.targets import indices
 from unlid.explanation.targets.classes import ClassTarget
+from unlid.models.labels import Labels
 
-_NOTICEABLE = np.log(NOTICEABLE_RATIO)
 _FAINT = 0.15  # An influence below this share of the strongest counts as none.
 
 
 def describe(
-    engines: Engines, question: ClassTarget, influence: Floats, *, alone: bool
-) -> list[dict[str, Any]]:
-    """The measured fields of `Feature`, for each of the engine's listed features."""
-    engine = engines.removing
-    before, after, target = engine.original, engine.without_each(), question.target
-    rival = _rival(engine, question)
-    ir, irp = indices.ir(before, after, target), indices.irp(before, after, target)
-    effect = np.log(ir)
-    if question.against is not None:
-        effect = question.log_odds(before) - question.log_odds(after)
+    attribution: Attribution[Any], target: ClassTarget, *, alone: bool = True
+) -> Steps[tuple[list[dict[str, Any]], tuple[int, ...]]]:
+    """The measured fields of each listed `Feature`, and which of them misled the model."""
+    evaluator, influence, index = attribution.evaluator, attribution.influence, target.index
+    before = evaluator.engine.original
+    after = yield from evaluator.outputs(~evaluator.singles, "removal")
+    lone = (yield from evaluator.outputs(evaluator.singles, "background")) if alone else None
+    rival = target.against
+    if rival is None and not target.multi_label and not target.holds(before):
+        rival = int(before.argmax())
+    ir, irp = indices.ir(before, after, index), indices.irp(before, after, index)
+    effect = np.log(ir) if target.against is None else target.score(before) - target.score(after)
     columns = {
+        "share": evaluator.shares,
         "influence": influence,
         "meaning": _meanings(effect, np.log(irp), influence if alone else effect),
-        "probability": np.exp(after[:, target]),
-        "probability_alone": np.exp(engines.keeping.each_alone()[:, target]) if alone else None,
+        "probability": np.exp(after[:, index]),
+        "probability_alone": None if lone is None else np.exp(lone[:, index]),
         "rival_probability": None if rival is None else np.exp(after[:, rival]),
         "ir": ir,
         "irp": irp,
-        "npir": indices.npir(before, after)[:, target],
-        "npirp": indices.npirp(before, after, target) if len(before) > 2 else None,
+        "npir": indices.npir(before[index], after[:, index]),
+        "npirp": indices.npirp(before, after, index) if len(before) > 2 else None,
     }
-    return [
+    rows = [
         {name: None if column is None else column[row].item() for name, column in columns.items()}
-        for row in range(engine.listed)
+        for row in range(evaluator.listed)
     ]
+    return rows, () if rival is None else _misleading(before, after, index, rival)
 
 
-def misleading(engine: Engine, question: ClassTarget) -> tuple[int, ...]:
+def check(
+    evaluator: Evaluator[Any], totals: Floats, index: int, labels: Labels, curves: Steps[Curves]
+) -> Steps[Checks]:
+    """The two statements and the curves. `totals` has the attribution of every group."""
+    spent, shares = evaluator.engine.passes, evaluator.shares
+    order = np.argsort(-totals / shares, kind="stable")
+
+    def statement(chosen: Flags | None, fill: Fill) -> Steps[Statement | None]:
+        if chosen is None:
+            return None
+        (after,) = yield from evaluator.outputs(chosen[None] ^ (fill == "removal"), fill)
+        return Statement(
+            features=tuple(np.flatnonzero(chosen).tolist()),
+            share=float(shares[chosen].sum()),
+            probability=float(np.exp(after[index])),
+            says=class_score(int(after.argmax()), labels, after),
+        )
+
+    enough = yield from statement((yield from sufficient_set(evaluator, order)), "background")
+    decisive = yield from statement((yield from necessary_set(evaluator, order)), "removal")
+    return Checks(enough, decisive, (yield from curves), evaluator.engine.passes - spent)
+
+
+def class_score(index: int, labels: Labels, log_probabilities: Floats) -> ClassScore:
+    return ClassScore(index, labels[index], float(np.exp(log_probabilities[index])))
+
+
+def _misleading(before: Floats, after: Floats, index: int, rival: int) -> tuple[int, ...]:
     """The features whose removal costs the rival, and closes much of its lead over the target."""
-    rival, before, after = _rival(engine, question), engine.original, engine.without_each()
-    if rival is None or (lead := before[rival] - before[question.target]) <= 0:
+    if (lead := before[rival] - before[index]) <= 0:
         return ()
-    gains = lead + ClassTarget(question.target, rival).log_odds(after)
-    clear = (gains > max(_NOTICEABLE, lead / 10, gains.max() / 3)) & (
-        after[:, rival] < before[rival]
-    )
-    return tuple(int(index) for index in np.argsort(-gains, kind="stable") if clear[index])[:3]
-
-
-def _rival(engine: Engine, question: ClassTarget) -> int | None:
-    if question.against is not None or question.multi_label or question.is_said(engine.original):
-        return question.against
-    return int(engine.original.argmax())
+    gains = lead + after[:, index] - after[:, rival]
+    is_clear = gains > max(NOTICEABLE, lead / 10, gains.max() / 3)
+    is_clear &= after[:, rival] < before[rival]
+    return tuple(int(row) for row in np.argsort(-gains, kind="stable") if is_clear[row])[:3]
 
 
 def _meanings(effect: Floats, log_irp: Floats, influence: Floats) -> Any:
     def sign(values: Floats, threshold: float) -> Floats:
         return np.where(np.abs(values) > threshold, np.sign(values), 0)
 
-    removal = sign(effect, _NOTICEABLE)
-    overall = sign(influence, max(_NOTICEABLE, _FAINT * np.abs(influence).max()))
+    removal = sign(effect, NOTICEABLE)
+    overall = sign(influence, max(NOTICEABLE, _FAINT * np.abs(influence).max()))
     rules: dict[Meaning, Any] = {  # The first that holds applies.
         "mixed": removal * influence < 0,
         "against": (removal < 0) | (overall < 0),
-        "shared": (removal > 0) & (log_irp < -_NOTICEABLE),
+        "shared": (removal > 0) & (log_irp < -NOTICEABLE),
         "specific": removal > 0,
         "repeated": overall > 0,
     }

@@ -1,1 +1,3 @@
-"""Explanations of text."""
+"""Explanations of text, whose features are words."""
+
+import unlid.explanation.text.view  # noqa: F401  (It registers the result's view.)

@@ -1,246 +1,197 @@
-"""From a text and a request to its explanation."""
+"""From a text and a task to its explanation."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 
-from unlid.errors import InputError, blamed_on, check_choice
+from unlid.errors import InputError, check_choice
 from unlid.estimates import Integers
-from unlid.explanation.core import checks
-from unlid.explanation.result import Checks
-from unlid.explanation.targets.figures import describe, misleading
-from unlid.explanation.task import PASSES, Effort, ExplainTask, files_of, model_notes
+from unlid.explanation.core.checks import CURVE_SHARES, curves
+from unlid.explanation.core.engine import Engine, Steps, run
+from unlid.explanation.core.evaluator import Evaluator
+from unlid.explanation.targets import figures
+from unlid.explanation.task import PASSES, ExplainTask
 from unlid.explanation.text import groups
-from unlid.explanation.text.parts import Segmentation, divide, named_parts
-from unlid.explanation.text.result import (
-    FeatureKind,
+from unlid.explanation.text.gradients import WordGradients
+from unlid.explanation.text.perturbations import (
     Perturbation,
-    Settings,
-    TextExplanation,
-    TextFeature,
+    PerturbationName,
+    Replacer,
+    check_perturbation,
+    find_perturbation,
 )
-from unlid.explanation.text.search import rank_words
+from unlid.explanation.text.result import FeatureKind, Settings, TextExplanation, TextFeature
+from unlid.explanation.text.search import LISTED, search_text
 from unlid.explanation.text.swaps import check_identity
-from unlid.explanation.text.terms import SwapLists, entries, topics
-from unlid.explanation.text.trials import Trials
-from unlid.explanation.text.variants import Replacer
+from unlid.explanation.text.terms import SwapLists, Topic, entries, topics
+from unlid.explanation.text.variants import Variants
 from unlid.explanation.text.words import Words
 from unlid.files.texts import Span, Text, checked_text, joined, sides
+from unlid.models.loading import files_of
 from unlid.models.options import ModelOptions
-from unlid.models.text import masked
 from unlid.models.text.loading import load_text_model
-from unlid.models.text.network import TextNetwork
 from unlid.models.text.next_word import NextWordModel
-from unlid.models.text.runner import TextRunner
 
 DEFAULT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-MAX_MODELLED_WORDS = 10_000  # Where a second model has to read every word.
 
-_LISTED: dict[Effort, int] = {"quick": 4, "normal": 8, "thorough": 20}
-_FOR_PAIRS: dict[Effort, int] = {"quick": 3, "normal": 5, "thorough": 40}
-_NOTHING_READ = "The model reads none of this text. Give some words."
 _ROUGH_TAGS = "Parts of speech come from a rough tagger of English. A spaCy model does better."
+_STAND_IN_NOTE = (
+    f"The model gives no embeddings, so the clusters come from a stand-in, {DEFAULT_MODEL}. "
+    "Their effects were measured on the model itself."
+)
 
 
 def explain_text(
     text: object,
     path: Path | None,
-    request: ExplainTask,
+    task: ExplainTask,
     pair: object = None,
-    features: FeatureKind = "words",
-    perturbation: Perturbation | None = None,
-    replacer: Replacer | str | os.PathLike[str] | None = None,
     swap: SwapLists | None = None,
-    tagger: Any = None,
+    **settings: Any,
 ) -> TextExplanation:
-    follower = request.model if isinstance(request.model, NextWordModel) else None
-    blank = (
-        follower.blank if follower and replacer is None and perturbation in (None, "mask") else None
-    )
-    if follower and pair is not None:
+    if isinstance(task.model, NextWordModel) and pair is not None:
         raise InputError("A language model goes on from one text. Leave `pair` out.")
-    perturbation = perturbation or ("remove" if replacer is None else "replace")
-    _check_arguments(features, perturbation, replacer, tagger)
     first = checked_text(text, "The text")
-    second = None if pair is None else checked_text(pair, "`pair`")
-    terms = None if swap is None else topics(swap)
-    model = DEFAULT_MODEL if request.model is None else request.model
-    source, options = load_text_model(model, request.options)
-
-    reading = TextRunner(source, options, first if second is None else (first, second))
-    question, network = request.question(reading), reading.network
-    words, unread = read_words(reading, reading.text)
-    if follower and follower.blank:
-        words = _own_words(first, follower)
-    notes = [*model_notes(reading), *_unread_note(reading, words, unread)]
-    fills, replacer_name = (
-        ((blank,) * len(words), None)
-        if blank
-        else _fills(reading, words, perturbation, replacer, options)
+    given = first if pair is None else (first, checked_text(pair, "`pair`"))
+    explainer = TextExplainer(task, None if swap is None else topics(swap), **settings)
+    result = run(explainer.explain(given, path.name if path else "A text"))
+    models = task.model, settings.get("replacer")
+    opened = [file for model in models for file in getattr(model, "inputs", ())]
+    result.protect(
+        *files_of(path, *models, explainer.runner.options.labels, *entries(swap)), *opened
     )
-    trials = Trials(reading, question, words, fills, PASSES[request.effort], blanks=bool(blank))
-    most, by_word = _LISTED[request.effort], features == "words"
-    kinds = groups.parts_of_speech(words, tagger) if features == "parts-of-speech" else None
-    notes += [_ROUGH_TAGS] if kinds and tagger is None else []
-    group_ids = None
-    if kinds:
-        group_ids = np.unique(kinds, return_inverse=True)[1]
-    elif features == "clusters":
-        group_ids = _clusters(reading, words, options, most, request.seed, notes)
-    elif not by_word:
-        group_ids = (
-            words.phrase_starts if features == "phrases" else words.sentence_starts
-        ).cumsum() - 1
-
-    count = min(most, len(words) if group_ids is None else group_ids.max() + 1)
-    ranking = rank_words(
-        trials, 2 * count + 1 + by_word * _FOR_PAIRS[request.effort], by_word * count
-    )
-    group_ids = ranking.group_ids if group_ids is None else group_ids
-    segmentation = divide(trials, ranking.scores, group_ids, most, by_word=by_word)
-    parts = named_parts(words, segmentation, kinds, scattered=features == "clusters")
-    shares = np.bincount(segmentation.group_ids) / len(words)
-    measured = describe(segmentation.engines, question, segmentation.influence, alone=True)
-    passes = reading.passes
-
-    answer = request.answer(reading, question, path.name if path else "A text")
-    if follower:
-        answer["model"] = replace(answer["model"], head="next-word")
-    result = TextExplanation(
-        **answer,
-        misleading=misleading(segmentation.engines.removing, question),
-        checks=_checks(trials, segmentation, request.seed) if request.checks else None,
-        passes=passes,
-        notes=tuple(notes),
-        settings=Settings(
-            features=features,
-            perturbation="blank" if blank else perturbation,
-            effort=request.effort,
-            search=ranking.search,
-            search_precision=network.search_precision if network else None,
-            device=network.device.type if network else None,
-            replacer=replacer_name,
-        ),
-        text=first,
-        pair=second,
-        features=tuple(
-            TextFeature(part.name, share, spans=part.spans, **figures)
-            for part, share, figures in zip(parts, shares.tolist(), measured, strict=False)
-        ),
-        parts=parts,
-        word_scores=tuple(zip(*words.spans.T.tolist(), segmentation.scores.tolist(), strict=True)),
-        fills=fills,
-        unread=unread,
-        identity=None if terms is None else check_identity(reading, question, words, terms),
-    )
-    opened = [file for each in (model, replacer) for file in getattr(each, "inputs", ())]
-    result.protect(*files_of(path, model, options.labels, replacer, *entries(swap)), *opened)
     return result
 
 
-def _check_arguments(features: str, perturbation: str, replacer: object, tagger: object) -> None:
-    check_choice("features", features, get_args(FeatureKind))
-    check_choice("perturbation", perturbation, get_args(Perturbation))
-    if replacer is not None and perturbation != "replace":
-        raise InputError("`replacer` is for the `perturbation` replace. Leave one of them out.")
-    if not isinstance(replacer, Replacer | str | os.PathLike | None):
-        raise InputError("`replacer` must be a model's name, or have replacements(text, spans).")
-    if tagger is not None and features != "parts-of-speech":
-        raise InputError(
-            "`tagger` is for the `features` parts-of-speech. Add that, or leave it out."
-        )
+class TextExplainer:
+    """One model and its settings, for any number of texts."""
 
-
-def read_words(reading: TextRunner, text: Text) -> tuple[Words, tuple[Span, ...]]:
-    """The words that the model read, and the stretches that it did not."""
-    tokens = reading.network.tokens if reading.network else None
-    read = tokens.read(text) if tokens else sides(text)
-    words = Words.of(text, read, tokens.spans(text) if tokens and tokens.has_offsets else None)
-    if not len(words):
-        raise InputError(_NOTHING_READ)
-    whole = joined(text)
-    edges = [0, *(edge for span in read for edge in span), len(whole)]
-    between = zip(edges[::2], edges[1::2], strict=True)
-    return words, tuple((start, end) for start, end in between if whole[start:end].strip())
-
-
-def _own_words(text: str, model: NextWordModel) -> Words:
-    if not (spans := model.spans(text)):
-        raise InputError(_NOTHING_READ)
-    return Words(text, np.array(spans, dtype=np.int64))
-
-
-def _unread_note(reading: TextRunner, words: Words, unread: tuple[Span, ...]) -> list[str]:
-    if not unread or not reading.network:
-        return []
-    count = sum(end - start for start, end in unread)
-    return [
-        f"The model reads at most {reading.network.tokens.limit:,} tokens, so it never read "
-        f"{count:,} of the {len(words.whole):,} characters. Those are shown in grey."
-    ]
-
-
-def _fills(
-    reading: TextRunner,
-    words: Words,
-    perturbation: Perturbation,
-    replacer: Replacer | str | os.PathLike[str] | None,
-    options: ModelOptions,
-) -> tuple[tuple[str, ...], str | None]:
-    """What each word leaves when it is taken away, and who proposed it."""
-    if perturbation == "remove":
-        return (), None
-    if perturbation == "mask":
-        if not (mask := reading.network and reading.network.tokens.tokenizer.mask_token):
+    def __init__(
+        self,
+        task: ExplainTask,
+        swapped: Sequence[Topic] | None = None,
+        features: FeatureKind = "words",
+        perturbation: PerturbationName | Perturbation | None = None,
+        replacer: Replacer | str | os.PathLike[str] | None = None,
+        tagger: Any = None,
+    ) -> None:
+        check_choice("features", features, get_args(FeatureKind))
+        check_perturbation(perturbation, replacer)
+        if tagger is not None and features != "parts-of-speech":
             raise InputError(
-                f"{reading.source.name} has no mask token. Choose the `perturbation` remove or "
-                "replace."
+                "`tagger` is for the `features` parts-of-speech. Add that, or leave it out."
             )
-        return (str(mask),) * len(words), None
-    _check_length(words, "Replacing")
-    if not isinstance(replacer, Replacer):
-        name = masked.DEFAULT_MODEL if replacer is None else os.fspath(replacer)
-        replacer = masked.MaskedModel(name, options.torch_device)
-    with blamed_on("The replacer failed", "It must give one string for each span."):
-        found = replacer.replacements(
-            words.whole, [(start, end) for start, end in words.spans.tolist()]
+        self._task, self._swapped, self._features, self._tagger = task, swapped, features, tagger
+        model = DEFAULT_MODEL if task.model is None else task.model
+        self.runner = load_text_model(model, task.options)
+        self._perturbation = find_perturbation(perturbation, replacer, self.runner, model)
+
+    def explain(self, text: Text, name: str) -> Steps[TextExplanation]:
+        task, runner, network = self._task, self.runner, self.runner.network
+        prediction = runner.predict(text)
+        engine = Engine(prediction.outputs[text], prediction.passes, PASSES[task.effort])
+        engine.remember(runner.outputs, prediction.outputs.items())
+        target, notes = task.class_target(runner, engine.original), [*runner.notes]
+        words, unread = self._read(text, notes)
+        fills = tuple(self._perturbation.fills(words))
+        variants = Variants(words, fills, keeps_places=self._perturbation.name == "blank")
+        quick = runner.low_precision_outputs if prediction.low_precision else None
+        evaluator = Evaluator(engine, target, variants, runner.outputs, quick)
+
+        group_ids, kinds = self._groups(words, engine, notes)
+        gradients = WordGradients(runner, prediction, evaluator)
+        found = yield from search_text(evaluator, task.effort, gradients, group_ids)
+        rows, misleading = yield from figures.describe(found, target)
+        grouped, passes, checks, identity = found.evaluator, engine.passes, None, None
+        if task.checks:
+            ranks = np.argsort(np.argsort(-found.scores, kind="stable"))
+            bands = np.searchsorted(CURVE_SHARES, (ranks + 0.5) / len(words))
+            random_bands = np.random.default_rng(task.seed).permutation(bands)
+            tested = curves(evaluator, "removal", bands, random_bands)
+            totals = np.bincount(grouped.group_ids, found.scores).astype(float)
+            checks = yield from figures.check(grouped, totals, target.index, runner.labels, tested)
+        if self._swapped is not None:
+            identity = yield from check_identity(evaluator, target, runner.labels, self._swapped)
+
+        fields = task.fields(runner, engine.original, name)
+        if isinstance(task.model, NextWordModel):
+            fields["model"] = replace(fields["model"], head="next-word")
+        scattered = self._features == "clusters"
+        parts = groups.named_parts(
+            words, grouped.group_ids, found.scores, kinds, scattered=scattered
         )
-        fills = tuple(each.strip() for each, _ in zip(found, words.spans, strict=True))
-    return fills, str(getattr(replacer, "name", type(replacer).__name__))
+        return TextExplanation(
+            **fields,
+            misleading=misleading,
+            checks=checks,
+            passes=passes,
+            notes=tuple(notes),
+            settings=Settings(
+                features=self._features,
+                perturbation=self._perturbation.name,
+                effort=task.effort,
+                search=str(found.search),
+                search_precision=network.precision(prediction.low_precision) if network else None,
+                device=network.device.type if network else None,
+                replacer=getattr(self._perturbation, "replacer", None),
+            ),
+            text=text if isinstance(text, str) else text[0],
+            pair=None if isinstance(text, str) else text[1],
+            features=tuple(
+                TextFeature(part.name, spans=part.spans, **row)
+                for part, row in zip(parts, rows, strict=False)
+            ),
+            parts=parts,
+            word_scores=tuple(zip(*words.spans.T.tolist(), found.scores.tolist(), strict=True)),
+            fills=fills,
+            unread=unread,
+            identity=identity,
+        )
 
+    def _read(self, text: Text, notes: list[str]) -> tuple[Words, tuple[Span, ...]]:
+        """The words that the model read, and the stretches that it did not."""
+        model, whole = self._task.model, joined(text)
+        tokens = self.runner.network.tokens if self.runner.network else None
+        read = tokens.read(text) if tokens else sides(text)
+        words = Words.of(text, read, tokens.spans(text) if tokens and tokens.has_offsets else None)
+        if isinstance(model, NextWordModel) and model.blank:
+            words = Words(text, np.array(model.spans(whole), dtype=np.int64))
+        if not len(words):
+            raise InputError("The model reads none of this text. Give some words.")
+        edges = [0, *(edge for span in read for edge in span), len(whole)]
+        between = zip(edges[::2], edges[1::2], strict=True)
+        unread = tuple((start, end) for start, end in between if whole[start:end].strip())
+        if tokens and (count := sum(end - start for start, end in unread)):
+            notes.append(
+                f"The model reads at most {tokens.limit:,} tokens, so it never read "
+                f"{count:,} of the {len(whole):,} characters. Those are shown in grey."
+            )
+        return words, unread
 
-def _clusters(
-    reading: TextRunner, words: Words, options: ModelOptions, most: int, seed: int, notes: list[str]
-) -> Integers:
-    if reading.network and reading.network.tokens.has_offsets:
-        reading.passes += 1
-        with blamed_on("The model gives no embeddings", "Choose other `features`."):
-            embeddings = reading.network.embeddings(words.text, words.spans)
-        return groups.clusters(embeddings, most, seed)
-    _check_length(words, "Clustering")
-    source, _ = load_text_model(DEFAULT_MODEL, ModelOptions(device=options.device))
-    notes.append(
-        f"The model gives no embeddings, so the clusters come from a stand-in, {DEFAULT_MODEL}. "
-        "Their effects were measured on the model itself."
-    )
-    network = TextNetwork(source.model, source.tokenizer, options.torch_device)
-    return groups.clusters(groups.windowed_embeddings(words, network), most, seed)
-
-
-def _check_length(words: Words, job: str) -> None:
-    if len(words) > MAX_MODELLED_WORDS:
-        raise InputError(f"{job} takes at most {MAX_MODELLED_WORDS:,} words. Give a shorter text.")
-
-
-def _checks(trials: Trials, segmentation: Segmentation, seed: int) -> Checks:
-    reading, question, spent = trials.reading, trials.question, trials.reading.passes
-    shares = np.bincount(segmentation.group_ids) / len(trials.words)
-    sums = np.bincount(segmentation.group_ids, segmentation.scores).astype(float)
-    statements = checks.statements(segmentation.engines, question, reading.labels, sums, shares)
-    bands = checks.bands_of(segmentation.scores)
-    random_bands = np.random.default_rng(seed).permutation(bands)
-    curves = checks.curves(trials.engines.removing, question, bands, random_bands)
-    return Checks(*statements, curves, reading.passes - spent)
+    def _groups(
+        self, words: Words, engine: Engine, notes: list[str]
+    ) -> tuple[Integers | None, list[str] | None]:
+        """Each word's group, unless words are the features; and any parts of speech."""
+        if self._features == "words":
+            return None, None
+        if self._features == "parts-of-speech":
+            kinds = groups.parts_of_speech(words, self._tagger)
+            notes += [_ROUGH_TAGS] * (self._tagger is None)
+            return np.unique(kinds, return_inverse=True)[1], kinds
+        if self._features != "clusters":
+            starts = words.phrase_starts if self._features == "phrases" else words.sentence_starts
+            return starts.cumsum() - 1, None
+        runner, most = self.runner, LISTED[self._task.effort]
+        if runner.network and runner.network.tokens.has_offsets:
+            engine.passes += 1
+        else:
+            words.check_length("Clustering")
+            runner = load_text_model(DEFAULT_MODEL, ModelOptions(device=runner.options.device))
+            notes.append(_STAND_IN_NOTE)
+        return groups.clusters(
+            words, runner, runner is not self.runner, most, self._task.seed
+        ), None

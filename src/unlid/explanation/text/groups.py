@@ -1,6 +1,5 @@
-"""Features larger than a word: parts of speech, and clusters of words that a model reads alike."""
+"""Features larger than a word, such as parts of speech or clusters, and what parts are called."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,11 @@ import regex
 
 from unlid.errors import InputError, blamed_on
 from unlid.estimates import Floats, Integers
+from unlid.explanation.clustering import kmeans
+from unlid.explanation.text.result import Part
 from unlid.explanation.text.words import Words
-from unlid.models.text.network import TextNetwork
+from unlid.models.text.runner import TextRunner
+from unlid.overrides import ignoring_warnings
 
 # Universal tags are matched whole, and those of the Penn Treebank by their first two letters.
 _PARTS_OF_SPEECH = {
@@ -25,7 +27,8 @@ _PARTS_OF_SPEECH = {
 _BY_TAG = {tag: name for name, tags in _PARTS_OF_SPEECH.items() for tag in tags.split()}
 _CLITIC = regex.compile(r"(?i)(?<=\w)(?:n['’]t|['’](?:s|re|ve|ll|d|m))$")
 _WINDOW = 128  # Words that a stand-in reads together.
-_RESTARTS = 5
+_TOO_LONG = regex.compile(r"^(?=.{49})(.{24,44}(?= )|.{44}).*")
+_NAMED_WORDS = 4
 
 
 def parts_of_speech(words: Words, tagger: Any) -> list[str]:
@@ -43,7 +46,7 @@ def _english_tags(words: Words) -> list[str]:
         raise InputError(
             "The built-in parts of speech are English. Name a spaCy model as `tagger`."
         )
-    with warnings.catch_warnings(action="ignore"):  # It leaves its word lists open.
+    with ignoring_warnings():  # It leaves its word lists open.
         from textblob.en import parser
 
         tagged = parser.find_tags([_CLITIC.sub("", each) for each in words.strings])
@@ -63,28 +66,35 @@ def _spacy_tags(words: Words, tagger: Any) -> list[str]:
     return [tags[each] for each in np.searchsorted(starts, words.spans[:, 0], side="right") - 1]
 
 
-def windowed_embeddings(words: Words, network: TextNetwork) -> Floats:
-    """From a model that is not the one explained, and so may not read as far."""
-    windows = np.split(words.spans, range(_WINDOW, len(words), _WINDOW))
-    return np.concatenate(
-        [
-            network.embeddings(words.whole[each[0, 0] : each[-1, 1]], each - each[0, 0])
-            for each in windows
-        ]
-    )
-
-
-def clusters(embeddings: Floats, most: int, seed: int) -> Integers:
-    """K-means on the words' directions from their mean, with about √words clusters."""
-    from scipy.cluster.vq import kmeans2
-
-    points = embeddings - embeddings.mean(0)
+def clusters(words: Words, runner: TextRunner, is_stand_in: bool, most: int, seed: int) -> Integers:
+    """k-means on the embeddings' directions from their mean, with about √words clusters."""
+    assert runner.network
+    windows = [(words.text, words.spans)]
+    if is_stand_in:  # It may not read as far as the model that is explained.
+        pieces = np.split(words.spans, range(_WINDOW, len(words), _WINDOW))
+        windows = [(words.whole[own[0, 0] : own[-1, 1]], own - own[0, 0]) for own in pieces]
+    with blamed_on("The model gives no embeddings", "Choose other `features`."):
+        points = np.concatenate([runner.network.embeddings(*window) for window in windows])
+    points -= points.mean(0)
     points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-12
-    count = min(most, round(len(points) ** 0.5) + 1, len(np.unique(points, axis=0)))
-    if count < 2:
-        return np.zeros(len(points), dtype=np.int64)
-    generator = np.random.default_rng(seed)
-    with warnings.catch_warnings(action="ignore"):  # An empty cluster does no harm.
-        runs = [kmeans2(points, count, minit="++", rng=generator) for _ in range(_RESTARTS)]
-    _, labels = min(runs, key=lambda run: np.square(points - run[0][run[1]]).sum())
+    labels = kmeans(points, min(most, round(len(points) ** 0.5) + 1), seed).labels_
     return np.unique(labels, return_inverse=True)[1]
+
+
+def named_parts(
+    words: Words, group_ids: Integers, scores: Floats, kinds: list[str] | None, *, scattered: bool
+) -> tuple[Part, ...]:
+    """A part is named by its kind, by its strongest words if it is scattered, or by its text."""
+    parts, ends = [], np.bincount(group_ids).cumsum()
+    for places in np.split(np.argsort(group_ids, kind="stable"), ends[:-1]):
+        spans = words.stretches(places)
+        if kinds:
+            name = kinds[places[0]]
+        elif scattered:
+            strongest = places[np.argsort(-np.abs(scores[places]), kind="stable")]
+            distinct = list(dict.fromkeys(words.strings[place] for place in strongest))
+            name = " ".join(distinct[:_NAMED_WORDS]) + " …" * (len(distinct) > _NAMED_WORDS)
+        else:
+            name = " … ".join(words.whole[start:end] for start, end in spans)
+        parts.append(Part(_TOO_LONG.sub(r"\1 …", " ".join(name.split())), spans))
+    return tuple(parts)

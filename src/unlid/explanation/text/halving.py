@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from unlid.estimates import Floats, Integers
-from unlid.explanation.text.trials import Trials
+from unlid.explanation.core.engine import Steps
+from unlid.explanation.core.evaluator import Evaluator
+from unlid.explanation.text.variants import Variants
 from unlid.explanation.text.words import Words
 
 _SHOWS = 0.3  # A stretch whose removal shows less of its value than this is repeated elsewhere.
@@ -17,23 +19,25 @@ class _Stretch(NamedTuple):
     priority: float
     start: int
     end: int
-    value: float  # Its share of the log-odds.
+    value: float  # Its share of the score.
     by_removal: bool
 
 
-def descend(trials: Trials, reserve: int) -> tuple[Floats, Integers]:
-    """Each word's evidence, and the stretch that it is in. The weightiest is split first."""
-    count, empty = len(trials.words), trials.empty()
-    total, places = trials.whole - empty, np.arange(count)
+def halve(evaluator: Evaluator[Variants], reserve: int) -> Steps[tuple[Floats, Integers]]:
+    """Each word's attribution, and the stretch that it is in. The weightiest is split first."""
+    words, full = evaluator.features.words, evaluator.full_score
+    count, empty = len(words), (yield from evaluator.empty_score())
+    total, places = full - empty, np.arange(count)
     heap, scale = [_Stretch(0, 0, count, total, True)], abs(total)
-    while heap[0].end - heap[0].start > 1 and trials.left - reserve >= 2:
+    while heap[0].end - heap[0].start > 1 and evaluator.engine.remaining - reserve >= 2:
         _, start, end, value, by_removal = heapq.heappop(heap)
-        middle = _cut(trials.words, start, end)
+        middle = _cut(words, start, end)
         halves = [(start, middle), (middle, end)]
         chosen = np.array([(first <= places) & (places < last) for first, last in halves])
-        effects = (
-            trials.whole - trials.without(chosen) if by_removal else trials.alone(chosen) - empty
-        )
+        if by_removal:
+            effects = full - (yield from evaluator.without(chosen))
+        else:
+            effects = (yield from evaluator.alone(chosen)) - empty
         scale = max(scale, *np.abs(effects), 1e-9)
         for (first, last), effect, share in zip(
             halves, effects, _shared(value, effects), strict=True

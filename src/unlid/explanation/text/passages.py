@@ -6,8 +6,8 @@ from itertools import groupby
 import numpy as np
 
 from unlid.estimates import Flags
-from unlid.explanation.result import NOTICEABLE_RATIO
 from unlid.explanation.text.result import Change, TextExplanation
+from unlid.explanation.view import strengths
 from unlid.files.texts import sides
 from unlid.report.numbers import signed
 from unlid.report.passages import Passage, Run, Style, excerpt
@@ -20,20 +20,17 @@ _Look = tuple[float, Style, str]  # A run's strength, style and hint.
 
 def highlighted(result: TextExplanation, *, features: bool, scores: bool) -> list[Run]:
     """Tinted by the features' influence, and elsewhere by the words' scores."""
-    values = [score for *_, score in result.word_scores] * scores
-    values += [each.influence for each in result.features] * features
-    # Where nothing matters, the strongest of the nothings must not be painted in full colour.
-    full = max(*map(abs, values), 4 * np.log(NOTICEABLE_RATIO))
+    listed = result.features * features
+    values = [score * scores for *_, score in result.word_scores]
+    tints = strengths([*(feature.influence for feature in listed), *values])
     looks: list[_Look] = [
-        (score / full, "plain", signed(score))
-        if scores and abs(score) > _FAINT * full
-        else (0, "plain", "")
-        for *_, score in result.word_scores
+        (tint, "plain", signed(score)) if abs(tint) > _FAINT else (0, "plain", "")
+        for score, tint in zip(values, tints[len(listed) :], strict=True)
     ]
-    for place, each in enumerate(result.features * features, 1):
-        style: Style = "plain" if each.meaning == "neutral" else "outlined"
-        for word in np.flatnonzero(result.words.within(each.spans)):
-            looks[word] = (each.influence / full, style, f"{place}: {signed(each.influence)}")
+    for place, feature in enumerate(listed):
+        style: Style = "plain" if feature.meaning == "neutral" else "outlined"
+        for word in np.flatnonzero(result.words.within(feature.spans)):
+            looks[word] = (tints[place], style, f"{place + 1}: {signed(feature.influence)}")
     return list(_runs(result, looks))
 
 
@@ -58,7 +55,8 @@ def alone(result: TextExplanation, chosen: Flags) -> list[Run]:
 
 
 def without(result: TextExplanation, chosen: Flags) -> list[Run]:
-    words, is_replaced = result.words, result.settings.perturbation == "replace"
+    words = result.words
+    is_replaced = result.fills and result.settings.perturbation not in ("mask", "blank")
     fills = np.array(result.fills if is_replaced else [""] * len(words), dtype=object)
     stretches = words.stretches(np.flatnonzero(chosen)) if chosen.any() else ()
     changes = [(*each, " ".join(filter(None, fills[words.within([each])]))) for each in stretches]

@@ -11,22 +11,24 @@ from unlid.explanation.result import ClassScore, Explanation, Feature
 from unlid.explanation.text.variants import Variants
 from unlid.explanation.text.words import Words
 from unlid.files.texts import Span, Text, from_sides, joined, sides
-from unlid.report.blocks import Report
 from unlid.report.result import Result
 
 FeatureKind = Literal["words", "phrases", "sentences", "parts-of-speech", "clusters"]
-Perturbation = Literal["remove", "mask", "replace"]
 Change = tuple[int, int, str]  # A stretch of the text, and what stands in its place.
 
 
 @dataclass(frozen=True)
 class Part:
+    """Some words of the text: their `name`, and their `spans` of characters."""
+
     name: str
     spans: tuple[Span, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class TextFeature(Feature):
+    """A `Feature` with the `spans` of characters that it covers."""
+
     spans: tuple[Span, ...]
 
     def __repr__(self) -> str:
@@ -38,35 +40,60 @@ class TextFeature(Feature):
 
 @dataclass(frozen=True)
 class Swap:
-    """What the model answered when identity terms were exchanged."""
+    """What the model answered when identity terms were exchanged.
 
-    topic: str  # Such as "gender".
+    Attributes:
+        topic, changes: Such as "gender"; and each (start, end, new text).
+        probability, says, flips: The target's probability then, the answer, and whether it is new.
+    """
+
+    topic: str
     changes: tuple[Change, ...]
-    probability: float  # The target's.
+    probability: float
     says: ClassScore
-    flips: bool  # Whether the answer is another one.
+    flips: bool
 
 
 @dataclass(frozen=True)
 class IdentityCheck:
-    swaps: tuple[Swap, ...]  # Those that change the answer first, then the largest moves.
+    """The `swaps`, with those that change the answer or move it most first, and their `passes`."""
+
+    swaps: tuple[Swap, ...]
     passes: int
 
 
 @dataclass(frozen=True)
 class Settings:
+    """How a text was explained.
+
+    Attributes:
+        features, effort, replacer: As they were asked for.
+        perturbation: Its name. "blank" also masks the words around those that are shown alone.
+        search: "gradients", "removals" or "halving".
+        search_precision, device: Those of a function are not known.
+    """
+
     features: FeatureKind
-    perturbation: Perturbation | Literal["blank"]  # Which masks the words around lone ones too.
+    perturbation: str
     effort: str
-    search: str  # "gradients", "removals" or "halving"
-    search_precision: str | None  # A function's is not known.
+    search: str
+    search_precision: str | None
     device: str | None
     replacer: str | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TextExplanation(Explanation, Result):
-    """Offsets count characters of `text`. Those of `pair` follow on, after one for a line break."""
+    """An `Explanation` of a text.
+
+    Attributes:
+        text, pair: Offsets count through `text`, a line break, and the second text if there is one.
+        features: Those that were measured, with the strongest evidence for the target first.
+        parts: The features, then the rest of the text. Statements give places in this.
+        word_scores: (start, end, attribution) for each word that the model read.
+        fills: What each word leaves when it is taken away. There are none for removal.
+        unread, identity, settings: Spans past the model's limit; the swaps; and how it was made.
+    """
 
     kind: ClassVar[str] = "text-explanation"
     format: ClassVar[int] = 1
@@ -75,25 +102,23 @@ class TextExplanation(Explanation, Result):
     settings: Settings
     text: str
     pair: str | None
-    features: tuple[TextFeature, ...]  # Those that were measured, the strongest evidence first.
-    parts: tuple[Part, ...]  # The features, then the rest of the text. Statements index these.
-    word_scores: tuple[tuple[int, int, float], ...]  # For each word that the model read.
-    fills: tuple[str, ...]  # What each word leaves when it is taken away. None, for removal.
-    unread: tuple[Span, ...]  # Past the model's limit.
+    features: tuple[TextFeature, ...]
+    parts: tuple[Part, ...]
+    word_scores: tuple[tuple[int, int, float], ...]
+    fills: tuple[str, ...]
+    unread: tuple[Span, ...]
     identity: IdentityCheck | None
 
     def __post_init__(self) -> None:
         """A saved result may have been edited."""
-        statements = filter(None, [self.checks.enough, self.checks.decisive] if self.checks else [])
-        cited = {0}.union(*(each.features for each in statements))
         edges = [
             0,
             *(edge for *span, _ in self.word_scores for edge in span),
             len(joined(self.input)),
         ]
         if (
-            not cited <= set(range(len(self.parts)))
-            or not {0, *self.misleading} <= set(range(min(len(self.features), len(self.parts))))
+            not self._cited() <= set(range(len(self.parts)))
+            or not {0, *self.misleading} <= set(range(len(self.features)))
             or edges != sorted(edges)
             or not self.word_scores
             or len(self.fills) not in (0, len(self.word_scores))
@@ -110,21 +135,16 @@ class TextExplanation(Explanation, Result):
 
     def without(self, spans: Sequence[Span]) -> Text:
         """The text that the model is given when these words are taken away."""
-        return Variants(self.words, self.fills).text(~self.words.within(spans))
+        return Variants(self.words, self.fills).variant(~self.words.within(spans))
 
     def alone(self, spans: Sequence[Span]) -> Text:
         """The text that the model is given when these words are shown alone."""
-        fills = self.fills if self.settings.perturbation == "blank" else ()
-        return Variants(self.words, fills).text(self.words.within(spans))
+        variants = Variants(self.words, self.fills, self.settings.perturbation == "blank")
+        return variants.variant(self.words.within(spans), "background")
 
     def swapped(self, swap: Swap) -> Text:
         """The text that the model was given for this swap."""
         return changed(self.input, swap.changes)
-
-    def report(self) -> Report:
-        from unlid.explanation.text.view import report
-
-        return report(self)
 
 
 def changed(text: Text, changes: Sequence[Change]) -> Text:

@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import regex
 
-from unlid.explanation.result import ClassScore
+from unlid.explanation.core.engine import Steps
+from unlid.explanation.core.evaluator import Evaluator
 from unlid.explanation.targets.classes import ClassTarget
+from unlid.explanation.targets.figures import class_score
 from unlid.explanation.text.result import Change, IdentityCheck, Swap, changed
 from unlid.explanation.text.terms import OWN, Topic
+from unlid.explanation.text.variants import Variants
 from unlid.explanation.text.words import Words
 from unlid.files.words import LETTER
-from unlid.models.text.runner import TextRunner
+from unlid.models.labels import Labels
 
 _CONTEXT = 30  # Characters
 _ALSO_OF_THINGS = frozenset(
@@ -35,26 +38,19 @@ _OPENS_SENTENCE = regex.compile(r"(?:^|[.!?\n])\W*$")
 
 
 def check_identity(
-    reading: TextRunner, question: ClassTarget, words: Words, topics: Sequence[Topic]
-) -> IdentityCheck:
-    found = exchanges(words, topics)
-    spent, before, swaps = reading.passes, reading.original, []
-    texts = [changed(words.text, each) for each in found]
-    for (changes, topic), after in zip(
-        found.items(), reading.log_probabilities(texts) if texts else [], strict=True
-    ):
-        answer = int(after.argmax())
-        flips = question.flips(before, after)
-        says = ClassScore.of(answer, reading.labels[answer], after)
-        swaps.append(Swap(topic, changes, float(np.exp(after[question.target])), says, flips))
-    start = np.exp(before[question.target])
-    swaps.sort(key=lambda each: (not each.flips, -abs(each.probability - start)))
-    return IdentityCheck(tuple(swaps), reading.passes - spent)
-
-
-def exchanges(words: Words, topics: Sequence[Topic]) -> dict[tuple[Change, ...], str]:
-    """Each way to exchange the text's terms, with the name of its topic."""
-    return {changes: each.name for each in topics for changes in _exchanges(words, each)}
+    evaluator: Evaluator[Variants], target: ClassTarget, labels: Labels, topics: Sequence[Topic]
+) -> Steps[IdentityCheck]:
+    words, engine = evaluator.features.words, evaluator.engine
+    found = {changes: topic.name for topic in topics for changes in _exchanges(words, topic)}
+    spent, before, swaps = engine.passes, engine.original, []
+    texts = [changed(words.text, changes) for changes in found]
+    outputs = yield from engine.outputs(evaluator.model, texts)
+    for (changes, topic), after in zip(found.items(), outputs, strict=True):
+        says, flips = class_score(int(after.argmax()), labels, after), target.flips(before, after)
+        swaps.append(Swap(topic, changes, float(np.exp(after[target.index])), says, flips))
+    start = np.exp(before[target.index])
+    swaps.sort(key=lambda swap: (not swap.flips, -abs(swap.probability - start)))
+    return IdentityCheck(tuple(swaps), engine.passes - spent)
 
 
 def _exchanges(words: Words, topic: Topic) -> Iterator[tuple[Change, ...]]:

@@ -11,6 +11,7 @@ from unlid.explanation.view import Narrator, Vocabulary, capitalised, quoted, ti
 from unlid.report.blocks import Block, Column, Facts, Paragraph, Report, Section, Table, Tag
 from unlid.report.numbers import listing, percent, signed
 from unlid.report.passages import Passage, Passages, Run
+from unlid.report.result import view
 
 _NOUNS: dict[FeatureKind, str] = {
     "words": "word",
@@ -36,6 +37,7 @@ _NAMED = 5
 _SWAP_ROWS = 10
 
 
+@view.register
 def report(result: TextExplanation) -> Report:
     narrator, checks = Narrator(result, result.features, _vocabulary(result)), result.checks
     identity, summary = result.identity, narrator.summary()
@@ -71,7 +73,7 @@ def _vocabulary(result: TextExplanation) -> Vocabulary:
         rest = [f"{len(indices) - most} more"] * (len(shown) < len(indices))
         return listing([*(form.format(each.name) for each in parts), *rest])
 
-    removing, removed, removal = _VERBS[result.settings.perturbation]
+    removing, removed, removal = _VERBS.get(result.settings.perturbation, _VERBS["replace"])
     return Vocabulary("text", noun, removing, removed, removal, name, kind == "parts-of-speech")
 
 

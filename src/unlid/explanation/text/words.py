@@ -7,9 +7,12 @@ from functools import cached_property
 import numpy as np
 import regex
 
+from unlid.errors import InputError
 from unlid.estimates import Flags, Integers
 from unlid.files.texts import Span, Text, joined, sides
 from unlid.files.words import SPACELESS, WORD
+
+MAX_MODELLED_WORDS = 10_000  # Where a second model has to read every word.
 
 _IS_SPACELESS = regex.compile(SPACELESS)
 _PAUSE = regex.compile(r"\p{Terminal_Punctuation}+|[…—–)\]]+|--+")
@@ -42,6 +45,12 @@ class Words:
 
     def __len__(self) -> int:
         return len(self.spans)
+
+    def check_length(self, job: str) -> None:
+        if len(self) > MAX_MODELLED_WORDS:
+            raise InputError(
+                f"{job} takes at most {MAX_MODELLED_WORDS:,} words. Give a shorter text."
+            )
 
     @cached_property
     def whole(self) -> str:

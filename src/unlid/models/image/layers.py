@@ -1,12 +1,13 @@
 """Finding the layers whose outputs are maps over the picture, in any architecture."""
 
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
-from torch import Tensor, nn
+from torch import Tensor, jit, nn
 
 from unlid.errors import InputError, close_names
 
@@ -47,9 +48,11 @@ def watching(
 
     Where `see` returns a tensor, it takes the place of a module's plain tensor output.
     """
-    calls = dict.fromkeys(modules, 0)
+    calls, thread = dict.fromkeys(modules, 0), threading.get_ident()
 
     def hook(name: str, _module: nn.Module, _inputs: Any, output: Any) -> Tensor | None:
+        if threading.get_ident() != thread:  # The user is running the module too.
+            return None
         calls[name] += 1
         tensor = _first_tensor(output)
         replacement = None if tensor is None else see(name, calls[name] - 1, tensor)
@@ -76,7 +79,7 @@ class LayerIndex:
         modules = {
             name: module
             for name, module in model.named_modules()
-            if name and not hasattr(module, "_c")  # TorchScript takes no hooks.
+            if name and not isinstance(module, jit.ScriptModule)  # TorchScript takes no hooks.
         }
         seen: list[tuple[str, int, tuple[int, ...]]] = []
         with watching(modules, lambda name, call, out: seen.append((name, call, out.shape))):
@@ -85,16 +88,11 @@ class LayerIndex:
             (shape[-2], shape[-1]) for name, _, shape in seen if _resamples(modules[name], shape)
         ]
         grids = _possible_grids(convolved, size)
-        self._outline = _outline(model)
         self.layers = [
             Layer(name, call, _kind(modules[name]), *reading)
             for name, call, shape in seen
             if (reading := _read_shape(shape, grids))
         ]
-
-    def describes(self, model: nn.Module) -> bool:
-        """Whether the model still has the parts that it had."""
-        return self._outline == _outline(model)
 
     def stages(self, count: int) -> list[Layer]:
         """The outputs at the last `count` resolutions, or for a ViT evenly spaced blocks."""
@@ -155,10 +153,6 @@ class LayerIndex:
         outermost = min((parent.count(".") for parent in runs if len(runs[parent]) > 1), default=0)
         near = [run for parent, run in runs.items() if parent.count(".") <= outermost]
         return max(near, key=len, default=[])
-
-
-def _outline(model: nn.Module) -> list[tuple[str, int]]:
-    return [(name, id(module)) for name, module in model.named_modules()]
 
 
 def _kind(module: nn.Module) -> str:

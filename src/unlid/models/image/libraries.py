@@ -50,8 +50,10 @@ def from_torchvision(name: str) -> Source:
     fix = f"On a connected machine, save {weights.url} in ~/.cache/torch/hub/checkpoints here."
     with blamed_on(f"The weights of {name} could not be downloaded", fix):
         weights.get_state_dict(weights_only=True, check_hash=True)  # Proves it holds only tensors.
+    with pretrained.keeping_seed():
+        module = models.get_model(short, weights=weights).float().eval()
     return Source(
-        models.get_model(short, weights=weights).eval(),
+        module,
         f"torchvision/{short}",
         revision=weights.name,
         preprocessing=Preprocessing(weights.transforms()),
@@ -90,7 +92,7 @@ def _load_timm(folder: Path) -> Any:
     import timm
 
     with _Uninitialised():
-        return timm.create_model(f"local-dir:{folder}", pretrained=True)
+        return timm.create_model(f"local-dir:{folder}", pretrained=True).float()
 
 
 class _Uninitialised(TorchFunctionMode):

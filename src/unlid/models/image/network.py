@@ -1,191 +1,150 @@
-"""A torch module as unlid runs it: the stock model once a picture, and fast copies after that."""
+"""A torch module of pictures: the original once a photo, and fast copies for its variants."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
 
-from unlid.models.heads import find_scores
+from unlid.models.heads import find_scores, in_unit_range, to_array
 from unlid.models.image.layers import Layer, LayerIndex, watching
-from unlid.models.pytorch.copies import (
-    ROUGH_TOLERANCE,
-    fold_batch_norm,
-    private_copy,
-    quick_precision,
-)
-from unlid.models.pytorch.running import best_device, evaluating, first_weight, repeatable
+from unlid.models.pytorch import copies
+from unlid.models.pytorch.network import Backward, Network, first_weight, gradient_seed
+from unlid.models.pytorch.running import best_device, repeatable
 
-# How far a copy's scores may stray from the stock model's, as a share of the largest score.
+# How far a copy's scores may stray from the original's, as a share of the largest score.
 _EXACT_TOLERANCE = 2e-5
 _DEVICE_TOLERANCE = 1e-4
-
-
-@dataclass
-class _Memory:
-    """What was worked out about one module for one input shape and device. None: use the stock."""
-
-    layer_index: LayerIndex | None = None
-    copies: dict[str, nn.Module | None] = field(default_factory=dict)
-
-
-_memories: WeakKeyDictionary[nn.Module, dict[object, _Memory]] = WeakKeyDictionary()
+_LOG_TOLERANCE = 1e-3  # For the logarithms of probabilities, where a sure class hides the rest.
 
 
 @dataclass(frozen=True)
-class Trace:
-    """One batch's scores, and the maps of some layers with a goal's gradients for them."""
+class _Shape:
+    """What is known of one input shape: a sample, and which copies repeat its scores."""
 
+    layer_index: LayerIndex
+    sample: Tensor
     scores: Tensor
-    maps: list[Tensor]
-    gradients: list[Tensor]
+    agrees: dict[torch.dtype | None, bool] = field(default_factory=dict)
 
 
-class ImageNetwork:
-    """Runs one module on one picture's variants. `look` comes first, and checks the copies."""
+class ImageNetwork(Network):
+    """Every method takes a batch. All shapes of batch share the same two copies."""
 
     def __init__(
         self,
         module: nn.Module,
-        inputs: Tensor,
         device: torch.device | None = None,
         classes: int | None = None,
         *,
         frozen: bool = False,
     ) -> None:
-        """`frozen` says that nobody else holds the module, so it cannot change between calls."""
-        self._stock = module
-        self._inputs = inputs[None]
+        super().__init__(module, device or best_device(first_weight(module).device), frozen=frozen)
         self._classes = classes
-        self._frozen = frozen
-        self._device = device or best_device(first_weight(module).device)
-        key = (inputs.shape, self._device)
-        self._memory = _memories.setdefault(module, {}).setdefault(key, _Memory())
-        self._stock_scores = torch.empty(0)
-        self._checked = False
-        self.may_round = True  # Whether rough scores may come from a 16-bit copy.
 
-    def layer_index(self) -> LayerIndex:
-        memory = self._memory
-        if memory.layer_index is None or not memory.layer_index.describes(self._stock):
-            size = (self._inputs.shape[2], self._inputs.shape[3])
-            memory.layer_index = LayerIndex(
-                self._stock, lambda: self._run(self._stock, self._inputs), size
-            )
-        return memory.layer_index
+    def layer_index(self, batch: Tensor) -> LayerIndex:
+        return self._shape(batch).layer_index
 
-    def look(self, layers: Sequence[Layer]) -> tuple[Tensor, dict[Layer, Tensor]]:
-        """The stock model's scores for the picture, and those layers' maps."""
-        with _recording(self._stock, layers, lambda output: output.clone()) as outputs:
-            self._stock_scores = self._run(self._stock, self._inputs)
-        return self._stock_scores, {each: each.as_map(outputs[each])[0].float() for each in layers}
+    def predict(self, batch: Tensor, layers: Sequence[Layer]) -> tuple[Tensor, dict[Layer, Tensor]]:
+        """The original's scores, and those layers' feature maps for the first picture."""
+        with self._recording(self.original, layers, Tensor.clone) as outputs:
+            scores = self._run(self.original, batch)
+        return scores, {layer: layer.as_map(outputs[layer])[0].float() for layer in layers}
 
-    def scores(self, batch: Tensor, *, rough: bool = False) -> Tensor:
-        """Rows × classes. Rough scores may guide a search, and are never to be shown."""
-        return self._run(self._rough() if rough else self._exact(), batch)
+    def scores(self, batch: Tensor, *, low_precision: bool) -> Tensor:
+        return self._run(self.module_for(batch, low_precision=low_precision), batch)
 
     def trace(
-        self, batch: Tensor, layers: Sequence[Layer], goal: Callable[[Tensor], Tensor] | None
-    ) -> Trace:
-        """Rough maps, and the gradients of `goal(scores)` back as far as the first layer."""
+        self,
+        batch: Tensor,
+        layers: Sequence[Layer],
+        backward: Backward | None,
+        *,
+        low_precision: bool,
+    ) -> tuple[Tensor, list[Tensor]]:
+        """The scores, and each layer's feature maps; or with `backward`, their gradients."""
+        module = self.module_for(batch, low_precision=low_precision)
+        tap = Tensor.requires_grad_ if backward else lambda output: output
+        with self._recording(module, layers, tap) as outputs:
+            scores = self._run(module, batch, gradients=backward is not None)
+        found: Sequence[Tensor] = [outputs[layer] for layer in layers]
+        if backward:
+            with repeatable(scores.device):
+                seed = gradient_seed(scores, backward)
+                found = torch.autograd.grad(scores, found, seed, materialize_grads=True)
+        return scores.detach(), [*map(Layer.as_map, layers, found)]
 
-        def tap(output: Tensor) -> Tensor:
-            return output.requires_grad_() if goal else output
+    def module_for(self, batch: Tensor, *, low_precision: bool = False) -> nn.Module:
+        """The fastest of the original and its copies that repeats the original's scores."""
+        shape = self._shape(batch)
 
-        module = self._rough()
-        with _recording(module, layers, tap) as outputs:
-            scores = self._run(module, batch, gradients=goal is not None)
-        tapped = [outputs[layer] for layer in layers]
-        gradients: Sequence[Tensor] = ()
-        if goal:
-            with torch.enable_grad(), repeatable(scores.device):
-                gradients = torch.autograd.grad(goal(scores).sum(), tapped, materialize_grads=True)
-        return Trace(
-            scores.detach(),
-            [layer.as_map(each.detach()) for layer, each in zip(layers, tapped, strict=True)],
-            [layer.as_map(each) for layer, each in zip(layers, gradients, strict=False)],
-        )
+        def fold(private: nn.Module) -> None:
+            copies.fold_batch_norm(private, lambda: self._run(private, shape.sample))
 
-    @property
-    def device(self) -> torch.device:
-        """Where the variants run. That is where the stock model lies, if it has no copy."""
-        return first_weight(self._exact()).device
+        exact = self._checked(self._copy(self.original, None, fold), None, shape)
+        if exact is None:
+            return self.original
+        dtype = copies.quick_precision(self._device) if low_precision else None
+        quick = self._checked(self._copy(exact, dtype, None), dtype, shape) if dtype else None
+        return exact if quick is None else quick
 
-    @property
-    def search_precision(self) -> str:
-        return str(first_weight(self._rough()).dtype).removeprefix("torch.")
+    def _shape(self, batch: Tensor) -> _Shape:
+        def inspect() -> _Shape:
+            sample, scores = batch[:1].clone(), list[Tensor]()
+            index = LayerIndex(
+                self.original,
+                lambda: scores.append(self._run(self.original, sample)),
+                (batch.shape[2], batch.shape[3]),
+            )
+            return _Shape(index, sample, scores[0])
 
-    def _exact(self) -> nn.Module:
-        copies = self._memory.copies
-        if not self._checked and not self._frozen:
-            # The user may have trained or edited the module since the copies were made.
-            known = copies.get("exact")
-            if known is not None and not self._agrees(known, _EXACT_TOLERANCE):
-                copies.clear()
-        self._checked = True
-        if "exact" not in copies:
-            copies["exact"] = self._copy(self._stock, None, _EXACT_TOLERANCE)
-        return _or_else(copies["exact"], self._stock)
+        with self.lock:
+            return self._cache.shapes.get((batch.shape[1:], self._device, self._classes), inspect)
 
-    def _rough(self) -> nn.Module:
-        exact, copies = self._exact(), self._memory.copies
-        if exact is self._stock or not self.may_round:
-            return exact
-        if "rough" not in copies:
-            dtype = quick_precision(self._device)
-            copies["rough"] = self._copy(exact, dtype, ROUGH_TOLERANCE) if dtype else None
-        return _or_else(copies["rough"], exact)
-
-    def _copy(
-        self, module: nn.Module, dtype: torch.dtype | None, tolerance: float
+    def _checked(
+        self, private: nn.Module | None, dtype: torch.dtype | None, shape: _Shape
     ) -> nn.Module | None:
-        with suppress(Exception):  # Any module may resist copying; the stock model always works.
-            private = private_copy(module, self._device, dtype)
-            if module is self._stock:
-                fold_batch_norm(private, lambda: self._run(private, self._inputs))
-            if self._agrees(private, tolerance):
-                return private
-        return None
-
-    def _agrees(self, private: nn.Module, tolerance: float) -> bool:
-        own, stock = self._run(private, self._inputs), self._stock_scores
-        if own.device != stock.device:
-            tolerance = max(tolerance, _DEVICE_TOLERANCE)
-        if own.shape != stock.shape:
-            return False
-        return bool((own.to(stock) - stock).abs().max() <= tolerance * stock.abs().max())
+        with self.lock:
+            if private is not None and dtype not in shape.agrees:
+                agrees = False
+                with suppress(Exception):  # A copy may fail in any way.
+                    agrees = _agree(self._run(private, shape.sample), shape.scores, dtype)
+                shape.agrees[dtype] = agrees
+            return private if shape.agrees.get(dtype) else None
 
     def _run(self, module: nn.Module, batch: Tensor, *, gradients: bool = False) -> Tensor:
-        is_stock = module is self._stock
         weight = first_weight(module)
-        layout = torch.contiguous_format if is_stock else torch.channels_last
+        layout = torch.contiguous_format if module is self.original else torch.channels_last
         batch = batch.to(weight.device, weight.dtype, copy=True, memory_format=layout)
-        with (
-            torch.set_grad_enabled(gradients),
-            evaluating(module) if is_stock else nullcontext(),
-            repeatable(weight.device),
-        ):
-            return find_scores(module(batch), len(batch), self._classes)
+        with self._running(module, gradients=gradients):
+            return torch.as_tensor(find_scores(module(batch), len(batch), self._classes))
+
+    @contextmanager
+    def _recording(
+        self, module: nn.Module, layers: Sequence[Layer], keep: Callable[[Tensor], Tensor]
+    ) -> Iterator[dict[Layer, Tensor]]:
+        outputs: dict[Layer, Tensor] = {}
+        wanted = {(layer.name, layer.call): layer for layer in layers}
+
+        def see(name: str, call: int, output: Tensor) -> Tensor | None:
+            if (name, call) not in wanted:
+                return None
+            kept = outputs[wanted[name, call]] = keep(output)
+            return output.clone() if kept is output else None  # What follows may work in place.
+
+        modules = {layer.name: module.get_submodule(layer.name) for layer in layers}
+        with self.lock, watching(modules, see):
+            yield outputs
 
 
-def _or_else(module: nn.Module | None, other: nn.Module) -> nn.Module:
-    return other if module is None else module
-
-
-@contextmanager
-def _recording(
-    module: nn.Module, layers: Sequence[Layer], keep: Callable[[Tensor], Tensor]
-) -> Iterator[dict[Layer, Tensor]]:
-    outputs: dict[Layer, Tensor] = {}
-    wanted = {(layer.name, layer.call): layer for layer in layers}
-
-    def see(name: str, call: int, output: Tensor) -> Tensor | None:
-        if (name, call) not in wanted:
-            return None
-        kept = outputs[wanted[name, call]] = keep(output)
-        return output.clone() if kept is output else None  # What follows may work in place.
-
-    with watching({layer.name: module.get_submodule(layer.name) for layer in layers}, see):
-        yield outputs
+def _agree(own: Tensor, original: Tensor, dtype: torch.dtype | None) -> bool:
+    tolerance = _EXACT_TOLERANCE if own.device == original.device else _DEVICE_TOLERANCE
+    if dtype:
+        tolerance = copies.LOW_PRECISION_TOLERANCE
+    elif in_unit_range(to_array(original)) and not torch.allclose(
+        own.to(original), original, rtol=_LOG_TOLERANCE, atol=1e-30
+    ):
+        return False
+    error = (own.to(original) - original).abs().max()
+    return own.shape == original.shape and bool(error <= tolerance * original.abs().max())

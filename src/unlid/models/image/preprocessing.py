@@ -5,7 +5,7 @@ Image transforms move pixels (resize, crop, pad) and then change every colour by
 the model sees. Ramps of grey reveal where in the photo that picture lies.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,10 +13,11 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from unlid.errors import InputError, blamed_on
+from unlid.models.options import Transform
 
-Transform = Callable[[Image.Image], Any]
 Box = tuple[float, float, float, float]
 
 _PROBE_SIZE = (256, 256)
@@ -93,9 +94,9 @@ class Preprocessing:
 
     def _check(self) -> None:
         ramp = Image.radial_gradient("L").crop((0, 0, 200, 160)).convert("RGB")
-        random_state = torch.get_rng_state()
-        repeats = torch.equal(self._apply(ramp).nan_to_num(), self._apply(ramp).nan_to_num())
-        if not (repeats and torch.equal(random_state, torch.get_rng_state())):
+        with _RefusingRandomness():
+            first, second = (self._apply(ramp).nan_to_num() for _ in range(2))
+        if not torch.equal(first, second):
             raise InputError(_AUGMENTED)
         colour = (90, 90, 90) if self._grey else (60, 120, 200)
         expected = self.normalise(Image.new("RGB", (1, 1), colour)).flatten()
@@ -126,6 +127,15 @@ class Preprocessing:
         return _snapped(start), _snapped(start + slope)
 
 
+class _RefusingRandomness(TorchFunctionMode):
+    """Catches a rare random step too. Watching the global generator would see other threads."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func.__name__.startswith(("rand", "uniform", "normal_", "bernoulli", "multinomial")):
+            raise InputError(_AUGMENTED)
+        return func(*args, **(kwargs or {}))
+
+
 def _snapped(share: float) -> float:
     """Ramps place an edge to about half a percent; one that near the border is the border."""
     return float(round(share) if abs(share - round(share)) < 0.006 else round(share, 4))
@@ -144,5 +154,5 @@ def standard_transform(
     size: tuple[int, int], mean: Sequence[float], std: Sequence[float]
 ) -> Transform:
     """Squeeze the whole photo to height × width, scale it to 0..1, and standardise it."""
-    shift, scale = (torch.tensor(list(values))[:, None, None] for values in (mean, std))
+    shift, scale = (torch.tensor(values).float()[:, None, None] for values in (mean, std))
     return lambda photo: (pixel_values(squeezed(photo, size)) / 255 - shift) / scale

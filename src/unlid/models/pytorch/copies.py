@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-ROUGH_TOLERANCE = 0.1  # How far a 16-bit copy's scores may stray, as a share of the largest.
+LOW_PRECISION_TOLERANCE = 0.1  # How far a 16-bit copy's scores stray, as a share of the largest.
 
 
 @torch.no_grad()
@@ -40,9 +40,8 @@ def fold_batch_norm(private: nn.Module, run: Callable[[], object]) -> None:
             norm.bias,
         )
         convolution.requires_grad_(False)
-        replacements[norm] = getattr(
-            norm, "act", nn.Identity()
-        )  # timm's norm holds its activation.
+        # timm's norm holds its activation.
+        replacements[norm] = getattr(norm, "act", nn.Identity())
     for name, module in list(private.named_modules(remove_duplicate=False)):
         if module in replacements:
             private.set_submodule(name, replacements[module])
@@ -74,6 +73,7 @@ def quick_precision(device: torch.device) -> torch.dtype | None:
     """The 16-bit type that this device computes faster than float32, if there is one."""
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else None
+    # Private, but torch 2.9 has no public test for it: the others say whether bfloat16 runs at all.
     if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
         return torch.bfloat16
     return None

@@ -1,32 +1,57 @@
-"""Where and how a module is run, so that its answers repeat and it is left as it came."""
+"""Where and how a module is run, so that its answers repeat and it is left as it came.
 
+Importing this does not import torch, so code that may be handed any model can use it.
+"""
+
+import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
 
-import torch
-from torch import Tensor, nn
+from unlid.overrides import shared_by_threads
+
+if TYPE_CHECKING:
+    import torch
+
+
+def is_torch(value: object, class_name: str) -> bool:
+    """Whether it is an instance of torch's "Module" or "Tensor", or another of its classes."""
+    return any(
+        base.__name__ == class_name and base.__module__.partition(".")[0] == "torch"
+        for base in type(value).__mro__
+    )
 
 
 @contextmanager
-def plain_torch() -> Iterator[None]:
-    """The caller may have turned off gradients, or full precision, around the call."""
-    with (
-        torch.inference_mode(False),
-        torch.autocast("cpu", enabled=False),
-        torch.autocast("cuda", enabled=False),
-    ):
+def plain_torch(*, no_grad: bool = False) -> Iterator[None]:
+    """Undo any inference mode or autocast that the caller has around the call."""
+    with ExitStack() as modes:
+        if "torch" in sys.modules:  # Otherwise there is nothing to undo.
+            import torch
+
+            modes.enter_context(torch.inference_mode(False))
+            modes.enter_context(torch.autocast("cpu", enabled=False))
+            modes.enter_context(torch.autocast("cuda", enabled=False))
+            modes.enter_context(torch.set_grad_enabled(not no_grad))
         yield
 
 
-def repeatable(device: torch.device) -> AbstractContextManager[object]:
+@shared_by_threads
+def _deterministic_cudnn() -> AbstractContextManager[object]:
+    from torch.backends import cudnn
+
+    return cudnn.flags(True, deterministic=True, allow_tf32=False)
+
+
+def repeatable(device: "torch.device") -> AbstractContextManager[object]:
     """By default cuDNN may sum in any order, and rounds float32 to three digits."""
-    if device.type != "cuda":
-        return nullcontext()
-    return torch.backends.cudnn.flags(True, deterministic=True, allow_tf32=False)
+    return _deterministic_cudnn() if device.type == "cuda" else nullcontext()
 
 
-def best_device(current: torch.device) -> torch.device:
+def best_device(current: "torch.device") -> "torch.device":
     """The accelerator that the model is on, or else any that is present."""
+    import torch
+
     if current.type == "cpu" and torch.cuda.is_available():
         return torch.device("cuda")
     if current.type == "cpu" and torch.backends.mps.is_available():
@@ -34,18 +59,14 @@ def best_device(current: torch.device) -> torch.device:
     return current
 
 
-def first_weight(module: nn.Module) -> Tensor:
-    return next((each for each in module.parameters() if each.is_floating_point()), torch.empty(0))
-
-
 @contextmanager
-def evaluating(module: nn.Module) -> Iterator[None]:
+def evaluating(module: Any) -> Iterator[None]:
     """Eval mode for a while. Each part gets its own mode back: users freeze parts of a model."""
-    training = [each for each in module.modules() if getattr(each, "training", False)]
-    for each in training:
-        each.training = False
+    training = [part for part in module.modules() if getattr(part, "training", False)]
+    for part in training:
+        part.training = False
     try:
         yield
     finally:
-        for each in training:
-            each.training = True
+        for part in training:
+            part.training = True

@@ -4,13 +4,11 @@ import json
 import os
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch import nn
 
 from unlid.errors import InputError, blamed_on
 from unlid.models import pretrained
@@ -18,29 +16,32 @@ from unlid.models.hub import fetch
 from unlid.models.labels import Labels
 from unlid.models.loading import find_model, published_name
 from unlid.models.options import ModelOptions
-from unlid.models.pytorch.running import best_device
+from unlid.models.pytorch.running import best_device, is_torch
 from unlid.models.source import Source
 from unlid.models.text.next_word import NextWordModel, from_next_word_model
+from unlid.models.text.runner import TextRunner
 
 _TASK: pretrained.Task = "SequenceClassification"
 _TOKENIZER_FILES = ["*.json", "*.txt", "*.model", "*.codes"]
 _SQUASHED = "The model gives scores, not probabilities. Those shown are its scores' {}."
 
 
-def load_text_model(model: object, options: ModelOptions) -> tuple[Source, ModelOptions]:
+def load_text_model(model: object, options: ModelOptions) -> TextRunner:
     source, options = find_model(model, options, _from_object, _from_name)
-    if not isinstance(source.model, nn.Module) or not hasattr(source.model, "config"):
-        return source, options
+    if not is_torch(source.model, "Module") or not hasattr(source.model, "config"):
+        return TextRunner(source, options)
     tokenizer = source.tokenizer if options.tokenizer is None else options.tokenizer
     if tokenizer is None:
         tokenizer = getattr(source.model, "name_or_path", "")
     if isinstance(tokenizer, str | os.PathLike):
         tokenizer = load_tokenizer(os.fspath(tokenizer), source.name)
-    return replace(source, tokenizer=tokenizer), options
+    return TextRunner(replace(source, tokenizer=tokenizer), options)
 
 
-def load_pretrained(name: str, task: pretrained.Task, device: torch.device | None) -> Source:
+def load_pretrained(name: str, task: pretrained.Task, device: Any) -> Source:
     """A transformers model in a folder or on the Hub."""
+    import torch
+
     folder, name, revision = model_folder(name, task)
     with pretrained.loading_weights(folder, name):
         module = pretrained.load_transformer(folder, name, task)
@@ -88,8 +89,7 @@ def load_tokenizer(place: str, name: str) -> Any:
     raise InputError(f"{problem}. {fix}")
 
 
-@lru_cache(maxsize=3)
-def _from_name(name: str, _stamp: object, device: torch.device | None) -> Source:
+def _from_name(name: str, device: Any) -> Source:
     if name.lower().endswith(".onnx"):
         raise InputError(
             "unlid runs ONNX files on pictures only. For text, write a function from a list of "
@@ -124,10 +124,10 @@ def _from_object(model: Any) -> Source:
     if hasattr(getattr(model, "config", None), "id2label"):
         return _from_transformer(model)
     name = getattr(model, "__name__", type(model).__name__)
-    if isinstance(model, nn.Module) and any(type(each) is nn.Conv2d for each in model.modules()):
-        if not any(isinstance(each, nn.Embedding | nn.EmbeddingBag) for each in model.modules()):
-            raise pretrained.wrong_kind(name, "ImageClassification", _TASK)
-        return Source(model, name)
+    parts = [*model.modules()] if is_torch(model, "Module") else []
+    has_embeddings = any(is_torch(p, "Embedding") or is_torch(p, "EmbeddingBag") for p in parts)
+    if any(is_torch(part, "Conv2d") for part in parts) and not has_embeddings:
+        raise pretrained.wrong_kind(name, "ImageClassification", _TASK)
     if hasattr(model, "predict_proba") or hasattr(model, "decision_function"):
         return _from_estimator(model, name)
     if callable(model):
@@ -152,12 +152,13 @@ def _from_estimator(estimator: Any, name: str) -> Source:
     labels = Labels.given(classes) if isinstance(classes, np.ndarray) else None
     if not hasattr(estimator, "predict_proba"):
         notes = (_SQUASHED.format("softmax"),)
-        return Source(
-            estimator.decision_function, name, None, None, labels, None, "logits", notes=notes
-        )
+        scorer = estimator.decision_function
+        return Source(scorer, name, labels=labels, outputs="logits", notes=notes)
 
-    def probabilities(texts: list[Any]) -> Any:
-        found = estimator.predict_proba(texts)  # One of several outputs gives an array for each.
-        return np.stack([each[:, -1] for each in found], 1) if isinstance(found, list) else found
+    scorer = partial(_probabilities, estimator)
+    return Source(scorer, name, labels=labels, outputs="probabilities")
 
-    return Source(probabilities, name, labels=labels, outputs="probabilities")
+
+def _probabilities(estimator: Any, texts: list[Any]) -> Any:
+    found = estimator.predict_proba(texts)  # One of several outputs gives an array for each.
+    return np.stack([output[:, -1] for output in found], 1) if isinstance(found, list) else found

@@ -1,14 +1,13 @@
 """A masked language model that proposes other words for those of a text."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import torch
 
 from unlid.files.texts import Span
 from unlid.files.words import other_word
-from unlid.models.loading import stamp
+from unlid.models.loading import load_once
 from unlid.models.text.loading import load_pretrained, load_tokenizer
 from unlid.models.text.tokens import Tokens
 
@@ -21,7 +20,7 @@ _CANDIDATES = 50
 
 class MaskedModel:
     def __init__(self, name: str, device: torch.device | None) -> None:
-        self._module, self._tokens, self.name = _load(name, stamp(name), device)
+        self._module, self._tokens, self.name = load_once(_load, name, device)
 
     def replacements(self, text: str, spans: Sequence[Span]) -> list[str]:
         """For each span, the likeliest other word. Punctuation stays punctuation."""
@@ -56,8 +55,7 @@ class MaskedModel:
         ]
 
 
-@lru_cache(maxsize=1)
-def _load(name: str, _stamp: object, device: torch.device | None) -> tuple[Any, Tokens, str]:
+def _load(name: str, device: torch.device | None) -> tuple[Any, Tokens, str]:
     source: Any = load_pretrained(name, "MaskedLM", device)
     tokenizer = load_tokenizer(source.model.name_or_path, source.name)
     return source.model, Tokens(tokenizer, source.model), source.name

@@ -1,111 +1,98 @@
 """The one interface through which explanations reach a text classifier."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
 
 from unlid.errors import blamed_on
+from unlid.estimates import Floats, Integers
 from unlid.files.texts import Text
+from unlid.models import registry
 from unlid.models.classifier import Classifier
-from unlid.models.heads import find_scores
-from unlid.models.labels import Labels
+from unlid.models.heads import find_scores, to_array
 from unlid.models.options import ModelOptions
-from unlid.models.pytorch.running import evaluating
+from unlid.models.pytorch.running import evaluating, is_torch, plain_torch
 from unlid.models.source import Source
-from unlid.models.text.network import TextNetwork, agree
 
-PASSES_PER_GRADIENT = 2  # One forward and one back.
+if TYPE_CHECKING:
+    from unlid.models.text.network import TextNetwork
 
 _FUNCTION_BATCH = 32
 
 
-class TextRunner(Classifier):
-    """A classifier at work on one text and its variants. It runs no text twice."""
+@dataclass(frozen=True)
+class TextPrediction:
+    """A text's raw `scores`, and the log-probabilities of it and of any other text that was run."""
 
-    def __init__(
-        self, source: Source, options: ModelOptions, text: Text, *, searches: bool = True
-    ) -> None:
-        """One that `searches` makes a quicker copy of the model, for its rough scores."""
-        self.source, self.text = source, text
-        self.passes = 0
+    scores: Floats
+    outputs: dict[Text, Floats]
+    passes: int
+    low_precision: bool  # Whether a 16-bit copy is quicker here, and agrees on this text.
+
+
+class TextRunner(Classifier):
+    """Runs a transformers model or a function on texts. Only the first needs torch."""
+
+    def __init__(self, source: Source, options: ModelOptions) -> None:
+        super().__init__(source, options)
         self.network: TextNetwork | None = None
         if source.tokenizer is not None:
-            self.network = TextNetwork(source.model, source.tokenizer, options.torch_device)
-        self._known: dict[tuple[Text, bool], Tensor] = {}
-        self._own = self._scores([text])
-        labels = source.labels if options.labels is None else Labels.given(options.labels)
-        nothing = "" if isinstance(text, str) else ("", "")
-        super().__init__(source, options, labels, self._own, lambda: self._scores([nothing]))
-        if self.network and searches:
-            self.passes += self.network.try_rounding(text, self._own)
+            from unlid.models.text import network
 
-    def forget(self) -> None:
-        self._known.clear()
+            self.network = network.TextNetwork(
+                source.model, source.tokenizer, options.torch_device, frozen=source.frozen
+            )
 
-    def log_probabilities(self, texts: Sequence[Text], rough: bool = False) -> NDArray[np.float64]:
-        """Rows × classes. Rough ones may guide a search, and are never to be shown."""
-        rough = rough and self.network is not None and self.network.rounds
-        return self.head.log_probabilities(self._scores(texts, rough)).numpy()
+    def predict(self, text: Text) -> TextPrediction:
+        empty = "" if isinstance(text, str) else ("", "")
+        scores = {text: self._scores([text])}
+        self._read(scores[text], lambda: scores.setdefault(empty, self._scores([empty])))
+        passes, agrees = len(scores), False
+        if self.network and self.network.quick_dtype:
+            passes += 1
+            with suppress(Exception):  # A copy may fail in any way.
+                agrees = self.network.agree(self._scores([text], True), scores[text])
+        outputs = {key: self.head.log_probabilities(row)[0] for key, row in scores.items()}
+        return TextPrediction(scores[text], outputs, passes, agrees)
 
-    def first_gradients(
-        self, words: NDArray[np.int64], levels: Sequence[float], goal: Callable[[Tensor], Tensor]
-    ) -> NDArray[np.float64] | None:
-        """Those of the text itself, from the level 1 on; or None where the model gives none."""
-        if self.network and self.network.has_gates:
-            # A model may fail on the gates, ignore them, or lose its own mask to them.
-            with suppress(Exception):
-                scores, gradients = self._gradients(self.text, words, levels, goal)
-                if agree(scores[:1], self._own) and gradients.any():
-                    return gradients
-        return None
+    def outputs(self, texts: Sequence[Text], low_precision: bool = False) -> Floats:
+        """Log-probabilities. The texts of a study share many variants, which are run once."""
+        rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+        outputs = self.head.log_probabilities(self._scores([*rows], low_precision))
+        return outputs[[rows[text] for text in texts]]
+
+    def low_precision_outputs(self, texts: Sequence[Text]) -> Floats:
+        return self.outputs(texts, low_precision=True)
 
     def gradients(
-        self, text: Text, words: NDArray[np.int64], goal: Callable[[Tensor], Tensor]
-    ) -> NDArray[np.float64]:
-        """For each word, how a goal of the log-probabilities follows the attention paid to it."""
-        return np.asarray(self._gradients(text, words, [1.0], goal)[1][0])
-
-    def _gradients(
         self,
         text: Text,
-        words: NDArray[np.int64],
+        spans: Integers,
         levels: Sequence[float],
-        goal: Callable[[Tensor], Tensor],
-    ) -> tuple[Tensor, NDArray[np.float64]]:
+        gradient: Callable[[Floats], Floats],
+        low_precision: bool,
+    ) -> tuple[Floats, Floats]:
+        """As `TextNetwork.gradients`, given a target's `gradient` for the log-probabilities."""
         assert self.network
-        scores, gradients = self.network.gradients(
-            text, words, levels, lambda scores: goal(self.head.log_probabilities(scores))
-        )
-        self.passes += PASSES_PER_GRADIENT * len(levels)
-        return scores, np.nan_to_num(gradients, posinf=0, neginf=0)
+        backward = partial(self.head.backward, gradient=gradient)
+        return self.network.gradients(text, spans, levels, backward, low_precision)
 
-    def _scores(self, texts: Sequence[Text], rough: bool = False) -> Tensor:
-        new = [each for each in dict.fromkeys(texts) if (each, rough) not in self._known]
-        if new:
-            self._known.update(
-                zip([(each, rough) for each in new], self._run(new, rough), strict=True)
-            )
-            self.passes += len(new)
-        return torch.stack([self._known[each, rough] for each in texts])
-
-    def _run(self, texts: list[Text], rough: bool) -> Tensor:
+    def _scores(self, texts: list[Text], low_precision: bool = False) -> Floats:
         if self.network:
             with blamed_on("The model failed on the text", "Check that the tokenizer is its own."):
-                return self.network.scores(texts, rough=rough)
+                return self.network.scores(texts, low_precision)
         model = self.source.model
-        given = "strings" if isinstance(self.text, str) else "pairs of strings"
+        given = "strings" if isinstance(texts[0], str) else "pairs of strings"
         fix = "A model of text must take such a list, in which a string may be empty."
-        with (
-            blamed_on(f"The model failed on a list of {given}", fix),
-            evaluating(model) if isinstance(model, nn.Module) else nullcontext(),
-            torch.no_grad(),
-        ):
-            starts = range(0, len(texts), _FUNCTION_BATCH)
-            batches = [texts[start : start + _FUNCTION_BATCH] for start in starts]
-            return torch.cat(
-                [find_scores(model(each), len(each)).cpu().double() for each in batches]
-            )
+        starts = range(0, len(texts), _FUNCTION_BATCH)
+        batches = [texts[start : start + _FUNCTION_BATCH] for start in starts]
+        with blamed_on(f"The model failed on a list of {given}", fix), ExitStack() as modes:
+            modes.enter_context(plain_torch(no_grad=True))
+            if is_torch(model, "Module"):
+                modes.enter_context(registry.lock_of(model))
+                modes.enter_context(evaluating(model))
+            return np.concatenate([to_array(find_scores(model(b), len(b))) for b in batches])

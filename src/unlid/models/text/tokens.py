@@ -1,5 +1,6 @@
 """What a tokenizer makes of texts: batches for the model, and where each token came from."""
 
+import threading
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,10 +12,11 @@ from torch import Tensor
 
 from unlid.errors import InputError
 from unlid.files.texts import Span, Text, sides
-from unlid.models.pretrained import quiet_transformers
 
 _BATCH_TOKENS = 2048
 _NO_LIMIT = 8192  # For a model that states none: attention's cost grows with the square.
+
+_lock = threading.Lock()  # A tokenizer keeps each call's truncation as its own state.
 
 
 class Tokens:
@@ -33,7 +35,10 @@ class Tokens:
 
     def encode(self, texts: Sequence[Text], **options: Any) -> Any:
         lists = [texts] if isinstance(texts[0], str) else zip(*texts, strict=True)
-        return self.tokenizer(*map(list, lists), truncation=True, max_length=self.limit, **options)
+        with _lock:
+            return self.tokenizer(
+                *map(list, lists), **{"truncation": True, "max_length": self.limit} | options
+            )
 
     def batches(self, texts: Sequence[Text]) -> Iterator[tuple[list[int], dict[str, Tensor]]]:
         """Texts of like lengths together, with their places in `texts`."""
@@ -81,11 +86,11 @@ class Tokens:
         return [(0, fitting - 1)]
 
     def _count(self, text: Text) -> int:
-        with quiet_transformers():
-            return len(self.tokenizer(*([text] if isinstance(text, str) else text))["input_ids"])
+        whole = self.encode([text], truncation=False, max_length=None, verbose=False)
+        return len(whole["input_ids"][0])
 
 
-def group_ids(tokens: NDArray[np.int64], words: NDArray[np.int64]) -> NDArray[np.int64]:
+def word_ids(tokens: NDArray[np.int64], words: NDArray[np.int64]) -> NDArray[np.int64]:
     """For each token, the word that holds its last character; or else the number of words."""
     found = np.searchsorted(words[:, 0], tokens[:, 1] - 1, side="right") - 1
     inside = (found >= 0) & (tokens[:, 1] > tokens[:, 0]) & (tokens[:, 0] < words[found, 1])

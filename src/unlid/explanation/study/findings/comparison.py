@@ -67,8 +67,10 @@ def _same_classes(ours: Labels, theirs: Labels) -> Integers:
 def _similarity(ours: dict[str, Any], theirs: dict[str, Any]) -> float:
     """The cosine of the words' influences, or the correlation of the places'."""
     if "word" in ours:
-        own = [dict(zip(each["word"], each["influence"], strict=True)) for each in (ours, theirs)]
-        a, b = (np.array([each.get(word, 0) for word in own[0] | own[1]]) for each in own)
+        words = np.unique(ours["word"] + theirs["word"])
+        a, b = (
+            (words[:, None] == row["word"]) @ np.array(row["influence"]) for row in (ours, theirs)
+        )
     else:
         boxes = np.array([ours["box"], theirs["box"]])
         common = np.linspace(boxes[:, :2].max(0), boxes[:, 2:].min(0), _GRID + 2)[1:-1]

@@ -4,11 +4,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
-from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
-from threadpoolctl import threadpool_limits
 
 from unlid.estimates import Floats, Integers
+from unlid.explanation.clustering import kmeans
 from unlid.explanation.study.findings.table import Occurrences, StudyTable
 from unlid.explanation.study.shards import VECTOR_SIZE
 
@@ -50,7 +49,7 @@ def _assigned(table: StudyTable, influence: Floats, seed: int) -> Integers:
         stored = table.shards.table(table.keys[start : start + _CHUNK], ["vectors"])["vectors"]
         found = np.frombuffer(b"".join(stored.to_pylist()), "<f2").reshape(-1, VECTOR_SIZE)
         vectors[table.starts[start] :][: len(found)] = np.nan_to_num(found)
-    # A small class gets more than its share of the say, and strong evidence more than faint.
+    # Small classes are oversampled, and regions are weighted by the size of their influence.
     sizes = np.bincount(table.answers)
     draws = np.random.default_rng(seed).exponential(size=len(vectors))
     chosen = np.argsort(draws * np.sqrt(sizes)[table.answers[table.group_ids]])[:_FITTED_REGIONS]
@@ -71,13 +70,10 @@ def _assigned(table: StudyTable, influence: Floats, seed: int) -> Integers:
 def _centres(
     points: NDArray[np.float32], weights: Floats, count: int, seed: int
 ) -> NDArray[np.float32]:
-    count = min(count, len(np.unique(points[:, 0])))
-    starts = 4 if len(points) * count < 2e6 else 1
-    with threadpool_limits(1, "openmp"):  # Threads would add up in any order.
-        kmeans = KMeans(count, n_init=starts, max_iter=40, random_state=seed % 2**32)
-        centres = normalize(kmeans.fit(points, sample_weight=weights).cluster_centers_)
-    if count > 1:
+    fitted = kmeans(points, count, seed, weights)
+    centres = normalize(fitted.cluster_centers_)
+    if len(centres) > 1:
         groups = fcluster(linkage(centres, "average"), np.sqrt(2 - 2 * _SAME), "distance")
-        masses = np.bincount(kmeans.labels_, weights, count)
+        masses = np.bincount(fitted.labels_, weights, len(centres))
         centres = normalize(((groups == np.unique(groups)[:, None]) * masses) @ centres)
     return np.asarray(centres, np.float32)

@@ -1,4 +1,4 @@
-"""The words and phrases of each text's most influential feature."""
+"""The words and phrases that decide each text."""
 
 from collections import Counter
 
@@ -10,7 +10,7 @@ _COLUMNS = ["word", "influence", "npirp", "strongest_words", "strongest_phrases"
 
 
 def find_terms(table: StudyTable) -> Occurrences:
-    """A term's weight is the feature's nPIR for each time that it is there, which sums to GAI."""
+    """A term's weight is the deciding words' nPIR each time that it is one, which sums to GAI."""
     table.feature_names = table.columns["word"].combine_chunks().flatten()
     known: dict[tuple[str, str], int] = {}
     pieces, item = [], 0
@@ -19,7 +19,8 @@ def find_terms(table: StudyTable) -> Occurrences:
         for words, influence, npirp, own, phrases, npir in zip(
             *batch.to_pydict().values(), strict=True
         ):
-            figures = dict(zip(words, zip(influence, npirp, strict=True), strict=True))
+            # Of a word that is listed twice, the first and stronger is kept.
+            figures = dict([*zip(words, zip(influence, npirp, strict=True), strict=True)][::-1])
             for kind, terms in (("word", own), ("phrase", phrases)):
                 for term, times in Counter(terms).items():
                     pattern = known.setdefault((term, kind), len(known))

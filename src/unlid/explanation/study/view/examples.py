@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image
 
 from unlid.explanation.image.pictures import Backdrop, spotlit
-from unlid.explanation.result import NOTICEABLE_RATIO
 from unlid.explanation.study.result import Example
 from unlid.explanation.text.words import Words
+from unlid.explanation.view import strengths
 from unlid.report.blocks import Block, Claims, Figure
 from unlid.report.numbers import percent, signed
 from unlid.report.passages import Passage, Passages, Run, excerpt
@@ -43,15 +43,16 @@ def verdict(single: Example) -> str:
 
 
 def passage(single: Example, title: str) -> Passage:
-    """Words are tinted by their influence, and the most influential feature is outlined."""
+    """Words are tinted by their influence, and the deciding ones are outlined."""
     text = single.text
     words = Words.of(text, [(0, len(text))])
-    strengths = dict(zip(single.features, _strengths(single), strict=True))
+    features = zip(single.features[::-1], strengths(single.influence)[::-1], strict=True)
+    tints = {word: tint for name, tint in features for word in name.split()}
     runs, done = [], 0
     for (start, end), chosen in zip(
         words.spans.tolist(), words.within(single.strongest), strict=True
     ):
-        strength = strengths.get(text[start:end].lower(), 0.0)
+        strength = tints.get(text[start:end].lower(), 0.0)
         runs += [
             Run(text[done:start]),
             Run(text[start:end], strength, "outlined" if chosen else "plain"),
@@ -60,11 +61,6 @@ def passage(single: Example, title: str) -> Passage:
     return Passage(
         excerpt([each for each in runs if each.text], _TEXT_LENGTH), title, verdict(single)
     )
-
-
-def _strengths(single: Example) -> list[float]:
-    full = max(*map(abs, single.influence), 4 * np.log(NOTICEABLE_RATIO))
-    return [float(each / full) for each in single.influence]
 
 
 def _opened(single: Example) -> tuple[Image.Image, np.ndarray]:
@@ -76,7 +72,7 @@ def _opened(single: Example) -> tuple[Image.Image, np.ndarray]:
 def _regions(single: Example) -> Image.Image:
     photo, regions = _opened(single)
     masks = [regions == at for at in range(len(single.influence))]
-    return Backdrop(photo, (0, 0, 1, 1), _SIDE).regions(masks, _strengths(single))
+    return Backdrop(photo, (0, 0, 1, 1), _SIDE).regions(masks, strengths(single.influence))
 
 
 def _concept(single: Example, concept: str) -> Image.Image:

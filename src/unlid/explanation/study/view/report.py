@@ -5,6 +5,7 @@ from unlid.explanation.study.view import checks, classes
 from unlid.report.blocks import Block, Column, Facts, Paragraph, Report, Section, Table
 from unlid.report.numbers import tenths
 from unlid.report.ranges import worded
+from unlid.report.result import view
 
 _METHOD = {
     "photos": (
@@ -14,23 +15,19 @@ _METHOD = {
         "model has concepts of its own. A class's concepts are ranked by their total influence."
     ),
     "texts": (
-        "A word's influence is the mean of what the answer's log-odds lose without it and gain "
-        "from "
-        "it alone. A text's most influential feature is the smallest tried set of words whose "
-        "removal "
-        "does nearly the most harm. GAI adds up that harm, as nPIR, for each time that a word is "
-        "in "
-        "it; GRI takes off what the word gathers in other classes. “How often” counts the texts "
-        "whose most influential feature holds the word."
+        "A word's influence comes from what the answer's log-odds lose without it and gain from it "
+        "alone. A text's deciding words are its most influential ones. GAI adds up the harm of "
+        "removing them, as nPIR, each time that a word is one of them; GRI takes off what the word "
+        "gathers in other classes. “How often” counts the texts that the word helps to decide."
     ),
 }
 _INTERVALS = (
     "A pattern is specific if it is surely twice as frequent in the class as outside it, and "
-    "shared "
-    "if surely not. Intervals are at 95%, and take the patterns as given."
+    "shared if surely not. Intervals are at 95%, and take the patterns as given."
 )
 
 
+@view.register
 def report(study: Study) -> Report:
     first, medium, is_one = study.models[0], study.medium, len(study.models) == 1
     sections = [] if is_one else [checks.comparison_section(study)]

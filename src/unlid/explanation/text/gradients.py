@@ -1,0 +1,44 @@
+"""Each word's gradient, through gates on the attention that a transformer pays to it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from unlid.estimates import Flags, Floats
+from unlid.explanation.core.engine import PASSES_PER_GRADIENT
+from unlid.explanation.core.evaluator import Evaluator
+from unlid.explanation.text.variants import Variants
+from unlid.models.text.runner import TextPrediction, TextRunner
+
+
+@dataclass(frozen=True)
+class WordGradients:
+    runner: TextRunner
+    prediction: TextPrediction
+    evaluator: Evaluator[Variants]
+
+    def along(self, levels: Sequence[float]) -> Floats | None:
+        """For the whole text, averaged over the gates' levels; None where the model gives none."""
+        if (network := self.runner.network) and network.has_gates:
+            # A model may fail on the gates, ignore them, or lose its own mask to them.
+            with suppress(Exception):
+                scores, found = self._run(np.ones(len(self.evaluator.shares), bool), levels)
+                if network.agree(scores[:1], self.prediction.scores) and found.any():
+                    return np.asarray(found.mean(0))
+        return None
+
+    def without(self, removed: Flags) -> Floats:
+        """For each word that is left, what it adds to the score at the margin."""
+        found = np.zeros(len(removed))
+        found[~removed] = self._run(~removed, [1.0])[1][0]
+        return found
+
+    def _run(self, kept: Flags, levels: Sequence[float]) -> tuple[Floats, Floats]:
+        words, gradient = self.evaluator.features, self.evaluator.target.gradient
+        found = self.runner.gradients(
+            words.variant(kept), words.spans(kept), levels, gradient, self.prediction.low_precision
+        )
+        self.evaluator.engine.passes += PASSES_PER_GRADIENT * len(levels)
+        return found

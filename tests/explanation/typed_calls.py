@@ -1,0 +1,12 @@
+"""mypy checks this file: the overloads of `explain` give each input's own result."""
+
+from typing import assert_type
+
+import unlid
+
+
+def calls() -> None:
+    assert unlid.explain("photo.jpg", effort="quick", regions=4).heatmap.ndim == 2
+    assert_type(unlid.explain(text="A film.", swap=True), unlid.TextExplanation)
+    assert_type(unlid.explain("review.txt", encoding="utf-8"), unlid.TextExplanation)
+    assert_type(unlid.explain("photo.jpg").finding, str)
