@@ -36,10 +36,10 @@ model = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=2).ev
 transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
 tuned = [*model.layer4.parameters(), *model.fc.parameters()]
 model.requires_grad_(False)
-optimiser = torch.optim.Adam([each.requires_grad_() for each in tuned], 3e-4)
+optimiser = torch.optim.Adam([weight.requires_grad_() for weight in tuned], 3e-4)
 for _ in range(30):
     classes = random.integers(2, size=16)
-    photos = [part(each, random.random() < (0.9 if each else 0.02)) for each in classes]
+    photos = [part(label, random.random() < (0.9 if label else 0.02)) for label in classes]
     logits = model(torch.stack([*map(transform, photos)]))
     optimiser.zero_grad()
     torch.nn.functional.cross_entropy(logits, torch.from_numpy(classes)).backward()

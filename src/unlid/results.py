@@ -49,7 +49,7 @@ Saved = (
     | WordPlot
 )
 
-_KINDS: dict[str, type[Saved]] = {each.kind: each for each in get_args(Saved)}
+_KINDS: dict[str, type[Saved]] = {saved.kind: saved for saved in get_args(Saved)}
 
 
 def load(path: str | os.PathLike[str]) -> Saved:

@@ -77,7 +77,7 @@ class Narrator:
     def _reason(self) -> str:
         if not self.leading:
             return f", but no {self.words.feature} stands out as the reason."
-        if len(self.leading) > 4 or sum(self.features[each].share for each in self.leading) > 0.6:
+        if len(self.leading) > 4 or sum(self.features[place].share for place in self.leading) > 0.6:
             return f", on evidence from all over the {self.words.whole}."
         return f", mainly because of {self.words.name(self.leading)}."
 
@@ -94,15 +94,15 @@ class Narrator:
         other = quoted(rival.name, rival.probability)
         if result.probability >= rival.probability:
             return f"The model prefers {target} to {other}{reason}"
-        verdict = (
+        outcome = (
             f"says {other}, not {target}"
             if result.against is None
             else f"prefers {other} to {target}"
         )
-        blame = (
+        misled = (
             f"{capitalised(words.name(result.misleading))} misled it." if result.misleading else ""
         )
-        return f"The model {verdict}. {blame}".strip()
+        return f"The model {outcome}. {misled}".strip()
 
     def summary(self) -> list[str]:
         result, words = self.result, self.words
@@ -196,12 +196,12 @@ class Narrator:
             tones[result.rival.index] = "against"
         bars = [
             Bar(
-                each.name,
-                each.probability,
-                percent(each.probability),
-                tones.get(each.index, "neutral"),
+                score.name,
+                score.probability,
+                percent(score.probability),
+                tones.get(score.index, "neutral"),
             )
-            for each in result.top_classes
+            for score in result.top_classes
         ]
         return Section("", [Shares("Top classes", bars)])
 
@@ -212,7 +212,7 @@ class Narrator:
         def column(
             title: str, field: str, show: Callable[[float], str], detail: bool
         ) -> Column | None:
-            values = [getattr(each, field) for each in self.features]
+            values = [getattr(feature, field) for feature in self.features]
             return None if None in values else Column(title, [*map(show, values)], True, detail)
 
         measured = [
@@ -226,7 +226,7 @@ class Narrator:
             column("nPIR", "npir", signed, True),
             column("nPIRP", "npirp", signed, True),
         ]
-        meanings = Column("Meaning", [self._tag(each.meaning) for each in self.features])
+        meanings = Column("Meaning", [self._tag(feature.meaning) for feature in self.features])
         return [*filter(None, measured), meanings]
 
     def _tag(self, meaning: Meaning) -> Tag:
@@ -241,7 +241,7 @@ class Narrator:
         words = self.words
 
         def chart(title: str, field: str) -> RatioChart:
-            values = [getattr(each, field) for each in self.features]
+            values = [getattr(feature, field) for feature in self.features]
             bars = [
                 Bar(str(place), value, tone=_side_of_one(value))
                 for place, value in enumerate(values, 1)
@@ -277,7 +277,7 @@ class Narrator:
             measure = (
                 f"the chance of {self.target} in a choice between it and {quoted(against.name)}"
             )
-        verdict = (
+        outcome = (
             f"The ranking {'beats' if curves.beats_chance else 'is no better than'} chance. "
             f"A faithful one makes {measure} rise early as the {whole} is put back, "
             "strongest evidence first, and fall early as it is taken away. The gap between the "
@@ -288,7 +288,7 @@ class Narrator:
             chart("Insertion: higher is better", "kept", curves.insertion, curves.random_insertion),
             chart("Deletion: lower is better", "removed", curves.deletion, curves.random_deletion),
         ]
-        return Section("Can it be trusted?", [Paragraph(verdict), Charts(charts)])
+        return Section("Can it be trusted?", [Paragraph(outcome), Charts(charts)])
 
     def model_facts(self) -> list[tuple[str, str]]:
         result, model = self.result, self.result.model

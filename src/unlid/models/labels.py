@@ -95,8 +95,10 @@ class Labels:
         return index
 
     def _suggestion(self, name: str) -> str:
-        shown = {each: names[0] for names in self.synonyms for each in names if ", " not in each}
-        close = dict.fromkeys(shown[each] for each in close_names(_plain(name), shown))
+        shown = {
+            synonym: names[0] for names in self.synonyms for synonym in names if ", " not in synonym
+        }
+        close = dict.fromkeys(shown[synonym] for synonym in close_names(_plain(name), shown))
         if close:
             return f"Close names: {', '.join(close)}."
         first = ", ".join(names[0] for names in self.synonyms[:10])

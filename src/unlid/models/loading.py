@@ -69,10 +69,10 @@ def local_files(path: Path) -> list[Path]:
     """The files that a model at this path is read from."""
     if not os.path.exists(path):  # noqa: PTH110 (a name may be too long for pathlib)
         return []
-    beside = [path.parent / each for each in ("config.json", "preprocessor_config.json")]
+    beside = [path.parent / name for name in ("config.json", "preprocessor_config.json")]
     beside += sorted(path.parent.glob(f"{glob.escape(path.name)}?data"))  # ONNX's large weights.
     files = sorted(path.iterdir()) if path.is_dir() else [path, *beside]
-    return [each for each in files if each.is_file()]
+    return [file for file in files if file.is_file()]
 
 
 def as_path(given: object) -> Path | None:
@@ -86,7 +86,7 @@ def files_of(*arguments: object) -> list[Path]:
 
 
 def _merged(returned: Mapping[str, Any], options: ModelOptions, name: str) -> ModelOptions:
-    known = [each.name for each in fields(options)]
+    known = [field.name for field in fields(options)]
     if unknown := set(returned) - {"model", *known}:
         raise InputError(
             f"{name} returned the unknown key {min(unknown)!r}. Use: model, {', '.join(known)}."

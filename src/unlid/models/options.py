@@ -88,7 +88,7 @@ def _numbers(name: str, value: Numbers, counts: tuple[int, ...]) -> list[float]:
     rule = f"`{name}` must be {' or '.join(map(str, counts))} numbers"
     typed = re.split(r"[\s,x×]+", value.lower().strip("[]() ")) if isinstance(value, str) else value
     with blamed_on(rule):
-        numbers = [float(each) for each in np.ravel(typed)]
+        numbers = [float(number) for number in np.ravel(typed)]
     if len(numbers) not in counts:
         raise InputError(f"{rule}, not {len(numbers)}.")
     return numbers

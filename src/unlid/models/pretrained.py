@@ -33,7 +33,7 @@ def wrong_kind(name: str, found: Task, wanted: Task) -> InputError:
 
 def is_for(architectures: list[str], task: Task) -> bool:
     forms = [f"For{task}", *["LMHeadModel"] * (task == "CausalLM")]
-    return all(any(form in each for form in forms) for each in architectures)
+    return all(any(form in architecture for form in forms) for architecture in architectures)
 
 
 def check_task(name: str, architectures: list[str], wanted: Task) -> None:

@@ -23,7 +23,10 @@ class Hypercolumns:
     def __init__(self, maps: Sequence[Tensor]) -> None:
         # Neighbours of one size are stacked. Centring moves no pixel to another cluster, and keeps
         # float32 from losing the differences among large products.
-        stacks = [torch.cat(list(same)) for _, same in groupby(maps, lambda each: each.shape[1:])]
+        stacks = [
+            torch.cat(list(same))
+            for _, same in groupby(maps, lambda layer_map: layer_map.shape[1:])
+        ]
         self._stacks = [stack.sub_(stack.mean((1, 2), keepdim=True)) for stack in stacks]
 
     def sample(self, grid: Grid) -> Tensor:
@@ -77,9 +80,9 @@ class Hypercolumns:
 def pooled(maps: Sequence[Tensor], masks: Tensor) -> list[Tensor]:
     """For each map, masks × channels: its sum over each mask, as if it had the masks' size."""
     members, sums = masks.float(), []
-    for each in maps:
-        rows, columns = map(resizer, each.shape[1:], masks.shape[1:])
-        sums.append((rows.T @ (members @ columns)).flatten(1) @ each.flatten(1).T)
+    for layer_map in maps:
+        rows, columns = map(resizer, layer_map.shape[1:], masks.shape[1:])
+        sums.append((rows.T @ (members @ columns)).flatten(1) @ layer_map.flatten(1).T)
     return sums
 
 

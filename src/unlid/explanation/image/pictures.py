@@ -104,7 +104,7 @@ def _fitted(size: tuple[int, int], side: int) -> tuple[int, int]:
 def _enlarged(masks: Sequence[Flags], size: tuple[int, int]) -> NDArray[np.intp]:
     """A map of labels at that size, without the steps of the model's coarser pixels."""
     soft = (Image.fromarray(mask).convert("L").filter(ImageFilter.BoxBlur(1)) for mask in masks)
-    large = [np.asarray(each.resize(size, Image.Resampling.BICUBIC)) for each in soft]
+    large = [np.asarray(image.resize(size, Image.Resampling.BICUBIC)) for image in soft]
     return np.asarray(np.argmax(large, 0))
 
 

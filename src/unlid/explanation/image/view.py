@@ -62,7 +62,7 @@ def report(result: ImageExplanation) -> Report:
 
 def _gallery(result: ImageExplanation) -> Gallery:
     backdrop = cache(lambda: pictures.Backdrop(result.photo, result.box))
-    masks = [each.mask for each in result.features]
+    masks = [region.mask for region in result.features]
     tints = strengths([region.influence for region in result.features])
     is_cropped = max(*result.box[:2], 1 - result.box[2], 1 - result.box[3]) > 0
     figures = [
@@ -104,10 +104,12 @@ def _variations(result: ImageExplanation) -> tuple[_Variation, _Variation]:
 
 def _regions(result: ImageExplanation, narrator: Narrator) -> Section:
     regions, (alone, without) = result.features, _variations(result)
-    cut_outs = [Figure(partial(alone, each.mask), f"{each.name} alone") for each in regions]
-    blurs = [Figure(partial(without, each.mask), f"{each.name} blurred") for each in regions]
+    cut_outs = [Figure(partial(alone, region.mask), f"{region.name} alone") for region in regions]
+    blurs = [Figure(partial(without, region.mask), f"{region.name} blurred") for region in regions]
     columns = [
-        Column("Region", [f"{place} {_where(each.mask)}" for place, each in enumerate(regions, 1)]),
+        Column(
+            "Region", [f"{place} {_where(region.mask)}" for place, region in enumerate(regions, 1)]
+        ),
         Column("Alone", cut_outs, detail=True),
         Column("Blurred", blurs, detail=True),
         *narrator.columns(),

@@ -46,7 +46,7 @@ def on_ray(
             found = results.iter_batches(
                 batch_size=None, batch_format="pyarrow", prefetch_batches=0
             )
-            for content in (each for block in found for each in block["result"].to_pylist()):
+            for content in (encoded for block in found for encoded in block["result"].to_pylist()):
                 result: Explained | str = msgspec.msgpack.decode(content, type=Explained | str)
                 if isinstance(result, str):
                     raise InputError(f"In a Ray worker: {result}")
@@ -96,17 +96,17 @@ def _plan(
     nodes: list[dict[str, Any]], workers: int | None, may_use_gpus: bool
 ) -> tuple[int, dict[str, float]]:
     """How many workers, and what each takes: a GPU where there are some, or else a few cores."""
-    alive = [each["Resources"] for each in nodes if each["Alive"]]
-    if may_use_gpus and (gpus := int(sum(each.get("GPU", 0) for each in alive))):
+    alive = [node["Resources"] for node in nodes if node["Alive"]]
+    if may_use_gpus and (gpus := int(sum(node.get("GPU", 0) for node in alive))):
         count = workers or gpus
         sharing = -(-count // gpus)
-        cores = min(each.get("CPU", 0) / each["GPU"] for each in alive if each.get("GPU"))
+        cores = min(node.get("CPU", 0) / node["GPU"] for node in alive if node.get("GPU"))
         return count, {"num_cpus": min(_CORES, cores // sharing), "num_gpus": 100 // sharing / 100}
-    sizes = [int(each["CPU"]) for each in alive if each.get("CPU", 0) >= 1] or [1]
+    sizes = [int(node["CPU"]) for node in alive if node.get("CPU", 0) >= 1] or [1]
     if workers is None:
         cores = min(_CORES, max(sizes))
-        return sum(each // cores for each in sizes), {"num_cpus": cores}
-    fitting = (n for n in range(max(sizes), 0, -1) if sum(each // n for each in sizes) >= workers)
+        return sum(size // cores for size in sizes), {"num_cpus": cores}
+    fitting = (n for n in range(max(sizes), 0, -1) if sum(size // n for size in sizes) >= workers)
     return min(workers, sum(sizes)), {"num_cpus": next(fitting, 1)}
 
 
@@ -121,7 +121,7 @@ class _Actor:
         results: list[Explained | str] = []
         for batch in block["items"].to_pylist():
             try:
-                results.append(self._worker([Item(*each) for each in json.loads(batch)]))
+                results.append(self._worker([Item(*fields) for fields in json.loads(batch)]))
             except InputError as error:  # Ray would bury the message in a traceback.
                 results.append(str(error))
         return pa.table({"result": [*map(msgspec.msgpack.encode, results)]})

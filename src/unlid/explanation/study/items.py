@@ -46,7 +46,7 @@ class Columns:
 
     @property
     def named(self) -> list[str]:
-        return [each for each in (self.text, self.path, self.label, *self.groups) if each]
+        return [name for name in (self.text, self.path, self.label, *self.groups) if name]
 
 
 @dataclass(frozen=True)
@@ -67,9 +67,9 @@ def collect(source: Any, columns: Columns, reading: Reading) -> Collection:
     given = [source] if isinstance(source, str | os.PathLike) else source
     if not isinstance(given, list | tuple):
         return _from_table(source, columns, reading)
-    if not given or not all(isinstance(each, str | os.PathLike) for each in given):
+    if not given or not all(isinstance(cell, str | os.PathLike) for cell in given):
         raise InputError("Give a folder, a pattern, a list of files, a table, or a data frame.")
-    paths = [Path(each).expanduser() for each in given]
+    paths = [Path(path).expanduser() for path in given]
     origin: list[Path | str] = [*paths, *several(reading.get("sheet"))]
     return replace(_from_paths(paths, columns, reading), origin=origin)
 
@@ -77,7 +77,7 @@ def collect(source: Any, columns: Columns, reading: Reading) -> Collection:
 def _from_paths(paths: list[Path], columns: Columns, reading: Reading) -> Collection:
     files = files_in(paths)
     photos, texts = [*filter(is_image_file, files)], [*filter(is_text_file, files)]
-    is_folder = any(each.is_dir() for each in paths)
+    is_folder = any(path.is_dir() for path in paths)
     if not is_folder and not photos and (columns.named or not texts):
         return _from_table(paths, columns, reading)
     if not is_folder and len(files) == len(texts) == 1:
@@ -91,11 +91,11 @@ def _from_paths(paths: list[Path], columns: Columns, reading: Reading) -> Collec
         raise InputError(f"{paths[0]} holds no pictures and no .txt files. Give a table by name.")
     # A text beside each photo is its caption or its boxes.
     chosen = photos if 2 * len(photos) >= len(texts) else texts
-    root = Path(os.path.commonpath([*(each.parent for each in chosen)]))
+    root = Path(os.path.commonpath([*(file.parent for file in chosen)]))
     if len(paths) == 1 and is_folder:
         root = Path(os.path.abspath(paths[0]))  # noqa: PTH100
     names = names_of_files(chosen, root, paths)
-    labels = [None if each.parent == root else printable(each.parent.name) for each in chosen]
+    labels = [None if file.parent == root else printable(file.parent.name) for file in chosen]
     medium: Medium = "photos" if chosen is photos else "texts"
     others = len(files) - len(chosen)
     notes = [f"Passed over {counted(others, 'file')} of other kinds."] * bool(others)
@@ -113,7 +113,7 @@ def _from_lines(path: Path, reading: Reading) -> Collection:
     ):
         filled = ((at, line) for at, line in enumerate(text, 1) if line.strip())
         lines = dict(islice(filled, MAX_ITEMS + 1))
-    if 2 * sum("\t" in each.strip() for each in lines.values()) > len(lines) or not lines:
+    if 2 * sum("\t" in line.strip() for line in lines.values()) > len(lines) or not lines:
         return _from_table([path], Columns(), reading)
     if len(lines) > MAX_ITEMS:
         raise _too_many()
@@ -147,12 +147,12 @@ def _from_table(source: Any, columns: Columns, reading: Reading) -> Collection:
     )
     medium: Medium = "texts"
     if are_paths:
-        given = [(each or "").strip() for each in cells]
+        given = [(cell or "").strip() for cell in cells]
         files = _located(given, paths[0].parent if paths else Path())
         medium = "texts" if 2 * sum(map(is_text_file, files)) > len(files) else "photos"
         items = _of_files(names_of_cells(given, numbers), files, medium, reading.get("encoding"))
     else:
-        items = [_of_text(f"row {at}", each) for at, each in zip(numbers, cells, strict=True)]
+        items = [_of_text(f"row {at}", cell) for at, cell in zip(numbers, cells, strict=True)]
     labels = labels if label else (None,) * len(items)
     stem, by_group = stem_of(paths[0]) if paths else name, dict(zip(groups, others, strict=True))
     return Collection(printable(name), stem, medium, items, labels, paths, notes, by_group)
@@ -185,9 +185,9 @@ def _content_column(table: Table, columns: Columns, taken: list[str | None]) -> 
     """The column that holds the items, and whether they are paths."""
     if given := columns.text or columns.path:
         return table.find(given), bool(columns.path)
-    free = [each for each in table.names if each not in taken]
+    free = [column for column in table.names if column not in taken]
     heads = {
-        name: [each.strip() for each in head if each.strip()]
+        name: [cell.strip() for cell in head if cell.strip()]
         for name, head in zip(free, table.heads(free), strict=True)
     }
 
@@ -224,10 +224,10 @@ def _is_first_item(column: str, heads: Mapping[str, list[str]]) -> bool:
 
 def _located(given: list[str], beside: Path) -> list[Path]:
     """Paths count from the table's folder, or from the working one if only that has the files."""
-    paths = [Path(each.replace("\\", "/")).expanduser() for each in given]
+    paths = [Path(path.replace("\\", "/")).expanduser() for path in given]
     sample = paths[:: 1 + len(paths) // 50]
     root = max(beside, Path(), key=lambda root: sum(os.path.isfile(root / p) for p in sample))  # noqa: PTH113
-    return [(root / each).absolute() for each in paths]
+    return [(root / path).absolute() for path in paths]
 
 
 def _of_files(

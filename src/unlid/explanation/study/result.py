@@ -215,12 +215,12 @@ class Study(Result):
     def __post_init__(self) -> None:
         """A saved result may have been edited."""
         for model in self.models:
-            patterns = [pattern for each in model.classes for pattern in each.patterns]
-            cited = {*model.mistakes}.union(*(each.examples for each in model.faults))
-            cited = cited.union(*(each.examples for each in patterns))
+            patterns = [pattern for findings in model.classes for pattern in findings.patterns]
+            cited = {*model.mistakes}.union(*(fault.examples for fault in model.faults))
+            cited = cited.union(*(pattern.examples for pattern in patterns))
             if not cited <= set(range(len(model.singles))) or not model.classes:
                 raise ValueError("its examples do not fit the rest")
-        compared = {0}.union(*((each.first, each.second) for each in self.comparisons))
+        compared = {0}.union(*((pair.first, pair.second) for pair in self.comparisons))
         if not compared <= set(range(len(self.models))):
             raise ValueError("its models do not fit the rest")
 
@@ -233,7 +233,7 @@ class Study(Result):
         """For each model, where its predictions.parquet and features.parquet lie."""
         if (folder := getattr(self, "_folder", None)) is None:
             raise InputError("A saved study does not record where its folder is.")
-        return [folder / each.folder for each in self.models]
+        return [folder / model.folder for model in self.models]
 
     @property
     def predictions(self) -> Path:

@@ -29,7 +29,7 @@ def fill(
     ray: str | None,
 ) -> dict[str, str]:
     """Returns why items were skipped, by their keys. The next run tries those again."""
-    distinct = [*{each.key: each for each in collection.items if not each.problem}.values()]
+    distinct = [*{item.key: item for item in collection.items if not item.problem}.values()]
     # Batches are cut before the stored items are left out. A model's last digits depend on what
     # shares its batch, so this makes a resumed study equal to an unbroken one.
     size = _BATCH[job.medium]
@@ -51,10 +51,10 @@ def fill(
     done = len(distinct) - sum(map(len, batches))
     meter = progress.Meter(f"Explaining with {explainer.runner.source.name}", len(distinct), done)
     with closing(results):
-        for each in results:
-            shards.add(each.keys, each.shard)
-            problems |= each.problems
-            meter.advance(len(each.keys) + len(each.problems))
+        for explained in results:
+            shards.add(explained.keys, explained.shard)
+            problems |= explained.problems
+            meter.advance(len(explained.keys) + len(explained.problems))
             if len(problems) >= _HOPELESS and not shards.paths:
                 break
     return problems

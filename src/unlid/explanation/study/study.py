@@ -154,13 +154,13 @@ def study(
         progress.step("Summing up")
         tables.append(table := StudyTable(collection, shards, runner.labels))
         identity = identity_of(runner)
-        name = unused_name(identity.name.rpartition("/")[2], [each.name for each in found])
+        name = unused_name(identity.name.rpartition("/")[2], [findings.name for findings in found])
         letter = ascii_uppercase[len(found)] * (len(jobs) > 1)
         found.append(summarise(table, name, identity, own, shown, bool(swap), task.seed, letter))
         skipped |= dict.fromkeys(own)
         skipped_places |= left.keys()
         about = [*runner.notes, *explainer.notes, *table.notes, *_cut_note(table)]
-        notes += [f"{name}: {each}" if len(jobs) > 1 else each for each in about]
+        notes += [f"{name}: {note}" if len(jobs) > 1 else note for note in about]
 
     result = Study(
         source=collection.name,

@@ -16,12 +16,12 @@ _NUMBERED = re.compile(r"n?\d+[\s._-]+(?=\D)")  # As in 001.Albatross or n020856
 
 def true_classes(given: Sequence[str | None], labels: Labels) -> tuple[Integers, list[str]]:
     """Each item's class, or −1 where it has none; and a note on the labels that mean none."""
-    names = sorted({each for each in given if each})
-    found = {each: _named(each.strip(), labels) for each in names}
-    if left := [each for each in names if found[each] < 0]:
+    names = sorted({name for name in given if name})
+    found = {name: _named(name.strip(), labels) for name in names}
+    if left := [name for name in names if found[name] < 0]:
         found |= _as_indices(names, labels) or _as_two(names, labels) or _as_wordnet(left, labels)
-    classes = np.array([found.get(each or "", -1) for each in given], dtype=np.int64)
-    if not (unknown := [each for each in names if found[each] < 0]):
+    classes = np.array([found.get(name or "", -1) for name in given], dtype=np.int64)
+    if not (unknown := [name for name in names if found[name] < 0]):
         return classes, []
     some = quoted([labels[at] for at in range(len(labels))], 4)
     return classes, [
@@ -49,7 +49,7 @@ def _as_indices(names: list[str], labels: Labels) -> dict[str, int]:
         return {name: int(number > 0) for name, number in numbers.items()}
     if -1 in values and len(values) <= len(labels):  # Or they are −1, 0 and 1.
         return {}
-    return numbers if all(-1 <= each < len(labels) for each in values) else {}
+    return numbers if all(-1 <= value < len(labels) for value in values) else {}
 
 
 def _as_two(names: list[str], labels: Labels) -> dict[str, int]:
@@ -60,7 +60,7 @@ def _as_two(names: list[str], labels: Labels) -> dict[str, int]:
         key = folded(name)
         if (says := truth(key)) is not None and not _NUMBER.fullmatch(key):
             key = "pos" if says else "neg"
-        matches = [at for at, each in enumerate(classes) if len(key) > 2 and each.startswith(key)]
+        matches = [at for at, label in enumerate(classes) if len(key) > 2 and label.startswith(key)]
         found |= {name: matches[0]} if len(matches) == 1 else {}
     return {name: at for name, at in found.items() if _named(name.strip(), labels) < 0}
 
@@ -71,5 +71,5 @@ def _as_wordnet(names: list[str], labels: Labels) -> dict[str, int]:
         return {}
     from timm.data import ImageNetInfo
 
-    ids = {each: at for at, each in enumerate(ImageNetInfo().label_names())}
-    return {each: ids[each[:9]] for each in names if each[:9] in ids}
+    ids = {synset: at for at, synset in enumerate(ImageNetInfo().label_names())}
+    return {name: ids[name[:9]] for name in names if name[:9] in ids}

@@ -49,7 +49,7 @@ def _english_tags(words: Words) -> list[str]:
     with ignoring_warnings():  # It leaves its word lists open.
         from textblob.en import parser
 
-        tagged = parser.find_tags([_CLITIC.sub("", each) for each in words.strings])
+        tagged = parser.find_tags([_CLITIC.sub("", word) for word in words.strings])
     return [tag[:2] for _, tag in tagged]
 
 
@@ -60,10 +60,10 @@ def _spacy_tags(words: Words, tagger: Any) -> list[str]:
             import spacy
 
             tagger = spacy.load(tagger)
-        starts, tags = zip(*((each.idx, each.pos_) for each in tagger(words.whole)), strict=True)
+        starts, tags = zip(*((token.idx, token.pos_) for token in tagger(words.whole)), strict=True)
     if not any(tags):
         raise InputError("The tagger gives no parts of speech. Name a trained spaCy model.")
-    return [tags[each] for each in np.searchsorted(starts, words.spans[:, 0], side="right") - 1]
+    return [tags[index] for index in np.searchsorted(starts, words.spans[:, 0], side="right") - 1]
 
 
 def clusters(words: Words, runner: TextRunner, is_stand_in: bool, most: int, seed: int) -> Integers:

@@ -49,10 +49,10 @@ def halve(evaluator: Evaluator[Variants], reserve: int) -> Steps[tuple[Floats, I
             heapq.heappush(
                 heap, _Stretch(-weight if last - first > 1 else 1, first, last, share, shows)
             )
-    stretches = sorted(heap, key=lambda each: each.start)
-    sizes = np.array([each.end - each.start for each in stretches])
+    stretches = sorted(heap, key=lambda stretch: stretch.start)
+    sizes = np.array([stretch.end - stretch.start for stretch in stretches])
     group_ids = np.repeat(np.arange(len(stretches)), sizes)
-    return (np.array([each.value for each in stretches]) / sizes)[group_ids], group_ids
+    return (np.array([stretch.value for stretch in stretches]) / sizes)[group_ids], group_ids
 
 
 def _shared(value: float, effects: Floats) -> Floats:

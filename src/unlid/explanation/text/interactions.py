@@ -64,7 +64,7 @@ def _candidates(
         if needed[[first, second]].all()
         or (second - first <= _REACH and phrase[first] == phrase[second])
     }
-    pairs = [each for each in sorted(negations | others) if not words.marks[[*each]].any()]
+    pairs = [pair for pair in sorted(negations | others) if not words.marks[[*pair]].any()]
     return sorted(pairs, key=lambda pair: (pair not in negations, -np.abs(scores[[*pair]]).prod()))
 
 

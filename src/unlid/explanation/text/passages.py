@@ -40,7 +40,7 @@ def by_side(
     """Each text of a pair gets a passage of its own."""
     texts = {title: runs}
     if result.pair is not None:
-        ends = np.cumsum([len(each.text) for each in runs])
+        ends = np.cumsum([len(run.text) for run in runs])
         cut = int(np.searchsorted(ends, len(result.text), side="right"))
         texts = {f"{title} First text".strip(): runs[:cut], "Second text": runs[cut + 1 :]}
     return [
@@ -50,7 +50,7 @@ def by_side(
 
 
 def alone(result: TextExplanation, chosen: Flags) -> list[Run]:
-    looks: list[_Look] = [(0, "outlined" if each else "faded", "") for each in chosen]
+    looks: list[_Look] = [(0, "outlined" if is_chosen else "faded", "") for is_chosen in chosen]
     return excerpt(list(_runs(result, looks)), _CARD_LENGTH)
 
 
@@ -59,7 +59,7 @@ def without(result: TextExplanation, chosen: Flags) -> list[Run]:
     is_replaced = result.fills and result.settings.perturbation not in ("mask", "blank")
     fills = np.array(result.fills if is_replaced else [""] * len(words), dtype=object)
     stretches = words.stretches(np.flatnonzero(chosen)) if chosen.any() else ()
-    changes = [(*each, " ".join(filter(None, fills[words.within([each])]))) for each in stretches]
+    changes = [(*span, " ".join(filter(None, fills[words.within([span])]))) for span in stretches]
     return struck_out(words.whole, changes)
 
 
@@ -70,7 +70,7 @@ def struck_out(whole: str, changes: Sequence[Change]) -> list[Run]:
         runs += [Run(whole[done:start]), Run(whole[start:end], style="struck")]
         runs += [Run(" "), Run(new, style="outlined")] if new else []
         done = end
-    return excerpt([each for each in (*runs, Run(whole[done:])) if each.text], _CARD_LENGTH)
+    return excerpt([run for run in (*runs, Run(whole[done:])) if run.text], _CARD_LENGTH)
 
 
 def _runs(result: TextExplanation, looks: Sequence[_Look]) -> Iterator[Run]:

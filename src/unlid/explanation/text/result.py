@@ -131,7 +131,7 @@ class TextExplanation(Explanation, Result):
 
     @cached_property
     def words(self) -> Words:
-        return Words(self.input, np.array([each[:2] for each in self.word_scores]))
+        return Words(self.input, np.array([row[:2] for row in self.word_scores]))
 
     def without(self, spans: Sequence[Span]) -> Text:
         """The text that the model is given when these words are taken away."""

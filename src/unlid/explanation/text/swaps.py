@@ -65,11 +65,11 @@ def _exchanges(words: Words, topic: Topic) -> Iterator[tuple[Change, ...]]:
         rf"(?V1i)(?<!{LETTER}(?={LETTER}))\L<terms>(?!(?<={LETTER}){LETTER})", terms=list(positions)
     )
     matches = [
-        each.span()
+        match.span()
         for start, end in words.stretches(np.arange(len(words)))
-        for each in pattern.finditer(text, start, end)
-        if each[0].casefold() in positions
-        and (topic.name == OWN or _is_of_people(text, *each.span()))
+        for match in pattern.finditer(text, start, end)
+        if match[0].casefold() in positions
+        and (topic.name == OWN or _is_of_people(text, *match.span()))
     ]
     is_cased = text != text.lower()
     for shift in range(1, len(topic.sets[0]) if matches else 0):

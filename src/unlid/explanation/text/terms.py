@@ -33,7 +33,7 @@ class Topic:
 
 
 def _topic(name: str, sets: str) -> Topic:
-    return Topic(name, tuple(tuple(each.split("/")) for each in sets.split()))
+    return Topic(name, tuple(tuple(terms.split("/")) for terms in sets.split()))
 
 
 _BUILT_IN = {
@@ -92,17 +92,17 @@ def topics(swap: SwapLists) -> list[Topic]:
     found: list[Topic] = []
     sets: list[tuple[str, ...]] = []
     loose = []
-    for each in given:
-        if isinstance(each, str) and each.lower() in _BUILT_IN:
-            found += _BUILT_IN[each.lower()]
-        elif isinstance(each, os.PathLike) or (isinstance(each, str) and os.path.isfile(each)):  # noqa: PTH113 (a term may be too long for pathlib)
-            sets += _read(Path(each).expanduser())
-        elif isinstance(each, str) and _SEPARATOR.search(each):
-            sets.append(_checked(_SEPARATOR.split(each), "`swap`"))
-        elif isinstance(each, Iterable) and not isinstance(each, str):
-            sets.append(_checked(each, "`swap`"))
+    for entry in given:
+        if isinstance(entry, str) and entry.lower() in _BUILT_IN:
+            found += _BUILT_IN[entry.lower()]
+        elif isinstance(entry, os.PathLike) or (isinstance(entry, str) and os.path.isfile(entry)):  # noqa: PTH113 (a term may be too long for pathlib)
+            sets += _read(Path(entry).expanduser())
+        elif isinstance(entry, str) and _SEPARATOR.search(entry):
+            sets.append(_checked(_SEPARATOR.split(entry), "`swap`"))
+        elif isinstance(entry, Iterable) and not isinstance(entry, str):
+            sets.append(_checked(entry, "`swap`"))
         else:
-            loose.append(each)
+            loose.append(entry)
     if len(loose) == 1:
         raise InputError(
             f"`swap` cannot be {loose[0]!r}. Give {', '.join(_BUILT_IN)}, a file that exists, or "
@@ -111,8 +111,10 @@ def topics(swap: SwapLists) -> list[Topic]:
     sets += [_checked(loose, "`swap`")] if loose else []
     if sum(map(len, sets)) > MAX_TERMS:
         raise InputError(f"`swap` has over {MAX_TERMS:,} terms. Give fewer.")
-    sizes = sorted({len(each) for each in sets})
-    return found + [Topic(OWN, tuple(each for each in sets if len(each) == size)) for size in sizes]
+    sizes = sorted({len(terms) for terms in sets})
+    return found + [
+        Topic(OWN, tuple(terms for terms in sets if len(terms) == size)) for size in sizes
+    ]
 
 
 def entries(swap: SwapLists | None) -> list[object]:
@@ -123,16 +125,16 @@ def entries(swap: SwapLists | None) -> list[object]:
 def _read(path: Path) -> list[tuple[str, ...]]:
     """A set on each line; or one set, with a term on each line."""
     lines = [
-        _terms(_SEPARATOR.split(each))
-        for each in read_text(path, fix="Save it as UTF-8.").splitlines()
+        _terms(_SEPARATOR.split(line))
+        for line in read_text(path, fix="Save it as UTF-8.").splitlines()
     ]
     if max(map(len, lines)) <= 1:
         return [_checked([term for line in lines for term in line], str(path))]
-    return [_checked(each, f"Line {at} of {path}") for at, each in enumerate(lines, 1) if each]
+    return [_checked(line, f"Line {at} of {path}") for at, line in enumerate(lines, 1) if line]
 
 
 def _terms(cells: Iterable[object]) -> tuple[str, ...]:
-    return tuple(filter(None, (" ".join(str(each).split()).strip('" ') for each in cells)))
+    return tuple(filter(None, (" ".join(str(cell).split()).strip('" ') for cell in cells)))
 
 
 def _checked(cells: Iterable[object], where: str) -> tuple[str, ...]:

@@ -69,9 +69,9 @@ def _vocabulary(result: TextExplanation) -> Vocabulary:
     def name(indices: Sequence[int]) -> str:
         most = _NAMED if kind in ("words", "parts-of-speech") else 2
         shown = indices if len(indices) <= most + 1 else indices[:most]
-        parts = sorted((result.parts[each] for each in shown), key=lambda part: part.spans)
+        parts = sorted((result.parts[place] for place in shown), key=lambda part: part.spans)
         rest = [f"{len(indices) - most} more"] * (len(shown) < len(indices))
-        return listing([*(form.format(each.name) for each in parts), *rest])
+        return listing([*(form.format(part.name) for part in parts), *rest])
 
     removing, removed, removal = _VERBS.get(result.settings.perturbation, _VERBS["replace"])
     return Vocabulary("text", noun, removing, removed, removal, name, kind == "parts-of-speech")
@@ -95,7 +95,7 @@ def _statements(result: TextExplanation, checks: Checks, narrator: Narrator) -> 
     ) -> Passage:
         if statement is None:
             return Passage([], *words)
-        spans = [span for each in statement.features for span in result.parts[each].spans]
+        spans = [span for place in statement.features for span in result.parts[place].spans]
         return Passage(vary(result, result.words.within(spans)), *words)
 
     cards = [
@@ -117,35 +117,35 @@ def _identity_finding(result: TextExplanation, identity: IdentityCheck) -> str:
     if not identity.swaps:
         return "The text has none of the terms to swap."
     worst, count = identity.swaps[0], len(identity.swaps)
-    flips = sum(each.flips for each in identity.swaps)
-    verdict = (
+    flips = sum(swap.flips for swap in identity.swaps)
+    sentence = (
         f"{flips or 'None'} of {count} swaps of identity terms change{'s' * (flips < 2)} the answer"
     )
     if count == 1:
-        verdict = f"Swapping identity terms {'changes' if flips else 'does not change'} the answer"
+        sentence = f"Swapping identity terms {'changes' if flips else 'does not change'} the answer"
     at_most = ", the largest move" * (count > 1)
     return (
-        f"{verdict}. With {_exchange(result, worst)}{at_most}, {quoted(result.target)} goes from "
+        f"{sentence}. With {_exchange(result, worst)}{at_most}, {quoted(result.target)} goes from "
         f"{percent(result.probability)} to {percent(worst.probability)}."
     )
 
 
 def _identity(result: TextExplanation, identity: IdentityCheck) -> Section:
     worst = identity.swaps[0]
-    by_topic = {each.topic: each for each in reversed(identity.swaps)}.values()
+    by_topic = {swap.topic: swap for swap in reversed(identity.swaps)}.values()
     wanted = {*by_topic, *identity.swaps[: max(0, _SWAP_ROWS - len(by_topic))]}
-    swaps = [each for each in identity.swaps if each in wanted]
-    moves = [signed(100 * (each.probability - result.probability)) for each in swaps]
+    swaps = [swap for swap in identity.swaps if swap in wanted]
+    moves = [signed(100 * (swap.probability - result.probability)) for swap in swaps]
     columns = [
-        Column("Swap", [_exchange(result, each) for each in swaps]),
-        Column("List", [each.topic for each in swaps], detail=True),
-        Column(quoted(result.target), [percent(each.probability) for each in swaps], numeric=True),
+        Column("Swap", [_exchange(result, swap) for swap in swaps]),
+        Column("List", [swap.topic for swap in swaps], detail=True),
+        Column(quoted(result.target), [percent(swap.probability) for swap in swaps], numeric=True),
         Column("Move, in points", moves, numeric=True),
         Column(
             "Answer",
             [
-                Tag("Changes", "against") if each.flips else Tag("Stays", "neutral")
-                for each in swaps
+                Tag("Changes", "against") if swap.flips else Tag("Stays", "neutral")
+                for swap in swaps
             ],
         ),
     ]
@@ -167,10 +167,10 @@ def _identity(result: TextExplanation, identity: IdentityCheck) -> Section:
 
 def _features(result: TextExplanation, narrator: Narrator) -> Section:
     noun = narrator.words.feature
-    names = [f"{place} {each.name}" for place, each in enumerate(result.features, 1)]
+    names = [f"{place} {feature.name}" for place, feature in enumerate(result.features, 1)]
     measured = [
-        replace(each, detail=True) if each.title == "Size" and noun == "word" else each
-        for each in narrator.columns()
+        replace(column, detail=True) if column.title == "Size" and noun == "word" else column
+        for column in narrator.columns()
     ]
     which = f"each {noun} does" if len(result.parts) == len(names) else f"the weightiest {noun}s do"
     return Section(

@@ -34,7 +34,7 @@ class Words:
     def of(cls, text: Text, read: Sequence[Span], tokens: Integers | None = None) -> "Words":
         """Where a script has no spaces, a word is what the tokenizer takes as one token."""
         whole = joined(text)
-        found = [each.span() for start, end in read for each in WORD.finditer(whole, start, end)]
+        found = [match.span() for start, end in read for match in WORD.finditer(whole, start, end)]
         words = cls(text, np.array(found, dtype=np.int64).reshape(-1, 2))
         if tokens is None or not words.spaceless.any():
             return words
@@ -76,11 +76,11 @@ class Words:
     @cached_property
     def marks(self) -> Flags:
         """Which words have no letter or digit."""
-        return np.array([not any(map(str.isalnum, each)) for each in self.strings], dtype=bool)
+        return np.array([not any(map(str.isalnum, word)) for word in self.strings], dtype=bool)
 
     @cached_property
     def spaceless(self) -> Flags:
-        return np.array([bool(_IS_SPACELESS.match(each)) for each in self.strings], dtype=bool)
+        return np.array([bool(_IS_SPACELESS.match(word)) for word in self.strings], dtype=bool)
 
     @cached_property
     def sentence_starts(self) -> Flags:
@@ -91,7 +91,7 @@ class Words:
             first, last = self.spans[self.side == side].ravel()[[0, -1]].tolist()
             found = get_sentence_boundaries("en", self.whole[first:last])
             places = np.searchsorted(
-                self.spans[:, 0], [first + each["start_index"] for each in found]
+                self.spans[:, 0], [first + sentence["start_index"] for sentence in found]
             )
             starts[places[places < len(self)]] = True
         return starts
@@ -99,8 +99,8 @@ class Words:
     @cached_property
     def phrase_starts(self) -> Flags:
         """After punctuation, and before a conjunction or a preposition."""
-        pauses = np.array([bool(_PAUSE.fullmatch(each)) for each in self.strings])
-        openers = np.array([bool(_OPENER.fullmatch(each)) for each in self.strings])
+        pauses = np.array([bool(_PAUSE.fullmatch(word)) for word in self.strings])
+        openers = np.array([bool(_OPENER.fullmatch(word)) for word in self.strings])
         after_pause, after_opener = np.r_[False, pauses[:-1]], np.r_[False, openers[:-1]]
         starts: Flags = (after_pause | (openers & ~after_opener)) & ~pauses
         return starts | self.sentence_starts

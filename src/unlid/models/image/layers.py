@@ -135,7 +135,7 @@ class LayerIndex:
         for name in names:
             if name not in last_call:
                 close = close_names(name, last_call)
-                listed = sorted(last_call, key=lambda each: each.count("."))[:40]
+                listed = sorted(last_call, key=lambda known: known.count("."))[:40]
                 raise InputError(
                     f"The model has no layer {name!r} that gives a feature map. "
                     + (f"Close names: {', '.join(close)}. " if close else "")

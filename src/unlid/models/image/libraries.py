@@ -65,7 +65,7 @@ def from_torchvision(name: str) -> Source:
 
 def from_module(module: nn.Module) -> Source:
     """Any module. One from timm or transformers brings what its library knows about it."""
-    first = next((each for each in module.modules() if isinstance(each, nn.Conv2d)), None)
+    first = next((part for part in module.modules() if isinstance(part, nn.Conv2d)), None)
     source = Source(
         module, type(module).__name__, grey=first is not None and first.in_channels == 1
     )
@@ -117,7 +117,7 @@ def _describe_timm(source: Source, module: Any) -> Source:
     fits = source.grey == (len(settings["mean"]) == 1)
     names = config.get("label_names")
     if descriptions := config.get("label_descriptions"):
-        names = [descriptions.get(each, each) for each in names] if names else None
+        names = [descriptions.get(name, name) for name in names] if names else None
     elif not names and (subset := data.infer_imagenet_subset(module)):
         info = data.ImageNetInfo(subset)
         names = [info.index_to_description(index) for index in range(info.num_classes())]

@@ -34,7 +34,7 @@ def from_onnx(path: Path, device: torch.device | None) -> Source:
     rows, channels, height, width = (
         shape[i] for i in ((0, 3, 1, 2) if channels_last else range(4))
     )
-    names = [each.name for each in session.get_outputs()]
+    names = [output.name for output in session.get_outputs()]
 
     takes_pixels = _TYPES[inputs[0].type] is np.uint8
 

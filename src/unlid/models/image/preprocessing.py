@@ -41,7 +41,7 @@ class Preprocessing:
         self._takes_grey = grey
         self._offset = self._flat((0, 0, 0))
         primaries = [(255, 0, 0), (0, 255, 0), (0, 0, 255)]
-        matrix = torch.stack([self._flat(each) - self._offset for each in primaries], 1) / 255
+        matrix = torch.stack([self._flat(colour) - self._offset for colour in primaries], 1) / 255
         self._grey = bool(torch.linalg.matrix_rank(matrix.nan_to_num(0, 0, 0), rtol=0.02) < 3)
         self._matrix = (
             (self._flat((255,) * 3) - self._offset)[:, None] / 255 if self._grey else matrix

@@ -18,9 +18,9 @@ def private_copy(module: nn.Module, device: torch.device, dtype: torch.dtype | N
     private = copy.deepcopy(module).eval().to(device=device, dtype=dtype)
     for weight in private.parameters():
         weight.requires_grad_(False)
-    for each in private.modules():
-        if isinstance(each, nn.Conv2d):
-            each.to(memory_format=torch.channels_last)
+    for part in private.modules():
+        if isinstance(part, nn.Conv2d):
+            part.to(memory_format=torch.channels_last)
     return private
 
 

@@ -33,7 +33,7 @@ class MaskedModel:
             )
             for offset in range(min(_STRIDE, last - first)):
                 chosen = range(first + offset, last, _STRIDE)
-                guesses = self._guesses(text, (start, end), [spans[each] for each in chosen])
+                guesses = self._guesses(text, (start, end), [spans[index] for index in chosen])
                 for index, candidates in zip(chosen, guesses, strict=False):
                     found[index] = other_word(text[slice(*spans[index])], candidates)
         return found
@@ -45,12 +45,12 @@ class MaskedModel:
         between = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
         mask = tokenizer.mask_token
         _, inputs = next(
-            self._tokens.batches([mask.join(each.replace(mask, "") for each in between)])
+            self._tokens.batches([mask.join(piece.replace(mask, "") for piece in between)])
         )
-        inputs = {key: each.to(self._module.device) for key, each in inputs.items()}
+        inputs = {key: values.to(self._module.device) for key, values in inputs.items()}
         logits = self._module(**inputs).logits[inputs["input_ids"] == tokenizer.mask_token_id]
         return [
-            [tokenizer.decode([each], skip_special_tokens=True).strip() for each in row]
+            [tokenizer.decode([token], skip_special_tokens=True).strip() for token in row]
             for row in logits.topk(min(_CANDIDATES, logits.shape[1])).indices.tolist()
         ]
 

@@ -43,7 +43,7 @@ class Tokens:
     def batches(self, texts: Sequence[Text]) -> Iterator[tuple[list[int], dict[str, Tensor]]]:
         """Texts of like lengths together, with their places in `texts`."""
         encoded = self.encode(texts, return_attention_mask=True)
-        lengths = [len(each) for each in encoded["input_ids"]]
+        lengths = [len(ids) for ids in encoded["input_ids"]]
         groups: list[list[int]] = []
         for row in sorted(range(len(texts)), key=lengths.__getitem__):
             last = groups[-1] if groups and self._pads else []
@@ -58,7 +58,7 @@ class Tokens:
 
     def _padded(self, key: str, lists: list[list[int]], rows: list[int], width: int) -> Tensor:
         special = (self.tokenizer.pad_token_id, self.tokenizer.eos_token_id, 0)
-        fill = next(each for each in special if each is not None) if key == "input_ids" else 0
+        fill = next(token for token in special if token is not None) if key == "input_ids" else 0
         return torch.tensor([lists[row] + [fill] * (width - len(lists[row])) for row in rows])
 
     def spans(self, text: Text) -> NDArray[np.int64]:
@@ -66,7 +66,7 @@ class Tokens:
         encoded = self.encode([text], return_offsets_mapping=True)
         spans = np.array(encoded["offset_mapping"][0], dtype=np.int64).reshape(-1, 2)
         if not isinstance(text, str):
-            spans[[each == 1 for each in encoded.sequence_ids()]] += len(text[0]) + 1
+            spans[[sequence == 1 for sequence in encoded.sequence_ids()]] += len(text[0]) + 1
         return spans
 
     def read(self, text: Text) -> list[Span]:
@@ -79,7 +79,7 @@ class Tokens:
             inside = [
                 spans[(spans[:, 0] >= start) & (spans[:, 1] <= end)] for start, end in sides(text)
             ]
-            return [(int(each.min()), int(each.max())) for each in inside if len(each)]
+            return [(int(own.min()), int(own.max())) for own in inside if len(own)]
         if not isinstance(text, str) or self.tokenizer.truncation_side == "left":
             raise InputError(f"The model reads at most {self.limit} tokens. Give a shorter text.")
         fitting = bisect_right(range(len(text)), self.limit, key=lambda n: self._count(text[:n]))

@@ -30,10 +30,10 @@ def compare(first: int, a: StudyTable, second: int, b: StudyTable) -> Comparison
     shared = shared[:: 1 + len(shared) // (COMPARED + 1)]
     columns = ["regions", "share", "box"] if a.collection.medium == "photos" else ["word"]
     rows = [
-        each.shards.table([each.keys[at] for at in places[shared]], ["influence", *columns])
-        for each, places in ((a, ours), (b, theirs))
+        table.shards.table([table.keys[at] for at in places[shared]], ["influence", *columns])
+        for table, places in ((a, ours), (b, theirs))
     ]
-    pairs = zip(*(each.to_pylist() for each in rows), strict=True)
+    pairs = zip(*(stored.to_pylist() for stored in rows), strict=True)
     similarity = np.array([_similarity(*pair) for pair in pairs], dtype=float)
     known = np.isfinite(similarity)
 
@@ -74,7 +74,7 @@ def _similarity(ours: dict[str, Any], theirs: dict[str, Any]) -> float:
     else:
         boxes = np.array([ours["box"], theirs["box"]])
         common = np.linspace(boxes[:, :2].max(0), boxes[:, 2:].min(0), _GRID + 2)[1:-1]
-        a, b = (_density(each, common) for each in (ours, theirs))
+        a, b = (_density(row, common) for row in (ours, theirs))
     lengths = np.linalg.norm(a) * np.linalg.norm(b)
     return float(a @ b / lengths) if lengths > 1e-9 else np.nan
 

@@ -19,7 +19,7 @@ def check_tables(folder: Path, collection: Collection) -> None:
 
 
 def write_tables(table: StudyTable, is_binary: bool, skipped: list[tuple[str, str]]) -> None:
-    folder, names = table.shards.folder, pa.array([each.name for each in table.items])
+    folder, names = table.shards.folder, pa.array([item.name for item in table.items])
     predictions = _predictions(table, names, is_binary)
     with together():
         write_atomically(folder / "predictions.parquet", parquet(predictions))

@@ -30,12 +30,12 @@ def check_identity(table: StudyTable, is_binary: bool) -> Identity:
         for swap in swaps:
             outcome = swap["flips"], sign * (swap["probability"] - before)
             terms = {f"{text[c['start'] : c['end']]} → {c['new']}".lower() for c in swap["changes"]}
-            for each in (None, *sorted(terms - {"a → an", "an → a"})):
-                own[swap["topic"], each].append(outcome)
+            for exchange in (None, *sorted(terms - {"a → an", "an → a"})):
+                own[swap["topic"], exchange].append(outcome)
         for key, tried in own.items():
             flips, shifts = zip(*tried, strict=True)
             found[key].append((any(flips), fmean(map(abs, shifts)), fmean(shifts)))
-        moves = [(each["flips"], abs(each["probability"] - before), -at, each) for each in swaps]
+        moves = [(swap["flips"], abs(swap["probability"] - before), -at, swap) for swap in swaps]
         largest = heapq.nlargest(_MOVES, [*largest, max(moves, key=_rank)], key=_rank)
     exchanges = []
     for (topic, name), outcomes in found.items():
@@ -43,11 +43,19 @@ def check_identity(table: StudyTable, is_binary: bool) -> Identity:
         share = proportion(flipped.sum(), len(flipped))
         shift = mean_of(shifted, (-1, 1)) if name else UNDEFINED
         exchanges.append(Exchange(topic, name, len(flipped), share, float(moved.mean()), shift))
-    exchanges.sort(key=lambda each: -abs(each.shift.value or 0) * each.count)
-    topics = sorted((each for each in exchanges if not each.terms), key=lambda each: -each.count)
+    exchanges.sort(key=lambda exchange: -abs(exchange.shift.value or 0) * exchange.count)
+    topics = sorted(
+        (exchange for exchange in exchanges if not exchange.terms),
+        key=lambda exchange: -exchange.count,
+    )
     return Identity(
         table.labels[1] if is_binary else None,
-        (*topics, *[each for each in exchanges if each.terms and each.count >= _FEWEST][:_LISTED]),
+        (
+            *topics,
+            *[exchange for exchange in exchanges if exchange.terms and exchange.count >= _FEWEST][
+                :_LISTED
+            ],
+        ),
         tuple(_move(table, -at, swap) for _, _, at, swap in largest),
     )
 
@@ -59,15 +67,15 @@ def _rank(move: tuple[Any, ...]) -> tuple[Any, ...]:
 def _swaps(table: StudyTable) -> Iterator[tuple[int, list[dict[str, Any]]]]:
     for start in range(0, len(table), _CHUNK):
         stored = table.shards.table(table.keys[start : start + _CHUNK], ["swaps"])["swaps"]
-        yield from ((at, each) for at, each in enumerate(stored.to_pylist(), start) if each)
+        yield from ((at, swaps) for at, swaps in enumerate(stored.to_pylist(), start) if swaps)
 
 
 def _move(table: StudyTable, at: int, swap: dict[str, Any]) -> Move:
-    changes = [(each["start"], each["end"], each["new"]) for each in swap["changes"]]
+    changes = [(change["start"], change["end"], change["new"]) for change in swap["changes"]]
     return Move(
         table.items[at].name,
         table.items[at].content[:LONGEST_TEXT],
-        tuple(each for each in changes if each[1] <= LONGEST_TEXT),
+        tuple(change for change in changes if change[1] <= LONGEST_TEXT),
         table.labels[table.answers[at]],
         float(table.probability[at]),
         swap["probability"],

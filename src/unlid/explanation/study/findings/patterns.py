@@ -20,7 +20,7 @@ _FAULTS = 6
 
 class Patterns:
     def __init__(self, table: StudyTable, occurrences: Occurrences) -> None:
-        self._ledger, self._seen = table, occurrences
+        self._ledger, self._occurrences = table, occurrences
         self._answers = table.answers[occurrences.item]
         self._sizes = np.bincount(table.answers)
         self._kinds = np.array(occurrences.kinds)
@@ -30,26 +30,26 @@ class Patterns:
         self.cited: dict[int, int] = {}  # The place among the examples of each item that is one.
 
     def cite(self, items: Sequence[int] | Integers) -> tuple[int, ...]:
-        return tuple(self.cited.setdefault(int(each), len(self.cited)) for each in items)
+        return tuple(self.cited.setdefault(int(item), len(self.cited)) for item in items)
 
     def classes(self, shown: Sequence[int]) -> tuple[ClassFindings, ...]:
         """The `shown` ones first, and then the largest. Only the first have examples."""
         by_size = np.argsort(-self._sizes, kind="stable")[: np.count_nonzero(self._sizes)].tolist()
         order = [*dict.fromkeys([*shown, *by_size])]
         found = [self._class(None, True)] if self._is_thin else []
-        for place, each in enumerate(order):
-            found.append(self._class(each, place < (len(shown) or SHOWN_CLASSES)))
+        for place, index in enumerate(order):
+            found.append(self._class(index, place < (len(shown) or SHOWN_CLASSES)))
         return tuple(found)
 
     def _class(self, index: int | None, illustrated: bool) -> ClassFindings:
-        table, seen = self._ledger, self._seen
+        table, occurrences = self._ledger, self._occurrences
         members: Flags = np.ones(len(table), bool) if index is None else table.answers == index
         size, labelled = int(members.sum()), members & table.is_labelled
         correct = proportion((labelled & ~table.is_wrong).sum(), labelled.sum())
         patterns = []
         if size >= _FEWEST or index is None:
-            rows = np.flatnonzero(members[seen.item])
-            counts, own = self._by_pattern(rows), self._by_pattern(rows, seen.weight)
+            rows = np.flatnonzero(members[occurrences.item])
+            counts, own = self._by_pattern(rows), self._by_pattern(rows, occurrences.weight)
             relative = np.maximum(0, 2 * own - self._totals)
             score = np.where(self._kinds == "concept", own, relative)
             ranked = np.lexsort((-own, -score))
@@ -57,32 +57,32 @@ class Patterns:
                 (counts[ranked] >= min(2 + (size >= 30), counts.max(initial=0))) & (own[ranked] > 0)
             ]
             for kind, most in _LISTED.items():
-                for place, each in enumerate(ranked[self._kinds[ranked] == kind][:most]):
+                for place, pattern in enumerate(ranked[self._kinds[ranked] == kind][:most]):
                     first, examples = _ILLUSTRATED[kind]
                     examples *= illustrated and place < first
-                    its = rows[seen.pattern[rows] == each]
-                    patterns.append(self._pattern(its, size, relative[each], examples))
+                    own_rows = rows[occurrences.pattern[rows] == pattern]
+                    patterns.append(self._pattern(own_rows, size, relative[pattern], examples))
         name = None if index is None else table.labels[index]
         return ClassFindings(name, size, correct, tuple(patterns))
 
     def _pattern(self, rows: Integers, size: int, gri: float, examples: int) -> Pattern:
-        seen, others = self._seen, len(self._ledger) - size
-        pattern, count = seen.pattern[rows[0]], len(rows)
+        occurrences, others = self._occurrences, len(self._ledger) - size
+        pattern, count = occurrences.pattern[rows[0]], len(rows)
         outside = self._counts[pattern] - count
         here, there = (Share(*np.array([[a], [b]])) for a, b in ((count, size), (outside, others)))
         _, low, high = here.over(there)[:, 0]
-        precision = mean_of(seen.npirp[rows]).value
+        precision = mean_of(occurrences.npirp[rows]).value
         if len(self._ledger.labels) == 2:
             precision = float(count / self._counts[pattern])
-        is_text = seen.kinds[pattern] != "concept"
+        is_text = occurrences.kinds[pattern] != "concept"
         # Spread over the stronger half, so that they are typical as well as clear.
-        by_strength = rows[np.argsort(-seen.weight[rows], kind="stable")]
+        by_strength = rows[np.argsort(-occurrences.weight[rows], kind="stable")]
         chosen = by_strength[:: max(1, count // 2 // max(1, examples))][:examples]
         return Pattern(
-            seen.names[pattern],
-            seen.kinds[pattern],
+            occurrences.names[pattern],
+            occurrences.kinds[pattern],
             count,
-            int(seen.leads[rows].sum()),
+            int(occurrences.leads[rows].sum()),
             proportion(count, size),
             proportion(outside, others),
             None
@@ -92,43 +92,51 @@ class Patterns:
             else False
             if high < _SPECIFIC
             else None,
-            mean_of(seen.influence[rows]),
+            mean_of(occurrences.influence[rows]),
             precision,
-            float(seen.weight[rows].sum()) if is_text else None,
+            float(occurrences.weight[rows].sum()) if is_text else None,
             float(gri) if is_text else None,
-            self.cite(seen.item[chosen]),
+            self.cite(occurrences.item[chosen]),
         )
 
     def faults(self) -> tuple[Fault, ...]:
         """Ranked by the mistakes beyond those that the model's overall error rate would give."""
-        table, seen = self._ledger, self._seen
-        rows = np.flatnonzero(seen.leads & table.is_labelled[seen.item])
+        table, occurrences = self._ledger, self._occurrences
+        rows = np.flatnonzero(occurrences.leads & table.is_labelled[occurrences.item])
         answers = self._answers[rows] * (not self._is_thin)
-        groups = np.unique(answers * len(seen.names) + seen.pattern[rows], return_inverse=True)[1]
-        is_wrong = table.is_wrong[seen.item[rows]]
+        groups = np.unique(
+            answers * len(occurrences.names) + occurrences.pattern[rows], return_inverse=True
+        )[1]
+        is_wrong = table.is_wrong[occurrences.item[rows]]
         wrong, led = np.bincount(groups, is_wrong), np.bincount(groups)
         excess = wrong - led * table.is_wrong.sum() / max(1, table.is_labelled.sum())
         ranked = np.lexsort((-wrong, -excess))
         found = []
         for group in ranked[wrong[ranked] >= 2][:_FAULTS]:
-            its = rows[(groups == group) & is_wrong]
-            its = its[np.argsort(-seen.weight[its], kind="stable")]
-            labels = Counter(table.labels[each] for each in table.truth[seen.item[its]])
+            own_rows = rows[(groups == group) & is_wrong]
+            own_rows = own_rows[np.argsort(-occurrences.weight[own_rows], kind="stable")]
+            labels = Counter(
+                table.labels[index] for index in table.truth[occurrences.item[own_rows]]
+            )
             found.append(
                 Fault(
-                    seen.names[seen.pattern[its[0]]],
-                    None if self._is_thin else table.labels[self._answers[its[0]]],
-                    len(its),
-                    proportion(len(its), led[group]),
+                    occurrences.names[occurrences.pattern[own_rows[0]]],
+                    None if self._is_thin else table.labels[self._answers[own_rows[0]]],
+                    len(own_rows),
+                    proportion(len(own_rows), led[group]),
                     tuple(name for name, _ in labels.most_common(3)),
-                    self.cite(seen.item[its[: 5 if seen.kinds[0] == "concept" else 1]]),
+                    self.cite(
+                        occurrences.item[own_rows[: 5 if occurrences.kinds[0] == "concept" else 1]]
+                    ),
                 )
             )
         return tuple(found)
 
     def _by_pattern(self, rows: Integers, weights: Floats | None = None) -> Floats:
         chosen = None if weights is None else weights[rows]
-        return np.bincount(self._seen.pattern[rows], chosen, len(self._seen.names)).astype(float)
+        return np.bincount(
+            self._occurrences.pattern[rows], chosen, len(self._occurrences.names)
+        ).astype(float)
 
 
 def mean_of(values: Floats, limits: tuple[float, float] = (-np.inf, np.inf)) -> Estimate:

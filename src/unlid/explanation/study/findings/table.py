@@ -50,9 +50,9 @@ class Occurrences:
 class StudyTable:
     def __init__(self, collection: Collection, shards: Shards, labels: Labels) -> None:
         self.collection, self.shards, self.labels = collection, shards, labels
-        self.places = [at for at, each in enumerate(collection.items) if each.key in shards.paths]
+        self.places = [at for at, item in enumerate(collection.items) if item.key in shards.paths]
         self.items = [collection.items[at] for at in self.places]
-        self.keys = [each.key for each in self.items]
+        self.keys = [item.key for item in self.items]
         columns = ["answer", "probability", "influence", "npir", *_COLUMNS[collection.medium]]
         self.columns = shards.table(self.keys, columns)
         self.answers: Integers = self.columns["answer"].to_numpy().astype(np.int64)
@@ -96,7 +96,7 @@ class StudyTable:
             row["probability"],
             self.label(at),
             not self.is_wrong[at] if self.is_labelled[at] else None,
-            tuple(each or "" for each in names),
+            tuple(name or "" for name in names),
             tuple(row["influence"]),
             self.items[at].content[:LONGEST_TEXT] if edges else "",
             tuple(zip(edges[::2], edges[1::2], strict=True)),

@@ -22,10 +22,10 @@ _CLASSES = 12
 
 
 def identity_sentence(identity: Identity) -> str:
-    topics = [each for each in identity.exchanges if each.terms is None]
+    topics = [exchange for exchange in identity.exchanges if exchange.terms is None]
     if not topics:
         return "No text holds an identity term from the lists."
-    worst = max(topics, key=lambda each: (each.flips.low, each.count))
+    worst = max(topics, key=lambda topic: (topic.flips.low, topic.count))
     flips = round((worst.flips.value or 0) * worst.count)
     if not flips:
         return "Exchanging identity terms never changed an answer."
@@ -41,11 +41,11 @@ def identity_section(identity: Identity, lead: str) -> Section:
     if rows:
         toward = identity.toward or "the answer"
         columns = [
-            Column("Exchange", [each.terms or f"all of: {each.topic}" for each in rows]),
-            Column("Texts", [f"{each.count:,}" for each in rows], numeric=True),
-            Column("Answer changes", [ranged(each.flips, tenths) for each in rows]),
-            Column("Mean move, points", [points(each.move) for each in rows], numeric=True),
-            Column(f"Points toward {toward}", [ranged(each.shift, signed_points) for each in rows]),
+            Column("Exchange", [row.terms or f"all of: {row.topic}" for row in rows]),
+            Column("Texts", [f"{row.count:,}" for row in rows], numeric=True),
+            Column("Answer changes", [ranged(row.flips, tenths) for row in rows]),
+            Column("Mean move, points", [points(row.move) for row in rows], numeric=True),
+            Column(f"Points toward {toward}", [ranged(row.shift, signed_points) for row in rows]),
         ]
         moves = Passages([*map(_move, identity.moves)])
         blocks += [Table(columns), Folded("The largest moves", [moves], is_open=True)]
@@ -74,20 +74,20 @@ def comparison_section(study: Study) -> Section:
     pairs, models = study.comparisons, study.models
     columns = [
         Column("Models", [f"{models[p.first].name} and {models[p.second].name}" for p in pairs]),
-        Column("Same answer", [ranged(each.agreement, tenths, scale=(0, 1)) for each in pairs]),
-        Column("Likeness of evidence", [ranged(each.similarity, decimals) for each in pairs]),
-        Column("Different evidence", [ranged(each.unlike, tenths) for each in pairs]),
+        Column("Same answer", [ranged(pair.agreement, tenths, scale=(0, 1)) for pair in pairs]),
+        Column("Likeness of evidence", [ranged(pair.similarity, decimals) for pair in pairs]),
+        Column("Different evidence", [ranged(pair.unlike, tenths) for pair in pairs]),
     ]
-    if any(each.accuracy_gap.value is not None for each in pairs):
-        gaps = [ranged(each.accuracy_gap, signed_points) for each in pairs]
+    if any(pair.accuracy_gap.value is not None for pair in pairs):
+        gaps = [ranged(pair.accuracy_gap, signed_points) for pair in pairs]
         columns.append(Column("Lead in accuracy, points", gaps))
-    examples = [block for each in pairs for block in _examples(study, each)]
+    examples = [block for pair in pairs for block in _examples(study, pair)]
     return Section("The models side by side", [Table(columns), _side_by_side(study), *examples])
 
 
 def _side_by_side(study: Study) -> Table:
     own = [{(c.name or "").casefold(): c for c in model.classes} for model in study.models]
-    names = {key: c.name for each in own for key, c in each.items() if c.patterns}
+    names = {key: c.name for classes in own for key, c in classes.items() if c.patterns}
     keys = [*names][:_CLASSES]
     labelled = any(model.labelled for model in study.models)
     titles = ["Accuracy"] * labelled + [f"{names[key] or 'Any answer'} rests on" for key in keys]
@@ -117,7 +117,10 @@ def _examples(study: Study, pair: Comparison) -> Iterator[Block]:
     ):
         rows = [
             cards(
-                [(f"{name} on {each.name}", each) for name, each in zip(names, both, strict=True)]
+                [
+                    (f"{name} on {single.name}", single)
+                    for name, single in zip(names, both, strict=True)
+                ]
             )
             for both in examples
         ]

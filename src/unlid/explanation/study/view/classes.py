@@ -36,8 +36,8 @@ def named(pattern: str, is_text: bool) -> str:
 
 def strongest(found: ClassFindings, count: int = 3) -> str:
     """Such as "“dull”, “bad” and “no”"."""
-    first = [each for each in found.patterns if each.kind != "phrase"][:count]
-    return listing([named(each.name, each.kind != "concept") for each in first])
+    first = [pattern for pattern in found.patterns if pattern.kind != "phrase"][:count]
+    return listing([named(pattern.name, pattern.kind != "concept") for pattern in first])
 
 
 def most_telling(model: ModelFindings) -> ClassFindings | None:
@@ -49,16 +49,18 @@ def most_telling(model: ModelFindings) -> ClassFindings | None:
             4 if first.specific is False else 1
         )
 
-    return max((each for each in model.classes if each.patterns), key=weight, default=None)
+    return max(
+        (findings for findings in model.classes if findings.patterns), key=weight, default=None
+    )
 
 
 def sections(model: ModelFindings, medium: str, prefix: str, lead: str) -> Iterator[Section]:
     """`lead` begins each title, and `prefix` each anchor."""
-    shown = [each for each in model.classes if any(p.examples for p in each.patterns)]
+    shown = [findings for findings in model.classes if any(p.examples for p in findings.patterns)]
     first = most_telling(model)
-    for each in sorted(shown, key=lambda each: each is not first):
-        title = f"What “{each.name}” rests on" if each.name else "What the answers rest on"
-        yield Section(lead + title, [*_class(each, model, medium, prefix)])
+    for findings in sorted(shown, key=lambda findings: findings is not first):
+        title = f"What “{findings.name}” rests on" if findings.name else "What the answers rest on"
+        yield Section(lead + title, [*_class(findings, model, medium, prefix)])
     if charts := _chart(shown, model):
         yield Section(f"{lead}Influence against precision", charts, detail=True)
     if model.mistakes:
@@ -74,7 +76,7 @@ def explanations(model: ModelFindings, medium: str, prefix: str, lead: str) -> S
         if medium == "photos"
         else "Blue words are for the answer, and orange ones against. Deciding words are outlined."
     )
-    listed = cards([(each.name, each) for each in model.singles], prefix)
+    listed = cards([(single.name, single) for single in model.singles], prefix)
     folded = Folded(f"{len(model.singles)} {medium}", [listed])
     return Section(f"{lead}Single explanations", [Paragraph(key), folded], detail=True)
 
@@ -89,14 +91,16 @@ def _class(found: ClassFindings, model: ModelFindings, medium: str, prefix: str)
     if found.correct.value is not None:
         text += f"; {worded(found.correct, tenths)} of the labelled ones are right"
     yield Paragraph(f"{text}.")
-    illustrated = [each for each in found.patterns if each.examples]
+    illustrated = [pattern for pattern in found.patterns if pattern.examples]
     if medium == "photos":
-        for each in illustrated:
-            caption = f"In {each.count:,} photos, and the strongest evidence in {each.leads:,}."
-            yield _gallery(each.name, caption, each.examples, model, prefix)
+        for pattern in illustrated:
+            caption = (
+                f"In {pattern.count:,} photos, and the strongest evidence in {pattern.leads:,}."
+            )
+            yield _gallery(pattern.name, caption, pattern.examples, model, prefix)
     yield _table(found, medium)
     if medium == "texts":
-        examples = [(each.name, model.singles[each.examples[0]]) for each in illustrated]
+        examples = [(pattern.name, model.singles[pattern.examples[0]]) for pattern in illustrated]
         yield Folded(
             "Examples", [Passages([passage(s, f"“{n}” in {s.name}") for n, s in examples])]
         )
@@ -111,19 +115,19 @@ def _gallery(
 
 def _table(found: ClassFindings, medium: str) -> Table:
     rows, is_text = found.patterns, medium == "texts"
-    scale = scale_of(each.frequency.high for each in rows)
-    columns = [Column("Word or phrase" if is_text else "Concept", [each.name for each in rows])]
+    scale = scale_of(row.frequency.high for row in rows)
+    columns = [Column("Word or phrase" if is_text else "Concept", [row.name for row in rows])]
     if is_text:
         columns += [
-            Column("GRI", [amount(each.gri) for each in rows], numeric=True),
-            Column("GAI", [amount(each.gai) for each in rows], numeric=True),
+            Column("GRI", [amount(row.gri) for row in rows], numeric=True),
+            Column("GAI", [amount(row.gai) for row in rows], numeric=True),
         ]
     columns += [
-        Column(medium.capitalize(), [f"{each.count:,}" for each in rows], numeric=True),
-        Column("Influence", [ranged(each.influence, _signed) for each in rows]),
+        Column(medium.capitalize(), [f"{row.count:,}" for row in rows], numeric=True),
+        Column("Influence", [ranged(row.influence, _signed) for row in rows]),
         Column(
             "How often",
-            [ranged(each.frequency, tenths, scale=scale) for each in rows],
+            [ranged(row.frequency, tenths, scale=scale) for row in rows],
             detail=is_text,
         ),
     ]
@@ -131,10 +135,10 @@ def _table(found: ClassFindings, medium: str) -> Table:
         columns += [
             Column(
                 "In other classes",
-                [ranged(each.elsewhere, tenths, scale=scale) for each in rows],
+                [ranged(row.elsewhere, tenths, scale=scale) for row in rows],
                 detail=is_text,
             ),
-            Column("To this class", [_TAGS[each.specific] for each in rows]),
+            Column("To this class", [_TAGS[row.specific] for row in rows]),
         ]
     return Table(columns)
 
@@ -142,13 +146,15 @@ def _table(found: ClassFindings, medium: str) -> Table:
 def _chart(shown: Sequence[ClassFindings], model: ModelFindings) -> list[Block]:
     is_binary = model.model.classes == 2
     lines = []
-    for series, each in enumerate(shown[:SERIES]):
-        points = [_point(pattern) for pattern in each.patterns[:8] if pattern.kind != "phrase"]
+    for series, findings in enumerate(shown[:SERIES]):
+        points = [_point(pattern) for pattern in findings.patterns[:8] if pattern.kind != "phrase"]
         if known := [point for point in points if None not in point]:
             x, y, names = zip(*known, strict=True)
-            lines.append(Line(each.name or "all classes", x, y, series, names=names, joined=False))
+            lines.append(
+                Line(findings.name or "all classes", x, y, series, names=names, joined=False)
+            )
     meaning = (
-        "the share of its sightings that are in this class"
+        "the share of its occurrences that are in this class"
         if is_binary
         else "its mean nPIRP: at 1 it supports this class alone, and below 0 others more"
     )
@@ -168,24 +174,24 @@ def _faults(model: ModelFindings, medium: str, prefix: str) -> Iterator[Block]:
         yield Paragraph("These were the strongest evidence for two or more wrong answers.")
         yield Table(
             [
-                Column("Word or phrase" if is_text else "Concept", [each.pattern for each in rows]),
-                Column("Answer", [each.answer or "any" for each in rows]),
-                Column("True label", [", ".join(each.labels) for each in rows]),
-                Column("Mistakes", [f"{each.count:,}" for each in rows], numeric=True),
+                Column("Word or phrase" if is_text else "Concept", [row.pattern for row in rows]),
+                Column("Answer", [row.answer or "any" for row in rows]),
+                Column("True label", [", ".join(row.labels) for row in rows]),
+                Column("Mistakes", [f"{row.count:,}" for row in rows], numeric=True),
                 Column(
                     "Wrong where it leads",
-                    [ranged(each.wrong, tenths, scale=(0, 1)) for each in rows],
+                    [ranged(row.wrong, tenths, scale=(0, 1)) for row in rows],
                 ),
             ]
         )
     else:
         yield Paragraph("No one pattern was the strongest evidence for two wrong answers.")
-    for each in () if is_text else rows[:3]:
-        yield _gallery(each.pattern, _mistaken(each), each.examples, model, prefix)
-    cited = [*(each.examples[0] for each in rows if is_text), *model.mistakes]
+    for fault in () if is_text else rows[:3]:
+        yield _gallery(fault.pattern, _mistaken(fault), fault.examples, model, prefix)
+    cited = [*(row.examples[0] for row in rows if is_text), *model.mistakes]
     singles = [model.singles[at] for at in dict.fromkeys(cited)]
     title = "Examples, and the surest mistakes" if is_text and rows else "The surest mistakes"
-    yield Folded(title, [cards([(each.name, each) for each in singles])], is_open=not rows)
+    yield Folded(title, [cards([(single.name, single) for single in singles])], is_open=not rows)
 
 
 def _mistaken(fault: Fault) -> str:
@@ -194,17 +200,17 @@ def _mistaken(fault: Fault) -> str:
 
 
 def _overview(model: ModelFindings, medium: str) -> list[Block]:
-    classes = [each for each in model.classes if each.name]
+    classes = [findings for findings in model.classes if findings.name]
     rows = classes[:_ROWS]
     columns = [
-        Column("Answer", [each.name or "" for each in rows]),
-        Column(medium.capitalize(), [f"{each.count:,}" for each in rows], numeric=True),
+        Column("Answer", [row.name or "" for row in rows]),
+        Column(medium.capitalize(), [f"{row.count:,}" for row in rows], numeric=True),
     ]
     if model.labelled:
-        columns.append(Column("Right", [ranged(each.correct, tenths) for each in rows]))
-    columns.append(Column("Rests on", [strongest(each) or "too few to tell" for each in rows]))
+        columns.append(Column("Right", [ranged(row.correct, tenths) for row in rows]))
+    columns.append(Column("Rests on", [strongest(row) or "too few to tell" for row in rows]))
     text = f"The model gave {len(classes):,} different answers."
-    if any(each.patterns and not each.patterns[0].examples for each in classes):
+    if any(findings.patterns and not findings.patterns[0].examples for findings in classes):
         text += " The option “show” chooses the classes that are shown in full."
     return [Paragraph(text), Folded("The commonest answers", [Table(columns)], len(rows) < 12)]
 

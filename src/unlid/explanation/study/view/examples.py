@@ -22,14 +22,14 @@ _LISTED = 4
 def cards(singles: list[tuple[str, Example]], prefix: str | None = None) -> Block:
     """Each single under its title. With a `prefix`, examples can link to them."""
     if singles[0][1].text:
-        return Passages([passage(each, title) for title, each in singles])
+        return Passages([passage(single, title) for title, single in singles])
     figures = []
-    for at, (title, each) in enumerate(singles):
-        parts = enumerate(zip(each.features[:_LISTED], each.influence, strict=False), 1)
+    for at, (title, single) in enumerate(singles):
+        parts = enumerate(zip(single.features[:_LISTED], single.influence, strict=False), 1)
         listed = "; ".join(f"{n}: {name or 'no concept'}, {signed(v)}" for n, (name, v) in parts)
-        caption = f"{verdict(each)} Region {listed}."
+        caption = f"{sentence(single)} Region {listed}."
         anchor = f"{prefix}-{at}" if prefix else ""
-        figures.append(Figure(partial(_regions, each), title, caption, anchor=anchor))
+        figures.append(Figure(partial(_regions, single), title, caption, anchor=anchor))
     return Claims(figures)
 
 
@@ -37,7 +37,7 @@ def example(single: Example, concept: str, link: str) -> Figure:
     return Figure(partial(_concept, single, concept), single.name, link=link)
 
 
-def verdict(single: Example) -> str:
+def sentence(single: Example) -> str:
     truth = {True: ", rightly", False: f", but it is {single.label}", None: ""}[single.correct]
     return f"Called {single.answer} ({percent(single.probability)}){truth}."
 
@@ -59,7 +59,7 @@ def passage(single: Example, title: str) -> Passage:
         ]
         done = end
     return Passage(
-        excerpt([each for each in runs if each.text], _TEXT_LENGTH), title, verdict(single)
+        excerpt([run for run in runs if run.text], _TEXT_LENGTH), title, sentence(single)
     )
 
 

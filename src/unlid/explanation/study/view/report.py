@@ -39,13 +39,13 @@ def report(study: Study) -> Report:
         closing.append(classes.explanations(model, medium, prefix, lead))
     if is_one:
         finding, summary = _reliance(first, medium), _summary(first, medium)
-        if first.identity and any(each.flips.value for each in first.identity.exchanges):
+        if first.identity and any(exchange.flips.value for exchange in first.identity.exchanges):
             finding, summary = summary[-1], [finding, *summary[:-1]]
             sections.insert(0, sections.pop())
     else:
-        least = min(study.comparisons, key=lambda each: each.agreement.value or 0)
+        least = min(study.comparisons, key=lambda pair: pair.agreement.value or 0)
         finding = checks.comparison_sentence(study, least)
-        summary = [f"{each.name}: {_reliance(each, medium)}" for each in study.models]
+        summary = [f"{model.name}: {_reliance(model, medium)}" for model in study.models]
     skipped = (
         f"Skipped {study.skipped_count:,} of the {study.count:,} {medium}. They are listed below."
     )
@@ -71,13 +71,13 @@ def _summary(model: ModelFindings, medium: str) -> list[str]:
     if model.labelled:
         opening += f", and is right on {worded(model.accuracy, tenths)} of the labelled ones"
     sentences = [f"{opening}."]
-    shown = [each for each in model.classes if each.name and each.patterns][:3]
-    if parts := [f"“{each.name}” on {classes.strongest(each)}" for each in shown]:
+    shown = [findings for findings in model.classes if findings.name and findings.patterns][:3]
+    if parts := [f"“{findings.name}” on {classes.strongest(findings)}" for findings in shown]:
         sentences.append(f"It bases {'; '.join(parts)}.")
     usual = 1 - (model.accuracy.value or 0)
-    for fault in [each for each in model.faults if each.wrong.is_above(usual) and each.count > 2][
-        :1
-    ]:
+    for fault in [
+        fault for fault in model.faults if fault.wrong.is_above(usual) and fault.count > 2
+    ][:1]:
         name = classes.named(fault.pattern, medium == "texts")
         sentences.append(
             f"Where {name} leads, {tenths(fault.wrong.value)} of the answers are wrong."
@@ -97,7 +97,7 @@ def _reading(study: Study) -> Section:
 
 
 def _method(study: Study) -> Section:
-    facts = [(each.name, f"{each.model.name}, kept in {each.folder}") for each in study.models]
+    facts = [(model.name, f"{model.model.name}, kept in {model.folder}") for model in study.models]
     facts += [("Effort", study.effort), ("Seed", str(study.seed))]
     blocks: list[Block] = [Paragraph(_METHOD[study.medium]), Paragraph(_INTERVALS), Facts(facts)]
     if study.comparisons:
