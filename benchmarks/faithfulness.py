@@ -45,7 +45,7 @@ def seconds(methods, model, paths):
     for method in set(methods) & {"Grad-CAM", "quick", "normal"}:
         heatmap(method, warm, "stock", checks=True)
     if "SHAP" in methods:  # Its first call compiles.
-        warm.predict = lambda batch, on: np.zeros((len(batch), len(warm.sitting.original)))
+        warm.predict = lambda batch, on: np.zeros((len(batch), len(warm.original)))
         heatmap("SHAP", warm, "stock")
     taken = {method: {} for method in methods}
     for path in paths:

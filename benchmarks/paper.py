@@ -22,7 +22,7 @@ GRID = (224, 224)
 
 @torch.no_grad()
 def last_ten_maps(case):
-    maps, values = [], case.sitting.frame.inputs[None]
+    maps, values = [], case.frame.inputs[None]
     for layer in case.stock.features:
         values = layer(values)
         if isinstance(layer, torch.nn.ReLU):

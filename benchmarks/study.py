@@ -1,4 +1,4 @@
-"""A study's speed beside its model's passes alone, and its memory as the data set grows.
+"""A study's speed beside `explain`, and its memory as the data set grows.
 
 python -m benchmarks.study PHOTOS speed|memory|summary [--model NAME]
 """
@@ -9,56 +9,28 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
-import torch
 from PIL import Image
 
 import unlid
 from unlid.explanation.study.items import Columns, collect
-from unlid.explanation.study.job import Job, open_shards
-from unlid.explanation.study.shards import VECTOR_SIZE, to_shard
-from unlid.models.image.network import ImageNetwork
-from unlid.models.options import ModelOptions
+from unlid.explanation.study.shards import VECTOR_SIZE, Shards, to_shard
 
 
 def speed(photos, model, scratch):
-    """Records every pass that a study makes, and then makes the same ones with nothing between."""
-    files = sorted(each for each in photos.iterdir() if each.suffix.lower() in (".jpg", ".jpeg"))
+    """Seconds a photo, by the clock and on the processor: a whole study, and `explain` on each."""
+    files = sorted(file for file in photos.iterdir() if file.suffix.lower() in (".jpg", ".jpeg"))
     unlid.study(files[:4], model, folder=scratch / "warm")
-    passes, scores, trace = [], ImageNetwork.scores, ImageNetwork.trace
-
-    def record_scores(network, batch, **options):
-        passes.append((network, batch.shape, None))
-        return scores(network, batch, **options)
-
-    def record_trace(network, batch, layers, goal):
-        passes.append((network, batch.shape, layers))
-        return trace(network, batch, layers, goal)
-
-    for turn in range(2):
-        passes.clear()
-        with patch.multiple(ImageNetwork, scores=record_scores, trace=record_trace):
-            start = time.perf_counter()
-            unlid.study(files, model, folder=scratch / str(turn))
-            whole = time.perf_counter() - start
-        inputs = {
-            shape: torch.randn(shape).contiguous(memory_format=torch.channels_last)
-            for shape in {each[1] for each in passes}
-        }
-        start = time.perf_counter()
-        for network, shape, layers in passes:
-            if layers is None:
-                network.scores(inputs[shape])
-            else:
-                network.trace(inputs[shape], layers, lambda found: found[:, 0])
-        alone = time.perf_counter() - start
-        count = len(files)
-        print(
-            f"{count / whole:.2f} photos a second; passes alone {count / alone:.2f}: "
-            f"{alone / whole:.0%}"
-        )
+    ways = {
+        "study": lambda: unlid.study(files, model, folder=tempfile.mkdtemp(dir=scratch)),
+        "explain": lambda: [unlid.explain(f, model, effort="quick", checks=False) for f in files],
+    }
+    for name in ("study", "explain", "explain", "study"):
+        start = np.array([time.perf_counter(), time.process_time()])
+        ways[name]()
+        wall, processor = ([time.perf_counter(), time.process_time()] - start) / len(files)
+        print(f"{name}: {wall:.3f} s a photo, {processor:.3f} s of the processor", flush=True)
 
 
 def peak(*arguments):
@@ -87,9 +59,7 @@ def memory(photos, model, scratch):
 def summary(photos, model, scratch, count=100_000):
     """Stores varied copies of real explanations, since making so many would take ten hours."""
     real = collect(photos, Columns(), {}).items
-    unlid.study(photos, model, folder=scratch / "study")
-    job = Job("photos", model, ModelOptions(), "normal", 0, ())
-    shards = open_shards(scratch / "study", job, job.explainer(), real)
+    shards = Shards(unlid.study(photos, model, folder=scratch / "study").folders[0], "photos")
     rows, generator = (
         shards.table([each.key for each in real]).to_pylist(),
         np.random.default_rng(0),

@@ -171,7 +171,7 @@ def test_vectors_of_format_1_keep_their_subwords():
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_studys_shards_are_used_again(version, tmp_path):
-    """The saved folders hold no fingerprint, since a function's depends on the version of Python."""
+    """The saved folders hold no fingerprint: a function's depends on the version of Python."""
     folder, asked = shutil.copytree(DATA / f"reviews-{version}.study", tmp_path / "study"), []
 
     def mood(texts):

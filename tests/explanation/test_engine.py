@@ -32,7 +32,7 @@ def additive(weights, bias=0.0, model=None):
 
 
 def recorded(batches):
-    return lambda variants: batches.append(variants) or np.sum(variants, 1, keepdims=True)
+    return lambda variants: batches.append(variants) or [[sum(terms)] for terms in variants]
 
 
 @given(st.lists(arrays(bool, st.tuples(st.integers(0, 9), st.just(3))), max_size=4))

@@ -70,7 +70,8 @@ from sklearn.pipeline import make_pipeline
 import unlid
 from unlid.cli import main
 
-pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(["good one", "bad one"], [1, 0])
+pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression())
+pipeline.fit(["good one", "bad one"], [1, 0])
 for model in (pipeline, lambda texts: [[0, 3 * ("good" in text)] for text in texts]):
     result = unlid.explain(text="She saw a good film", model=model, swap=True)
     assert result.features[0].name == "good"

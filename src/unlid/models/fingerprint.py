@@ -94,7 +94,7 @@ def _code_parts(value: Any) -> Iterator[object]:
         yield [cell.cell_contents for cell in value.__closure__ or ()]
     if isinstance(value, FunctionType) and _is_users(value.__module__):
         names, scopes = sorted(_names(value.__code__)), [value.__globals__]
-        modules = [*filter(lambda found: type(found) is ModuleType, map(scopes[0].get, names))]
+        modules = [own for own in map(scopes[0].get, names) if isinstance(own, ModuleType)]
         scopes += [vars(module) for module in modules if _is_users(module.__name__)]
         yield from (value.__code__, value.__defaults__, value.__kwdefaults__)
         yield from ({name: scope[name] for name in names if name in scope} for scope in scopes)

@@ -70,7 +70,7 @@ def keeping_seed() -> AbstractContextManager[object]:
     """Building a model draws random weights from the user's global generator."""
     import torch
 
-    return torch.random.fork_rng(devices=[])  # type: ignore[no-any-return]
+    return torch.random.fork_rng(devices=[])
 
 
 def load_transformer(folder: Path, name: str, task: Task) -> Any:

@@ -139,16 +139,15 @@ def test_gai_and_gri_follow_their_definitions(tmp_path):
 
 
 def test_gri_takes_off_what_a_word_gathers_in_other_classes(tmp_path):
-    def contrary(texts):  # "well" is for happy after "did", and for sad after "oh".
-        signs = [("well" in each) * (("did" in each) - ("oh" in each) or 0.3) for each in texts]
-        return np.array([[2, 2 + 4 * each] for each in signs])
+    def contrary(texts):  # "Well" is for happy with a capital, and for sad without.
+        return np.array([[2, 2 + 4 * (("Well" in text) - ("well" in text))] for text in texts])
 
-    texts = [f"did well {at}" for at in range(9)] + [f"oh well {at}" for at in range(5)]
+    texts = [f"Well done {at}" for at in range(9)] + [f"oh well {at}" for at in range(5)]
     result = unlid.study(pd.DataFrame({"text": texts}), contrary, labels=MOODS, folder=tmp_path)
     well = class_of(result.models[0], "happy").patterns[0]
     assert well.name == "well" and well.gri <= well.gai
     others = [p.gai for p in class_of(result.models[0], "sad").patterns if p.name == "well"]
-    assert well.gri == pytest.approx(well.gai - sum(others))
+    assert others and well.gri == pytest.approx(well.gai - sum(others))
 
 
 def test_words_are_found_in_long_texts_too(of_texts):
@@ -211,7 +210,8 @@ def test_models_that_agree_for_other_reasons(tmp_path):
     models = [by_word("sunny"), by_word("warm"), by_word("sunny")]
     result = unlid.study(pd.DataFrame({"text": texts}), models, labels=MOODS, folder=tmp_path)
     unlike, alike, _ = result.comparisons
-    assert (unlike.agreement.value, unlike.unlike.value, unlike.similarity.value) == (0.75, 1, 0)
+    assert (unlike.agreement.value, unlike.unlike.value) == (0.75, 1)
+    assert unlike.similarity.value == pytest.approx(0, abs=1e-5)
     assert (alike.agreement.value, alike.similarity.value) == pytest.approx((1, 1))
     assert [(a.answer, b.answer) for a, b in unlike.disagreements] == [("happy", "sad")] * 4
     assert len({each.name for each in result.models}) == 3

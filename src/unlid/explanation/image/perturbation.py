@@ -48,8 +48,8 @@ class Perturber:
         self._fills = dict(zip(("removal", "background"), ready, strict=True))
 
     def evaluator(self, labels: Tensor, engine: Engine, target: Target) -> Evaluator["Regions"]:
-        models = (_Forward(self.runner, low_precision) for low_precision in (False, True))
-        return Evaluator(engine, target, Regions(self, labels), *models)
+        exact, quick = _Forward(self.runner, False), _Forward(self.runner, True)
+        return Evaluator(engine, target, Regions(self, labels), exact, quick)
 
     @staticmethod
     def batch(variants: Sequence[tuple["Perturber", Tensor, Fill]]) -> Tensor:
@@ -95,8 +95,8 @@ class _Forward:
 
 
 def in_batches(rows: Sequence[T], perturber_of: Callable[[T], Perturber]) -> Iterator[list[T]]:
-    """Neighbours of one size of picture, in batches of nearly equal length."""
-    for _, group in groupby(rows, lambda row: perturber_of(row).grid):
+    """Neighbours of one model and one size of picture, in batches of nearly equal length."""
+    for _, group in groupby(rows, lambda row: (perturber_of(row).runner, perturber_of(row).grid)):
         same = list(group)
         count = -(-len(same) // perturber_of(same[0]).batch_size)
         for indices in np.array_split(np.arange(len(same)), count):

@@ -56,7 +56,8 @@ class Job:
 
     def settings(self, runner: Classifier) -> dict[str, Any]:
         """What names a model's folder. Class names and labels are added to the figures later."""
-        digest, module = hashlib.sha256(), runner.source.model
+        digest = hashlib.sha256()
+        module: Any = runner.source.model
         if is_torch(module, "Module"):
             for value in module.state_dict().values():
                 digest.update(tensor_bytes(value) if is_torch(value, "Tensor") else b"")

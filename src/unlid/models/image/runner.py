@@ -1,6 +1,7 @@
 """The one interface through which explanations reach an image classifier."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -115,7 +116,10 @@ class ImageRunner(Classifier):
         """Low-precision outputs and feature maps; or given a target's `gradient`, the maps'."""
         assert self.network
         backward = partial(self.head.backward, gradient=gradient) if gradient else None
-        scores, maps = self.network.trace(batch, layers, backward, low_precision=self._may_round)
+        with nullcontext() if gradient else self._blame(batch):  # Having no gradient is no fault.
+            scores, maps = self.network.trace(
+                batch, layers, backward, low_precision=self._may_round
+            )
         return self.head.log_probabilities(to_array(scores)), maps
 
     def device(self, frame: Frame) -> torch.device:
