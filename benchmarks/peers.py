@@ -69,7 +69,7 @@ def _grad_cam(stock):
 
 
 def grad_cam_heatmap(case, on):
-    inputs = case.sitting.frame.inputs[None]
+    inputs = case.frame.inputs[None]
     return _grad_cam(case.stock)(inputs, [ClassifierOutputTarget(case.target)])[0]
 
 
