@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unlid.models.pytorch.running import is_torch
+from unlid.models.tensors import is_torch, tensor_bytes
 
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 # These say where or how a model last ran, not what it computes. The last is an address in memory
@@ -49,13 +49,6 @@ def fingerprint(model: object) -> Fingerprint:
                 parts, is_complete = [], False
             pending += [*parts, len(parts), type(value).__qualname__]
     return Fingerprint(digest.hexdigest(), is_complete)
-
-
-def tensor_bytes(tensor: Any) -> memoryview:
-    import torch
-
-    plain = tensor.dequantize() if tensor.is_quantized else tensor.detach()
-    return memoryview(plain.cpu().contiguous().view(-1).view(torch.uint8).numpy())
 
 
 def _parts(value: Any) -> Iterator[object]:

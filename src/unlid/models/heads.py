@@ -8,7 +8,7 @@ import numpy as np
 
 from unlid.errors import InputError, blamed_on
 from unlid.estimates import Floats
-from unlid.models.pytorch.running import is_torch
+from unlid.models.tensors import is_torch
 
 HeadKind = Literal["softmax", "multi-label"]
 OutputKind = Literal["logits", "probabilities"]
@@ -37,11 +37,6 @@ def find_scores(output: Any, rows: int, classes: int | None = None) -> Any:
             "Pass `labels`, so that unlid can tell which one holds the classes."
         )
     return found[0]
-
-
-def to_array(scores: Any) -> Floats:
-    plain = scores.detach().cpu().double().numpy() if is_torch(scores, "Tensor") else scores
-    return np.array(plain, dtype=np.float64)
 
 
 def _arrays_in(output: Any) -> list[Any]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from unlid.errors import InputError, blamed_on
-from unlid.models.pytorch.running import is_torch
+from unlid.models.tensors import is_torch
 
 _lock = threading.RLock()  # runpy changes sys.argv and sys.modules while a script runs.
 

@@ -1,6 +1,6 @@
 """The features of a picture, and its variants: some pixels are replaced by a perturbation."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple, TypeVar
@@ -37,6 +37,7 @@ class Perturber:
         """The default background is the mean colour: some models still know a blurred picture."""
         preprocessing, picture = runner.preprocessing, frame.picture
         self.runner, self.grid = runner, (picture.height, picture.width)
+        self.has_flat_background = background is None
         self.batch_size = runner.batch_size(frame)
         device = runner.device(frame) if runner.network else "cpu"
         flat = Image.new("RGB", picture.size, preprocessing.mean_colour)
@@ -79,6 +80,12 @@ class _Variant(NamedTuple):
     kept: bytes
     fill: Fill
 
+    def pixels_key(self) -> Hashable:
+        """The flat background alone is the same picture for all photos of one size."""
+        perturber = self.regions.perturber
+        is_flat = perturber.has_flat_background and self.fill == "background" and not any(self.kept)
+        return perturber.grid if is_flat else self
+
     def mask(self) -> Tensor:
         return torch.from_numpy(np.frombuffer(self.kept, bool).take(self.regions.labels))
 
@@ -88,10 +95,13 @@ class _Forward:
     runner: ImageRunner
     low_precision: bool
 
-    def __call__(self, variants: list[_Variant]) -> Iterator[Floats]:
-        for rows in in_batches(variants, lambda variant: variant.regions.perturber):
+    def __call__(self, variants: list[_Variant]) -> list[Floats]:
+        distinct, outputs = {variant.pixels_key(): variant for variant in variants}, list[Floats]()
+        for rows in in_batches([*distinct.values()], lambda variant: variant.regions.perturber):
             batch = Perturber.batch([(row.regions.perturber, row.mask(), row.fill) for row in rows])
-            yield from self.runner.outputs(batch, low_precision=self.low_precision)
+            outputs.extend(self.runner.outputs(batch, low_precision=self.low_precision))
+        found = dict(zip(distinct, outputs, strict=True))
+        return [found[variant.pixels_key()] for variant in variants]
 
 
 def in_batches(rows: Sequence[T], perturber_of: Callable[[T], Perturber]) -> Iterator[list[T]]:

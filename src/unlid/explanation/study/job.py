@@ -15,9 +15,9 @@ from unlid.explanation.study.texts import TextBatches
 from unlid.explanation.task import ExplainTask
 from unlid.explanation.text.terms import Topic
 from unlid.models.classifier import Classifier
-from unlid.models.fingerprint import Fingerprint, fingerprint, tensor_bytes
+from unlid.models.fingerprint import Fingerprint, fingerprint
 from unlid.models.loading import as_path, files_of
-from unlid.models.pytorch.running import is_torch
+from unlid.models.tensors import is_torch, tensor_bytes
 
 FORMAT = 2  # Of the shards, and of the method that fills them. Format 1 had a method of its own.
 

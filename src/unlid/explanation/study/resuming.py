@@ -32,7 +32,6 @@ def open_shards(
         places = (folder.path / (stem + f"-{number}" * (number > 1)) for number in count(1))
         shards = Shards(next(place for place in places if place not in others), job.medium)
         write_atomically(shards.folder / "settings.json", settings)
-    folder.claim(shards.folder)
     record_fingerprint(shards, job, explainer)
     return shards
 
@@ -40,26 +39,26 @@ def open_shards(
 def record_fingerprint(shards: Shards, job: Job, explainer: BatchExplainer) -> None:
     """Before and after a run: a model that counts or caches its calls is still the same model."""
     known, digest = _fingerprints(shards.folder), job.fingerprint(explainer.runner).digest
-    if digest not in known and job.format > 1:
+    if digest not in known:
         lines = "".join(f"{line}\n" for line in [*known * bool(shards.paths), digest])
         write_atomically(shards.folder / _FINGERPRINTS, lines.encode())
 
 
-def finished_in_format_1(folder: StudyFolder, jobs: Sequence[Job]) -> bool:
-    """Whether unlid 0.1.0 stored, or listed as skipped, every item for every one of the models."""
+def finished_in_format_1(folder: StudyFolder, jobs: Sequence[Job]) -> list[Shards]:
+    """Each model's shards, if 0.1.0 stored, or listed as skipped, every item for all of them."""
     if all((table.parent / _FINGERPRINTS).exists() for table in folder.path.glob("*/shards")):
-        return False
-    taken: list[Path] = []
+        return []
+    found: list[Shards] = []
     for job in jobs:
-        explainer = job.explainer()
+        explainer, taken = job.explainer(), [shards.folder for shards in found]
         shards, *_ = _find(folder, job, explainer, to_json(job.settings(explainer.runner)), taken)
         if shards is None:
-            return False
+            return []
         missing = {item.name for item in folder.collection.items if item.key not in shards.paths}
         if missing - skipped_before(shards).keys():
-            return False
-        taken.append(shards.folder)
-    return True
+            return []
+        found.append(shards)
+    return found
 
 
 def skipped_before(shards: Shards) -> dict[str, str]:

@@ -113,7 +113,7 @@ def study(
     tasks = [replace(task, model=own) for own in models]
     jobs = [Job(collection.medium, own, swapped, fingerprint_of(own), format=1) for own in tasks]
     progress.step("Loading the model")
-    if not (is_old := resuming.finished_in_format_1(home, jobs)):
+    if not (old := resuming.finished_in_format_1(home, jobs)):
         effort = effort or ("quick" if collection.medium == "photos" else "normal")
         jobs = [replace(job, task=replace(job.task, effort=effort), format=FORMAT) for job in jobs]
     for job in jobs[1:]:  # A slip in the last name should not wait for the first model's hours.
@@ -121,7 +121,7 @@ def study(
 
     tables: list[StudyTable] = []
     found: list[ModelFindings] = []
-    notes = [_OLD_METHOD] * is_old
+    notes = [_OLD_METHOD] * bool(old)
     skipped: dict[tuple[str, str], None] = {}
     skipped_places: set[int] = set()
     for job in jobs:
@@ -131,9 +131,11 @@ def study(
         shown = [*map(runner.labels.find, several(show))]
         if is_new and not found:  # Another study may have begun while the model loaded.
             home = StudyFolder.find(given, collection)
-        shards = resuming.open_shards(home, job, explainer, [own.shards.folder for own in tables])
+        taken = [table.shards.folder for table in tables]
+        shards = old[len(taken)] if old else resuming.open_shards(home, job, explainer, taken)
+        home.claim(shards.folder)
         check_tables(shards.folder, collection)
-        if is_old:  # Shards of two methods are never mixed.
+        if old:  # Shards of two methods are never mixed.
             reasons = resuming.skipped_before(shards)
             problems = {item.key: reasons.get(item.name, _UNTRIED) for item in collection.items}
         else:

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor, nn
 
-from unlid.models.heads import find_scores, in_unit_range, to_array
+from unlid.models.heads import find_scores, in_unit_range
 from unlid.models.image.layers import Layer, LayerIndex, watching
 from unlid.models.pytorch import copies
 from unlid.models.pytorch.network import Backward, Network, first_weight, gradient_seed
 from unlid.models.pytorch.running import best_device, repeatable
+from unlid.models.tensors import to_array
 
 # How far a copy's scores may stray from the original's, as a share of the largest score.
 _EXACT_TOLERANCE = 2e-5

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from unlid.errors import InputError, blamed_on
 from unlid.estimates import Floats
 from unlid.models.classifier import Classifier
-from unlid.models.heads import find_scores, to_array
+from unlid.models.heads import find_scores
 from unlid.models.image.layers import Layer, LayerIndex
 from unlid.models.image.network import ImageNetwork
 from unlid.models.image.preprocessing import (
@@ -27,6 +27,7 @@ from unlid.models.image.preprocessing import (
 from unlid.models.options import MAX_SIDE, ModelOptions
 from unlid.models.pytorch.network import first_weight, precision_of
 from unlid.models.source import Source
+from unlid.models.tensors import to_array
 
 FUNCTION_SIDE = 512  # The longest side that a plain function is given, unless `size` is.
 

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 
 from unlid.estimates import Floats
 from unlid.models import registry
-from unlid.models.heads import to_array
 from unlid.models.pytorch import copies
 from unlid.models.pytorch.running import evaluating, repeatable
+from unlid.models.tensors import to_array
 
 Backward = Callable[[Floats], Floats]  # From a batch's scores to a target's gradient for them.
 

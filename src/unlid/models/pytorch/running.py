@@ -14,14 +14,6 @@ if TYPE_CHECKING:
     import torch
 
 
-def is_torch(value: object, class_name: str) -> bool:
-    """Whether it is an instance of torch's "Module" or "Tensor", or another of its classes."""
-    return any(
-        base.__name__ == class_name and base.__module__.partition(".")[0] == "torch"
-        for base in type(value).__mro__
-    )
-
-
 @contextmanager
 def plain_torch(*, no_grad: bool = False) -> Iterator[None]:
     """Undo any inference mode or autocast that the caller has around the call."""

@@ -16,8 +16,9 @@ from unlid.models.hub import fetch
 from unlid.models.labels import Labels
 from unlid.models.loading import find_model, published_name
 from unlid.models.options import ModelOptions
-from unlid.models.pytorch.running import best_device, is_torch
+from unlid.models.pytorch.running import best_device
 from unlid.models.source import Source
+from unlid.models.tensors import is_torch
 from unlid.models.text.next_word import NextWordModel, from_next_word_model
 from unlid.models.text.runner import TextRunner
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from unlid.errors import InputError
 from unlid.estimates import Floats, Integers
 from unlid.files.texts import Text
-from unlid.models.heads import find_scores, to_array
+from unlid.models.heads import find_scores
 from unlid.models.pytorch import copies
 from unlid.models.pytorch.network import (
     Backward,
@@ -19,6 +19,7 @@ from unlid.models.pytorch.network import (
     gradient_seed,
     precision_of,
 )
+from unlid.models.tensors import to_array
 from unlid.models.text.tokens import Tokens, word_ids
 
 _EMBEDDING_LAYERS = 4

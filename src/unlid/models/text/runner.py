@@ -13,10 +13,11 @@ from unlid.estimates import Floats, Integers
 from unlid.files.texts import Text
 from unlid.models import registry
 from unlid.models.classifier import Classifier
-from unlid.models.heads import find_scores, to_array
+from unlid.models.heads import find_scores
 from unlid.models.options import ModelOptions
-from unlid.models.pytorch.running import evaluating, is_torch, plain_torch
+from unlid.models.pytorch.running import evaluating, plain_torch
 from unlid.models.source import Source
+from unlid.models.tensors import is_torch, to_array
 
 if TYPE_CHECKING:
     from unlid.models.text.network import TextNetwork

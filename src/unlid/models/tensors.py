@@ -1,0 +1,27 @@
+"""Telling and reading torch's objects, without importing torch where there are none."""
+
+from typing import Any
+
+import numpy as np
+
+from unlid.estimates import Floats
+
+
+def is_torch(value: object, class_name: str) -> bool:
+    """Whether it is an instance of torch's "Module" or "Tensor", or another of its classes."""
+    return any(
+        base.__name__ == class_name and base.__module__.partition(".")[0] == "torch"
+        for base in type(value).__mro__
+    )
+
+
+def to_array(scores: Any) -> Floats:
+    plain = scores.detach().cpu().double().numpy() if is_torch(scores, "Tensor") else scores
+    return np.array(plain, dtype=np.float64)
+
+
+def tensor_bytes(tensor: Any) -> memoryview:
+    import torch
+
+    plain = tensor.dequantize() if tensor.is_quantized else tensor.detach()
+    return memoryview(plain.cpu().contiguous().view(-1).view(torch.uint8).numpy())
