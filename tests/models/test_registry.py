@@ -180,6 +180,16 @@ def test_a_fingerprint_covers_whatever_a_model_refers_to(holder, make):
     assert first == same and first.digest != other.digest and first.is_complete
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize("wrap", [torch.jit.script, nn.utils.parametrizations.weight_norm])
+def test_a_fingerprint_follows_a_module_that_refuses_to_be_pickled(wrap):
+    module = nn.Sequential(wrap(nn.Linear(2, 2)))
+    before = fingerprint(module)
+    assert fingerprint(module) == before
+    next(module.parameters()).data += 1
+    assert fingerprint(module).digest != before.digest
+
+
 def test_a_fingerprint_says_when_it_cannot_see_everything():
     assert not fingerprint(closure(threading.Lock())).is_complete
 

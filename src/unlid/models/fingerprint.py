@@ -46,7 +46,7 @@ def fingerprint(model: object) -> Fingerprint:
             try:
                 parts = [*_parts(value)]
             except Exception:  # Pickling may fail in any way.
-                parts, is_complete = [], False
+                parts, is_complete = [getattr(value, "__dict__", None)], False
             pending += [*parts, len(parts), type(value).__qualname__]
     return Fingerprint(digest.hexdigest(), is_complete)
 
@@ -55,6 +55,9 @@ def _parts(value: Any) -> Iterator[object]:
     # Arrays go through CRC-32, which takes less time than one pass of the model does.
     if is_torch(value, "Tensor"):
         yield from (str(value.dtype), str(value.shape), zlib.crc32(tensor_bytes(value)))
+    elif is_torch(value, "Module"):  # Scripted and parametrised ones refuse to be pickled.
+        yield from (type(value), vars(value))
+        yield value.state_dict() if is_torch(value, "ScriptModule") else None
     elif isinstance(value, np.ndarray) and value.dtype.names:  # Padding holds anything.
         yield from (value[name] for name in value.dtype.names)
     elif isinstance(value, np.ndarray):

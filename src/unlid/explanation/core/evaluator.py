@@ -88,7 +88,7 @@ class Evaluator(Generic[F]):
         return self.scores(chosen, "background")
 
     def empty_score(self) -> Steps[float]:
-        return float((yield from self.alone(np.zeros_like(self.singles[:1])))[0])
+        return float((yield from self.alone(np.zeros((1, len(self.shares)), bool)))[0])
 
     def influence(self) -> Steps[Floats]:
         """For each listed group, the mean of its effects when added last and when added first.

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
-from scipy import ndimage
 
 from unlid.estimates import Flags
 from unlid.report.colours import AGAINST, FOR, rgb
@@ -64,6 +63,8 @@ class Backdrop:
 
     def regions(self, masks: Sequence[Flags], strengths: Sequence[float]) -> Image.Image:
         """Each region tinted by its strength, from −1 to 1, outlined and numbered."""
+        from scipy import ndimage  # Late, since opening any saved result imports this module.
+
         labels = _enlarged(masks, self._size)
         tinted = self._tinted(np.asarray(strengths, dtype=np.float32)[labels])
         tinted.paste("white", mask=_edges(labels))
@@ -109,6 +110,8 @@ def _enlarged(masks: Sequence[Flags], size: tuple[int, int]) -> NDArray[np.intp]
 
 
 def _edges(labels: NDArray[np.intp]) -> Image.Image:
+    from scipy import ndimage
+
     differs = ndimage.maximum_filter(labels, 2) != ndimage.minimum_filter(labels, 2)
     soft = Image.fromarray(differs).convert("L").filter(ImageFilter.GaussianBlur(0.7))
     return soft.point(lambda level: min(255, level * 2))
