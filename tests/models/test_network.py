@@ -112,6 +112,10 @@ def test_printed_figures_do_not_depend_on_the_searchs_precision(monkeypatch, dty
     assert_figures_replay(result, predictor(PatchWatcher()))
 
 
+def test_torch_still_has_the_private_test_for_bfloat16():
+    assert copies.quick_precision(torch.device("cpu")) in (None, torch.bfloat16)
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 def test_cuda_gives_the_same_figures_and_leaves_the_model_where_it_was():
     module = trained_norms(timm.create_model("test_resnet", num_classes=3))

@@ -25,6 +25,8 @@ _IGNORED = {"__file__": str, "training": bool, "_stop_words_id": int}
 
 
 class Fingerprint(NamedTuple):
+    """Equal digests mean equal content, as far as it shows."""
+
     digest: str
     is_complete: bool  # False if some part, such as a connection, does not show its content.
 

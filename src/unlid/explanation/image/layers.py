@@ -23,6 +23,8 @@ STAND_IN_NOTE = (
 
 @dataclass(frozen=True)
 class LayerChoice:
+    """The layers that the user `asked` for, or the defaults of the paper's method or the search."""
+
     asked: int | str | Sequence[str] | None
     paper: bool
 

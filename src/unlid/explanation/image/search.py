@@ -23,6 +23,8 @@ from unlid.models.image.layers import Layer
 
 @dataclass(frozen=True)
 class Plan:
+    """How a search of one effort spends its passes."""
+
     regions: int
     trials: int  # The most variants that are probed by gradient.
     round: int  # Trials a batch. Small rounds learn from each other sooner; large ones run faster.

@@ -20,6 +20,8 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Explained:
+    """A `shard` with a batch's items of these `keys`, and the `problems` of the rest."""
+
     keys: list[str]
     shard: bytes
     problems: dict[str, str]  # By key, for the items that could not be explained.

@@ -31,6 +31,8 @@ _LABEL_NAMES = ("label", "true_label", "class", "target", "category", "sentiment
 
 
 class Item(NamedTuple):
+    """One photo or text of a study."""
+
     name: str
     key: str  # A digest of what it holds. Equal items are explained once, wherever they lie.
     content: str  # A text, or the path of a photo.
@@ -39,6 +41,8 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True)
 class Columns:
+    """The columns of a table that the user named."""
+
     text: str | None = None
     path: str | None = None
     label: str | None = None
@@ -51,6 +55,8 @@ class Columns:
 
 @dataclass(frozen=True)
 class Collection:
+    """A data set's items, with their true labels and how they were read."""
+
     name: str
     stem: str  # What its folder is named after.
     medium: Medium

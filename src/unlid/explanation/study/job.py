@@ -29,6 +29,8 @@ def fingerprint_of(task: ExplainTask) -> Fingerprint:
 
 @dataclass(frozen=True)
 class Job:
+    """What a worker needs in order to explain items as the study's own process would."""
+
     medium: Medium
     task: ExplainTask
     topics: Sequence[Topic]

@@ -31,6 +31,8 @@ _THUMBNAIL = (192, 192)
 
 
 class PhotoBatches(BatchExplainer):
+    """Runs an `ImageExplainer` on a few photos at a time."""
+
     medium = "photos"
 
     def __init__(self, task: ExplainTask) -> None:

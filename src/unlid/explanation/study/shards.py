@@ -56,6 +56,8 @@ def to_shard(rows: Sequence[dict[str, Any]], medium: Medium) -> bytes:
 
 
 class Shards:
+    """The shards in one model's `folder`. `paths` has the file of each stored key."""
+
     def __init__(self, folder: Path, medium: Medium) -> None:
         """A shard that cannot be read counts as absent, so its items are explained again."""
         self.folder = folder

@@ -20,6 +20,8 @@ _LONGEST_PHRASE = 3
 
 
 class TextBatches(BatchExplainer):
+    """Runs a `TextExplainer` on a batch of texts at a time."""
+
     medium, together = "texts", 32
 
     def __init__(self, task: ExplainTask, topics: Sequence[Topic]) -> None:

@@ -15,6 +15,8 @@ from unlid.models.text.runner import TextPrediction, TextRunner
 
 @dataclass(frozen=True)
 class WordGradients:
+    """A target's gradients for one text. It adds their passes to the engine's count."""
+
     runner: TextRunner
     prediction: TextPrediction
     evaluator: Evaluator[Variants]

@@ -24,6 +24,8 @@ class Replacer(Protocol):
 
 @runtime_checkable
 class Perturbation(Protocol):
+    """A way to take words away, with the `name` that results record."""
+
     @property
     def name(self) -> str: ...
 

@@ -11,6 +11,8 @@ from unlid.files.texts import Text, from_sides, sides
 
 
 class Variants:
+    """Builds the text for any mask of kept words."""
+
     def __init__(self, words: Words, fills: Sequence[str] = (), keeps_places: bool = False) -> None:
         """A word that is taken away leaves its fill behind, or nothing.
 

@@ -19,6 +19,8 @@ _CANDIDATES = 50
 
 
 class MaskedModel:
+    """A `Replacer` that asks a masked language model."""
+
     def __init__(self, name: str, device: torch.device | None) -> None:
         self._module, self._tokens, self.name = load_once(_load, name, device)
 

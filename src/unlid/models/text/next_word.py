@@ -13,6 +13,8 @@ _AMONG_KNOWN = "Probabilities are among the words that the model knows, without 
 
 @runtime_checkable
 class NextWordModel(Protocol):
+    """A language model as a classifier, whose `classes` are the next words."""
+
     name: str
     classes: list[str]
     blank: str | None  # What holds a word's place without saying anything, if the model has that.

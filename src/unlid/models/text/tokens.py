@@ -20,6 +20,8 @@ _lock = threading.Lock()  # A tokenizer keeps each call's truncation as its own 
 
 
 class Tokens:
+    """A tokenizer, with the `limit` of tokens that its model reads."""
+
     def __init__(self, tokenizer: Any, module: Any) -> None:
         self.tokenizer = tokenizer
         self.has_offsets = bool(getattr(tokenizer, "is_fast", False))

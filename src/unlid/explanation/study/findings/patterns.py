@@ -19,6 +19,8 @@ _FAULTS = 6
 
 
 class Patterns:
+    """Sums up occurrences by class, and collects the items that are cited as examples."""
+
     def __init__(self, table: StudyTable, occurrences: Occurrences) -> None:
         self._ledger, self._occurrences = table, occurrences
         self._answers = table.answers[occurrences.item]

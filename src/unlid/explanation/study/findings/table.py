@@ -48,6 +48,8 @@ class Occurrences:
 
 
 class StudyTable:
+    """A row for each explained item, with its answer, its true class and its features' figures."""
+
     def __init__(self, collection: Collection, shards: Shards, labels: Labels) -> None:
         self.collection, self.shards, self.labels = collection, shards, labels
         self.places = [at for at, item in enumerate(collection.items) if item.key in shards.paths]
