@@ -2,6 +2,7 @@
 
 import io
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -97,6 +98,16 @@ def test_each_class_rests_on_its_patch(of_photos):
         ("barred", ("plain",), 2),
     }
     assert model.accuracy.value == 38 / 42
+
+
+def test_the_finding_prefers_a_specific_concept_to_one_that_leads_a_little_more(of_photos):
+    model = of_photos.models[0]
+    classes = []
+    for name, leads, specific in (("barred", 14, None), ("striped", 12, True)):
+        found = class_of(model, name)
+        first = replace(found.patterns[0], leads=leads, specific=specific)
+        classes.append(replace(found, patterns=(first,)))
+    assert "“striped”" in replace(of_photos, models=(replace(model, classes=classes),)).finding
 
 
 def test_a_regions_figures_are_the_models_own(of_photos, photos):

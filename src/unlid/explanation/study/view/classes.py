@@ -41,13 +41,12 @@ def strongest(found: ClassFindings, count: int = 3) -> str:
 
 
 def most_telling(model: ModelFindings) -> ClassFindings | None:
-    """The class whose first pattern surely leads in most of it. A shared one tells little."""
+    """The class whose first pattern surely leads in most of it. One that is specific tells most."""
 
     def weight(found: ClassFindings) -> float:
         first = found.patterns[0]
-        return (proportion(first.leads, found.count).low or 0) / (
-            4 if first.specific is False else 1
-        )
+        discount = {True: 1, None: 2, False: 4}[first.specific]
+        return (proportion(first.leads, found.count).low or 0) / discount
 
     return max(
         (findings for findings in model.classes if findings.patterns), key=weight, default=None
