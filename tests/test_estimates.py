@@ -4,14 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from unlid.estimates import Mean, Share, adjusted, critical_value
+from unlid.estimates import Mean, Proportion, adjusted, critical_value
 
 SIZES = [5, 8, 13, 30, 100, 700, 5000]
 counts = st.integers(1, 3000).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n)))
 
 
 def share(part, whole):
-    return Share(np.atleast_1d(part), np.atleast_1d(whole))
+    return Proportion(np.atleast_1d(part), np.atleast_1d(whole))
 
 
 @given(counts)

@@ -11,7 +11,7 @@ class InputError(ValueError):
 
 
 @contextmanager
-def blamed_on(problem: str, fix: str = "") -> Iterator[None]:
+def wrap_errors(problem: str, fix: str = "") -> Iterator[None]:
     """Wrap a failure in the user's own code or files in an `InputError` that keeps its cause."""
     try:
         yield
@@ -41,7 +41,7 @@ def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
         raise InputError(f"`{name}` cannot be {value!r}. Choose one of: {allowed}.")
 
 
-def whole_number(name: str, value: object, low: int, high: int) -> int:
+def checked_int(name: str, value: object, low: int, high: int) -> int:
     """Validate an integer argument from `low` to `high`, inclusive."""
     if not isinstance(value, Integral) or not low <= int(value) <= high:
         raise InputError(f"`{name}` must be a whole number from {low} to {high}, not {value!r}.")
@@ -49,10 +49,10 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
 
 
 def checked_seed(seed: object) -> int:
-    return whole_number("seed", seed, 0, 2**53)
+    return checked_int("seed", seed, 0, 2**53)
 
 
-def close_names(name: str, known: Iterable[str]) -> list[str]:
+def suggest_names(name: str, known: Iterable[str]) -> list[str]:
     """Spelling suggestions: the known names closest to `name`, best first."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     typed = name.casefold()

@@ -81,7 +81,7 @@ def estimates(values: Floats) -> list[Estimate]:
 
 
 @dataclass(frozen=True, eq=False)
-class Share:
+class Proportion:
     """Binomial proportions with Wilson intervals, as values, lows and highs on a new axis."""
 
     part: NDArray[Any]
@@ -89,11 +89,11 @@ class Share:
     z: float = Z
 
     @classmethod
-    def stacked(cls, shares: Iterable["Share"]) -> "Share":
+    def stacked(cls, shares: Iterable["Proportion"]) -> "Proportion":
         return cls(*np.array([(share.part, share.whole) for share in shares]).swapaxes(0, 1))
 
-    def __getitem__(self, index: Any) -> "Share":
-        return Share(self.part[index], self.whole[index], self.z)
+    def __getitem__(self, index: Any) -> "Proportion":
+        return Proportion(self.part[index], self.whole[index], self.z)
 
     @cached_property
     def interval(self) -> Floats:
@@ -112,16 +112,16 @@ class Share:
         high = np.where(self.part >= whole - 0.5, 1.0, bound(1))
         return np.array([self.part / whole, low, high])
 
-    def minus(self, other: "Share") -> Floats:
+    def minus(self, other: "Proportion") -> Floats:
         """Newcombe's interval for a difference, which combines those of the two shares."""
         (a, a_low, a_high), (b, b_low, b_high) = self.interval, other.interval
         down, up = np.hypot(a - a_low, b_high - b), np.hypot(a_high - a, b - b_low)
         return np.array([a - b, a - b - down, a - b + up])
 
-    def over(self, other: "Share") -> Floats:
+    def over(self, other: "Proportion") -> Floats:
         return ratio_of(self.interval, other.interval)
 
-    def differs_from(self, other: "Share") -> Floats:
+    def differs_from(self, other: "Proportion") -> Floats:
         """The two-sided p-value of Fisher's exact test; NaN where either share is of nobody."""
         counts = np.rint(np.broadcast_arrays(self.part, self.whole, other.part, other.whole))
         # A share and its complement are one test.
@@ -146,7 +146,7 @@ def ratio_of(top: Floats, bottom: Floats) -> Floats:
 
 
 def proportion(part: float, whole: float) -> Estimate:
-    return estimates(Share(np.array([part]), np.array([whole])).interval)[0]
+    return estimates(Proportion(np.array([part]), np.array([whole])).interval)[0]
 
 
 def adjusted(p_values: Floats, families: float = 1) -> Floats:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import get_args
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.explanation.image.result import ImageExplanation
 from unlid.explanation.study.result import Study
 from unlid.explanation.text.result import TextExplanation
@@ -12,7 +12,7 @@ from unlid.fairness.audit.result import Audit
 from unlid.fairness.mitigate.result import Mitigation
 from unlid.fairness.proxies.result import Proxies
 from unlid.fairness.triage.result import Triage
-from unlid.files.saved import from_plain, read_json
+from unlid.files.saved import from_builtins, read_json
 from unlid.language.models.record import ModelTraining
 from unlid.language.models.sampling import Generation, Prediction
 from unlid.language.models.scores import Scores
@@ -21,7 +21,7 @@ from unlid.language.vectors.inspection.bias_result import Bias
 from unlid.language.vectors.inspection.evaluation import Evaluation
 from unlid.language.vectors.inspection.neighbours import Neighbours
 from unlid.language.vectors.inspection.plot import WordPlot
-from unlid.language.vectors.training.result import VectorTraining
+from unlid.language.vectors.record import VectorTraining
 from unlid.validity.baselines.result import Baselines
 from unlid.validity.confounders.result import Confounders
 from unlid.validity.drift.result import Drift
@@ -62,5 +62,5 @@ def load(path: str | os.PathLike[str]) -> Saved:
         raise InputError(
             f"{path} was saved by the newer unlid {saved.get('unlid')}. Upgrade unlid."
         )
-    with blamed_on(f"{path} is damaged", "Save the result again."):
-        return from_plain(saved, kind)
+    with wrap_errors(f"{path} is damaged", "Save the result again."):
+        return from_builtins(saved, kind)

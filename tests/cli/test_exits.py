@@ -16,7 +16,7 @@ import unlid
 from tests import planted_words
 from unlid import progress
 from unlid.cli import main
-from unlid.errors import blamed_on
+from unlid.errors import wrap_errors
 
 AUDIT = ["audit", "t.csv", "--group", "g", "--decision", "d", "--weight", "n"]
 SLOW_QUERY = "SELECT sum(hash(range)) FROM range(100_000_000_000)"
@@ -123,7 +123,7 @@ def test_a_compiled_library_that_gives_up_does_not_look_like_a_gate():
 
 def interrupted_query():
     """On one thread: while it waits for another's task, DuckDB looks at no signal."""
-    with duckdb.connect(config={"threads": 1}) as connection, blamed_on("Cannot read the table"):
+    with duckdb.connect(config={"threads": 1}) as connection, wrap_errors("Cannot read the table"):
         threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
         connection.execute(SLOW_QUERY).fetchall()
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Group, Parameter
 
 import unlid
-from unlid.cli.output import Json, Out, complain
+from unlid.cli.output import Json, Out, print_error
 from unlid.cli.running import run
 from unlid.cli.tables import (
     Bands,
@@ -80,6 +80,6 @@ def audit(
     result = run(unlid.audit, locals(), "compas" * example)
     for gate in result.gates:
         if gate.failed:
-            complain(f"{gate.rule}. {gate.reason}", "Failed")
+            print_error(f"{gate.rule}. {gate.reason}", "Failed")
     if result.failed:
         sys.exit(1)

@@ -10,7 +10,7 @@ from typing import Any
 
 from cyclopts import CycloptsError
 
-from unlid.cli.output import complain, interrupts
+from unlid.cli.output import interrupts, print_error
 from unlid.cli.streams import guarded_stderr, guarded_stdout
 from unlid.errors import InputError, is_interrupt
 
@@ -63,18 +63,18 @@ def _report(error: BaseException) -> int:
     if interrupts or is_interrupt(error):
         return INTERRUPTED
     if isinstance(error, InputError | CycloptsError):
-        complain(str(error))
+        print_error(str(error))
         return INPUT_ERROR
     reason = next(iter(str(error).splitlines()), "").rstrip(".")
     if isinstance(error, MemoryError) or any(sign in reason.lower() for sign in _NO_MEMORY):
         detail = f" ({reason})" * bool(reason)
-        complain(f"There is not enough memory{detail}. Give a smaller input, model or setting.")
+        print_error(f"There is not enough memory{detail}. Give a smaller input, model or setting.")
     elif isinstance(error, OSError) and error.strerror:
-        complain(f"{error.filename}: " * bool(error.filename) + f"{error.strerror}.")
+        print_error(f"{error.filename}: " * bool(error.filename) + f"{error.strerror}.")
         return INPUT_ERROR if error.filename else FAILURE
     else:
         sys.excepthook(type(error), error, error.__traceback__)
-        complain("unlid failed unexpectedly. Please report it, with the lines above.")
+        print_error("unlid failed unexpectedly. Please report it, with the lines above.")
     return FAILURE
 
 

@@ -22,10 +22,10 @@ from unlid.cli.output import (
     Json,
     Out,
     Report,
-    complain,
     destinations,
     display,
     optional_reports,
+    print_error,
     say,
     show,
     working,
@@ -144,7 +144,7 @@ def train(
                 model.save(path)
     except KeyboardInterrupt:
         if checkpoint and checkpoint.exists():
-            complain(f"The same command goes on from {checkpoint}.", "Stopped")
+            print_error(f"The same command goes on from {checkpoint}.", "Stopped")
         raise
     if checkpoint:
         checkpoint.unlink(missing_ok=True)

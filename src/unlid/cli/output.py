@@ -134,7 +134,7 @@ def display(result: "Result", outputs: "Outputs", json: bool, others: Sequence[P
 
 def note_name(outputs: "Outputs") -> None:
     if usual := outputs.passed_over:
-        complain(f"{usual} may be of another input, so this is {outputs.paths[0]}.", "Note")
+        print_error(f"{usual} may be of another input, so this is {outputs.paths[0]}.", "Note")
 
 
 def written(path: Path, json: bool, **counts: int) -> None:
@@ -156,7 +156,7 @@ def say(line: str) -> None:
     Console().print(plain(line), soft_wrap=True)
 
 
-def complain(message: str, title: str = "Error") -> None:
+def print_error(message: str, title: str = "Error") -> None:
     """Print a message to stderr, with arguments spelt as command-line options."""
     from rich.console import Console
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import unlid
 from unlid.cli.output import Json, Out, destinations, show
-from unlid.errors import blamed_on
+from unlid.errors import wrap_errors
 
 
 def render(result: Path, /, *, out: Out = None, json: Json = False) -> None:
@@ -19,5 +19,5 @@ def render(result: Path, /, *, out: Out = None, json: Json = False) -> None:
     """
     outputs = destinations(out, json, result.stem, [result], slide=True)
     loaded = unlid.load(result)
-    with blamed_on(f"{result} is damaged", "Save the result again."):
+    with wrap_errors(f"{result} is damaged", "Save the result again."):
         show(loaded, outputs, json)

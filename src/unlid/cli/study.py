@@ -8,7 +8,7 @@ from cyclopts import Group, Parameter
 
 import unlid
 from unlid.cli import models
-from unlid.cli.output import Json, Out, complain, destinations, display, save_reports, working
+from unlid.cli.output import Json, Out, destinations, display, print_error, save_reports, working
 from unlid.cli.tables import Reading
 from unlid.errors import InputError
 
@@ -98,7 +98,7 @@ def study(
                 **asdict(reading),
             )
     except KeyboardInterrupt:
-        complain("The same command goes on from here.", "Stopped")
+        print_error("The same command goes on from here.", "Stopped")
         raise
     with outputs.saving():
         save_reports(result, outputs)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.files.atomic import replacing
 from unlid.files.naming import mark_for
 from unlid.version import __version__
@@ -22,7 +22,7 @@ Arrays = Mapping[str, NDArray[Any]]
 _DTYPES = {"F32": "<f4", "F64": "<f8", "I32": "<i4", "I64": "<i8", "U8": "u1"}
 
 
-def holds_arrays(head: bytes) -> bool:
+def is_safetensors(head: bytes) -> bool:
     """Whether a file's first bytes are those of safetensors."""
     return head[4:9] == b"\0\0\0\0{"
 
@@ -44,7 +44,7 @@ def write_arrays(path: Path, kind: str, version: int, metadata: object, arrays: 
 
 def kind_of(path: Path) -> str | None:
     """The kind that unlid saved the file as, or None for other safetensors."""
-    with blamed_on(f"{path} is cut off or damaged", "Save or copy it again."):
+    with wrap_errors(f"{path} is cut off or damaged", "Save or copy it again."):
         return _read_envelope(path).get("kind")
 
 
@@ -55,7 +55,7 @@ def _read_envelope(path: Path) -> dict[str, Any]:
 
 def open_arrays(path: Path, kind: str, version: int) -> tuple[Any, Arrays]:
     """The metadata and the memory-mapped arrays. Refuses another kind, or a newer format."""
-    with blamed_on(f"{path} is cut off or damaged", "Save or copy it again."):
+    with wrap_errors(f"{path} is cut off or damaged", "Save or copy it again."):
         envelope = _read_envelope(path)
         if (found := envelope.get("kind")) != kind:
             holds = f"holds the kind {found}, and" if found else "was not saved by unlid, so it is"
@@ -77,9 +77,9 @@ def open_arrays(path: Path, kind: str, version: int) -> tuple[Any, Arrays]:
         }
 
 
-def packed_words(words: list[str]) -> NDArray[np.uint8]:
+def encode_words(words: list[str]) -> NDArray[np.uint8]:
     return np.frombuffer(msgspec.json.encode(words), np.uint8)
 
 
-def unpacked_words(array: NDArray[np.uint8]) -> list[str]:
+def decode_words(array: NDArray[np.uint8]) -> list[str]:
     return msgspec.json.decode(array.data, type=list[str])

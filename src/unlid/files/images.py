@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.overrides import ignoring_warnings
 
 ImageSource = str | os.PathLike[str] | Image.Image | ArrayLike
@@ -80,7 +80,7 @@ def _as_viewed(image: Image.Image, name: str) -> Image.Image:
             f"{name} is {image.width} × {image.height} pixels. "
             f"Crop it so that one side is at most {MAX_ASPECT} times the other."
         )
-    with blamed_on(f"{name} is cut off or damaged", "Save it again."):
+    with wrap_errors(f"{name} is cut off or damaged", "Save it again."):
         image = ImageOps.exif_transpose(image)
     profile = image.info.get("icc_profile")
     if image.mode in ("I", "F") or image.mode.startswith("I;16"):
@@ -125,7 +125,7 @@ def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
 
 
 def _from_array(source: Any) -> Image.Image:
-    with blamed_on("The picture is not a path, a PIL image or an array"):
+    with wrap_errors("The picture is not a path, a PIL image or an array"):
         array = np.asarray(source)
     if array.ndim == 4 and len(array) == 1:
         array = array[0]

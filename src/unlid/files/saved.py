@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from PIL import Image
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.files.images import encode_image
 from unlid.files.texts import printable
 
@@ -22,7 +22,7 @@ MAX_BYTES = 256 * 2**20
 _ARRAY_TYPES = ("|b1", "<f4")
 
 
-def to_plain(value: object) -> Any:
+def to_builtins(value: object) -> Any:
     """Dataclasses as the lists, dictionaries, strings and numbers that JSON holds."""
     try:
         encoded = msgspec.json.encode(value, enc_hook=_encode)
@@ -35,14 +35,14 @@ def to_json(value: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
 
 
-def from_plain(plain: object, kind: type[T]) -> T:
-    """The inverse of `to_plain`. Every field is checked against its annotation."""
+def from_builtins(plain: object, kind: type[T]) -> T:
+    """The inverse of `to_builtins`. Every field is checked against its annotation."""
     return msgspec.convert(plain, kind, dec_hook=_decode)
 
 
 def read_json(path: Path) -> dict[str, Any]:
     fix = "Give a file that unlid saved with --out FILE.json."
-    with blamed_on(f"Cannot read {path} as a saved result", fix):
+    with wrap_errors(f"Cannot read {path} as a saved result", fix):
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES // 2**20} MB. {fix}")
         # This reads UTF-16 and byte order marks too, which is what PowerShell's `>` writes.

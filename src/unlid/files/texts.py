@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 
 Span = tuple[int, int]
 Text = str | tuple[str, str]  # One text, or a pair.
@@ -48,7 +48,7 @@ def read_text(path: Path, encoding: str | None = None, fix: str = OTHER_ENCODING
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the name.")
     with (
-        blamed_on(f"Cannot read {path} as {encoding or 'UTF-8'} text", fix),
+        wrap_errors(f"Cannot read {path} as {encoding or 'UTF-8'} text", fix),
         path.open(encoding=encoding or "utf-8") as file,
     ):
         text = file.read(MAX_CHARACTERS + 1)
@@ -64,7 +64,7 @@ def checked_text(text: object, name: str) -> str:
         raise InputError(f"{name} has over {MAX_CHARACTERS:,} characters. Give a part of it.")
     if not text.strip():
         raise InputError(f"{name} is empty. Give some words.")
-    with blamed_on(f"{name} holds bytes that are not text", "Give it as UTF-8."):
+    with wrap_errors(f"{name} holds bytes that are not text", "Give it as UTF-8."):
         text.encode()
     return str(text)
 

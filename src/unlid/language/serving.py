@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from unlid.files.arrays import holds_arrays, kind_of
+from unlid.files.arrays import is_safetensors, kind_of
 from unlid.language.model_format import MODEL_KIND
 from unlid.models.text.loading import is_causal
 
@@ -44,5 +44,5 @@ def _is_language_model(given: Any) -> bool:
         return True
     if path and path.is_file():
         with path.open("rb") as file:
-            return holds_arrays(file.read(16)) and kind_of(path) == MODEL_KIND
+            return is_safetensors(file.read(16)) and kind_of(path) == MODEL_KIND
     return hasattr(given, "start_decoding") or is_causal(given)

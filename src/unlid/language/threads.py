@@ -2,13 +2,13 @@
 
 import os
 
-from unlid.errors import whole_number
+from unlid.errors import checked_int
 
 
 def thread_count(workers: int | None = None) -> int:
     """The number of `workers`, or by default of the cores that this process may use."""
     if workers is not None:
-        return whole_number("workers", workers, 1, 1024)
+        return checked_int("workers", workers, 1, 1024)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

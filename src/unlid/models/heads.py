@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.estimates import Floats
 from unlid.models.tensors import is_torch
 
@@ -54,7 +54,9 @@ def _arrays_in(output: Any) -> list[Any]:
 
 def _numbers(output: Any) -> Any:
     """Tensors stay tensors, so that gradients can flow through them."""
-    with blamed_on("The model does not return numbers", "It must return logits or probabilities."):
+    with wrap_errors(
+        "The model does not return numbers", "It must return logits or probabilities."
+    ):
         if is_torch(output, "Tensor") or (output := np.asarray(output)).dtype.kind in "biuf":
             return output
         raise TypeError(f"its values are of the type {output.dtype}")

@@ -12,7 +12,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from unlid.errors import InputError, blamed_on, close_names
+from unlid.errors import InputError, suggest_names, wrap_errors
 
 LabelSource = str | os.PathLike[str] | Iterable[str] | Mapping[Any, Any]
 
@@ -45,7 +45,7 @@ class Labels:
         if isinstance(source, str | os.PathLike):
             source = _read(source)
         names = _in_index_order(source) if isinstance(source, Mapping) else source
-        with blamed_on("`labels` must be a list of names, a mapping, or a file"):
+        with wrap_errors("`labels` must be a list of names, a mapping, or a file"):
             return cls(tuple((str(name),) for name in names))
 
     def fitted_to(self, scores: int) -> "Labels":
@@ -98,7 +98,7 @@ class Labels:
         shown = {
             synonym: names[0] for names in self.synonyms for synonym in names if ", " not in synonym
         }
-        close = dict.fromkeys(shown[synonym] for synonym in close_names(_plain(name), shown))
+        close = dict.fromkeys(shown[synonym] for synonym in suggest_names(_plain(name), shown))
         if close:
             return f"Close names: {', '.join(close)}."
         first = ", ".join(names[0] for names in self.synonyms[:10])
@@ -119,7 +119,7 @@ def _read(source: str | os.PathLike[str]) -> Iterable[str] | Mapping[Any, Any]:
     if isinstance(source, str) and not is_a_file_name and not os.path.isfile(source):  # noqa: PTH113
         return _split(source)
     fix = "Give a UTF-8 file with one name a line, or a JSON list."
-    with blamed_on(f"Cannot read the labels in {path}", fix):
+    with wrap_errors(f"Cannot read the labels in {path}", fix):
         text = path.read_text(encoding="utf-8-sig")
         if path.suffix.lower() != ".json":
             lines = [line.strip() for line in text.splitlines() if line.strip()]
@@ -133,7 +133,7 @@ def _read(source: str | os.PathLike[str]) -> Iterable[str] | Mapping[Any, Any]:
 def _in_index_order(mapping: Mapping[Any, Any]) -> list[str]:
     if all(isinstance(value, Integral) for value in mapping.values()):
         mapping = {index: name for name, index in mapping.items()}  # ImageFolder's class_to_idx
-    with blamed_on("The labels do not cover the indices 0, 1, 2, …", "Give a list of names."):
+    with wrap_errors("The labels do not cover the indices 0, 1, 2, …", "Give a list of names."):
         by_index = {int(index): name for index, name in mapping.items()}
         names = [by_index[index] for index in range(len(by_index))]
     # Keras's class index pairs each name with its WordNet id: {"0": ["n01440764", "tench"]}.

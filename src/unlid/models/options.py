@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, get_args
 import numpy as np
 from PIL import Image
 
-from unlid.errors import InputError, blamed_on, check_choice
+from unlid.errors import InputError, check_choice, wrap_errors
 from unlid.models.heads import HeadKind, OutputKind
 from unlid.models.labels import LabelSource
 
@@ -80,14 +80,14 @@ class ModelOptions:
 
         if self.device in (None, "auto"):
             return None
-        with blamed_on(f"Cannot use the device {self.device}", "Try cpu, cuda, cuda:1 or mps."):
+        with wrap_errors(f"Cannot use the device {self.device}", "Try cpu, cuda, cuda:1 or mps."):
             return torch.zeros(1, device=self.device).device
 
 
 def _numbers(name: str, value: Numbers, counts: tuple[int, ...]) -> list[float]:
     rule = f"`{name}` must be {' or '.join(map(str, counts))} numbers"
     typed = re.split(r"[\s,x×]+", value.lower().strip("[]() ")) if isinstance(value, str) else value
-    with blamed_on(rule):
+    with wrap_errors(rule):
         numbers = [float(number) for number in np.ravel(typed)]
     if len(numbers) not in counts:
         raise InputError(f"{rule}, not {len(numbers)}.")

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.models.labels import Labels
 from unlid.models.weights import check_weights
 from unlid.overrides import shared_by_threads
@@ -49,7 +49,7 @@ def check_task(name: str, architectures: list[str], wanted: Task) -> None:
 def read_config(folder: Path, name: str, task: Task) -> dict[str, Any]:
     """Refuses a model that was made for another task."""
     fix = "Give a model that timm or transformers saved, or use file.py:function."
-    with blamed_on(f"{name} has no readable config.json", fix):
+    with wrap_errors(f"{name} has no readable config.json", fix):
         config = dict(json.loads((folder / "config.json").read_bytes()))
     if config.get("num_classes") == 0:
         check_task(name, ["backbone with no head"], task)
@@ -60,7 +60,7 @@ def read_config(folder: Path, name: str, task: Task) -> dict[str, Any]:
 
 @contextmanager
 def loading_weights(folder: Path, name: str) -> Iterator[None]:
-    with blamed_on(f"Cannot load {name}", "Check that its files are whole."), keeping_seed():
+    with wrap_errors(f"Cannot load {name}", "Check that its files are whole."), keeping_seed():
         check_weights(folder, name)
         yield
 

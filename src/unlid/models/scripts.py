@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.models.tensors import is_torch
 
 _lock = threading.RLock()  # runpy changes sys.argv and sys.modules while a script runs.
@@ -20,7 +20,7 @@ def from_script(path: Path, name: str) -> Any:
     folder = str(path.parent.resolve())
     sys.path.insert(0, folder)  # As Python does for a script, so that it finds its neighbours.
     try:
-        with _lock, blamed_on(f"Running {path} failed"):
+        with _lock, wrap_errors(f"Running {path} failed"):
             defined = runpy.run_path(str(path), run_name=f"unlid_model_{path.stem}")
             if not callable(found := defined.get(name)):
                 own = [

@@ -9,7 +9,7 @@ from unlid.errors import InputError
 from unlid.files.atomic import write_atomically
 from unlid.files.destinations import check_destination
 from unlid.files.naming import mark_for
-from unlid.files.saved import to_json, to_plain
+from unlid.files.saved import to_builtins, to_json
 from unlid.files.texts import printable
 from unlid.report.blocks import Report
 from unlid.version import __version__
@@ -63,7 +63,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The content of the JSON that `save` writes."""
-        return {"kind": self.kind, "format": self.format, "unlid": __version__, **to_plain(self)}
+        return {"kind": self.kind, "format": self.format, "unlid": __version__, **to_builtins(self)}
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the report (.html), a slide (.png), or the whole result (.json)."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from unlid.errors import check_choice, whole_number
+from unlid.errors import check_choice, checked_int
 from unlid.estimates import Integers
 from unlid.explanation.core.checks import CURVE_SHARES, Curves, curves
 from unlid.explanation.core.engine import Engine, Steps, run
@@ -56,7 +56,7 @@ class ImageExplainer:
     ) -> None:
         check_choice("method", method, ["default", "paper"])
         is_given = regions not in (None, "auto")
-        self._count = whole_number("regions", regions, 2, MAX_REGIONS) if is_given else None
+        self._count = checked_int("regions", regions, 2, MAX_REGIONS) if is_given else None
         self._paper_counts = range(2, 11) if regions == "auto" else [self._count or 10]
         self._task, self._method = task, method
         self._choice = LayerChoice(layers, paper=method == "paper")

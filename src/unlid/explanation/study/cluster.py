@@ -12,7 +12,7 @@ import msgspec
 import pyarrow as pa
 
 from unlid import progress
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.explanation.study.explainer import Explained
 from unlid.explanation.study.items import Item
 from unlid.explanation.study.job import Worker
@@ -42,7 +42,7 @@ def on_ray(
                 compute=ray.data.ActorPoolStrategy(size=min(count, len(batches))),
                 **resources,
             )
-        with blamed_on("The Ray job failed", "The same command goes on where it stopped."):
+        with wrap_errors("The Ray job failed", "The same command goes on where it stopped."):
             found = results.iter_batches(
                 batch_size=None, batch_format="pyarrow", prefetch_batches=0
             )
@@ -69,7 +69,7 @@ def connected(address: str) -> Iterator[Any]:
         logging.getLogger("ray.data").setLevel(logging.ERROR)
         options = {"include_dashboard": False} if is_local else {}
         with _sealed() if is_local else nullcontext():
-            with blamed_on(f"Cannot reach Ray at {address}", "Give local, auto or HOST:PORT."):
+            with wrap_errors(f"Cannot reach Ray at {address}", "Give local, auto or HOST:PORT."):
                 ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
             try:
                 yield ray

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from unlid import progress
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.explanation.study.names import names_of_cells, names_of_files
 from unlid.files.images import is_image_file
 from unlid.files.listing import files_in
@@ -114,7 +114,7 @@ def _from_lines(path: Path, reading: Reading) -> Collection:
     """One text file holds a text on each line, unless it is a table that Excel saved as .txt."""
     codec = TableOptions.checked(**reading).encoding
     with (
-        blamed_on(f"Cannot read {path}", "Name its `encoding`, such as cp1252 or utf-16."),
+        wrap_errors(f"Cannot read {path}", "Name its `encoding`, such as cp1252 or utf-16."),
         path.open(encoding="utf-8-sig" if codec == "utf-8" else codec) as text,
     ):
         filled = ((at, line) for at, line in enumerate(text, 1) if line.strip())

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 
 from unlid import progress
-from unlid.errors import blamed_on
+from unlid.errors import wrap_errors
 from unlid.explanation.study.explainer import BatchExplainer, Explained
 from unlid.explanation.study.items import Collection, Item
 from unlid.explanation.study.job import Job, Worker
@@ -75,7 +75,7 @@ def _in_processes(
         initargs=(worker, os.getpid()),
         idle_worker_timeout=10,
     )
-    with blamed_on("A worker failed", "Try fewer `workers`. The study goes on where it stopped."):
+    with wrap_errors("A worker failed", "Try fewer `workers`. The study goes on where it stopped."):
         yield from pool(map(delayed(_work), batches))
 
 

@@ -9,7 +9,7 @@ from string import ascii_uppercase
 from typing import Any, Unpack
 
 from unlid import progress
-from unlid.errors import InputError, whole_number
+from unlid.errors import InputError, checked_int
 from unlid.explanation.study import resuming
 from unlid.explanation.study.findings.comparison import compare
 from unlid.explanation.study.findings.exports import check_tables
@@ -95,7 +95,7 @@ def study(
     Raises:
         InputError: The data, a model or an argument cannot be used.
     """
-    workers = None if workers is None else whole_number("workers", workers, 1, 10_000)
+    workers = None if workers is None else checked_int("workers", workers, 1, 10_000)
     models = model if isinstance(model, list) else [model]
     if not 0 < len(models) <= MAX_MODELS:
         raise InputError(f"Give from 1 to {MAX_MODELS} models.")

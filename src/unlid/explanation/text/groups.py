@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.estimates import Floats, Integers
 from unlid.explanation.clustering import kmeans
 from unlid.explanation.text.result import Part
@@ -55,7 +55,7 @@ def _english_tags(words: Words) -> list[str]:
 
 def _spacy_tags(words: Words, tagger: Any) -> list[str]:
     fix = "Install spaCy and the model: pip install spacy && python -m spacy download NAME."
-    with blamed_on("Cannot use the tagger", fix):
+    with wrap_errors("Cannot use the tagger", fix):
         if not callable(tagger):
             import spacy
 
@@ -73,7 +73,7 @@ def clusters(words: Words, runner: TextRunner, is_stand_in: bool, most: int, see
     if is_stand_in:  # It may not read as far as the model that is explained.
         pieces = np.split(words.spans, range(_WINDOW, len(words), _WINDOW))
         windows = [(words.whole[own[0, 0] : own[-1, 1]], own - own[0, 0]) for own in pieces]
-    with blamed_on("The model gives no embeddings", "Choose other `features`."):
+    with wrap_errors("The model gives no embeddings", "Choose other `features`."):
         points = np.concatenate([runner.network.embeddings(*window) for window in windows])
     points -= points.mean(0)
     points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-12

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, get_args, runtime_checkable
 
-from unlid.errors import InputError, blamed_on, check_choice
+from unlid.errors import InputError, check_choice, wrap_errors
 from unlid.explanation.text.words import Words
 from unlid.files.texts import Span
 from unlid.models.text.next_word import NextWordModel
@@ -79,7 +79,7 @@ def _replacing(given: Replacer | str | os.PathLike[str] | None, runner: TextRunn
 
     def fills(words: Words) -> list[str]:
         words.check_length("Replacing")
-        with blamed_on("The replacer failed", "It must give one string for each span."):
+        with wrap_errors("The replacer failed", "It must give one string for each span."):
             found = given.replacements(words.whole, [*map(tuple, words.spans.tolist())])
             return [fill.strip() for fill, _ in zip(found, words.spans, strict=True)]
 

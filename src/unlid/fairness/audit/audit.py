@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack, get_args
 
-from unlid.errors import InputError, check_choice, checked_seed, whole_number
+from unlid.errors import InputError, check_choice, checked_int, checked_seed
 from unlid.estimates import FEWEST_SHOWN, Integers, tally
 from unlid.fairness.audit.counts import Counts, Meanings, count
 from unlid.fairness.audit.gates import Rule
@@ -95,7 +95,7 @@ def audit(
         group = group or ["race", "sex"]
     check_choice("effect", effect, (None, *get_args(Effect)))
     check_choice("direction", direction, (None, *get_args(Direction)))
-    fewest = whole_number("min_group", min_group, 1, 10**6)
+    fewest = checked_int("min_group", min_group, 1, 10**6)
     seed, tolerance = checked_seed(seed), share("tolerance", tolerance)
     decision, score, outcome = (
         None if column is None else str(column) for column in (decision, score, outcome)

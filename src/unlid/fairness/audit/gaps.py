@@ -6,7 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unlid.estimates import ALPHA, UNDEFINED, Flags, Floats, Integers, Share, Z, adjusted, estimates
+from unlid.estimates import (
+    ALPHA,
+    UNDEFINED,
+    Flags,
+    Floats,
+    Integers,
+    Proportion,
+    Z,
+    adjusted,
+    estimates,
+)
 from unlid.fairness.audit.result import Gap, Group, GroupTable, Verdict
 
 # Below this rate the tolerance shrinks in proportion, so that 5 points become four fifths.
@@ -29,9 +39,9 @@ class Comparison:
 
     @classmethod
     def of(
-        cls, shares: dict[str, Share], reference: int, is_known: Flags | slice = slice(None)
+        cls, shares: dict[str, Proportion], reference: int, is_known: Flags | slice = slice(None)
     ) -> "Comparison":
-        ours = Share.stacked(shares.values())
+        ours = Proportion.stacked(shares.values())
         theirs, known = ours[:, [reference]], ours[:, is_known]
         people = shares["selection"].whole[is_known].sum()
         rate = (known.part.sum(1) + 2) / (known.whole.sum(1) + 4)

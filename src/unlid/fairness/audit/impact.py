@@ -8,7 +8,7 @@ from unlid.estimates import (
     Flags,
     Floats,
     Integers,
-    Share,
+    Proportion,
     critical_value,
     estimates,
     ratio_of,
@@ -41,12 +41,12 @@ def is_surely_behind(group: Group, effect: Effect) -> bool:
     )
 
 
-def _over_best(favoured: Share, best: int) -> Floats:
+def _over_best(favoured: Proportion, best: int) -> Floats:
     return ratio_of(favoured.interval, favoured.interval[:, [best]])
 
 
 def impacts(
-    selection: Share, is_judged: Flags, known: int, effect: Effect, families: int
+    selection: Proportion, is_judged: Flags, known: int, effect: Effect, families: int
 ) -> tuple[int, list[Impact]]:
     """The most favoured group, which is never a small or unknown one; and each one's impact."""
     whole = selection.whole
@@ -55,10 +55,10 @@ def impacts(
     best = int(np.lexsort([whole, is_judged, rates])[-1])
     if not is_judged.any():
         return best, [Impact(UNDEFINED, False, False)] * len(whole)
-    ratio = _over_best(Share(part, whole), best)
+    ratio = _over_best(Proportion(part, whole), best)
     ratio[:, best] = ratio[0, best]
     # Any group might have come out highest by chance, so every pair counts as a test.
-    strict = Share(part, whole, critical_value(ALPHA / (families * int(is_judged.sum()) ** 2)))
+    strict = Proportion(part, whole, critical_value(ALPHA / (families * int(is_judged.sum()) ** 2)))
     surely = _over_best(strict, best)[2] < FOUR_FIFTHS
     below = ratio[0] < FOUR_FIFTHS - 1e-12
     return best, [*map(Impact, estimates(ratio), below.tolist(), surely.tolist())]

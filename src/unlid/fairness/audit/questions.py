@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unlid.estimates import Estimate, Integers, Share, adjusted, critical_value, tally
+from unlid.estimates import Estimate, Integers, Proportion, adjusted, critical_value, tally
 from unlid.fairness.audit import gaps
 from unlid.fairness.audit.counts import Counts
 from unlid.fairness.audit.impact import FOUR_FIFTHS, large_groups
@@ -87,8 +87,8 @@ def _blanks(counts: Counts, roles: Roles, effect: Effect | None, tolerance: floa
     for name in counts.attributes.keys() & other.attributes.keys():
         names = other.attributes[name].names
         decided, everyone = (_selection(reading, name, names) for reading in (counts, other))
-        blanks = Share(everyone.whole - decided.whole, everyone.whole)
-        rest = Share(blanks.part.sum() - blanks.part, blanks.whole.sum() - blanks.whole)
+        blanks = Proportion(everyone.whole - decided.whole, everyone.whole)
+        rest = Proportion(blanks.part.sum() - blanks.part, blanks.whole.sum() - blanks.whole)
         is_uneven = (adjusted(blanks.differs_from(rest)) < _UNEVEN).any()
         reference = int(everyone.whole.argmax())
         one, two = (
@@ -102,17 +102,17 @@ def _blanks(counts: Counts, roles: Roles, effect: Effect | None, tolerance: floa
     return None
 
 
-def _selection(counts: Counts, name: str, names: list[str]) -> Share:
+def _selection(counts: Counts, name: str, names: list[str]) -> Proportion:
     """For each of the groups with these `names`."""
     found, places = counts.attributes[name], {group: at for at, group in enumerate(names, 1)}
     group_ids = np.array([*(places.get(group, 0) for group in found.names), 0])[found.codes]
     weights = counts.people * counts.decision, counts.people
     selected, everyone = (tally(group_ids, weight, len(names) + 1)[1:] for weight in weights)
-    return Share(selected, everyone)
+    return Proportion(selected, everyone)
 
 
 def _flagged(
-    selection: Share, reference: int, effect: Effect | None, tolerance: float
+    selection: Proportion, reference: int, effect: Effect | None, tolerance: float
 ) -> list[list[bool]]:
     """For each group, whether it has a gap, and whether its impact ratio is below four fifths."""
     comparison = gaps.Comparison.of({"selection": selection}, reference)
@@ -170,7 +170,7 @@ def _opposite_outcome(counts: Counts, roles: Roles) -> str | None:
     labels, people = counts.classes.columns[-1], counts.people * counts.has_group
     weights = people * counts.decision, people
     selected, everyone = (tally(counts.outcome % 3, weight, 3)[:2] for weight in weights)
-    _, low, high = Share(selected, everyone, _STRICT).interval
+    _, low, high = Proportion(selected, everyone, _STRICT).interval
     if labels.is_named or not high[1] < low[0]:
         return None
     positive = counts.classes.positives(-1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unlid.estimates import Flags, Integers, Share, tally
+from unlid.estimates import Flags, Integers, Proportion, tally
 
 # Groups × decision (0, 1) × outcome (0, 1, unknown).
 Confusion = Integers
@@ -23,20 +23,20 @@ def confusion(
     )
 
 
-def shares(confusion: Confusion, *, outcomes: bool) -> dict[str, Share]:
-    selection = Share(confusion[:, 1].sum(1), confusion.sum((1, 2)))
+def shares(confusion: Confusion, *, outcomes: bool) -> dict[str, Proportion]:
+    selection = Proportion(confusion[:, 1].sum(1), confusion.sum((1, 2)))
     if not outcomes:
         return {"selection": selection}
     (tn, fn), (fp, tp) = confusion[:, :, :2].transpose(1, 2, 0)
     return {
         "selection": selection,
-        "base": Share(tp + fn, tp + fn + fp + tn),
-        "true_positive": Share(tp, tp + fn),
-        "false_positive": Share(fp, fp + tn),
-        "false_negative": Share(fn, tp + fn),
-        "precision": Share(tp, tp + fp),
-        "false_omission": Share(fn, fn + tn),
-        "accuracy": Share(tp + tn, tp + fn + fp + tn),
+        "base": Proportion(tp + fn, tp + fn + fp + tn),
+        "true_positive": Proportion(tp, tp + fn),
+        "false_positive": Proportion(fp, fp + tn),
+        "false_negative": Proportion(fn, tp + fn),
+        "precision": Proportion(tp, tp + fp),
+        "false_omission": Proportion(fn, fn + tn),
+        "accuracy": Proportion(tp + tn, tp + fn + fp + tn),
     }
 
 
@@ -48,7 +48,9 @@ def unknowable(confusion: Confusion, is_judged: Flags) -> dict[str, Flags]:
     if not confusion[:, :, 2].any():
         return {}
     rows = np.concatenate([confusion, [confusion[:-1][is_judged].sum(0)]])
-    declined, selected = (Share(rows[:, side, :2].sum(1), rows[:, side].sum(1)) for side in (0, 1))
+    declined, selected = (
+        Proportion(rows[:, side, :2].sum(1), rows[:, side].sum(1)) for side in (0, 1)
+    )
     is_sure = declined.differs_from(selected) < 0.01 / (1 + is_judged.sum())
     sides = []
     for one, other in ((declined, selected), (selected, declined)):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unlid.estimates import ALPHA, Flags, Floats, Integers, Share, adjusted, estimates
+from unlid.estimates import ALPHA, Flags, Floats, Integers, Proportion, adjusted, estimates
 from unlid.fairness.audit.result import Slice
 from unlid.fairness.audit.sample import Column, Sample
 
@@ -43,8 +43,8 @@ def find_slices(sample: Sample, seed: int) -> tuple[Slice, ...]:
         return ()
     grouping = np.array([inside for _, inside in found])
     errors = held_out * is_wrong
-    ours = Share(grouping @ errors, grouping @ held_out)
-    others = Share(errors.sum() - ours.part, held_out.sum() - ours.whole)
+    ours = Proportion(grouping @ errors, grouping @ held_out)
+    others = Proportion(errors.sum() - ours.part, held_out.sum() - ours.whole)
     adjusted_p = adjusted(ours.differs_from(others))
     false_positives = grouping @ (errors * (sample.outcome == 0))
     own, elsewhere = estimates(ours.interval), estimates(others.interval)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from unlid.estimates import UNDEFINED, Flags, Integers, Share, estimates
+from unlid.estimates import UNDEFINED, Flags, Integers, Proportion, estimates
 from unlid.fairness.audit import gaps, rates
 from unlid.fairness.audit.counts import Counts
 from unlid.fairness.audit.impact import impacts
@@ -59,7 +59,7 @@ class TableBuilder:
         shares = rates.shares(confusion, outcomes=self.outcomes)
         unknowable = rates.unknowable(confusion, is_judged) if self.outcomes else {}
         for name, is_unknowable in unknowable.items():
-            shares[name] = Share(
+            shares[name] = Proportion(
                 shares[name].part * ~is_unknowable, shares[name].whole * ~is_unknowable
             )
         own = {name: share[:-1] for name, share in shares.items()}
@@ -69,7 +69,7 @@ class TableBuilder:
         }
         found = [*self._gaps(grouping, own, is_shown, reference, unknowable), {}]
         profiles = self._profiles(grouping, unknowable.get("base"))
-        figures = estimates(Share.stacked(shares.values()).interval)
+        figures = estimates(Proportion.stacked(shares.values()).interval)
         groups = []
         for at, (key, (declined, selected)) in enumerate(
             zip([*grouping.keys, ()], confusion.tolist(), strict=True)
@@ -117,7 +117,7 @@ class TableBuilder:
     def _gaps(
         self,
         grouping: Grouping,
-        shares: dict[str, Share],
+        shares: dict[str, Proportion],
         is_shown: Flags,
         reference: int,
         unknowable: dict[str, Flags],

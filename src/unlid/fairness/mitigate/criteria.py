@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from unlid.errors import check_choice
-from unlid.estimates import ALPHA, UNDEFINED, Estimate, Integers, Share, critical_value
+from unlid.estimates import ALPHA, UNDEFINED, Estimate, Integers, Proportion, critical_value
 from unlid.fairness.audit import rates
 from unlid.files.tables.part import name_key
 
@@ -31,12 +31,12 @@ def criterion_named(name: object) -> Criterion:
 
 def group_shares(
     decision: Any, outcome: Integers, group_ids: Integers, groups: int
-) -> dict[str, Share]:
+) -> dict[str, Proportion]:
     confusion = rates.confusion(group_ids, decision, outcome, np.ones_like(group_ids), groups)
     return rates.shares(confusion, outcomes=True)
 
 
-def gaps(shares: dict[str, Share]) -> dict[str, Estimate]:
+def gaps(shares: dict[str, Proportion]) -> dict[str, Estimate]:
     """For each criterion, the highest group's rate less the lowest's."""
     criteria = rates.criteria(outcomes=True, scores=False)
     del criteria["calibration"]
@@ -46,7 +46,7 @@ def gaps(shares: dict[str, Share]) -> dict[str, Estimate]:
     }
 
 
-def _spread(shares: list[Share]) -> Estimate:
+def _spread(shares: list[Proportion]) -> Estimate:
     """The interval holds for all pairs at once, since the extreme pair is picked by the data."""
     shares = [share[share.whole > 0] for share in shares]
     pairs = sum(len(share.whole) * (len(share.whole) - 1) // 2 for share in shares)
@@ -54,7 +54,7 @@ def _spread(shares: list[Share]) -> Estimate:
         return UNDEFINED
     found = []
     for share in shares:
-        strict = Share(share.part, share.whole, critical_value(ALPHA / pairs))
+        strict = Proportion(share.part, share.whole, critical_value(ALPHA / pairs))
         differences = strict[:, None].minus(strict[None])
         found.append(differences[:, ~np.eye(len(share.whole), dtype=bool)])
     value, low, high = np.concatenate(found, axis=1).max(1).tolist()

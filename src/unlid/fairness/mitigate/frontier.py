@@ -13,7 +13,7 @@ from unlid.estimates import (
     Flags,
     Integers,
     Mean,
-    Share,
+    Proportion,
     estimates,
     proportion,
 )
@@ -56,7 +56,7 @@ class Frontier:
             choices.append(self._choice(limit, decision, before))
         return tuple(choices), self._groups(before, chosen)
 
-    def _shares(self, decision: Integers, rows: Integers) -> dict[str, Share]:
+    def _shares(self, decision: Integers, rows: Integers) -> dict[str, Proportion]:
         group_ids = self.grouping.group_ids[rows]
         return group_shares(decision[rows], self.truth[rows], group_ids, len(self.is_held))
 

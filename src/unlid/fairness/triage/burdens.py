@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unlid.estimates import ALPHA, UNDEFINED, Flags, Integers, Share, adjusted, estimates
+from unlid.estimates import ALPHA, UNDEFINED, Flags, Integers, Proportion, adjusted, estimates
 from unlid.fairness.grouping import Grouping
 from unlid.fairness.triage.result import GroupLoad
 
@@ -35,8 +35,8 @@ def burdens_of(
         found = np.bincount(hosts[chosen], minlength=len(own))
         return np.array([*found * (own >= fewest), chosen.sum()])
 
-    def share(part: Flags, whole: Flags, population: str = "past") -> Share:
-        return Share(count(part & whole, population), count(whole, population))
+    def share(part: Flags, whole: Flags, population: str = "past") -> Proportion:
+        return Proportion(count(part & whole, population), count(whole, population))
 
     shares = {
         "queued": share(is_flagged, is_open, "open"),
@@ -46,12 +46,12 @@ def burdens_of(
         "overturned": share(reviews == 0, reviews >= 0, "reviewed"),
     }
     stacked, is_known = (
-        Share.stacked(shares.values()),
+        Proportion.stacked(shares.values()),
         np.r_[grouping.is_known if grouping else [], 0],
     )
     part, whole = ((counts * is_known).astype(np.int64) for counts in (stacked.part, stacked.whole))
-    others = Share(part.sum(1)[:, None] - part, whole.sum(1)[:, None] - whole)
-    adjusted_p = adjusted(p_values := Share(part, whole).differs_from(others), len(shares))
+    others = Proportion(part.sum(1)[:, None] - part, whole.sum(1)[:, None] - whole)
+    adjusted_p = adjusted(p_values := Proportion(part, whole).differs_from(others), len(shares))
     is_unlike = (adjusted_p < ALPHA) & ~np.isnan(p_values)
     rates = {name: estimates(found.interval) for name, found in shares.items()}
     waiting, includes = (

@@ -6,8 +6,8 @@ from typing import Any, Unpack, get_args
 
 import numpy as np
 
-from unlid.errors import InputError, check_choice, checked_seed, whole_number
-from unlid.estimates import FEWEST_SHOWN, Flags, Floats, Integers, Mean, Share, estimates
+from unlid.errors import InputError, check_choice, checked_int, checked_seed
+from unlid.estimates import FEWEST_SHOWN, Flags, Floats, Integers, Mean, Proportion, estimates
 from unlid.fairness.grouping import Grouping
 from unlid.fairness.triage.burdens import burdens_of
 from unlid.fairness.triage.queue import check_queue_path, read_verdicts, write_queue
@@ -63,7 +63,7 @@ def triage(
     """
     seed, groups = checked_seed(seed), several(group)
     check_choice("direction", direction, (None, *get_args(Direction)))
-    fewest = whole_number("min_group", min_group, 1, 10**6)
+    fewest = checked_int("min_group", min_group, 1, 10**6)
     costs = _costs(miss_cost, alarm_cost, outcome)
     if capacity is None and costs is None and threshold is None and verdicts is None:
         raise InputError("Say where review starts, with `capacity`, `miss_cost` or `threshold`.")
@@ -189,7 +189,7 @@ def _stops(
     sizes = np.unique(np.maximum(wanted, min(FEWEST_SHOWN, len(order))))
     hits = truth[order].cumsum()[sizes - 1]
     caught, real = (
-        estimates(Share(hits, whole).interval) for whole in (0 * sizes + truth.sum(), sizes)
+        estimates(Proportion(hits, whole).interval) for whole in (0 * sizes + truth.sum(), sizes)
     )
     return tuple(
         map(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import duckdb
 
-from unlid.errors import blamed_on
+from unlid.errors import wrap_errors
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -49,7 +49,7 @@ def system_errors() -> Iterator[None]:
 @contextmanager
 def reading(problem: str, fix: str = "") -> Iterator[None]:
     """Any other failure is the file's."""
-    with blamed_on(problem, fix), system_errors():
+    with wrap_errors(problem, fix), system_errors():
         yield
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
-from unlid.errors import InputError, close_names
+from unlid.errors import InputError, suggest_names
 from unlid.files.tables.spelling import tidy
 
 Row = Sequence[str]
@@ -60,7 +60,7 @@ class Part:
                     "Load the whole data set with pandas or Polars, and give that frame."
                 )
         known = [tidy(name) for name in self.names if tidy(name)]
-        if close := close_names(name, known):
+        if close := suggest_names(name, known):
             raise InputError(f"{self.label} has no column “{name}”. Close names: {quoted(close)}.")
         fix = " If it has no header, name its columns with `columns`." if self.delimiter else ""
         raise InputError(

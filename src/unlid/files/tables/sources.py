@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from unlid.errors import InputError
-from unlid.files.packing import inner_suffix, is_damage
+from unlid.files.compression import inner_suffix, is_damage
 from unlid.files.tables.database import Connection, reading
 from unlid.files.tables.delimited import read_delimited
 from unlid.files.tables.formats import FORMATS, Format, format_of

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from unlid.errors import InputError
-from unlid.files.packing import is_packed, unpacked
+from unlid.files.compression import is_compressed, open_decompressed
 from unlid.files.texts import printable, skipping_bom
 
 
@@ -47,8 +47,8 @@ def wrong_encoding(label: str, encoding: str) -> InputError:
 
 def plain_file(path: Path, scratch: Scratch) -> Path:
     """The file under a name that DuckDB can open. Unpacking it whole verifies its checksum."""
-    if is_packed(path):
-        with unpacked(path) as source, (copy := scratch.new_file()).open("wb") as target:
+    if is_compressed(path):
+        with open_decompressed(path) as source, (copy := scratch.new_file()).open("wb") as target:
             shutil.copyfileobj(source, target, 2**20)
         return copy
     name = path.absolute().as_posix()

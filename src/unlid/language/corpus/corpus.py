@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 
 from unlid import progress
-from unlid.errors import InputError, check_choice, whole_number
+from unlid.errors import InputError, check_choice, checked_int
 from unlid.estimates import Flags, Integers
 from unlid.language.choices import Tokens
 from unlid.language.corpus.sources import open_source
@@ -80,8 +80,8 @@ def open_corpus(
     With `keep_all`, as for a language model, punctuation stays and out-of-vocabulary words become
     `OOV`. Otherwise both are dropped.
     """
-    min_count = whole_number("min_count", min_count, 1, 10**9)
-    max_words = whole_number("max_words", max_words or MAX_DISTINCT, 2, MAX_DISTINCT)
+    min_count = checked_int("min_count", min_count, 1, 10**9)
+    max_words = checked_int("max_words", max_words or MAX_DISTINCT, 2, MAX_DISTINCT)
     check_choice("tokens", tokens, [None, "spaces", "words"])
     opened = open_source(source, encoding)
     first = next(opened.blocks, "")

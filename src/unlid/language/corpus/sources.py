@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
+from unlid.files.compression import inner_suffix, open_decompressed
 from unlid.files.listing import files_in
-from unlid.files.packing import inner_suffix, unpacked
 from unlid.files.tables.options import TableOptions
 from unlid.files.tables.part import counted
 from unlid.files.texts import OTHER_ENCODING, is_text_file, printable, skipping_bom
@@ -57,7 +57,7 @@ def _is_path(given: object) -> bool:
 
 
 def _is_text(path: Path) -> bool:
-    with blamed_on(f"Cannot read {path}"):
+    with wrap_errors(f"Cannot read {path}"):
         suffix = inner_suffix(path)
     return not suffix or is_text_file(Path(f"a{suffix}"))
 
@@ -65,8 +65,8 @@ def _is_text(path: Path) -> bool:
 def text_blocks(path: Path, codec: str = "utf-8") -> Iterator[str]:
     """A file's text in blocks, with universal newlines. The last block ends in a newline."""
     with (
-        blamed_on(f"Cannot read {path} as {codec} text", OTHER_ENCODING),
-        io.TextIOWrapper(unpacked(path), skipping_bom(codec)) as file,
+        wrap_errors(f"Cannot read {path} as {codec} text", OTHER_ENCODING),
+        io.TextIOWrapper(open_decompressed(path), skipping_bom(codec)) as file,
     ):
         rest, lacks_newline = "", False
         while chunk := file.read(BLOCK):
@@ -83,7 +83,7 @@ def _sentences(sentences: Iterable[Any]) -> Iterator[str]:
     for sentence in sentences:
         if isinstance(sentence, str):
             raise InputError("Give each sentence as a list of words, or save the text as a file.")
-        with blamed_on("A sentence is not a list of words"):
+        with wrap_errors("A sentence is not a list of words"):
             words = [*filter(None, sentence)]
             line = " ".join(words)
             line.encode()

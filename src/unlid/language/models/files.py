@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 from typing import Any
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.files.arrays import (
-    holds_arrays,
+    decode_words,
+    is_safetensors,
     open_arrays,
-    unpacked_words,
 )
-from unlid.files.saved import from_plain
+from unlid.files.saved import from_builtins
 from unlid.files.texts import printable
 from unlid.language.model_format import MODEL_FORMAT, MODEL_KIND
 from unlid.language.models.model import LanguageModel, as_model
@@ -39,9 +39,9 @@ def load_language_model(source: Any, *, device: Any = None) -> LanguageModel:
         from unlid.language.models.causal import load_causal
 
         return load_causal(source, device)
-    with blamed_on(f"Cannot read {path}"), path.open("rb") as file:
+    with wrap_errors(f"Cannot read {path}"), path.open("rb") as file:
         head = file.read(16)
-    if holds_arrays(head):
+    if is_safetensors(head):
         model = _read(path, device)
     elif head.startswith(b"mmap lm"):
         raise InputError(
@@ -60,9 +60,9 @@ as_model.register(object, load_language_model)
 
 def _read(path: Path, device: Any) -> WordModel:
     plain, arrays = open_arrays(path, MODEL_KIND, MODEL_FORMAT)
-    with blamed_on(f"{path} is damaged", "Save or copy it again."):
-        metadata = from_plain(plain, Metadata)
-        vocabulary = Vocabulary(unpacked_words(arrays["words"]), metadata.tokens)
+    with wrap_errors(f"{path} is damaged", "Save or copy it again."):
+        metadata = from_builtins(plain, Metadata)
+        vocabulary = Vocabulary(decode_words(arrays["words"]), metadata.tokens)
         if vocabulary.words[:2] != [END_WORD, UNKNOWN_WORD]:
             raise ValueError("its words are not a model's")
         if metadata.order:

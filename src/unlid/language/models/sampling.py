@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from unlid import progress
-from unlid.errors import InputError, checked_seed, whole_number
+from unlid.errors import InputError, checked_int, checked_seed
 from unlid.estimates import Floats
 from unlid.files.texts import checked_text
 from unlid.language.models.base import TokenModel
@@ -145,7 +145,7 @@ def _unknown_words(model: TokenModel, text: str) -> tuple[str, ...]:
 
 def predict(model: TokenModel, text: str, top: int) -> Prediction:
     unknown, probabilities = _unknown_words(model, text), model.probabilities(text)
-    best = np.argsort(-probabilities, kind="stable")[: whole_number("top", top, 1, 10**9)].tolist()
+    best = np.argsort(-probabilities, kind="stable")[: checked_int("top", top, 1, 10**9)].tolist()
     result = Prediction(
         model.name,
         text,
@@ -165,8 +165,8 @@ def generate(
     top_p: float,
     seed: int,
 ) -> Generation:
-    length, unknown = whole_number("length", length, 1, MAX_LENGTH), _unknown_words(model, text)
-    top_k = None if top_k is None else whole_number("top_k", top_k, 1, 10**9)
+    length, unknown = checked_int("length", length, 1, MAX_LENGTH), _unknown_words(model, text)
+    top_k = None if top_k is None else checked_int("top_k", top_k, 1, 10**9)
     if not (0 <= temperature < math.inf and 0 < top_p <= 1):
         raise InputError("`temperature` must be 0 or more, and `top_p` above 0 and at most 1.")
     generator, meter = np.random.default_rng(checked_seed(seed)), progress.Meter("Writing", length)

@@ -8,11 +8,11 @@ from typing import Any
 from unlid.errors import InputError
 from unlid.files.arrays import (
     Arrays,
-    packed_words,
+    encode_words,
     write_arrays,
 )
+from unlid.files.compression import check_compression
 from unlid.files.destinations import check_destination
-from unlid.files.packing import check_packing
 from unlid.language.choices import Tokens
 from unlid.language.model_format import MODEL_FORMAT, MODEL_KIND
 from unlid.language.models.record import ModelTraining
@@ -44,7 +44,7 @@ def check_model_path(path: Path, is_ngram: bool, inputs: Iterable[Path]) -> bool
         raise InputError(f"Only an n-gram model can be saved as ARPA. End {path} in .lm.")
     if path.suffix.lower() in (".html", ".json", ".txt"):
         raise InputError(f"{path} is to hold a model. End it in .lm or .arpa.")
-    check_packing(path, is_arpa)
+    check_compression(path, is_arpa)
     return is_arpa
 
 
@@ -58,5 +58,5 @@ def write_model(
 ) -> None:
     metadata = Metadata(model.vocabulary.tokens, order, network, model.training)
     write_arrays(
-        path, MODEL_KIND, MODEL_FORMAT, metadata, {"words": packed_words(model.words), **arrays}
+        path, MODEL_KIND, MODEL_FORMAT, metadata, {"words": encode_words(model.words), **arrays}
     )

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, get_args
 
-from unlid.errors import InputError, check_choice, checked_seed, whole_number
+from unlid.errors import InputError, check_choice, checked_int, checked_seed
 from unlid.files.destinations import check_destination
 from unlid.language.choices import Activation, ModelKind, Tokens
 from unlid.language.corpus.corpus import open_corpus
@@ -88,7 +88,7 @@ def train_language_model(
         )
     if order is not None and kind in ("rnn", "lstm"):
         raise InputError("A recurrent network reads all the earlier words. Leave `order` out.")
-    order = whole_number("order", 5 if order is None else order, 1 + (kind != "ngram"), MAX_ORDER)
+    order = checked_int("order", 5 if order is None else order, 1 + (kind != "ngram"), MAX_ORDER)
     seed = checked_seed(seed)
     vocab_limit = max_words or (None if kind == "ngram" else _NETWORK_VOCAB_SIZE)
     if checkpoint:

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import numpy as np
 from scipy.sparse import csr_array, save_npz
 
-from unlid.errors import InputError, check_choice, whole_number
+from unlid.errors import InputError, check_choice, checked_int
 from unlid.files.atomic import replacing
 from unlid.files.destinations import check_destination
 from unlid.files.naming import mark_for
@@ -93,7 +93,7 @@ def cooccurrences(
     ("harmonic"). The other arguments are those of `train_vectors`.
     """
     check_choice("weighting", weighting, get_args(Weighting))
-    window, threads = whole_number("window", window, 1, MAX_WINDOW), thread_count(workers)
+    window, threads = checked_int("window", window, 1, MAX_WINDOW), thread_count(workers)
     with open_corpus(
         corpus,
         min_count=min_count,

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unlid.errors import InputError, blamed_on, close_names
+from unlid.errors import InputError, suggest_names, wrap_errors
 from unlid.estimates import Integers
 from unlid.language.corpus.tokens import fold_case
 from unlid.language.vectors.record import VectorTraining
@@ -41,7 +41,7 @@ class Embeddings:
         training: VectorTraining | None = None,
         inputs: Sequence[Path] = (),
     ) -> None:
-        with blamed_on("The vectors must be an array of numbers"):
+        with wrap_errors("The vectors must be an array of numbers"):
             self.words, self.matrix = list(words), np.asarray(matrix, dtype=np.float32)
         if self.matrix.ndim != 2 or len(self.matrix) != len(self.words) or not self.matrix.size:
             raise InputError(
@@ -86,7 +86,7 @@ class Embeddings:
     def _unknown(self, word: object) -> UnknownWordError:
         typed = str(word)
         candidates = self.words[:_SUGGESTION_POOL]
-        close = close_names(
+        close = suggest_names(
             typed, (known for known in candidates if abs(len(known) - len(typed)) < 3)
         )
         fix = f"Near spellings: {', '.join(close[:5])}." if close else "No word is spelt like it."

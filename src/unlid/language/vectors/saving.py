@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, get_args
 
 from unlid.errors import InputError, check_choice
-from unlid.files.arrays import packed_words, write_arrays
+from unlid.files.arrays import encode_words, write_arrays
+from unlid.files.compression import check_compression, is_compressed, write_blocks
 from unlid.files.destinations import check_destination
-from unlid.files.packing import check_packing, is_packed, write_blocks
 from unlid.language.choices import VectorFormat
 from unlid.language.threads import block_ranges, thread_count
 from unlid.language.vectors.embeddings import Embeddings
@@ -39,11 +39,11 @@ def checked_format(path: Path, format: VectorFormat | None, inputs: Iterable[Pat
     """The format to write, from `format` or the path's suffix. Refuses a path that is unfit."""
     check_choice("format", format, [None, *get_args(VectorFormat)])
     check_destination(path, inputs)
-    inner = path.with_suffix("") if is_packed(path) else path
+    inner = path.with_suffix("") if is_compressed(path) else path
     format = format or _BY_SUFFIX.get(inner.suffix.lower(), "unlid")
     if inner.suffix.lower() in (".html", ".json"):
         raise InputError(f"{path} is to hold vectors. End it in .vectors, .txt or .bin.")
-    check_packing(path, format != "unlid")
+    check_compression(path, format != "unlid")
     return format
 
 
@@ -63,7 +63,7 @@ def save(vectors: Embeddings, path: Path, format: VectorFormat | None) -> Path:
 
 
 def _write_native(vectors: Embeddings, path: Path) -> None:
-    arrays: dict[str, Any] = {"words": packed_words(vectors.words), "vectors": vectors.matrix}
+    arrays: dict[str, Any] = {"words": encode_words(vectors.words), "vectors": vectors.matrix}
     if vectors.counts is not None:
         arrays["counts"] = vectors.counts
     if subwords := vectors.subwords:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from torch import Tensor, jit, nn
 
-from unlid.errors import InputError, close_names
+from unlid.errors import InputError, suggest_names
 
 Grid = tuple[int, int]
 Layout = Literal["channels first", "channels last", "tokens", "tokens first"]
@@ -134,7 +134,7 @@ class LayerIndex:
         last_call = {layer.name: layer for layer in self.layers}
         for name in names:
             if name not in last_call:
-                close = close_names(name, last_call)
+                close = suggest_names(name, last_call)
                 listed = sorted(last_call, key=lambda known: known.count("."))[:40]
                 raise InputError(
                     f"The model has no layer {name!r} that gives a feature map. "

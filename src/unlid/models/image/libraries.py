@@ -7,7 +7,7 @@ from typing import Any
 from torch import nn
 from torch.overrides import TorchFunctionMode
 
-from unlid.errors import InputError, blamed_on, close_names
+from unlid.errors import InputError, suggest_names, wrap_errors
 from unlid.models import pretrained
 from unlid.models.hub import MODEL_FORMS, fetch
 from unlid.models.image.preprocessing import Preprocessing
@@ -43,12 +43,12 @@ def from_torchvision(name: str) -> Source:
     short = name.removeprefix("torchvision/").lower()
     known = models.list_models(models)
     if short not in known:
-        close = close_names(short, known)
+        close = suggest_names(short, known)
         hint = f"Close torchvision names: {', '.join(close)}. " if close else ""
         raise InputError(f"There is no model called {name}. {hint}{MODEL_FORMS}")
     weights = models.get_model_weights(short).DEFAULT
     fix = f"On a connected machine, save {weights.url} in ~/.cache/torch/hub/checkpoints here."
-    with blamed_on(f"The weights of {name} could not be downloaded", fix):
+    with wrap_errors(f"The weights of {name} could not be downloaded", fix):
         weights.get_state_dict(weights_only=True, check_hash=True)  # Proves it holds only tensors.
     with pretrained.keeping_seed():
         module = models.get_model(short, weights=weights).float().eval()

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.models.image.libraries import saved_preprocessing
 from unlid.models.pretrained import configured_labels
 from unlid.models.source import Source
@@ -81,11 +81,11 @@ def _open(path: Path, device: torch.device | None) -> Any:
         providers.insert(0, (_CUDA, {"device_id": device.index if device else 0, "use_tf32": 0}))
     elif device and device.type != "cpu":
         raise InputError(f"This ONNX Runtime cannot use {device}. Leave `device` out.")
-    with blamed_on(f"Cannot load {path}", "Export the model again."):
+    with wrap_errors(f"Cannot load {path}", "Export the model again."):
         return onnxruntime.InferenceSession(path, providers=providers)
 
 
 def _config_beside(path: Path) -> dict[str, Any]:
     config = path.with_name("config.json")
-    with blamed_on(f"Cannot read {config}", "Mend it, or move it away from the model."):
+    with wrap_errors(f"Cannot read {config}", "Mend it, or move it away from the model."):
         return dict(json.loads(config.read_bytes())) if config.exists() else {}

@@ -15,7 +15,7 @@ from PIL import Image
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.models.options import Transform
 
 Box = tuple[float, float, float, float]
@@ -75,7 +75,7 @@ class Preprocessing:
         return red, green, blue
 
     def _apply(self, photo: Image.Image) -> Tensor:
-        with blamed_on("Preprocessing failed", "It must turn a PIL image into a tensor."):
+        with wrap_errors("Preprocessing failed", "It must turn a PIL image into a tensor."):
             output = self._transform(photo.convert("L") if self._takes_grey else photo)
             if isinstance(output, Mapping):
                 output = output["pixel_values"][0]

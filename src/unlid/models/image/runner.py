@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.estimates import Floats
 from unlid.models.classifier import Classifier
 from unlid.models.heads import find_scores
@@ -161,7 +161,7 @@ class ImageRunner(Classifier):
         if self.takes_pixels:
             given = f"a uint8 array of shape {(rows, height, width, channels)}"
             fix = "If it needs one size, pass `size`; if it needs tensors, `mean` and `std` too."
-        return blamed_on(f"The model failed on {given}", fix)
+        return wrap_errors(f"The model failed on {given}", fix)
 
 
 def _pixels(photo: Image.Image, size: tuple[int, int] | None) -> Tensor:

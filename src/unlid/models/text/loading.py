@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.models import pretrained
 from unlid.models.hub import fetch
 from unlid.models.labels import Labels
@@ -83,7 +83,7 @@ def load_tokenizer(place: str, name: str) -> Any:
 
     problem, fix = f"{name} has no tokenizer", "Save it beside the model, or pass `tokenizer`."
     if place:
-        with blamed_on(problem, fix), pretrained.quiet_transformers():
+        with wrap_errors(problem, fix), pretrained.quiet_transformers():
             tokenizer = AutoTokenizer.from_pretrained(place, trust_remote_code=False)
         if len(tokenizer) > 2 * len(tokenizer.all_special_ids):  # Missing files give an empty one.
             return tokenizer

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unlid.errors import blamed_on
+from unlid.errors import wrap_errors
 from unlid.estimates import Floats, Integers
 from unlid.files.texts import Text
 from unlid.models import registry
@@ -84,14 +84,16 @@ class TextRunner(Classifier):
 
     def _scores(self, texts: list[Text], low_precision: bool = False) -> Floats:
         if self.network:
-            with blamed_on("The model failed on the text", "Check that the tokenizer is its own."):
+            with wrap_errors(
+                "The model failed on the text", "Check that the tokenizer is its own."
+            ):
                 return self.network.scores(texts, low_precision)
         model = self.source.model
         given = "strings" if isinstance(texts[0], str) else "pairs of strings"
         fix = "A model of text must take such a list, in which a string may be empty."
         starts = range(0, len(texts), _FUNCTION_BATCH)
         batches = [texts[start : start + _FUNCTION_BATCH] for start in starts]
-        with blamed_on(f"The model failed on a list of {given}", fix), ExitStack() as modes:
+        with wrap_errors(f"The model failed on a list of {given}", fix), ExitStack() as modes:
             modes.enter_context(plain_torch(no_grad=True))
             if is_torch(model, "Module"):
                 modes.enter_context(registry.lock_of(model))

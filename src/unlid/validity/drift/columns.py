@@ -13,7 +13,7 @@ from unlid.estimates import (
     Estimate,
     Floats,
     Integers,
-    Share,
+    Proportion,
     estimates,
 )
 from unlid.files.tables.features import Feature
@@ -40,7 +40,7 @@ class Movement:
 def movement(old: Feature, new: Feature) -> Movement:
     """The two have the same levels, or none."""
     sizes = np.array([len(old.values), len(new.values)])
-    missing = Share(np.array([old.missing.sum(), new.missing.sum()]), sizes)
+    missing = Proportion(np.array([old.missing.sum(), new.missing.sum()]), sizes)
     shares = estimates(missing.interval)
     tests = {
         "missing": (float(missing[0].differs_from(missing[1])), float(np.ptp(missing.interval[0])))
@@ -97,10 +97,10 @@ def _level_counts(old: Feature, new: Feature) -> tuple[tuple[str, ...], Integers
 
 def _extremes(known: Floats, other: Floats) -> tuple[float, float]:
     """The p-value and the share of the `other` numbers that lie far outside the `known` ones."""
-    outside = Share(
+    outside = Proportion(
         np.array(np.sum(~is_within(other, plausible_bounds(known)))), np.array(len(other))
     )
-    p_value = outside.differs_from(Share(np.array(0), np.array(len(known))))
+    p_value = outside.differs_from(Proportion(np.array(0), np.array(len(known))))
     return min(1.0, 2 * float(p_value)), float(outside.interval[0])
 
 
@@ -111,7 +111,7 @@ def _rare_category(counts: Integers) -> tuple[float, float] | None:
     if not moves.any():
         return None
     at = moves.argmax()
-    old, new = (Share(counts[period, at], counts[period].sum()) for period in (0, 1))
+    old, new = (Proportion(counts[period, at], counts[period].sum()) for period in (0, 1))
     return min(1.0, float(old.differs_from(new)) * counts.shape[1]), float(moves[at])
 
 
@@ -171,8 +171,8 @@ def _categories(counts: Integers, levels: tuple[str, ...]) -> tuple[Estimate, fl
     pearson = float(chdtrc(used.sum() - 1, statistic)) if used.sum() > 2 else 1.0
     likeliest = np.argsort(-np.abs(moved) / np.sqrt(pooled + 1e-12), kind="stable")[:3]
     exact = (
-        Share(counts[0, likeliest], sizes[:1])
-        .differs_from(Share(counts[1, likeliest], sizes[1:]))
+        Proportion(counts[0, likeliest], sizes[:1])
+        .differs_from(Proportion(counts[1, likeliest], sizes[1:]))
         .min()
     )
     tested = np.count_nonzero(totals)

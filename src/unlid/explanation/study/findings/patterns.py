@@ -5,7 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unlid.estimates import UNDEFINED, Estimate, Flags, Floats, Integers, Mean, Share, proportion
+from unlid.estimates import (
+    UNDEFINED,
+    Estimate,
+    Flags,
+    Floats,
+    Integers,
+    Mean,
+    Proportion,
+    proportion,
+)
 from unlid.explanation.study.findings.table import Occurrences, StudyTable
 from unlid.explanation.study.result import ClassFindings, Fault, Pattern
 
@@ -71,7 +80,9 @@ class Patterns:
         occurrences, others = self._occurrences, len(self._ledger) - size
         pattern, count = occurrences.pattern[rows[0]], len(rows)
         outside = self._counts[pattern] - count
-        here, there = (Share(*np.array([[a], [b]])) for a, b in ((count, size), (outside, others)))
+        here, there = (
+            Proportion(*np.array([[a], [b]])) for a, b in ((count, size), (outside, others))
+        )
         _, low, high = here.over(there)[:, 0]
         precision = mean_of(occurrences.npirp[rows]).value
         if len(self._ledger.labels) == 2:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unlid.estimates import Floats, Integers, Share
+from unlid.estimates import Floats, Integers, Proportion
 from unlid.fairness.audit import rates
 from unlid.fairness.audit.result import Audit, Group, GroupTable, ScoreBands, Scores
 from unlid.fairness.audit.view import wording
@@ -78,17 +78,17 @@ def _counts(scores: Scores) -> Integers:
     return np.array([scores.negative, scores.positive, scores.unknown]).T
 
 
-def _swept(counts: Integers, outcomes: bool) -> dict[str, Share]:
+def _swept(counts: Integers, outcomes: bool) -> dict[str, Proportion]:
     """Groups × thresholds, with a threshold at the start of each band."""
     above = counts[:, ::-1].cumsum(1)[:, ::-1]
     confusion = np.stack([above[:, :1] - above, above], 2).reshape(-1, 2, 3)
     return {
-        name: Share(share.part.reshape(len(counts), -1), share.whole.reshape(len(counts), -1))
+        name: Proportion(share.part.reshape(len(counts), -1), share.whole.reshape(len(counts), -1))
         for name, share in rates.shares(confusion, outcomes=outcomes).items()
     }
 
 
-def _enough(share: Share) -> Floats:
+def _enough(share: Proportion) -> Floats:
     return np.where(share.whole >= _FEWEST_AT_POINT, share.interval[0], np.nan)
 
 
@@ -99,7 +99,7 @@ def _calibration(counts: Integers, bands: ScoreBands) -> tuple[Floats, Floats]:
         np.add.reduceat(counted, firsts, 1)
         for counted in (known, counts[..., 1], known * bands.means)
     )
-    return scores / np.maximum(size, 1), _enough(Share(hits, size))
+    return scores / np.maximum(size, 1), _enough(Proportion(hits, size))
 
 
 def _auc(table: GroupTable) -> Table:

@@ -6,9 +6,9 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.files.arrays import open_arrays, write_arrays
-from unlid.files.saved import from_plain
+from unlid.files.saved import from_builtins
 from unlid.language.models.neural.networks import Network
 from unlid.language.models.record import ValidationScore
 
@@ -70,8 +70,8 @@ class TrainingRun:
 
     def restore(self, path: Path) -> None:
         metadata, arrays = open_arrays(path, KIND, FORMAT)
-        with blamed_on(f"{path} is damaged", "Delete it to start afresh."):
-            position = from_plain(metadata, TrainingState)
+        with wrap_errors(f"{path} is damaged", "Delete it to start afresh."):
+            position = from_builtins(metadata, TrainingState)
             if position.signature != self.position.signature:
                 raise InputError(
                     f"{path} is of a training with another corpus or other settings. Give those "

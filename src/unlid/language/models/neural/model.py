@@ -12,7 +12,7 @@ from torch import Tensor
 
 from unlid.estimates import Floats
 from unlid.files.arrays import Arrays
-from unlid.files.saved import from_plain
+from unlid.files.saved import from_builtins
 from unlid.language.corpus.splitting import Ids
 from unlid.language.models.base import Decoder
 from unlid.language.models.neural.networks import Network, Shape, build_network
@@ -43,7 +43,7 @@ class NeuralModel(WordModel):
         cls, vocabulary: Vocabulary, shape: object, weights: Arrays, device: Any
     ) -> "NeuralModel":
         with torch.device("meta"):  # So that a damaged shape allocates nothing.
-            network = build_network(from_plain(shape, Shape))
+            network = build_network(from_builtins(shape, Shape))
         network.load_state_dict(
             {name: torch.tensor(array) for name, array in weights.items()}, assign=True
         )

@@ -10,7 +10,7 @@ from typing import Any, get_args
 import numpy as np
 import torch
 
-from unlid.errors import InputError, check_choice, whole_number
+from unlid.errors import InputError, check_choice, checked_int
 from unlid.files.destinations import check_destination
 from unlid.language.choices import Activation, NetworkKind
 from unlid.language.corpus.corpus import Corpus
@@ -122,10 +122,10 @@ def _shape(
     check_choice("activation", options.activation, [None, *get_args(Activation)])
     if options.activation and kind != "rnn":
         raise InputError("`activation` is for the `kind` rnn. Leave it out.")
-    dim = whole_number("dim", _or_default(options.dim, vectors.dim if vectors else DIM), 1, 4096)
+    dim = checked_int("dim", _or_default(options.dim, vectors.dim if vectors else DIM), 1, 4096)
     if vectors and vectors.dim != dim:
         raise InputError(f"`vectors` have {vectors.dim} dimensions. Leave `dim` out.")
-    hidden = whole_number(
+    hidden = checked_int(
         "hidden",
         _or_default(options.hidden, dim if options.tied else max(dim, DIM) if vectors else dim),
         1,
@@ -143,7 +143,7 @@ def _shape(
 
 
 def _schedule(kind: NetworkKind, options: NetworkOptions, seed: int) -> tuple[Schedule, float]:
-    epochs = whole_number("epochs", _or_default(options.epochs, 12), 1, 10_000)
+    epochs = checked_int("epochs", _or_default(options.epochs, 12), 1, 10_000)
     minutes, rate = _or_default(options.minutes, 20), _or_default(options.rate, RATES[kind])
     if not (
         0 < minutes < math.inf

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from unlid.errors import blamed_on
+from unlid.errors import wrap_errors
 from unlid.estimates import Floats
-from unlid.files.packing import write_blocks
+from unlid.files.compression import write_blocks
 from unlid.language.corpus.splitting import Ids
 from unlid.language.kernels import kernel
 from unlid.language.models.base import Decoder
@@ -57,7 +57,7 @@ class NgramModel(WordModel):
                 if (context := self._find_ngram(history[-length:])) >= 0:
                     children = level.children(context)
                     log_probs += level.backoffs[context]
-                    with blamed_on(f"{self.name} is damaged", "Save or copy it again."):
+                    with wrap_errors(f"{self.name} is damaged", "Save or copy it again."):
                         log_probs[level.words[children]] = level.logs[children]
             history.append((yield log_probs))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.language.threads import block_ranges
 from unlid.language.vectors.subwords import SubwordHashing, Subwords
 from unlid.language.vectors.vectors import Vectors
@@ -17,7 +17,7 @@ _MAX_NGRAM = 100  # Characters. A header that claims more is damaged.
 
 
 def read_fasttext(path: Path, max_words: int) -> Vectors:
-    with blamed_on(f"{path} is cut off or damaged", "Copy it again."), path.open("rb") as file:
+    with wrap_errors(f"{path} is cut off or damaged", "Copy it again."), path.open("rb") as file:
         content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         _, version, dim, *_, kind, buckets, shortest, longest, _, _, size, count, _, _, pruned = (
             _HEADER.unpack_from(content)

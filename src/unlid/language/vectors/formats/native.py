@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from unlid.errors import blamed_on
-from unlid.files.arrays import open_arrays, unpacked_words
-from unlid.files.saved import from_plain
+from unlid.errors import wrap_errors
+from unlid.files.arrays import decode_words, open_arrays
+from unlid.files.saved import from_builtins
 from unlid.files.texts import printable
 from unlid.language.model_format import MODEL_FORMAT, MODEL_KIND, no_embeddings
 from unlid.language.vectors.saving import FORMAT, KIND, Metadata
@@ -14,11 +14,11 @@ from unlid.language.vectors.vectors import Vectors
 
 def read_native(path: Path) -> Vectors:
     plain, arrays = open_arrays(path, KIND, FORMAT)
-    with blamed_on(f"{path} is damaged", "Save or copy it again."):
-        metadata = from_plain(plain, Metadata)
+    with wrap_errors(f"{path} is damaged", "Save or copy it again."):
+        metadata = from_builtins(plain, Metadata)
         hashing = metadata.hashing
         return Vectors(
-            unpacked_words(arrays["words"]),
+            decode_words(arrays["words"]),
             arrays["vectors"],
             counts=arrays.get("counts"),
             subwords=Subwords(hashing, arrays["buckets"], arrays["subword_vectors"])
@@ -31,7 +31,7 @@ def read_native(path: Path) -> Vectors:
 def read_model_embeddings(path: Path) -> Vectors:
     """The input embeddings of a saved neural language model, without building its network."""
     metadata, arrays = open_arrays(path, MODEL_KIND, MODEL_FORMAT)
-    with blamed_on(f"{path} is damaged", "Save or copy it again."):
+    with wrap_errors(f"{path} is damaged", "Save or copy it again."):
         if metadata["order"]:
             raise no_embeddings(printable(path.name))
-        return Vectors(unpacked_words(arrays["words"]), arrays["embeddings"])
+        return Vectors(decode_words(arrays["words"]), arrays["embeddings"])

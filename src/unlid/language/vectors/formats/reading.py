@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
-from unlid.errors import InputError, blamed_on, whole_number
-from unlid.files.arrays import holds_arrays, kind_of
-from unlid.files.packing import is_packed, unpacked
+from unlid.errors import InputError, checked_int, wrap_errors
+from unlid.files.arrays import is_safetensors, kind_of
+from unlid.files.compression import is_compressed, open_decompressed
 from unlid.files.tables.options import TableOptions
 from unlid.files.texts import printable
 from unlid.language.model_format import MODEL_KIND
@@ -31,12 +31,12 @@ def load_vectors(
         encoding: The encoding of the words in a word2vec or GloVe file. The default is UTF-8.
     """
     path = Path(source).expanduser()
-    limit = 2**62 if max_words is None else whole_number("max_words", max_words, 1, 2**62)
+    limit = 2**62 if max_words is None else checked_int("max_words", max_words, 1, 2**62)
     looks_like_a_file = re.search(
         r"(?i)\.(vectors|txt|vec|bin|gz|zip|lm)$|^[./~]", os.fspath(source)
     )
     if path.is_file():
-        with blamed_on(f"Cannot read {path}", _ACCEPTED):
+        with wrap_errors(f"Cannot read {path}", _ACCEPTED):
             vectors = _read(path, limit, TableOptions.checked(encoding=encoding).encoding)
         vectors.name, vectors.inputs = printable(path.name), (path.resolve(),)
     elif path.is_dir() or not looks_like_a_file:
@@ -51,14 +51,14 @@ def load_vectors(
 
 
 def _read(path: Path, limit: int, codec: str) -> Vectors:
-    with unpacked(path) as file:
+    with open_decompressed(path) as file:
         head = file.read(16)
-    is_mapped = holds_arrays(head) or head.startswith(_FASTTEXT_MAGIC)
-    if is_mapped and is_packed(path):
+    is_mapped = is_safetensors(head) or head.startswith(_FASTTEXT_MAGIC)
+    if is_mapped and is_compressed(path):
         raise InputError(f"{path} is used where it lies on disk. Unpack it first.")
-    if holds_arrays(head) and kind_of(path) == MODEL_KIND:
+    if is_safetensors(head) and kind_of(path) == MODEL_KIND:
         return read_model_embeddings(path)
-    if holds_arrays(head):
+    if is_safetensors(head):
         return read_native(path)
     if head.startswith(_FASTTEXT_MAGIC):
         from unlid.language.vectors.formats.fasttext import read_fasttext
@@ -71,5 +71,5 @@ def _read(path: Path, limit: int, codec: str) -> Vectors:
         )
     from unlid.language.vectors.formats.word2vec import read_word2vec
 
-    with unpacked(path) as file:
+    with open_decompressed(path) as file:
         return read_word2vec(file, str(path), limit, codec)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from unlid.errors import blamed_on
+from unlid.errors import wrap_errors
 from unlid.language.vectors.vectors import Vectors
 from unlid.models import pretrained
 from unlid.models.loading import local_files
@@ -21,7 +21,7 @@ def read_embeddings(name: str) -> Vectors:
             folder, use_safetensors=True, trust_remote_code=False
         )
     words = token_words(load_tokenizer(str(folder), shown))
-    with blamed_on(f"{shown} has no embeddings of tokens", "Choose a model of text."):
+    with wrap_errors(f"{shown} has no embeddings of tokens", "Choose a model of text."):
         matrix = module.get_input_embeddings().weight.detach().float().numpy()[: len(words)]
     return Vectors(words[: len(matrix)], matrix, name=shown, inputs=local_files(Path(folder)))
 

@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from unlid.errors import InputError, blamed_on
+from unlid.errors import InputError, wrap_errors
 from unlid.language.threads import thread_count
 from unlid.language.vectors.subwords import Matrix
 from unlid.language.vectors.vectors import Vectors
@@ -56,7 +56,7 @@ def read_word2vec(file: IO[bytes], name: str, max_words: int, codec: str) -> Vec
         raise InputError(
             f"{name} is {state}: it announces {int(header[1]):,} words, and holds {len(words):,}."
         )
-    with blamed_on(
+    with wrap_errors(
         f"The words in {name} are not {codec}", "Name their `encoding`, such as latin-1."
     ):
         decoded = [word.decode(codec) for word in words]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from unlid.errors import InputError, checked_seed, whole_number
+from unlid.errors import InputError, checked_int, checked_seed
 from unlid.files.tables.arguments import several
 from unlid.files.tables.part import quoted
 from unlid.language.vectors.embeddings import Embeddings, normalize
@@ -52,7 +52,7 @@ def bias(
     leaning = (
         None
         if direction is None
-        else _project(vectors, direction, among, whole_number("top", top, 1, MAX_LISTED))
+        else _project(vectors, direction, among, checked_int("top", top, 1, MAX_LISTED))
     )
     result = Bias(vectors.name, seed, tuple(tests), leaning)
     result.protect(

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from unlid.errors import InputError, whole_number
+from unlid.errors import InputError, checked_int
 from unlid.estimates import UNDEFINED, Estimate, Flags, Floats, Integers, Z, proportion
 from unlid.files.tables.spelling import to_number
 from unlid.files.texts import printable
@@ -106,7 +106,7 @@ def _table(title: str, scores: Sequence[Score]) -> Table:
 def evaluate(
     vectors: Embeddings, files: PathLike | Sequence[PathLike], max_words: int
 ) -> Evaluation:
-    max_words = min(len(vectors), whole_number("max_words", max_words, 4, 10**9))
+    max_words = min(len(vectors), checked_int("max_words", max_words, 4, 10**9))
     paths = [
         Path(file).expanduser()
         for file in ([files] if isinstance(files, str | os.PathLike) else files)

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from unlid.errors import InputError, blamed_on
-from unlid.files.packing import unpacked
+from unlid.errors import InputError, wrap_errors
+from unlid.files.compression import open_decompressed
 
 MAX_BYTES = 64 * 2**20
 
@@ -17,7 +17,10 @@ def read_rows(path: Path) -> list[tuple[int, list[str]]]:
     """The (line number, cells) of each line but comments. The delimiter is detected."""
     if not path.is_file():
         raise InputError(f"{path} does not exist. Check the name.")
-    with blamed_on(f"Cannot read {path}", "Save it as UTF-8 text."), unpacked(path) as file:
+    with (
+        wrap_errors(f"Cannot read {path}", "Save it as UTF-8 text."),
+        open_decompressed(path) as file,
+    ):
         if len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES // 2**20} MB, which is no list of words.")
         if b"\0" in content:

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from unlid.errors import InputError, whole_number
+from unlid.errors import InputError, checked_int
 from unlid.files.tables.arguments import several
 from unlid.language.vectors.embeddings import Embeddings, unit_vectors
 from unlid.language.vectors.inspection.nearest import top_indices
@@ -78,7 +78,7 @@ def analogy(vectors: Embeddings, first: str, second: str, third: str, top: int) 
 
 
 def _nearest(vectors: Embeddings, asked: tuple[str, ...], signs: Matrix, top: int) -> Neighbours:
-    top = whole_number("top", top, 1, MAX_TOP)
+    top = checked_int("top", top, 1, MAX_TOP)
     if not (query := signs @ unit_vectors(vectors, asked)).any():
         raise InputError(f"The vector for {listing(asked)} is all zeros, so no word is near it.")
     cosines, rows = vectors.cosines(query), [*map(vectors.find, asked)]

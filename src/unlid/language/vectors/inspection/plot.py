@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from unlid.errors import InputError, whole_number
+from unlid.errors import InputError, checked_int
 from unlid.files.tables.arguments import several
 from unlid.language.vectors.embeddings import Embeddings, normalize, unit_vectors
 from unlid.language.vectors.inspection.lists import word_pairs
@@ -139,7 +139,7 @@ def plot(
                 "and 0 unrelated."
             )
     else:
-        groups = _neighbourhoods(vectors, asked, whole_number("top", top, 0, MAX_POINTS))
+        groups = _neighbourhoods(vectors, asked, checked_int("top", top, 0, MAX_POINTS))
         finding = f"The words around {listing([f'“{word}”' for word in asked[:6]])}."
     points, variance = _project_2d(np.vstack([rows for *_, rows in groups]), first_axis)
     placed = np.split(points, np.cumsum([len(names) for _, names, _ in groups])[:-1])

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from unlid.errors import InputError, check_choice, checked_seed, whole_number
+from unlid.errors import InputError, check_choice, checked_int, checked_seed
 from unlid.language.choices import Tokens, VectorMethod
 from unlid.language.corpus.corpus import open_corpus
 from unlid.language.threads import thread_count
@@ -63,12 +63,12 @@ def train_vectors(
         InputError: The corpus or an argument cannot be used, or training diverged.
     """
     check_choice("method", method, get_args(VectorMethod))
-    dim = whole_number("dim", dim, 1, MAX_DIM)
-    window = whole_number(
+    dim = checked_int("dim", dim, 1, MAX_DIM)
+    window = checked_int(
         "window", (15 if method == "glove" else 5) if window is None else window, 1, MAX_WINDOW
     )
-    epochs = None if epochs is None else whole_number("epochs", epochs, 1, 10_000)
-    negatives = whole_number("negatives", negatives, 1, 100)
+    epochs = None if epochs is None else checked_int("epochs", epochs, 1, 10_000)
+    negatives = checked_int("negatives", negatives, 1, 100)
     rate = _default_rate(method, window, negatives) if rate is None else rate
     if not (rate > 0 and 0 <= subsample <= 1):
         raise InputError("`rate` must be above 0, and `subsample` from 0 to 1.")

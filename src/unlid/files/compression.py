@@ -17,7 +17,7 @@ from unlid.files.atomic import replacing
 _SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
-def is_packed(path: Path) -> bool:
+def is_compressed(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
 
@@ -26,10 +26,10 @@ def inner_suffix(path: Path) -> str:
     if path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
             return Path(_member(archive)).suffix.lower()
-    return (path.with_suffix("") if is_packed(path) else path).suffix.lower()
+    return (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
 
 
-def unpacked(path: Path) -> IO[bytes]:
+def open_decompressed(path: Path) -> IO[bytes]:
     """Open a file for reading, decompressing it if its suffix says so."""
     match path.suffix.lower():
         case ".gz":
@@ -57,8 +57,8 @@ def is_damage(error: Exception) -> bool:
     return isinstance(error, kinds) or is_bz2 or type(error).__name__ == "ZstdError"
 
 
-def check_packing(path: Path, may_be_packed: bool) -> None:
-    if is_packed(path) and not (may_be_packed and path.suffix.lower() == ".gz"):
+def check_compression(path: Path, may_be_packed: bool) -> None:
+    if is_compressed(path) and not (may_be_packed and path.suffix.lower() == ".gz"):
         fix = "End it in .gz" if may_be_packed else "unlid's own format is used where it lies"
         raise InputError(f"Cannot compress {path}. {fix}.")
 
@@ -68,7 +68,7 @@ def write_blocks(path: Path, blocks: Iterable[bytes]) -> None:
     with (
         replacing(path) as draft,
         draft.open("wb") as raw,
-        gzip.GzipFile("", "wb", 4, raw, 0) if is_packed(path) else nullcontext(raw) as file,
+        gzip.GzipFile("", "wb", 4, raw, 0) if is_compressed(path) else nullcontext(raw) as file,
     ):
         file.writelines(blocks)
 
