@@ -2,7 +2,6 @@
 
 import io
 import textwrap
-import warnings
 
 import matplotlib
 import numpy as np
@@ -10,6 +9,7 @@ from matplotlib import font_manager
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
+from unlid.overrides import ignoring_warnings
 from unlid.report import blocks, charts
 from unlid.report.colours import AGAINST, FOR, MUTED, RULE, TONES
 from unlid.report.passage_slide import draw_passages
@@ -37,7 +37,7 @@ _Panel = blocks.Figure | blocks.Shares | blocks.Chart
 
 def to_png(report: blocks.Report) -> bytes:
     content = io.BytesIO()
-    with charts.house_style(), warnings.catch_warnings(action="ignore"):  # Of missing glyphs.
+    with charts.house_style(), ignoring_warnings():  # Of missing glyphs.
         installed = font_manager.get_font_names()
         matplotlib.rcParams["font.family"] = [font for font in _FONTS if font in installed]
         slide = Figure(figsize=(12.8, 7.2))

@@ -19,7 +19,7 @@ from unlid.files.tables.arguments import several
 from unlid.files.tables.options import Reading, TableOptions
 from unlid.files.tables.part import counted, name_key, quoted
 from unlid.files.tables.table import Table, open_table
-from unlid.files.texts import is_text_file, printable, read_text
+from unlid.files.texts import is_text_file, printable, read_text, skipping_bom
 
 Medium = Literal["photos", "texts"]
 _Row = tuple[Any, ...]
@@ -115,7 +115,7 @@ def _from_lines(path: Path, reading: Reading) -> Collection:
     codec = TableOptions.checked(**reading).encoding
     with (
         wrap_errors(f"Cannot read {path}", "Name its `encoding`, such as cp1252 or utf-16."),
-        path.open(encoding="utf-8-sig" if codec == "utf-8" else codec) as text,
+        path.open(encoding=skipping_bom(codec)) as text,
     ):
         filled = ((at, line) for at, line in enumerate(text, 1) if line.strip())
         lines = dict(islice(filled, MAX_ITEMS + 1))

@@ -1,6 +1,5 @@
 """Learners of one column from others. Each gives rows × classes, or one column of numbers."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from unlid.estimates import Floats, Integers
 from unlid.files.tables.features import Feature, take
 from unlid.models.tabular.design import Term, design_matrix
+from unlid.overrides import ignoring_warnings
 
 Predict = Callable[[Sequence[Feature]], Floats]
 Learner = Callable[[Sequence[Feature], "Target", int], Predict]
@@ -137,7 +137,7 @@ def linear(features: Sequence[Feature], target: Target, seed: int) -> Predict:
         return constant(features, target, seed)
     terms = [*map(Term.of, features)]
     model = LogisticRegression(max_iter=300) if target.classes else Ridge(tol=1e-8)
-    with warnings.catch_warnings(action="ignore"):  # Of stopping a little short.
+    with ignoring_warnings():  # Of stopping a little short.
         model.fit(design_matrix(terms, features), target.values)
     return lambda new: _outputs(model, design_matrix(terms, new), target)
 
