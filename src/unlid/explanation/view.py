@@ -19,6 +19,10 @@ from unlid.report.colours import Tone
 from unlid.report.numbers import number, percent, signed, whole_percent
 from unlid.report.plots import Axis, Line, LineChart
 
+_UNMOVED = 0.01  # A probability that the whole input raises by less does not rest on it.
+_MOST_NAMED = 4
+_MOST_OF_IT = 0.6  # A share of the input.
+
 _MEANINGS: dict[Meaning, Tag] = {
     "specific": Tag("Evidence for this class alone", "for"),
     "shared": Tag("Evidence shared with other classes", "for"),
@@ -75,11 +79,18 @@ class Narrator:
         self.leading = leading(features)
 
     def _reason(self) -> str:
+        result, words = self.result, self.words
         if not self.leading:
-            return f", but no {self.words.feature} stands out as the reason."
-        if len(self.leading) > 4 or sum(self.features[place].share for place in self.leading) > 0.6:
-            return f", on evidence from all over the {self.words.whole}."
-        return f", mainly because of {self.words.name(self.leading)}."
+            return f", but no {words.feature} stands out as the reason."
+        empty = result.checks.curves.insertion[0] if result.checks and not result.rival else 0
+        if empty > 0.5 and result.probability - empty < _UNMOVED:
+            return f", but it gives an empty {words.whole} {percent(empty)} too."
+        share = sum(self.features[place].share for place in self.leading)
+        if len(self.leading) <= _MOST_NAMED and (share <= _MOST_OF_IT or words.whole == "text"):
+            return f", mainly because of {words.name(self.leading)}."
+        if share <= 1 - _MOST_OF_IT:
+            return f", on evidence from {len(self.leading)} {words.feature}s of the {words.whole}."
+        return f", on evidence from all over the {words.whole}."
 
     def finding(self) -> str:
         result, words = self.result, self.words

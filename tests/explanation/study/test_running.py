@@ -241,3 +241,21 @@ def test_a_model_that_hides_its_content_must_repeat_every_answer(tmp_path, monke
         monkeypatch.setenv("ODD_ONE", odd_one)
         folders += unlid.study(table, remote, folder=tmp_path).folders
     assert folders[0] == folders[1] != folders[2]
+
+
+def test_a_model_that_changed_only_for_shortened_texts_gets_another_folder(tmp_path, monkeypatch):
+    table = reviews(12)
+
+    def remote(texts):
+        is_new = [
+            text not in {*table.review, "A text."} and os.environ["VERSION"] == "2"
+            for text in texts
+        ]
+        scores = mood(texts)
+        return np.where(np.array(is_new)[:, None], scores[:, ::-1], scores)
+
+    folders = []
+    for version in "112":
+        monkeypatch.setenv("VERSION", version)
+        folders += unlid.study(table, remote, folder=tmp_path).folders
+    assert folders[0] == folders[1] != folders[2]

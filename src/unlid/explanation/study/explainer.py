@@ -11,7 +11,7 @@ from unlid.estimates import Floats
 from unlid.explanation.core.engine import Steps, run_batched
 from unlid.explanation.result import Explanation, Feature
 from unlid.explanation.study.items import Item, Medium
-from unlid.explanation.study.shards import FIGURES, to_shard
+from unlid.explanation.study.shards import FIGURES, Shards, to_shard
 from unlid.models.classifier import Classifier
 from unlid.models.pytorch.running import plain_torch
 
@@ -42,6 +42,10 @@ class BatchExplainer(ABC):
     @abstractmethod
     def _row(self, content: Any) -> Steps[Row]:
         """Explain what `_load` gave, and return what is stored of that."""
+
+    def repeats_removal(self, item: Item, shards: Shards) -> bool:
+        """Whether a perturbed input gives what was stored. A photo's cannot be rebuilt exactly."""
+        return True
 
     def _load(self, items: Iterator[Item]) -> Iterator[Any]:
         """Each item's content, or the `InputError` that it cannot be read."""

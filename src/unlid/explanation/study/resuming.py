@@ -89,7 +89,13 @@ def _find(
         items = [item for item in folder.collection.items if item.key in shards.paths]
         if source.frozen or (known and content.is_complete):
             items = items[:: 1 + len(items) // _RECHECKED]
-        if (content.digest in known or not known) and _repeats(explainer, shards, items):
+        # Two models may agree on whole inputs, and differ once parts are taken away.
+        perturbed = [] if source.frozen or job.format == 1 else items[:1]
+        if (
+            (content.digest in known or not known)
+            and _repeats(explainer, shards, items)
+            and all(explainer.repeats_removal(item, shards) for item in perturbed)
+        ):
             return shards, stem, others
         others += [place] * bool(shards.paths)
     return None, stem, others

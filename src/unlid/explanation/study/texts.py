@@ -9,14 +9,17 @@ from unlid.explanation.core.engine import Request, Steps
 from unlid.explanation.result import leading
 from unlid.explanation.study.explainer import BatchExplainer, Row, shared_columns
 from unlid.explanation.study.items import Item
+from unlid.explanation.study.shards import Shards
 from unlid.explanation.targets import indices
 from unlid.explanation.task import ExplainTask
 from unlid.explanation.text.explain import TextExplainer
 from unlid.explanation.text.terms import Topic
+from unlid.explanation.text.variants import Variants
 from unlid.explanation.text.words import Words
 from unlid.files.texts import checked_text
 
 _LONGEST_PHRASE = 3
+_SAME_NPIR = 0.01  # Above what batching changes, and below what another model would.
 
 
 class TextBatches(BatchExplainer):
@@ -31,6 +34,15 @@ class TextBatches(BatchExplainer):
 
     def predict(self, item: Item) -> Floats:
         return np.asarray(self._explainer.runner.outputs([item.content])[0])
+
+    def repeats_removal(self, item: Item, shards: Shards) -> bool:
+        columns = ["answer", "probability", "strongest_spans", "strongest_npir"]
+        (row,) = shards.table([item.key], columns).to_pylist()
+        words, _ = self._explainer.read_words(checked_text(item.content, "The text"), [])
+        chosen = words.within(np.reshape(row["strongest_spans"], (-1, 2)).tolist())
+        (after,) = self._explainer.runner.outputs([Variants(words, ()).variant(~chosen)])
+        npir = indices.npir(np.log(row["probability"]), after[row["answer"]])
+        return bool(abs(npir - row["strongest_npir"]) < _SAME_NPIR)
 
     def _row(self, content: str) -> Steps[Row]:
         result = yield from self._explainer.explain(checked_text(content, "The text"), "")

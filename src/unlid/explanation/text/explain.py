@@ -22,6 +22,7 @@ from unlid.explanation.text.perturbations import (
     PerturbationName,
     Replacer,
     check_perturbation,
+    checked_fills,
     find_perturbation,
 )
 from unlid.explanation.text.result import FeatureKind, Settings, TextExplanation, TextFeature
@@ -96,8 +97,8 @@ class TextExplainer:
         engine = Engine(prediction.outputs[text], prediction.passes, PASSES[task.effort])
         engine.remember(runner.outputs, prediction.outputs.items())
         target, notes = task.class_target(runner, engine.original), [*runner.notes]
-        words, unread = self._read(text, notes)
-        fills = tuple(self._perturbation.fills(words))
+        words, unread = self.read_words(text, notes)
+        fills = checked_fills(self._perturbation, words)
         variants = Variants(words, fills, keeps_places=self._perturbation.name == "blank")
         quick = runner.low_precision_outputs if prediction.low_precision else None
         evaluator = Evaluator(engine, target, variants, runner.outputs, quick)
@@ -152,7 +153,7 @@ class TextExplainer:
             identity=identity,
         )
 
-    def _read(self, text: Text, notes: list[str]) -> tuple[Words, tuple[Span, ...]]:
+    def read_words(self, text: Text, notes: list[str]) -> tuple[Words, tuple[Span, ...]]:
         """The words that the model read, and the stretches that it did not."""
         model, whole = self._task.model, joined(text)
         tokens = self.runner.network.tokens if self.runner.network else None

@@ -49,6 +49,15 @@ def check_perturbation(given: object, replacer: object) -> None:
         raise InputError("`replacer` must be a model's name, or have replacements(text, spans).")
 
 
+def checked_fills(perturbation: Perturbation, words: Words) -> tuple[str, ...]:
+    rule = "Its fills() must give one string for each word, or none at all."
+    with wrap_errors(f"The perturbation “{perturbation.name}” failed", rule):
+        fills = tuple(perturbation.fills(words))
+    if len(fills) not in (0, len(words)) or not all(isinstance(fill, str) for fill in fills):
+        raise InputError(f"The perturbation “{perturbation.name}” cannot be used. {rule}")
+    return fills
+
+
 def find_perturbation(
     given: PerturbationName | Perturbation | None,
     replacer: Replacer | str | os.PathLike[str] | None,

@@ -1,5 +1,6 @@
 """A text explanation as report blocks."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -71,7 +72,9 @@ def _vocabulary(result: TextExplanation) -> Vocabulary:
         shown = indices if len(indices) <= most + 1 else indices[:most]
         parts = sorted((result.parts[place] for place in shown), key=lambda part: part.spans)
         rest = [f"{len(indices) - most} more"] * (len(shown) < len(indices))
-        return listing([*(form.format(part.name) for part in parts), *rest])
+        counts = Counter(form.format(part.name) for part in parts)
+        named = (text + f" ({count} times)" * (count > 1) for text, count in counts.items())
+        return listing([*named, *rest])
 
     removing, removed, removal = _VERBS.get(result.settings.perturbation, _VERBS["replace"])
     return Vocabulary("text", noun, removing, removed, removal, name, kind == "parts-of-speech")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from unlid.estimates import proportion
+from unlid.explanation.core.checks import NOTICEABLE
 from unlid.explanation.study.result import ClassFindings, Fault, ModelFindings, Pattern
 from unlid.explanation.study.view.examples import cards, example, passage
 from unlid.explanation.view import capitalised
@@ -40,6 +41,11 @@ def strongest(found: ClassFindings, count: int = 3) -> str:
     return listing([named(pattern.name, pattern.kind != "concept") for pattern in first])
 
 
+def rests_on_any(found: ClassFindings) -> bool:
+    """Whether its first pattern moves the answer at all, by the floor that `explain` has."""
+    return bool(found.patterns) and (found.patterns[0].influence.value or 0) >= NOTICEABLE
+
+
 def most_telling(model: ModelFindings) -> ClassFindings | None:
     """The class whose first pattern surely leads in most of it. One that is specific tells most."""
 
@@ -49,7 +55,7 @@ def most_telling(model: ModelFindings) -> ClassFindings | None:
         return (proportion(first.leads, found.count).low or 0) / discount
 
     return max(
-        (findings for findings in model.classes if findings.patterns), key=weight, default=None
+        (findings for findings in model.classes if rests_on_any(findings)), key=weight, default=None
     )
 
 
@@ -153,7 +159,7 @@ def _chart(shown: Sequence[ClassFindings], model: ModelFindings) -> list[Block]:
                 Line(findings.name or "all classes", x, y, series, names=names, joined=False)
             )
     meaning = (
-        "the share of its occurrences that are in this class"
+        "this class's share of the texts or photos in which it counts as evidence"
         if is_binary
         else "its mean nPIRP: at 1 it supports this class alone, and below 0 others more"
     )

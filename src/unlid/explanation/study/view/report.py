@@ -55,8 +55,11 @@ def report(study: Study) -> Report:
 
 
 def _reliance(model: ModelFindings, medium: str) -> str:
-    if (found := classes.most_telling(model)) is None or model.count < 5:
+    if model.count < 5:
         return f"There are too few {medium} to say what the model relies on in general."
+    if (found := classes.most_telling(model)) is None:
+        kind = "concept" if medium == "photos" else "word"
+        return f"No {kind} stands out as a reason across these {model.count:,} {medium}."
     pattern = found.patterns[0]
     subject = f"The answer “{found.name}” rests" if found.name else "The answers rest"
     role = "the strongest evidence" if medium == "photos" else "among the deciding words"
@@ -71,7 +74,9 @@ def _summary(model: ModelFindings, medium: str) -> list[str]:
     if model.labelled:
         opening += f", and is right on {worded(model.accuracy, tenths)} of the labelled ones"
     sentences = [f"{opening}."]
-    shown = [findings for findings in model.classes if findings.name and findings.patterns][:3]
+    shown = [
+        findings for findings in model.classes if findings.name and classes.rests_on_any(findings)
+    ][:3]
     if parts := [f"“{findings.name}” on {classes.strongest(findings)}" for findings in shown]:
         sentences.append(f"It bases {'; '.join(parts)}.")
     usual = 1 - (model.accuracy.value or 0)
