@@ -23,6 +23,8 @@ Flags = NDArray[np.bool_]
 ALPHA = 0.05
 FEWEST_SHOWN = 5  # People. A figure or a value of fewer would tell a reader about one of them.
 
+_SECTIONS = 32  # That a root's bracket is cut into at each step.
+
 
 def critical_value(alpha: float) -> float:
     """How many standard errors a two-sided interval spans, each way."""
@@ -102,14 +104,12 @@ class Proportion:
         The correction is what keeps coverage up for a handful of people and for rare events.
         """
         whole, z = np.where(self.whole > 0, self.whole, np.nan), self.z
-
-        def bound(side: int) -> Floats:
-            part = np.minimum(np.maximum(self.part + side / 2, 0), whole)
-            spread = z * np.sqrt(part * (1 - part / whole) + z * z / 4)
-            return np.asarray((part + z * z / 2 + side * spread) / (whole + z * z))
-
-        low = np.where(self.part <= 0.5, 0 * whole, bound(-1))
-        high = np.where(self.part >= whole - 0.5, 1.0, bound(1))
+        sides = np.array([-1, 1]).reshape(2, *[1] * np.broadcast(self.part, whole).ndim)
+        part = np.minimum(np.maximum(self.part + sides / 2, 0), whole)
+        spread = z * np.sqrt(part * (1 - part / whole) + z * z / 4)
+        low, high = (part + z * z / 2 + sides * spread) / (whole + z * z)
+        low = np.where(self.part <= 0.5, 0 * whole, low)
+        high = np.where(self.part >= whole - 0.5, 1.0, high)
         return np.array([self.part / whole, low, high])
 
     def minus(self, other: "Proportion") -> Floats:
@@ -163,11 +163,18 @@ def adjusted(p_values: Floats, families: float = 1) -> Floats:
 
 
 def root(rising: Callable[[Floats], Floats], low: Floats, high: Floats) -> Floats:
-    """Vectorised bisection for the zeros of a rising function, to a millionth of the range."""
-    for _ in range(22):
-        middle = (low + high) / 2
-        is_below = rising(middle) < 0
-        low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
+    """The zeros of a rising function, to a ten-millionth of the range.
+
+    It is given points along a last axis, since a few calls on many are quicker than bisection.
+    """
+    points = np.arange(1, _SECTIONS)
+    for _ in range(5):
+        step = (high - low) / _SECTIONS
+        below = (rising(low[..., None] + step[..., None] * points) < 0).sum(-1)
+        low, high = (
+            low + below * step,
+            np.where(below == points[-1], high, low + (below + 1) * step),
+        )
     return np.where(high == 1, 1, np.where(low == 0, 0, (low + high) / 2))
 
 

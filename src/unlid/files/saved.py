@@ -10,10 +10,8 @@ from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
-from PIL import Image
 
 from unlid.errors import InputError, wrap_errors
-from unlid.files.images import encode_image
 from unlid.files.texts import printable
 
 T = TypeVar("T")
@@ -62,17 +60,23 @@ def _refuse(constant: str) -> None:
 
 
 def _encode(value: object) -> object:
-    if isinstance(value, Image.Image):
-        return {"png": encode_image(value, compress_level=3)}
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.ndarray):
         packed = zlib.compress(value.tobytes())
         return {"shape": value.shape, "dtype": value.dtype.str, "zlib": packed}
+    from PIL import Image  # Only now, so that results on tables do not wait for it.
+
+    from unlid.files.images import encode_image
+
+    if isinstance(value, Image.Image):
+        return {"png": encode_image(value, compress_level=3)}
     raise NotImplementedError(type(value))
 
 
 def _decode(kind: type, plain: Any) -> object:
+    from PIL import Image
+
     if kind is Image.Image:
         return Image.open(io.BytesIO(base64.b64decode(plain["png"])), formats=["PNG"]).copy()
     size = math.prod(plain["shape"]) * np.dtype(plain["dtype"]).itemsize

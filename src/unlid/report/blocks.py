@@ -3,15 +3,17 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-
-from PIL import Image
+from typing import TYPE_CHECKING
 
 from unlid.report.colours import Tone
 from unlid.report.passages import Passages
 from unlid.report.plots import AxisScale, LineChart
 
 # Lazy, so that only the writers that show images render them.
-Drawing = Callable[[], Image.Image]
+if TYPE_CHECKING:  # Reports on tables have no pictures, and need not wait for Pillow.
+    from PIL import Image
+
+Drawing = Callable[[], "Image.Image"]
 
 
 @dataclass(frozen=True)

@@ -41,8 +41,8 @@ def impossibility(groups: Sequence[Group], reference: Group) -> Impossibility | 
     base, true, false = (rates(group) + rates(reference)) / 2
     gap = group.gaps["base"].difference
     distance = np.abs(np.array(gap.figures, dtype=float))
-    none = np.zeros(3)
-    higher, lower = np.clip([base + distance / 2, base - distance / 2], 0, 1)
+    none = np.zeros((3, 1))
+    higher, lower = np.clip([base + distance / 2, base - distance / 2], 0, 1)[..., None]
 
     true_room, false_room = min(true, 1 - true), min(false, 1 - false)
 
@@ -56,12 +56,12 @@ def impossibility(groups: Sequence[Group], reference: Group) -> Impossibility | 
 
     def own_gaps(shifts: Floats) -> Floats:
         """Selection rises with the false positive rate, and precision falls."""
-        return apart(shifts, shifts * [[1], [-1]])[[0, 1], [0, 1]]
+        return apart(shifts, shifts * [[[1]], [[-1]]])[[0, 1], [0, 1]]
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        equal_odds, ones = apart(none, none), np.ones((2, 3))
+        equal_odds, ones = apart(none, none)[..., 0], np.ones((2, 3))
         shifts = np.where(equal_odds == 0, 0, root(own_gaps, -ones, ones))
-        shifts[~(np.abs(own_gaps(shifts)) < 1e-5)] = np.nan
+        shifts[~(np.abs(own_gaps(shifts[..., None])[..., 0]) < 1e-5)] = np.nan
     found = [
         ("equalized_odds", "demographic_parity", equal_odds[0]),
         ("equalized_odds", "predictive_parity", equal_odds[1]),

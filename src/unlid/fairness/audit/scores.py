@@ -93,13 +93,12 @@ class BinnedScores:
         )
         auc, _ = auc_by_group(negative, positive, steps // levels, groups)
         n, m = (np.bincount(steps // levels, side, groups) for side in (negative, positive))
-        pairs = np.maximum(m * n, 1)
+        value, half, pairs = auc[:, None], (m + n)[:, None] / 2, np.maximum(m * n, 1)[:, None]
 
         def distance(at: Floats) -> Floats:
-            shared = ((m + n) / 2 - 1) * ((1 - at) / (2 - at) + at / (1 + at))
-            return np.asarray(
-                at - auc + [[Z], [-Z]] * np.sqrt(at * (1 - at) * (1 + shared) / pairs)
-            )
+            shared = (half - 1) * ((1 - at) / (2 - at) + at / (1 + at))
+            error = np.sqrt(at * (1 - at) * (1 + shared) / pairs)
+            return np.asarray(at - value + [[[Z]], [[-Z]]] * error)
 
         return np.array(
             [auc, *root(distance, np.array([0 * auc, auc]), np.array([auc, 0 * auc + 1]))]

@@ -34,8 +34,8 @@ class _Stream:
 
 
 def _described(connection: Connection, label: str, scan: str) -> Part:
-    columns = connection.execute(f"FROM {scan} LIMIT 0").description
-    part = Part(label, scan, [name for name, *_ in columns], [str(row[1]) for row in columns])
+    relation = connection.sql(f"FROM {scan}")  # Which is bound, and not run.
+    part = Part(label, scan, relation.columns, [*map(str, relation.types)])
     for place, kind in enumerate(part.types):
         if kind.endswith("]"):
             part.unread[place] = LISTS
