@@ -37,13 +37,18 @@ def named(pattern: str, is_text: bool) -> str:
 
 def strongest(found: ClassFindings, count: int = 3) -> str:
     """Such as "“dull”, “bad” and “no”"."""
-    first = [pattern for pattern in found.patterns if pattern.kind != "phrase"][:count]
+    ranked = [pattern for pattern in found.patterns if pattern.kind != "phrase"][:count]
+    first = [*ranked[:1], *filter(_is_noticeable, ranked[1:])]
     return listing([named(pattern.name, pattern.kind != "concept") for pattern in first])
+
+
+def _is_noticeable(pattern: Pattern) -> bool:
+    return (pattern.influence.value or 0) >= NOTICEABLE
 
 
 def rests_on_any(found: ClassFindings) -> bool:
     """Whether its first pattern moves the answer at all, by the floor that `explain` has."""
-    return bool(found.patterns) and (found.patterns[0].influence.value or 0) >= NOTICEABLE
+    return bool(found.patterns) and _is_noticeable(found.patterns[0])
 
 
 def most_telling(model: ModelFindings) -> ClassFindings | None:
