@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from unlid.estimates import Floats, Integers, root
+from unlid.estimates import Integers, root
 from unlid.language.models.neural.networks import Network
 
 # Words in the sampled denominator. More have less variance and cost more.
@@ -23,10 +23,10 @@ class SampledSoftmaxLoss:
         weights = (counts + 1.0) ** _UNIGRAM_POWER
         size = min(len(counts), max(_MIN_SAMPLE_SIZE, len(counts) // 25))
 
-        def excess(scale: Floats) -> Floats:
-            return np.array([size - np.minimum(1, np.exp(-scale) * weights).sum()])
+        def excess(scale: float) -> float:
+            return float(size - np.minimum(1, np.exp(-scale) * weights).sum())
 
-        scale = root(excess, np.array([-1.0]), np.array([40.0]))
+        scale = root(np.vectorize(excess), np.array([-1.0]), np.array([40.0]))
         self._inclusion = np.minimum(1, np.exp(-scale) * weights)
 
     def __call__(
