@@ -33,6 +33,8 @@ class _Options(TypedDict, total=False):
     labels: LabelSource | None
     head: HeadKind | None
     outputs: OutputKind | None
+    checkpoint: str | os.PathLike[str] | None
+    trust_pickle: bool
 
 
 class _ImageOptions(_Options, total=False):
@@ -83,6 +85,8 @@ def explain(
     labels: LabelSource | None = None,
     head: HeadKind | None = None,
     outputs: OutputKind | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    trust_pickle: bool = False,
     method: Literal["default", "paper"] | None = None,
     regions: int | Literal["auto"] | None = None,
     layers: int | str | Sequence[str] | None = None,
@@ -120,6 +124,8 @@ def explain(
         labels: Class names in the model's order, a mapping of them, or a file of them.
         head: Whether classes exclude each other. The default is "softmax".
         outputs: What the model returns. The default is to tell from the values.
+        checkpoint: A file of weights for the architecture that `model` names.
+        trust_pickle: Open a model file that can carry code, such as a whole .pt or a .joblib.
 
     For pictures:
         method: "paper" is EBANO as published: it ranks regions by IR alone.
@@ -152,7 +158,19 @@ def explain(
     """
     if (source is None) == (text is None):
         raise InputError("Give one thing to explain: a picture, a text file, or `text`.")
-    options = ModelOptions(labels, preprocess, size, mean, std, head, outputs, device, tokenizer)
+    options = ModelOptions(
+        labels,
+        preprocess,
+        size,
+        mean,
+        std,
+        head,
+        outputs,
+        device,
+        tokenizer,
+        checkpoint,
+        trust_pickle,
+    )
     task = ExplainTask(model, options, effort, seed, checks, target, against)
     for_pictures = _given(method=method, regions=regions, layers=layers)
     for_text = _given(

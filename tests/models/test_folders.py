@@ -12,7 +12,7 @@ import transformers
 import unlid
 from tests import planted_text, planted_words
 from tests.planted import OPTIONS, scene
-from unlid.models.pretrained import name_of
+from unlid.models.configuration import name_of
 
 SMALL = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "pad_token_id": 0}
 TEXT = "a dull film"

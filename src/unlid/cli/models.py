@@ -33,6 +33,10 @@ Swap = Annotated[
 @Parameter(name="*", group=Group("For a model that does not describe itself", sort_key=5))
 @dataclass(frozen=True)
 class Described:
+    checkpoint: str | None = None
+    """Weights for the architecture that --model names: .safetensors, .pt, .pth or .ckpt."""
+    trust_pickle: Annotated[bool, Parameter(negative="")] = False
+    """Open a model file that can run code, such as a whole .pt or a .joblib."""
     labels: str | None = None
     """Class names in the model's order: cat,dog or a text or JSON file."""
     tokenizer: str | None = None
@@ -56,7 +60,7 @@ def inputs(names: Sequence[str | None], described: Described, swap: Swap) -> lis
         for name in filter(None, names)
         for file in glob.glob(f"{glob.escape(name)}/*.json")  # noqa: PTH207
     )
-    return [*names, *inside, described.labels, *(swap or ())]
+    return [*names, *inside, described.labels, described.checkpoint, *(swap or ())]
 
 
 def swap_lists(swap: Swap) -> list[str] | bool | None:

@@ -1,5 +1,6 @@
 """What a user may say about a model, checked once."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -36,6 +37,8 @@ class ModelOptions:
     outputs: OutputKind | None = None
     device: Device = None
     tokenizer: Any = None
+    checkpoint: str | os.PathLike[str] | None = None
+    trust_pickle: bool | None = None
 
     def __post_init__(self) -> None:
         check_choice("head", self.head, (None, *get_args(HeadKind)))

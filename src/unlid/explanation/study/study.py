@@ -64,6 +64,8 @@ def study(
     labels: LabelSource | None = None,
     head: HeadKind | None = None,
     outputs: OutputKind | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    trust_pickle: bool = False,
     preprocess: Transform | None = None,
     size: Size | None = None,
     mean: Numbers | None = None,
@@ -99,7 +101,19 @@ def study(
     models = model if isinstance(model, list) else [model]
     if not 0 < len(models) <= MAX_MODELS:
         raise InputError(f"Give from 1 to {MAX_MODELS} models.")
-    options = ModelOptions(labels, preprocess, size, mean, std, head, outputs, device, tokenizer)
+    options = ModelOptions(
+        labels,
+        preprocess,
+        size,
+        mean,
+        std,
+        head,
+        outputs,
+        device,
+        tokenizer,
+        checkpoint,
+        trust_pickle,
+    )
     task = ExplainTask(None, options, effort or "normal", seed)
     given = None if folder is None else Path(folder).expanduser()
     if given:

@@ -18,6 +18,7 @@ from unlid.language.models.model import LanguageModel
 from unlid.language.models.vocabulary import Token
 from unlid.language.vectors.vectors import Vectors
 from unlid.models import pretrained
+from unlid.models.configuration import name_of
 from unlid.models.loading import local_files
 from unlid.models.options import ModelOptions
 from unlid.models.pytorch.running import evaluating, plain_torch
@@ -124,7 +125,7 @@ def load_causal(source: Any, device: Any) -> CausalModel:
         module, tokenizer, name = loaded.model, None, loaded.name
     else:
         module, tokenizer = source if isinstance(source, tuple) else (source, None)
-        name = pretrained.name_of(module)
+        name = name_of(module)
         pretrained.check_task(name, [type(module).__name__], "CausalLM")
     tokenizer = load_tokenizer(module.name_or_path, name) if tokenizer is None else tokenizer
     model = CausalModel(module, tokenizer, name)

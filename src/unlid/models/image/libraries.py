@@ -9,6 +9,7 @@ from torch.overrides import TorchFunctionMode
 
 from unlid.errors import InputError, suggest_names, wrap_errors
 from unlid.models import pretrained
+from unlid.models.configuration import described
 from unlid.models.hub import MODEL_FORMS, fetch
 from unlid.models.image.preprocessing import Preprocessing
 from unlid.models.labels import Labels
@@ -136,4 +137,4 @@ def _describe_transformer(source: Source, module: Any) -> Source:
         pretrained.check_task(source.name, [type(module).__name__], _TASK)
     place = getattr(module, "name_or_path", "")
     preprocessing = saved_preprocessing(place) if place else None
-    return replace(source, preprocessing=preprocessing, **pretrained.described(module))
+    return replace(source, preprocessing=preprocessing, **described(module))

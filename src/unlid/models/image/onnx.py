@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from unlid.errors import InputError, wrap_errors
+from unlid.models.configuration import configured_labels
 from unlid.models.image.libraries import saved_preprocessing
-from unlid.models.pretrained import configured_labels
 from unlid.models.source import Source
 
 _CUDA = "CUDAExecutionProvider"

@@ -4,31 +4,25 @@ import json
 import os
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from unlid.errors import InputError, wrap_errors
 from unlid.models import pretrained
 from unlid.models.hub import fetch
-from unlid.models.labels import Labels
 from unlid.models.loading import find_model, published_name
 from unlid.models.options import ModelOptions
 from unlid.models.pytorch.running import best_device
 from unlid.models.source import Source
 from unlid.models.tensors import is_torch
-from unlid.models.text.next_word import NextWordModel, from_next_word_model
+from unlid.models.text.objects import TASK, from_object, from_transformer
 from unlid.models.text.runner import TextRunner
 
-_TASK: pretrained.Task = "SequenceClassification"
 _TOKENIZER_FILES = ["*.json", "*.txt", "*.model", "*.codes"]
-_SQUASHED = "The model gives scores, not probabilities. Those shown are its scores' {}."
 
 
 def load_text_model(model: object, options: ModelOptions) -> TextRunner:
-    source, options = find_model(model, options, _from_object, _from_name)
+    source, options = find_model(model, options, from_object, _from_name)
     if not is_torch(source.model, "Module") or not hasattr(source.model, "config"):
         return TextRunner(source, options)
     tokenizer = source.tokenizer if options.tokenizer is None else options.tokenizer
@@ -97,9 +91,9 @@ def _from_name(name: str, device: Any) -> Source:
             "strings to scores, and give that as file.py:function."
         )
     if _is_torchvision(name):
-        raise pretrained.wrong_kind(name, "ImageClassification", _TASK)
-    loaded: Any = load_pretrained(name, _TASK, device)
-    source = replace(_from_transformer(loaded.model), name=loaded.name, revision=loaded.revision)
+        raise pretrained.wrong_kind(name, "ImageClassification", TASK)
+    loaded: Any = load_pretrained(name, TASK, device)
+    source = replace(from_transformer(loaded.model), name=loaded.name, revision=loaded.revision)
     try:
         tokenizer = load_tokenizer(loaded.model.name_or_path, loaded.name)
     except InputError:  # The user may yet give one.
@@ -113,53 +107,3 @@ def _is_torchvision(name: str) -> bool:
     from torchvision import models
 
     return name.lower().partition(".")[0] in models.list_models(models)
-
-
-def _from_object(model: Any) -> Source:
-    if isinstance(model, NextWordModel):
-        return from_next_word_model(model)
-    if isinstance(model, tuple) and len(model) == 2:
-        return replace(_from_object(model[0]), tokenizer=model[1])
-    if hasattr(model, "task") and hasattr(model, "model"):  # A transformers pipeline.
-        return replace(_from_transformer(model.model), tokenizer=model.tokenizer)
-    if hasattr(getattr(model, "config", None), "id2label"):
-        return _from_transformer(model)
-    name = getattr(model, "__name__", type(model).__name__)
-    parts = [*model.modules()] if is_torch(model, "Module") else []
-    has_embeddings = any(is_torch(p, "Embedding") or is_torch(p, "EmbeddingBag") for p in parts)
-    if any(is_torch(part, "Conv2d") for part in parts) and not has_embeddings:
-        raise pretrained.wrong_kind(name, "ImageClassification", _TASK)
-    if hasattr(model, "predict_proba") or hasattr(model, "decision_function"):
-        return _from_estimator(model, name)
-    if callable(model):
-        return Source(model, name)
-    raise InputError(
-        f"A {name} is not a model. Give a name, a transformers model, a scikit-learn pipeline, or "
-        "a function from a list of strings to scores."
-    )
-
-
-def _from_transformer(module: Any) -> Source:
-    source = Source(module, **pretrained.described(module))
-    if type(module).__module__.startswith("transformers."):  # Not a class of the user's own.
-        pretrained.check_task(source.name, [type(module).__name__], _TASK)
-    if module.config.problem_type == "regression":
-        return replace(source, head="multi-label", notes=(_SQUASHED.format("sigmoid"),))
-    return source
-
-
-def _from_estimator(estimator: Any, name: str) -> Source:
-    classes = getattr(estimator, "classes_", None)
-    labels = Labels.given(classes) if isinstance(classes, np.ndarray) else None
-    if not hasattr(estimator, "predict_proba"):
-        notes = (_SQUASHED.format("softmax"),)
-        scorer = estimator.decision_function
-        return Source(scorer, name, labels=labels, outputs="logits", notes=notes)
-
-    scorer = partial(_probabilities, estimator)
-    return Source(scorer, name, labels=labels, outputs="probabilities")
-
-
-def _probabilities(estimator: Any, texts: list[Any]) -> Any:
-    found = estimator.predict_proba(texts)  # One of several outputs gives an array for each.
-    return np.stack([output[:, -1] for output in found], 1) if isinstance(found, list) else found

@@ -1,0 +1,69 @@
+"""From a Python object that reads text, such as a pipeline or a function, to a `Source`."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from unlid.errors import InputError
+from unlid.models import pretrained
+from unlid.models.configuration import described
+from unlid.models.labels import Labels
+from unlid.models.source import Source
+from unlid.models.tensors import is_torch
+from unlid.models.text.next_word import NextWordModel, from_next_word_model
+
+TASK: pretrained.Task = "SequenceClassification"
+
+_SQUASHED = "The model gives scores, not probabilities. Those shown are its scores' {}."
+
+
+def from_object(model: Any) -> Source:
+    if isinstance(model, NextWordModel):
+        return from_next_word_model(model)
+    if isinstance(model, tuple) and len(model) == 2:
+        return replace(from_object(model[0]), tokenizer=model[1])
+    if hasattr(model, "task") and hasattr(model, "model"):  # A transformers pipeline.
+        return replace(from_transformer(model.model), tokenizer=model.tokenizer)
+    if hasattr(getattr(model, "config", None), "id2label"):
+        return from_transformer(model)
+    name = getattr(model, "__name__", type(model).__name__)
+    parts = [*model.modules()] if is_torch(model, "Module") else []
+    has_embeddings = any(is_torch(p, "Embedding") or is_torch(p, "EmbeddingBag") for p in parts)
+    if any(is_torch(part, "Conv2d") for part in parts) and not has_embeddings:
+        raise pretrained.wrong_kind(name, "ImageClassification", TASK)
+    if hasattr(model, "predict_proba") or hasattr(model, "decision_function"):
+        return _from_estimator(model, name)
+    if callable(model):
+        return Source(model, name)
+    raise InputError(
+        f"A {name} is not a model. Give a name, a transformers model, a scikit-learn pipeline, or "
+        "a function from a list of strings to scores."
+    )
+
+
+def from_transformer(module: Any) -> Source:
+    source = Source(module, **described(module))
+    if type(module).__module__.startswith("transformers."):  # Not a class of the user's own.
+        pretrained.check_task(source.name, [type(module).__name__], TASK)
+    if module.config.problem_type == "regression":
+        return replace(source, head="multi-label", notes=(_SQUASHED.format("sigmoid"),))
+    return source
+
+
+def _from_estimator(estimator: Any, name: str) -> Source:
+    classes = getattr(estimator, "classes_", None)
+    labels = Labels.given(classes) if isinstance(classes, np.ndarray) else None
+    if not hasattr(estimator, "predict_proba"):
+        notes = (_SQUASHED.format("softmax"),)
+        scorer = estimator.decision_function
+        return Source(scorer, name, labels=labels, outputs="logits", notes=notes)
+
+    scorer = partial(_probabilities, estimator)
+    return Source(scorer, name, labels=labels, outputs="probabilities")
+
+
+def _probabilities(estimator: Any, texts: list[Any]) -> Any:
+    found = estimator.predict_proba(texts)  # One of several outputs gives an array for each.
+    return np.stack([output[:, -1] for output in found], 1) if isinstance(found, list) else found
