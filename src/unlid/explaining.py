@@ -4,23 +4,35 @@ It stands above the subjects, since it hands language models to the explainer.
 """
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, Literal, TypedDict, Unpack, overload
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
+
+from PIL import Image
 
 from unlid.errors import InputError
 from unlid.explanation.image.result import ImageExplanation
 from unlid.explanation.task import Effort, ExplainTask
 from unlid.explanation.text.perturbations import Perturbation, PerturbationName, Replacer
 from unlid.explanation.text.result import FeatureKind, TextExplanation
-from unlid.explanation.text.terms import SwapLists
-from unlid.files.images import ImageSource
-from unlid.files.texts import is_text_file, read_text
+from unlid.explanation.text.terms import SwapLists, entries, topics
+from unlid.files.images import ImageSource, decode_image
+from unlid.files.inputs import Input
+from unlid.files.intensity import IntensityRange, checked_range
+from unlid.files.texts import Text, checked_text
 from unlid.models.heads import HeadKind, OutputKind
 from unlid.models.labels import LabelSource
-from unlid.models.loading import as_path
+from unlid.models.loading import files_of
 from unlid.models.options import Device, ModelOptions, Numbers, Size, Transform
 from unlid.models.pytorch.running import plain_torch
+
+if TYPE_CHECKING:
+    from unlid.explanation.image.explain import ImageExplainer
+    from unlid.explanation.text.explain import TextExplainer
+
+ONE_THING = "Give one thing to explain: a picture, a text file, or `text`."
 
 
 class _Options(TypedDict, total=False):
@@ -45,6 +57,7 @@ class _ImageOptions(_Options, total=False):
     size: Size | None
     mean: Numbers | None
     std: Numbers | None
+    intensity_range: IntensityRange | None
 
 
 class _TextOptions(_Options, total=False):
@@ -58,6 +71,9 @@ class _TextOptions(_Options, total=False):
     encoding: str | None
 
 
+_SHARED = _Options.__annotations__.keys()
+
+
 @overload
 def explain(
     source: None = None, model: Any = None, *, text: str, **options: Unpack[_TextOptions]
@@ -68,11 +84,13 @@ def explain(
 ) -> ImageExplanation: ...
 @overload
 def explain(
-    source: str | os.PathLike[str], model: Any = None, **options: Unpack[_TextOptions]
+    source: str | os.PathLike[str] | bytes | IO[str] | IO[bytes],
+    model: Any = None,
+    **options: Unpack[_TextOptions],
 ) -> TextExplanation: ...
 @plain_torch()
 def explain(
-    source: ImageSource | None = None,
+    source: ImageSource | IO[str] | None = None,
     model: Any = None,
     *,
     text: str | None = None,
@@ -94,6 +112,7 @@ def explain(
     size: Size | None = None,
     mean: Numbers | None = None,
     std: Numbers | None = None,
+    intensity_range: IntensityRange | None = None,
     pair: str | None = None,
     features: FeatureKind | None = None,
     perturbation: PerturbationName | Perturbation | None = None,
@@ -106,8 +125,8 @@ def explain(
     """Show which parts of a picture or a text made a classifier decide as it did.
 
     Args:
-        source: A picture (a path, a PIL image, or an array of height × width × channels), or the
-            path of a text file.
+        source: A picture (a path, a PIL image, an array of height × width × channels, or a file's
+            bytes), the path of a text file, or a file object of either kind.
         model: A Hugging Face name, a local folder, "file.py:function", or a transformers model or
             pipeline. For pictures also a torchvision name, an ONNX file, a torch module, or a
             function from a uint8 array of pictures × height × width × 3 to scores. For text also a
@@ -136,6 +155,9 @@ def explain(
             photo is resized to it.
         mean: What is subtracted from pixels between 0 and 1.
         std: What they are then divided by.
+        intensity_range: The values that become black and white, such as (0, 4095), in a picture of
+            more than 8 bits or a DICOM. The default is the file's window, or else the least usual
+            depth that holds the values.
 
     For text:
         pair: The second text, for a model of sentence pairs.
@@ -147,7 +169,7 @@ def explain(
             built-in lists; "gender", "names" or "groups"; or your own sets of terms.
         tagger: A spaCy pipeline, or its name, for parts of speech.
         tokenizer: For a transformers model that does not name its own.
-        encoding: The text file's. The default is UTF-8.
+        encoding: The text file's. The default is UTF-8. With it, bytes are read as text.
 
     Returns:
         An `ImageExplanation` or a `TextExplanation`. A type checker takes a path for a picture's,
@@ -156,51 +178,111 @@ def explain(
     Raises:
         InputError: The input, the model or an argument cannot be used.
     """
-    if (source is None) == (text is None):
-        raise InputError("Give one thing to explain: a picture, a text file, or `text`.")
-    options = ModelOptions(
-        labels,
-        preprocess,
-        size,
-        mean,
-        std,
-        head,
-        outputs,
-        device,
-        tokenizer,
-        checkpoint,
-        trust_pickle,
-    )
-    task = ExplainTask(model, options, effort, seed, checks, target, against)
-    for_pictures = _given(method=method, regions=regions, layers=layers)
-    for_text = _given(
-        pair=pair,
-        features=features,
-        perturbation=perturbation,
-        replacer=replacer,
-        swap=swap or None,
-        tagger=tagger,
-    )
-    path = as_path(source)
-    if path and is_text_file(path):
-        text = read_text(path, encoding)
-    elif source is not None:
-        _refuse(for_text | _given(tokenizer=tokenizer, encoding=encoding), "text", "a picture")
-        from unlid.explanation.image.explain import explain_image
-
-        return explain_image(source, task, **for_pictures)
-    others = _given(preprocess=preprocess, size=size, mean=mean, std=std)
-    _refuse(for_pictures | others, "pictures", "text")
-    from unlid.explanation.text.explain import explain_text
-    from unlid.language.serving import as_classifier, as_replacer
-
-    task = replace(task, model=as_classifier(model, device))
-    for_text |= _given(replacer=as_replacer(replacer, device))
-    return explain_text(text, path, task, **for_text)
+    options = dict(locals())
+    explainer = Explainer(options)
+    return explainer.explain(explainer.read(source, text))
 
 
-def _given(**arguments: Any) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if value is not None}
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A picture or a text that is ready for a model, with its `path` and how it was read."""
+
+    content: Image.Image | Text
+    path: Path | None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def is_picture(self) -> bool:
+        return isinstance(self.content, Image.Image)
+
+
+class Explainer:
+    """The options of `explain`, for any number of inputs. The model is loaded once, when needed."""
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self._options = options
+        described = ModelOptions(**self._given(*(field.name for field in fields(ModelOptions))))
+        asked = self._given("effort", "seed", "checks", "target", "against")
+        self._task = ExplainTask(options["model"], described, **asked)
+        self._range = checked_range(options["intensity_range"])
+
+    def read(self, source: Any, text: object = None) -> Prepared:
+        """All that can be checked without the model."""
+        if (source is None) == (text is None):
+            raise InputError(ONE_THING)
+        if source is None:
+            given = Input(checked_text(text, "The text"))
+        else:
+            given = Input.of(source, self._options["encoding"])
+        if given.text is None:
+            photo, notes = decode_image(given.picture).view(self._range)
+            return Prepared(photo, given.path, notes)
+        if (pair := self._options["pair"]) is not None:
+            return Prepared((given.text, checked_text(pair, "`pair`")), given.path)
+        return Prepared(given.text, given.path)
+
+    def load(self, for_pictures: bool) -> None:
+        """Refuse the options that are for the other kind of input, and load the model."""
+        if for_pictures:
+            _refuse(
+                self._given(*_TextOptions.__annotations__.keys() - _SHARED), "text", "a picture"
+            )
+        else:
+            _refuse(
+                self._given(*_ImageOptions.__annotations__.keys() - _SHARED), "pictures", "text"
+            )
+        _ = self._for_pictures if for_pictures else self._for_text
+
+    def explain(self, given: Prepared) -> ImageExplanation | TextExplanation:
+        self.load(given.is_picture)
+        name = given.path.name if given.path else "A picture" if given.is_picture else "A text"
+        result: ImageExplanation | TextExplanation
+        if isinstance(given.content, Image.Image):
+            from unlid.explanation.image.explain import explain_image
+
+            result = explain_image(self._for_pictures, given.content, name, given.notes)
+            options, opened = self._for_pictures.runner.options, []
+        else:
+            from unlid.explanation.text.explain import explain_text
+
+            explainer, opened = self._for_text
+            result, options = explain_text(explainer, given.content, name), explainer.runner.options
+        named = self._given("model", "replacer").values()
+        swapped = entries(self._options["swap"] or None)
+        files = files_of(given.path, *named, options.labels, options.checkpoint, *swapped)
+        result.protect(*files, *opened)
+        return result
+
+    @cached_property
+    def _for_pictures(self) -> "ImageExplainer":
+        from unlid.explanation.image.explain import ImageExplainer
+
+        return ImageExplainer(self._task, **self._given("method", "regions", "layers"))
+
+    @cached_property
+    def _for_text(self) -> "tuple[TextExplainer, list[Path]]":
+        """With the files that language models and word vectors were read from."""
+        from unlid.explanation.text.explain import TextExplainer
+        from unlid.language.serving import as_classifier, as_replacer
+        from unlid.models.text.next_word import NextWordModel
+
+        device, swap = self._task.options.device, self._options["swap"]
+        model = as_classifier(self._task.model, device)
+        if isinstance(model, NextWordModel) and self._given("pair"):
+            raise InputError("A language model goes on from one text. Leave `pair` out.")
+        replacer = as_replacer(self._options["replacer"], device)
+        explainer = TextExplainer(
+            replace(self._task, model=model),
+            topics(swap) if swap else None,
+            replacer=replacer,
+            **self._given("features", "perturbation", "tagger"),
+        )
+        return explainer, [file for own in (model, replacer) for file in getattr(own, "inputs", ())]
+
+    def _given(self, *names: str) -> dict[str, Any]:
+        values = {name: self._options.get(name) for name in names}
+        values |= {"swap": values["swap"] or None} if "swap" in values else {}
+        return {name: value for name, value in values.items() if value is not None}
 
 
 def _refuse(arguments: dict[str, Any], meant: str, given: str) -> None:

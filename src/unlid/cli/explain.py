@@ -1,34 +1,34 @@
 """`unlid explain`."""
 
-import os
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-import unlid
 from unlid.cli import models
 from unlid.cli.output import Json, Out, destinations, show, working
+from unlid.cli.several import Request, explain_each
 from unlid.errors import InputError
 
 _METHOD = Parameter(group=Group("Method", sort_key=2))
 _PICTURES = Parameter(group=Group("For pictures", sort_key=3))
 _TEXT = Parameter(group=Group("For text", sort_key=4))
 _TYPED = Parameter(allow_leading_hyphen=True)
+_OUT = Parameter(
+    help="Where to save: a report (.html), the result (.json) or a slide (.png). May be repeated. "
+    "For several inputs, a folder. Without --json, the default is NAME.unlid.html in this folder."
+)
 
 
 def explain(
-    file: Path | None = None,
-    /,
-    *,
-    text: Annotated[str | None, _TYPED] = None,
+    *files: Path,
+    text: Annotated[list[str] | None, _TYPED, Parameter(json_list=False)] = None,
     model: str | None = None,
     target: str | None = None,
     against: str | None = None,
     effort: models.Effort = None,
-    out: Out = None,
+    out: Annotated[Out, _OUT] = None,
     json: Json = False,
     checks: Annotated[bool, _METHOD, Parameter(negative="--no-checks")] = True,
     seed: Annotated[models.Seed, _METHOD] = 0,
@@ -36,6 +36,7 @@ def explain(
     method: Annotated[Literal["default", "paper"] | None, _PICTURES] = None,
     regions: Annotated[str | None, _PICTURES] = None,
     layers: Annotated[str | None, _PICTURES] = None,
+    intensity_range: Annotated[models.IntensityRange, _PICTURES] = None,
     features: Annotated[
         Literal["words", "phrases", "sentences", "parts-of-speech", "clusters"] | None, _TEXT
     ] = None,
@@ -51,14 +52,17 @@ def explain(
 
     Example: unlid explain photo.jpg --target tabby --against lynx --out report.html
 
+    Example: unlid explain a.jpg b.jpg c.jpg --out reports
+
     Example: unlid explain --text "She was not bad, but the film is dull." --swap
 
     Parameters
     ----------
-    file
-        A picture (JPEG, PNG, WebP, TIFF, BMP, GIF or HEIC), or a text (.txt or .md).
+    files
+        Pictures (JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC or DICOM), or texts (.txt or .md). Each
+        gets a report.
     text
-        A text to explain, in place of a file.
+        A text to explain, in place of a file. May be repeated.
     model
         A Hugging Face or torchvision name, a local folder, an ONNX file, or file.py:function.
         With a language model, the text's next word is explained.
@@ -88,53 +92,30 @@ def explain(
     checks
         Test the explanation on the model, with two statements and two curves.
     """
-    described = described or models.Described()
-    origin = [part for part in (file, text, pair) if part]
-    others = [*models.inputs([model], described, swap), replacer]
-    outputs = destinations(out, json, file.stem if file else "text", origin, others, slide=True)
-    _check_input(file, text, encoding)
+    arguments = dict(locals())
+    described = arguments.pop("described") or models.Described()
+    arguments |= asdict(described) | {
+        "effort": effort or "normal",
+        "regions": _count_or(regions),
+        "layers": _count_or(layers),
+        "swap": models.swap_lists(swap),
+    }
+    from unlid.explaining import ONE_THING, Explainer
+
+    if bool(files) == bool(text):
+        raise InputError(ONE_THING)
+    requests = [Request(file=file, pair=pair) for file in files]
+    requests += [Request(text=typed, pair=pair) for typed in text or ()]
+    if len(requests) > 1:
+        return explain_each(Explainer(arguments), requests, out, json)
+    (request,), others = requests, [*models.inputs([model], described, swap), replacer]
+    outputs = destinations(out, json, request.stem, request.origin, others, slide=True)
+    explainer = Explainer(arguments)
+    given = request.read(explainer)  # A slip should not have to wait for torch.
     models.quiet_downloads()
     with working("Explaining"):
-        run: Callable[..., Any] = unlid.explain  # Which overload is only known from the file.
-        result = run(
-            file,
-            text=text,
-            model=model,
-            target=target,
-            against=against,
-            effort=effort or "normal",
-            method=method,
-            regions=_count_or(regions),
-            layers=_count_or(layers),
-            features=features,
-            perturbation=perturbation,
-            replacer=replacer,
-            swap=models.swap_lists(swap),
-            pair=pair,
-            tagger=tagger,
-            encoding=encoding,
-            checks=checks,
-            seed=seed,
-            device=device,
-            **asdict(described),
-        )
-    show(result, outputs, json)
-
-
-def _check_input(file: Path | None, text: str | None, encoding: str | None) -> None:
-    """A slip should not have to wait for torch."""
-    from unlid.files.images import check_image
-    from unlid.files.texts import checked_text, is_text_file, read_text
-
-    if (file is None) == (text is None):
-        raise InputError("Give one thing to explain: a picture, a text file, or `text`.")
-    if file is None:
-        if os.path.isfile(checked_text(text, "The text")) and Path(str(text)).suffix:  # noqa: PTH113
-            raise InputError(f"{text} is a file. To explain what it holds, leave out `text`.")
-    elif is_text_file(file):
-        read_text(file.expanduser(), encoding)
-    else:
-        check_image(file)
+        result = explainer.explain(given)
+    return show(result, outputs, json)
 
 
 def _count_or(text: str | None) -> Any:

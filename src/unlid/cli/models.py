@@ -19,6 +19,15 @@ Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]
 Device = Annotated[
     str | None, Parameter(help="Such as cpu, cuda or mps. The default is a GPU where there is one.")
 ]
+IntensityRange = Annotated[
+    str | None,
+    Parameter(
+        allow_leading_hyphen=True,
+        help="The values that become black and white in a DICOM or a picture of more than 8 bits, "
+        "such as 0,4095 or -160,240. The default is the file's window, or else the least usual "
+        "depth that holds the values.",
+    ),
+]
 Swap = Annotated[
     list[str] | None,
     Parameter(

@@ -1,7 +1,9 @@
 """Reading text files, validating texts, and text pairs."""
 
+import io
 import re
 from pathlib import Path
+from typing import IO
 
 from unlid.errors import InputError, wrap_errors
 
@@ -47,14 +49,21 @@ def read_text(path: Path, encoding: str | None = None, fix: str = OTHER_ENCODING
     """Read with universal newlines, and drop a byte-order mark and trailing whitespace."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the name.")
+    with wrap_errors(f"Cannot read {path}"), path.open("rb") as file:
+        return decode_text(file, str(path), encoding, fix)
+
+
+def decode_text(
+    file: IO[bytes], name: str, encoding: str | None = None, fix: str = OTHER_ENCODING
+) -> str:
     with (
-        wrap_errors(f"Cannot read {path} as {encoding or 'UTF-8'} text", fix),
-        path.open(encoding=encoding or "utf-8") as file,
+        wrap_errors(f"Cannot read {name} as {encoding or 'UTF-8'} text", fix),
+        io.TextIOWrapper(file, encoding or "utf-8") as stream,
     ):
-        text = file.read(MAX_CHARACTERS + 1)
+        text = stream.read(MAX_CHARACTERS + 1)
     if "\0" in text:
-        raise InputError(f"{path} is not {encoding or 'UTF-8'} text. {fix}")
-    return checked_text(text.removeprefix("\ufeff"), str(path)).rstrip()
+        raise InputError(f"{name} is not {encoding or 'UTF-8'} text. {fix}")
+    return checked_text(text.removeprefix("\ufeff"), name).rstrip()
 
 
 def checked_text(text: object, name: str) -> str:

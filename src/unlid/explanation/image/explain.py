@@ -1,7 +1,8 @@
 """From a picture and a task to its explanation."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import torch
@@ -24,10 +25,8 @@ from unlid.explanation.image.result import ImageExplanation, Region, Settings
 from unlid.explanation.image.search import ImageSearch
 from unlid.explanation.targets import figures
 from unlid.explanation.task import PASSES, ExplainTask
-from unlid.files.images import ImageSource, read_image
 from unlid.models.image.loading import load_image_classifier
 from unlid.models.image.preprocessing import Frame
-from unlid.models.loading import as_path, files_of
 
 DEFAULT_MODEL = "timm/resnet50.a1_in1k"
 MAX_REGIONS = 50
@@ -35,13 +34,13 @@ MAX_REGIONS = 50
 _PHOTO_SIDE = 760
 
 
-def explain_image(image: ImageSource, task: ExplainTask, **settings: Any) -> ImageExplanation:
-    photo, path = read_image(image), as_path(getattr(image, "filename", image))
-    explainer = ImageExplainer(task, **settings)
+def explain_image(
+    explainer: "ImageExplainer", photo: Image.Image, name: str, notes: Sequence[str] = ()
+) -> ImageExplanation:
+    """`notes` say how the photo was read."""
     frame = explainer.runner.preprocessing.frame(photo)
-    result, _ = run(explainer.explain(photo, frame, path.name if path else "A picture"))
-    result.protect(*files_of(path, task.model, explainer.runner.options.labels))
-    return result
+    result, _ = run(explainer.explain(photo, frame, name))
+    return replace(result, notes=(*notes, *result.notes))
 
 
 class ImageExplainer:

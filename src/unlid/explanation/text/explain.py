@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -28,11 +27,10 @@ from unlid.explanation.text.perturbations import (
 from unlid.explanation.text.result import FeatureKind, Settings, TextExplanation, TextFeature
 from unlid.explanation.text.search import LISTED, search_text
 from unlid.explanation.text.swaps import check_identity
-from unlid.explanation.text.terms import SwapLists, Topic, entries, topics
+from unlid.explanation.text.terms import Topic
 from unlid.explanation.text.variants import Variants
 from unlid.explanation.text.words import Words
-from unlid.files.texts import Span, Text, checked_text, joined, sides
-from unlid.models.loading import files_of
+from unlid.files.texts import Span, Text, joined, sides
 from unlid.models.options import ModelOptions
 from unlid.models.text.loading import load_text_model
 from unlid.models.text.next_word import NextWordModel
@@ -46,26 +44,8 @@ _STAND_IN_NOTE = (
 )
 
 
-def explain_text(
-    text: object,
-    path: Path | None,
-    task: ExplainTask,
-    pair: object = None,
-    swap: SwapLists | None = None,
-    **settings: Any,
-) -> TextExplanation:
-    if isinstance(task.model, NextWordModel) and pair is not None:
-        raise InputError("A language model goes on from one text. Leave `pair` out.")
-    first = checked_text(text, "The text")
-    given = first if pair is None else (first, checked_text(pair, "`pair`"))
-    explainer = TextExplainer(task, None if swap is None else topics(swap), **settings)
-    result = run(explainer.explain(given, path.name if path else "A text"))
-    models = task.model, settings.get("replacer")
-    opened = [file for model in models for file in getattr(model, "inputs", ())]
-    result.protect(
-        *files_of(path, *models, explainer.runner.options.labels, *entries(swap)), *opened
-    )
-    return result
+def explain_text(explainer: "TextExplainer", text: Text, name: str) -> TextExplanation:
+    return run(explainer.explain(text, name))
 
 
 class TextExplainer:
@@ -92,7 +72,7 @@ class TextExplainer:
         self._perturbation = find_perturbation(perturbation, replacer, self.runner, model)
 
     def explain(self, text: Text, name: str) -> Steps[TextExplanation]:
-        task, runner, network = self._task, self.runner, self.runner.network
+        task, runner = self._task, self.runner
         prediction = runner.predict(text)
         engine = Engine(prediction.outputs[text], prediction.passes, PASSES[task.effort])
         engine.remember(runner.outputs, prediction.outputs.items())
@@ -121,6 +101,7 @@ class TextExplainer:
         fields = task.fields(runner, engine.original, name)
         if isinstance(task.model, NextWordModel):
             fields["model"] = replace(fields["model"], head="next-word")
+        precision, device = runner.placement(prediction.low_precision)
         scattered = self._features == "clusters"
         parts = groups.named_parts(
             words, grouped.group_ids, found.scores, kinds, scattered=scattered
@@ -136,8 +117,8 @@ class TextExplainer:
                 perturbation=self._perturbation.name,
                 effort=task.effort,
                 search=str(found.search),
-                search_precision=network.precision(prediction.low_precision) if network else None,
-                device=network.device.type if network else None,
+                search_precision=precision,
+                device=device,
                 replacer=getattr(self._perturbation, "replacer", None),
             ),
             text=text if isinstance(text, str) else text[0],
