@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import unlid
 from tests.planted_words import sentences
 from unlid.language.numbers import parse_float
+from unlid.language.token_names import raw_tokens, token_names, token_texts
 from unlid.language.vectors.formats import word2vec
 
 WORDS = ["the", "Été", "語", "😀", "1.5", '"', "#", "no\u00a0break", "nan"]
@@ -40,7 +41,11 @@ def test_gensim_loads_what_we_write_and_we_what_it_writes(name, form, tmp_path, 
 
 
 @pytest.mark.parametrize(
-    "name", ["lee_fasttext_new.bin", "toy-model.bin", "crime-and-punishment.bin", None]
+    "name",
+    [
+        *("lee_fasttext_new.bin", "toy-model.bin", "crime-and-punishment.bin", None),
+        *("lee_fasttext.bin", "non_ascii_fasttext.bin"),  # These have the layout of 2016.
+    ],
 )
 def test_fasttext_models_give_gensims_vectors(name, tmp_path):
     path = datapath(name) if name else str(tmp_path / "a.bin")
@@ -136,10 +141,40 @@ def test_a_transformers_embeddings_are_vectors():
 def test_pieces_of_words_are_spelt_one_way():
     from transformers import AutoTokenizer
 
-    from unlid.language.vectors.formats.transformer import token_words
+    tokenizer = AutoTokenizer.from_pretrained("distilbert/distilgpt2")
+    words = token_names(raw_tokens(tokenizer), token_texts(tokenizer), "##")
+    assert {"king", "##king", "café", ":", r"\n"} <= set(words) and len(set(words)) == len(words)
+    assert not [word for word in words if "Ġ" in word or "Ċ" in word]
 
-    words = token_words(AutoTokenizer.from_pretrained("distilbert/distilgpt2"))
-    assert {"king", "##king", "café"} <= set(words)
+
+@pytest.mark.parametrize("row", [0, 1, 2])
+@pytest.mark.parametrize("word", ["", " ", "\t", "\v", "\u3000"])
+@pytest.mark.parametrize("form", ["text", "glove", "binary"])
+def test_a_word_may_be_blank(form, word, row, tmp_path):
+    words = ["кот", "1"]
+    words.insert(row, word)
+    theirs = KeyedVectors(7)
+    theirs.add_vectors(words, MATRIX[:3])
+    theirs.save_word2vec_format(
+        tmp_path / "a", binary=form == "binary", write_header=form != "glove"
+    )
+    ours = unlid.load_vectors(tmp_path / "a")
+    assert ours.words == words and np.array_equal(ours.matrix, MATRIX[:3])
+
+
+def test_an_empty_word_before_a_byte_that_reads_as_a_space(tmp_path):
+    row = b" \0\x80\x3f" * 2
+    (tmp_path / "a.bin").write_bytes(b"2 2\n " + row + b"\nb " + row + b"\n")
+    found = unlid.load_vectors(tmp_path / "a.bin")
+    assert found.words == ["", "b"] and found.matrix.tobytes() == 2 * row
+
+
+@pytest.mark.parametrize("numbers", [b"1 2", np.array([1, 2], "<f4").tobytes()])
+def test_a_long_word_that_was_cut_inside_a_character(numbers, tmp_path):
+    words = ["дом".encode(), ("я" * 50).encode()[:99]]
+    (tmp_path / "a").write_bytes(b"2 2\n" + b"".join(b"%b %b\n" % (w, numbers) for w in words))
+    found = unlid.load_vectors(tmp_path / "a")
+    assert found.words == ["дом", "я" * 49 + r"\xd1"] and found.matrix.tolist() == [[1, 2]] * 2
 
 
 @pytest.mark.parametrize("name", ["vectors-1.vectors", "ngram-1.lm", "lstm-1.lm"])

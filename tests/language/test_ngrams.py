@@ -115,6 +115,66 @@ def test_an_arpa_file_from_elsewhere(tmp_path):
     assert scores.unknown_rate == 0.25 and scores.known_perplexity == pytest.approx(10**0.3)
 
 
+def owl_model(folder, unknown="<unk>", word="HOOTS"):
+    (folder / "a.arpa").write_text(
+        f"\\data\\\nngram 1=5\nngram 2=4\n\n\\1-grams:\n-1.0\t{unknown}\t-0.1\n-inf\t<s>\t-0.3\n"
+        f"-0.7\t</s>\n-0.4\tOWL\t-0.2\n-0.5\t{word}\t-0.25\n\n\\2-grams:\n-0.2\t<s> OWL\n"
+        f"-0.3\tOWL {word}\n-0.15\t{word} </s>\n-0.4\t{unknown} {word}\n\n\\end\\\n",
+        "utf-8",
+    )
+    return unlid.load_language_model(folder / "a.arpa")
+
+
+@pytest.mark.parametrize("unknown", ["<unk>", "<UNK>"])
+@pytest.mark.parametrize("word", ["HOOTS", "e\u0301", "a\u00a0b", "\u3000", "\uf900", "a\x01b"])
+def test_an_arpa_files_words_match_byte_for_byte(unknown, word, tmp_path):
+    model = owl_model(tmp_path, unknown, word)
+    (tmp_path / "a.txt").write_text(f"FOX {word}\n", "utf-8")
+    for scores in (model.score(tmp_path / "a.txt"), model.score(text=f"FOX {word}")):
+        assert scores.perplexity == pytest.approx(10 ** ((1.3 + 0.4 + 0.15) / 3))
+        assert scores.unknown_rate == 1 / 3
+    assert model.words == ["</s>", "<unk>", "OWL", word]
+
+
+def test_a_control_character_may_be_an_arpa_files_word(tmp_path):
+    model = owl_model(tmp_path, word="\v")
+    again = unlid.load_language_model(model.save(tmp_path / "b.arpa"))
+    assert again.words[-1] == "\v" and again.score(text="OWL").perplexity == pytest.approx(10**0.55)
+
+
+def test_a_corpus_may_hold_both_spellings_of_unk(tmp_path):
+    model = unlid.train_language_model([["a", "<UNK>", "<unk>"]], order=2)
+    assert unlid.load_language_model(model.save(tmp_path / "a.arpa")).words == model.words
+
+
+def test_a_model_with_no_unknown_word_is_scored_on_those_it_knows(tmp_path):
+    model = owl_model(tmp_path, unknown="CAT")
+    for same in (model, unlid.load_language_model(model.save(tmp_path / "b.arpa"))):
+        scores = same.score(text="FOX HOOTS")
+        assert scores.perplexity == pytest.approx(10 ** ((0.5 + 0.15) / 2))
+        assert scores.unknown_rate == 1 / 3 and "no probability for unknown" in scores.notes[-1]
+    assert model.mix(same).score(text="FOX HOOTS").perplexity == pytest.approx(scores.perplexity)
+
+
+def test_other_text_is_normalised_as_the_corpus_was(tmp_path):
+    (tmp_path / "a.txt").write_text("cafe\u0301\u00a0noir\x01ici\n", "utf-8")
+    for tokens in ("spaces", "words"):
+        model = unlid.train_language_model(tmp_path / "a.txt", tokens=tokens)
+        scores = model.score(tmp_path / "a.txt").models[0]
+        assert scores.unknown_rate == 0
+        assert [row[:2] for row in scores.surprise] == [(0, 5), (6, 10), (11, 14), (14, 15)]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(ARPA.replace("</s>", "c"), "</s> is not among"), (ARPA.replace(" b", " é"), "in UTF-8")],
+)
+def test_an_unusable_arpa_file_is_named_for_its_cause(content, message, tmp_path):
+    (tmp_path / "a.arpa").write_text(content, "latin-1")
+    with pytest.raises(unlid.InputError, match=message):
+        unlid.load_language_model(tmp_path / "a.arpa")
+
+
 @given(
     st.integers(0, len(ARPA) - 3), st.sampled_from(["", "x", " ", "\n", "-", "9"]), st.booleans()
 )

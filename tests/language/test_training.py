@@ -149,7 +149,8 @@ def test_divergence_is_an_error(method):
 
 @pytest.mark.parametrize("method", ["skipgram", "fasttext", "cbow"])
 def test_wide_windows_and_many_negatives_stay_stable(method):
-    lines = [[word for sentence in sentences()[at::300] for word in sentence] for at in range(300)]
+    short = sentences()
+    lines = [[word for sentence in short[at::300] for word in sentence] for at in range(300)]
     vectors = unlid.train_vectors(lines, method, window=30, negatives=25)
     assert np.abs(vectors.matrix).max() < 20
 
@@ -164,6 +165,5 @@ def test_the_kernels_run_without_avx_512(processor, tmp_path):
         "NUMBA_CACHE_DIR": str(tmp_path),
     }
     test = f"{__file__}::test_a_window_is_one_gradient_step[fasttext-100]"
-    subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", test], env=os.environ | environment, check=True
-    )
+    command = [sys.executable, "-m", "pytest", "-q", "--noconftest", test]  # It imports torch.
+    subprocess.run(command, env=os.environ | environment, check=True)

@@ -9,13 +9,15 @@ from unlid.language.model_format import MODEL_KIND
 from unlid.models.text.loading import is_causal
 
 
-def as_classifier(model: Any, device: Any) -> Any:
+def as_classifier(model: Any, device: Any, tokenizer: Any = None) -> Any:
     """Wrap a language model as a next-word classifier. Any other model is returned as it is."""
     if not _is_language_model(model):
         return model
     from unlid.language.models.files import load_language_model
     from unlid.language.models.next_word import NextWordClassifier
 
+    if tokenizer is not None and is_causal(model):
+        model = (model[0] if isinstance(model, tuple) else model, tokenizer)
     return NextWordClassifier(load_language_model(model, device=device))
 
 

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,9 @@ from unlid.files.texts import OTHER_ENCODING, is_text_file, printable, skipping_
 
 BLOCK = 2**22  # Characters. Larger blocks take more memory, and repeat fewer dictionary look-ups.
 
-_OTHER_SPACE = re.compile("[\xa0\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]")
+UNICODE_SPACES = "\xa0\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"  # For a character class.
+
+_OTHER_SPACE = re.compile(f"[{UNICODE_SPACES}]")
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,16 @@ class Source:
     notes: list[str]
 
 
-def open_source(source: Any, encoding: str | None = None) -> Source:
-    """Open a file, folder or pattern, a list of them, or sentences as lists of words."""
+def open_source(source: Any, encoding: str | None = None, *, verbatim: bool = False) -> Source:
+    """Open a file, folder or pattern, a list of them, or sentences as lists of words.
+
+    Unless `verbatim`, the text is normalised, and its last line is ended.
+    """
     given = [source] if isinstance(source, str | os.PathLike) else source
     if not isinstance(given, Iterable):
         raise InputError("Give a text file, a folder, a pattern, or lists of words.")
     if not (isinstance(given, list | tuple) and given and all(map(_is_path, given))):
-        return Source("lists of words", [], _in_blocks(_sentences(given)), [])
+        return Source("lists of words", [], _in_blocks(_sentences(given), verbatim), [])
     paths = [Path(name).expanduser() for name in given]
     files: list[Path] = []
     skipped = 0
@@ -46,7 +52,8 @@ def open_source(source: Any, encoding: str | None = None) -> Source:
     if not (files := [*dict.fromkeys(files)]):
         raise InputError(f"{paths[0]} holds no text files. Name the files, or give a pattern.")
     codec = TableOptions.checked(encoding=encoding).encoding
-    blocks = _in_blocks(block for file in files for block in text_blocks(file, codec))
+    texts = (text_blocks(file, codec, end_line=not verbatim or file != files[-1]) for file in files)
+    blocks = _in_blocks(chain.from_iterable(texts), verbatim)
     name = printable(paths[0].absolute().name) + f" and {len(paths) - 1:,} more" * (len(paths) > 1)
     notes = [f"Passed over {counted(skipped, 'file')} of other kinds."] * bool(skipped)
     return Source(name, files, blocks, notes)
@@ -62,21 +69,23 @@ def _is_text(path: Path) -> bool:
     return not suffix or is_text_file(Path(f"a{suffix}"))
 
 
-def text_blocks(path: Path, codec: str = "utf-8") -> Iterator[str]:
-    """A file's text in blocks, with universal newlines. The last block ends in a newline."""
+def text_blocks(
+    path: Path, codec: str = "utf-8", *, end_line: bool = True, fix: str = OTHER_ENCODING
+) -> Iterator[str]:
+    """A file's text in blocks, with universal newlines. `end_line` adds a missing last one."""
     with (
-        wrap_errors(f"Cannot read {path} as {codec} text", OTHER_ENCODING),
+        wrap_errors(f"Cannot read {path} as {codec} text", fix),
         io.TextIOWrapper(open_decompressed(path), skipping_bom(codec)) as file,
     ):
         rest, lacks_newline = "", False
         while chunk := file.read(BLOCK):
             if "\0" in chunk:
-                raise InputError(f"{path} is not {codec} text. {OTHER_ENCODING}")
+                raise InputError(f"{path} is not {codec} text. {fix}")
             end = chunk.rfind("\n") + 1 or chunk.rfind(" ") + 1 or len(chunk)
             yield rest + chunk[:end]
             rest, lacks_newline = chunk[end:], chunk[-1] != "\n"
         if lacks_newline:
-            yield rest + "\n"
+            yield rest + "\n" * end_line
 
 
 def _sentences(sentences: Iterable[Any]) -> Iterator[str]:
@@ -92,17 +101,17 @@ def _sentences(sentences: Iterable[Any]) -> Iterator[str]:
         yield line + "\n"
 
 
-def _in_blocks(pieces: Iterable[str]) -> Iterator[str]:
+def _in_blocks(pieces: Iterable[str], verbatim: bool) -> Iterator[str]:
     """Concatenate small files and sentences into blocks."""
     gathered: list[str] = []
-    size = 0
+    size, finish = 0, str if verbatim else _normalize_text
     for piece in pieces:
         gathered.append(piece)
         if (size := size + len(piece)) > BLOCK // 2:
-            yield _normalize_text("".join(gathered))
+            yield finish("".join(gathered))
             gathered, size = [], 0
     if gathered:
-        yield _normalize_text("".join(gathered))
+        yield finish("".join(gathered))
 
 
 def _normalize_text(text: str) -> str:

@@ -11,15 +11,24 @@ Ids = NDArray[np.int32]
 
 LINE_END = -1  # The id that ends a line.
 
+_SPACE_AND_CONTROLS = bytes(range(33))
 
-def split(text: str) -> tuple[Ids, list[str]]:
-    """Split at whitespace. Returns each piece's index among the distinct pieces, and those."""
-    ids, distinct = _split(np.frombuffer(text.encode() + b" ", np.uint8))
+
+def split(text: str, separators: bytes = _SPACE_AND_CONTROLS) -> tuple[Ids, list[str]]:
+    """Each piece's index among the distinct pieces, and those.
+
+    The `separators` must include the space and the newline.
+    """
+    is_separator = np.zeros(256, np.bool_)
+    is_separator[[*separators]] = True
+    ids, distinct = _split(np.frombuffer(text.encode() + b" ", np.uint8), is_separator)
     return ids, distinct.tobytes().decode().split("\n")[:-1]
 
 
 @kernel
-def _split(text: NDArray[np.uint8]) -> tuple[Ids, NDArray[np.uint8]]:
+def _split(
+    text: NDArray[np.uint8], is_separator: NDArray[np.bool_]
+) -> tuple[Ids, NDArray[np.uint8]]:
     """Intern the pieces in an open-addressing hash table. The distinct ones end in newlines."""
     ids, count = np.empty(len(text), np.int32), 0
     distinct, distinct_count = np.empty(len(text), np.uint8), 0
@@ -30,13 +39,13 @@ def _split(text: NDArray[np.uint8]) -> tuple[Ids, NDArray[np.uint8]]:
     shift, slots = np.uint64(64 - bits), np.full(2**bits, -1, np.int32)
     offset = 0
     while offset < len(text):
-        if text[offset] <= 32:
+        if is_separator[text[offset]]:
             ids[count] = LINE_END
             count += text[offset] == 10
             offset += 1
             continue
         start, digest = offset, np.uint64(0)
-        while text[offset] > 32:
+        while text[offset] > 32 or not is_separator[text[offset]]:
             digest = (digest + np.uint64(text[offset])) * np.uint64(0x9E3779B97F4A7C15)
             offset += 1
         slot, length = np.int64(digest >> shift), offset - start

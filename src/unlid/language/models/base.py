@@ -26,6 +26,10 @@ class TokenModel(ABC):
     training: ModelTraining | None = None
     members: Sequence["TokenModel"] = ()
     is_pretokenized = False
+    reads_lines = True  # Whether a text's last line gets an end even where it has none.
+    scores_first_token = True  # False where no start token precedes it.
+    is_closed_vocabulary = False  # Whether <unk> has no probability.
+    has_spare_outputs = False  # Whether some probability goes to ids beyond its `words`.
 
     @abstractmethod
     def encode(self, text: str, *, strict: bool) -> Ids:
@@ -41,7 +45,10 @@ class TokenModel(ABC):
 
     @abstractmethod
     def log_probabilities(self, ids: Ids) -> Floats:
-        """The natural log-probability of each token, given those before it."""
+        """The natural log-probability of each token, given those before it.
+
+        Without `scores_first_token`, the first is 0: that token is given, not predicted.
+        """
 
     @abstractmethod
     def start_decoding(self, ids: Sequence[int]) -> Decoder:
@@ -53,6 +60,16 @@ class TokenModel(ABC):
     @property
     def display_words(self) -> list[str]:
         """The `words` as reports show them, without a tokenizer's byte-level markers."""
+        return self.words
+
+    @property
+    def spellings(self) -> list[tuple[str, ...]]:
+        """For each word, its name in reports and then the others by which it can be asked for."""
+        return [(word,) for word in self.words]
+
+    @property
+    def whole_words(self) -> list[str]:
+        """The `words` as they can stand in a text, with "" for those that cannot stand alone."""
         return self.words
 
     def context(self, text: str) -> list[int]:

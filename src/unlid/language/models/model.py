@@ -43,6 +43,7 @@ class LanguageModel(TokenModel):
     Attributes:
         name: What reports call it.
         words: The vocabulary. A token's id is its position here.
+        display_words: The same, decoded as reports show them.
         end: The id of the end-of-text token, at which generation stops; or None.
         unknown: The id of the out-of-vocabulary token <unk>; or None.
         training: The settings and history of its training, if unlid trained it.
@@ -119,6 +120,9 @@ class Mixture(LanguageModel):
         self.members, self.weights = members, weights / weights.sum()
         self.words, self.end, self.unknown = first.words, first.end, first.unknown
         self.inputs = tuple(path for member in members for path in member.inputs)
+        self.reads_lines = first.reads_lines
+        self.scores_first_token = all(member.scores_first_token for member in members)
+        self.has_spare_outputs = any(member.has_spare_outputs for member in members)
         # Members may number the same words differently. Each comes with a map to its own ids.
         self._id_maps: list[tuple[TokenModel, Ids]] = []
         for member in members:
@@ -134,14 +138,24 @@ class Mixture(LanguageModel):
     def display_words(self) -> list[str]:
         return self._first.display_words
 
+    @property
+    def spellings(self) -> list[tuple[str, ...]]:
+        return self._first.spellings
+
+    @property
+    def whole_words(self) -> list[str]:
+        return self._first.whole_words
+
+    @property
+    def is_closed_vocabulary(self) -> bool:  # type: ignore[override]
+        pairs = zip(self.weights, self.members, strict=True)
+        return all(member.is_closed_vocabulary for weight, member in pairs if weight)
+
     def encode(self, text: str, *, strict: bool) -> Ids:
         return self._first.encode(text, strict=strict)
 
     def token_spans(self, text: str, *, strict: bool = False) -> list[Token]:
         return self._first.token_spans(text, strict=strict)
-
-    def context(self, text: str) -> list[int]:
-        return self._first.context(text)
 
     def decode(self, prompt: str, ids: Sequence[int]) -> str:
         return self._first.decode(prompt, ids)
@@ -170,7 +184,9 @@ class Mixture(LanguageModel):
 
     def _member_log_probabilities(self, ids: Ids) -> Floats:
         """An array of members × tokens."""
-        return np.array([member.log_probabilities(id_map[ids]) for member, id_map in self._id_maps])
+        rows = np.array([member.log_probabilities(id_map[ids]) for member, id_map in self._id_maps])
+        rows[:, :1] *= self.scores_first_token
+        return rows
 
     def _interpolate(self, log_probs: Floats) -> Floats:
         with np.errstate(divide="ignore"):

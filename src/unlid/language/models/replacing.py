@@ -21,10 +21,12 @@ def replacements(model: TokenModel, text: str, spans: Sequence[Span]) -> list[st
 
 
 def _replacement(model: TokenModel, text: str, start: int, end: int) -> str:
-    word, names = text[start:end], model.display_words
-    before = model.context(text[max(0, start - _CONTEXT_CHARACTERS) : start])
+    word, names = text[start:end], model.whole_words
+    # A subword tokenizer joins the space to the word that follows it.
+    before = model.context(text[max(0, start - _CONTEXT_CHARACTERS) : start].rstrip(" "))
     after = model.context(text[end : end + _CONTEXT_CHARACTERS])[:_RIGHT_TOKENS]
-    ranked = np.argsort(-next(model.start_decoding(before)), kind="stable")
+    log_probs = next(model.start_decoding(before))
+    ranked = np.argsort(-log_probs, kind="stable")
     candidates = [
         word_id
         for word_id in ranked[:_SHORTLIST].tolist()
@@ -35,5 +37,6 @@ def _replacement(model: TokenModel, text: str, start: int, end: int) -> str:
     scores = []
     for word_id in candidates:
         ids = np.array([*before[-_LEFT_TOKENS:], word_id, *after], np.int32)
-        scores.append(model.log_probabilities(ids)[-len(after) - 1 :].sum())
+        own, *following = model.log_probabilities(ids)[-len(after) - 1 :]
+        scores.append((own if before else log_probs[word_id]) + sum(following))
     return other_word(word, [names[candidates[i]] for i in np.argsort(scores)[::-1]])

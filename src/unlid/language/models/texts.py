@@ -14,14 +14,12 @@ from unlid.language.corpus.tokens import detect_tokens
 
 
 def open_text(source: Any, text: str | None, encoding: str | None) -> tuple[Source, bool]:
-    """The text, with at least one block, and whether it is pre-tokenized."""
+    """The text as it was written, with at least one block, and whether it is pre-tokenized."""
     if (source is None) == (text is None):
         raise InputError("Give either a file or `text`.")
     if source is None:
-        return Source(
-            "a text", [], iter([checked_text(text, "The text").rstrip() + "\n"]), []
-        ), False
-    opened = open_source(source, encoding)
+        return Source("a text", [], iter([checked_text(text, "The text")]), []), False
+    opened = open_source(source, encoding, verbatim=True)
     first = next(opened.blocks, "")
     is_pretokenized = not opened.files or detect_tokens(first) == "spaces"
     return replace(opened, blocks=chain([first], opened.blocks)), is_pretokenized
@@ -32,7 +30,7 @@ def encode_held_out(
 ) -> tuple[Ids, list[Path]]:
     """The token ids of a validation corpus's first block, and the corpus's files."""
     corpus, strict = open_text(source, None, encoding)
-    ids = encode(next(corpus.blocks), strict=strict)
-    if not len(ids):
+    ids = encode(next(corpus.blocks).removesuffix("\n") + "\n", strict=strict)
+    if len(ids) < 2:
         raise InputError(f"{corpus.name} holds no words.")
     return ids, corpus.files

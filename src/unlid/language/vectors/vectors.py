@@ -8,6 +8,7 @@ from unlid.files.texts import Span
 from unlid.files.words import other_word
 from unlid.language.choices import AlignmentMethod, VectorFormat
 from unlid.language.corpus.tokens import fold_case
+from unlid.language.token_names import SPACE_MARK
 from unlid.language.vectors.embeddings import Embeddings, PathLike
 from unlid.language.vectors.inspection.alignment import Alignment, align
 from unlid.language.vectors.inspection.bias import bias
@@ -101,7 +102,10 @@ class Vectors(Embeddings):
             near = self.similar(word, top=_REPLACEMENT_POOL).neighbours if is_known else ()
             stem = fold_case(word)[:4]
             others = [
-                other for other, _ in near if len(stem) < 4 or not other.lower().startswith(stem)
+                other
+                for other, _ in near
+                if (len(stem) < 4 or not other.lower().startswith(stem))
+                and not {SPACE_MARK, "\\"} & set(other)  # Such a token's name is not its text.
             ]
             chosen[word] = other_word(word, sorted(others, key=self._rows.__getitem__))
         return [chosen[text[start:end]] for start, end in spans]

@@ -16,7 +16,7 @@ class NextWordModel(Protocol):
     """A language model as a classifier, whose `classes` are the next words."""
 
     name: str
-    classes: list[str]
+    classes: list[tuple[str, ...]]  # Each one's shown name, then its other spellings.
     blank: str | None  # What holds a word's place without saying anything, if the model has that.
 
     def spans(self, text: str) -> list[Span]:
@@ -25,7 +25,21 @@ class NextWordModel(Protocol):
     def next_logits(self, texts: Sequence[str]) -> Floats: ...
 
 
+class _TokenLabels(Labels):
+    """Spaces and marks tell tokens apart, so a name matches exactly, or else in another case."""
+
+    def named(self, name: str) -> list[int]:
+        classes, folded = list(enumerate(self.synonyms)), name.casefold()
+        piece = "…" + name.removeprefix("##")  # WordPiece's spelling, as in word vectors.
+        return (
+            [index for index, names in classes if names[0] == name]
+            or [index for index, names in classes if name in names][:1]
+            or [index for index, names in classes if names[0].casefold() == folded]
+            or [index for index, names in classes if names[0] == piece]
+        )
+
+
 def from_next_word_model(model: NextWordModel) -> Source:
     notes = (_AMONG_KNOWN,) if model.blank else ()
-    labels = Labels.given(model.classes)
+    labels = _TokenLabels(tuple(model.classes))
     return Source(model.next_logits, model.name, labels=labels, outputs="logits", notes=notes)

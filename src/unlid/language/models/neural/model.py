@@ -52,7 +52,7 @@ class NeuralModel(WordModel):
         return cls(vocabulary, network.to(chosen_device(device)), "")
 
     def log_probabilities(self, ids: Ids) -> Floats:
-        return np.asarray(sequence_log_probs(self.network, self._column(ids))[:, 0].double().cpu())
+        return np.asarray(sequence_log_probs(self.network, self._column(ids))[:, 0].cpu().double())
 
     def start_decoding(self, ids: Sequence[int]) -> Decoder:
         column, state = self._column(ids), self.network.initial_state(1)

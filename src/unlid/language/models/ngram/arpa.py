@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,8 @@ from unlid.estimates import Floats
 from unlid.language.choices import Tokens
 from unlid.language.corpus.sources import text_blocks
 from unlid.language.corpus.splitting import Ids, split
-from unlid.language.kernels import kernel
-from unlid.language.models.ngram.trie import MAX_ORDER, Level
+from unlid.language.kernels import kernel, no_alloc_kernel
+from unlid.language.models.ngram.trie import LOG10_ZERO, MAX_ORDER, Level
 from unlid.language.models.vocabulary import END, END_WORD, UNKNOWN, UNKNOWN_WORD, Vocabulary
 from unlid.language.numbers import parse_float
 from unlid.language.threads import block_ranges, thread_count
@@ -22,7 +23,9 @@ from unlid.threads import in_threads
 
 _LN_10 = np.log(10)
 _START, _START_WORD = -1, "<s>"
-_LOG_ZERO = -99  # ARPA's log10 of a zero probability.
+_CAPITAL_UNKNOWN = "<UNK>"
+_SEPARATORS = b" \t\n"  # Any other byte may be part of a word, as in KenLM.
+_MINUS_INFINITY = re.compile(r"(?m)^-inf(?=[ \t])|(?<=\t)-inf$")
 _WORDS_COMMENT = "# unlid: text is put in lower case, and punctuation is split off.\n"
 _HEADING = re.compile(r"\\(?:(\d+)-grams:|end\\)[ \t]*\n")
 
@@ -55,11 +58,11 @@ def arpa_blocks(vocabulary: Vocabulary, levels: Sequence[Level]) -> Iterator[byt
             *(higher.backoffs for higher in levels[order : order + 1]),
         ]
         logs, *backoffs = (
-            (column[start:stop] / np.float32(_LN_10)).clip(min=_LOG_ZERO) for column in values
+            (column[start:stop] / np.float32(_LN_10)).clip(min=LOG10_ZERO) for column in values
         )
         ending = b""
         if order == 1 and start == END:
-            ending, logs[END] = f"{logs[END]}\t{END_WORD}\n".encode(), _LOG_ZERO
+            ending, logs[END] = f"{logs[END]}\t{END_WORD}\n".encode(), LOG10_ZERO
         cells = [pa.array(column).cast(pa.string()) for column in (logs, *backoffs)]
         rows = pc.binary_join_element_wise(
             cells[0], pc.binary_join_element_wise(*words, " "), *cells[1:], "\t"
@@ -89,13 +92,15 @@ def read_arpa(path: Path) -> tuple[Vocabulary, list[Level]]:
 
     def parse(section: tuple[int, str]) -> tuple[int, Any, Any, Any]:
         order, text = section
+        if "-inf" in text:
+            text = _MINUS_INFINITY.sub(str(LOG10_ZERO), text)
         values, words, bad_offset = _parse(np.frombuffer(text.encode() + b"\n", np.uint8), order)
         if bad_offset >= 0 or not 0 < order <= len(sizes):
             line = text.encode()[max(bad_offset, 0) :].partition(b"\n")[0].decode()
             raise InputError(
                 f"{path} is damaged: “{line[:80]}” is no {order}-gram with its figures."
             )
-        return order, values, *split(words.tobytes().decode())
+        return order, values, *split(words.tobytes().decode(), _SEPARATORS)
 
     for order, values, ids, words in in_threads(parse, sections, min(8, thread_count())):
         for word in words:
@@ -108,15 +113,28 @@ def read_arpa(path: Path) -> tuple[Vocabulary, list[Level]]:
         raise InputError(
             f"{path} is cut off or damaged: it does not hold the n-grams that it announces."
         )
+    _resolve_markers(index, rows_by_order, path)
     tokens: Tokens = "words" if _WORDS_COMMENT in header else "spaces"
     vocabulary = Vocabulary([*index][1:], tokens)
     return vocabulary, _levels(rows_by_order, len(vocabulary), path)
 
 
+def _resolve_markers(index: dict[str, int], rows_by_order: list[list[_Rows]], path: Path) -> None:
+    """As KenLM does, require </s>, and take <UNK> for <unk>. Ids are renumbered in place."""
+    listed = np.concatenate([ids for ids, _ in rows_by_order[0]])
+    if END not in listed:
+        raise InputError(f"{path} cannot end a line: {END_WORD} is not among its 1-grams.")
+    if _CAPITAL_UNKNOWN in index and UNKNOWN not in listed:
+        capital = index.pop(_CAPITAL_UNKNOWN)
+        for ids, _ in chain.from_iterable(rows_by_order):
+            ids[ids == capital] = UNKNOWN
+            ids[ids > capital] -= 1
+
+
 def _sections(path: Path) -> Iterator[tuple[int, str]]:
     """Blocks of whole lines, each with its n-gram order. The header comes first, as order 0."""
     order = 0
-    for block in text_blocks(path):
+    for block in text_blocks(path, fix="Give an ARPA file in UTF-8; iconv converts one."):
         done = 0
         for heading in _HEADING.finditer(block):
             if not block[block.rfind("\n", 0, heading.start()) + 1 : heading.start()].strip():
@@ -143,7 +161,10 @@ def _levels(rows_by_order: list[list[_Rows]], vocab_size: int, path: Path) -> li
         values = np.concatenate([np.zeros((0, 2)), *(piece_values for _, piece_values in pieces)])
         pieces.clear()
         if order == 1:
-            log_probs, next_backoffs = np.full(vocab_size, _LOG_ZERO * _LN_10), np.zeros(vocab_size)
+            log_probs, next_backoffs = (
+                np.full(vocab_size, LOG10_ZERO * _LN_10),
+                np.zeros(vocab_size),
+            )
             (ids,) = ids.T
             log_probs[ids[ids != _START]] = values[ids != _START, 0]
             next_backoffs[ids[ids != END].clip(min=END)] = values[ids != END, 1]
@@ -178,6 +199,11 @@ def _levels(rows_by_order: list[list[_Rows]], vocab_size: int, path: Path) -> li
     return levels
 
 
+@no_alloc_kernel
+def _is_separator(byte: int) -> bool:
+    return byte <= 32 and (byte == 32 or byte == 9 or byte == 10)
+
+
 @kernel
 def _parse(
     text: NDArray[np.uint8], order: int
@@ -190,7 +216,7 @@ def _parse(
             if 0 < field <= order:
                 return values[:0], words[:0], start
             count, field, start = count + (field > 0), 0, offset + 1
-        if text[offset] <= 32:
+        if _is_separator(text[offset]):
             offset += 1
             continue
         if field == 0 or field > order:
@@ -199,7 +225,7 @@ def _parse(
                 return values[:0], words[:0], start
             values[count, min(field, 1)] = value
         else:
-            while text[offset] > 32:
+            while not _is_separator(text[offset]):
                 words[size] = text[offset]
                 size, offset = size + 1, offset + 1
             words[size] = 32

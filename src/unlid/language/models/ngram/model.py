@@ -12,9 +12,9 @@ from unlid.files.compression import write_blocks
 from unlid.language.corpus.splitting import Ids
 from unlid.language.kernels import kernel
 from unlid.language.models.base import Decoder
-from unlid.language.models.ngram.trie import Level, levels_to_arrays
+from unlid.language.models.ngram.trie import LOG10_ZERO, Level, levels_to_arrays
 from unlid.language.models.saving import check_model_path, write_model
-from unlid.language.models.vocabulary import END, Vocabulary
+from unlid.language.models.vocabulary import END, UNKNOWN, Vocabulary
 from unlid.language.models.word_model import WordModel
 from unlid.language.threads import thread_count
 from unlid.language.vectors.subwords import Matrix
@@ -34,6 +34,7 @@ class NgramModel(WordModel):
     def __init__(self, vocabulary: Vocabulary, levels: Sequence[Level], name: str) -> None:
         super().__init__(vocabulary, name)
         self.levels, self.order = levels, len(levels)
+        self.is_closed_vocabulary = bool(levels[0].logs[UNKNOWN] / np.log(10) < LOG10_ZERO + 0.01)
 
     def log_probabilities(self, ids: Ids) -> Floats:
         ends = np.flatnonzero(ids == END) + 1

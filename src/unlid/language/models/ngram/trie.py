@@ -13,6 +13,7 @@ from unlid.language.kernels import kernel
 from unlid.language.vectors.subwords import Matrix
 
 MAX_ORDER = 10
+LOG10_ZERO = -99  # How ARPA writes a probability of zero.
 
 # Binary searches in flight. More hide more memory latency, until their state leaves the cache.
 _INTERLEAVED = 1024

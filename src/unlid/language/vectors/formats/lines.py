@@ -29,7 +29,7 @@ def parse_lines(text: Bytes, dim: int) -> tuple[Integers, Matrix, int, bool]:
     """Each word's byte span, the matrix, the number of lines read, and whether all were valid.
 
     The text must end in a newline. A word may hold spaces, as some of GloVe's do, unless a number
-    follows them: then the row is too long.
+    follows them: then the row is too long. A word may also be blank or empty.
     """
     max_rows = len(text) // (2 * dim + 1) + 1
     spans, matrix = np.empty((max_rows, 2), np.int64), np.empty((max_rows, dim), np.float32)
@@ -39,6 +39,10 @@ def parse_lines(text: Bytes, dim: int) -> tuple[Integers, Matrix, int, bool]:
         while (text[offset] <= 32) & (text[offset] != 10):
             offset += 1
         end = offset if text[offset] == 10 else -1
+        if end < 0 and offset > start:
+            end = _parse_row(text, offset, matrix[count])
+            spans[count, 0], spans[count, 1] = start, offset - 1
+            count += end >= 0
         while end < 0:
             while (text[offset] != 32) & (text[offset] != 9) & (text[offset] != 10):
                 offset += 1

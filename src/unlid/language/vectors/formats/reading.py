@@ -11,10 +11,10 @@ from unlid.files.tables.options import TableOptions
 from unlid.files.texts import printable
 from unlid.language.model_format import MODEL_KIND
 from unlid.language.vectors.embeddings import PathLike
+from unlid.language.vectors.formats.fasttext import is_fasttext, read_fasttext
 from unlid.language.vectors.formats.native import read_model_embeddings, read_native
 from unlid.language.vectors.vectors import Vectors
 
-_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _ACCEPTED = "Give unlid, word2vec, GloVe or fastText vectors, or a transformers model."
 
 
@@ -52,17 +52,15 @@ def load_vectors(
 
 def _read(path: Path, limit: int, codec: str) -> Vectors:
     with open_decompressed(path) as file:
-        head = file.read(16)
-    is_mapped = is_safetensors(head) or head.startswith(_FASTTEXT_MAGIC)
+        head = file.read(80)
+    is_mapped = is_safetensors(head) or is_fasttext(head)
     if is_mapped and is_compressed(path):
         raise InputError(f"{path} is used where it lies on disk. Unpack it first.")
     if is_safetensors(head) and kind_of(path) == MODEL_KIND:
         return read_model_embeddings(path)
     if is_safetensors(head):
         return read_native(path)
-    if head.startswith(_FASTTEXT_MAGIC):
-        from unlid.language.vectors.formats.fasttext import read_fasttext
-
+    if is_fasttext(head):
         return read_fasttext(path, limit)
     if re.match(rb"\x80[\x02-\x05]", head):
         raise InputError(

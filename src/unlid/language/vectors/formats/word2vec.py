@@ -1,5 +1,6 @@
 """word2vec's text and binary formats, and GloVe's text, which has no header."""
 
+import codecs
 import io
 import re
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from typing import IO
 
 import numpy as np
 
-from unlid.errors import InputError, wrap_errors
+from unlid.errors import InputError
 from unlid.language.threads import thread_count
 from unlid.language.vectors.subwords import Matrix
 from unlid.language.vectors.vectors import Vectors
@@ -18,6 +19,10 @@ MAX_DIM = 65_536
 
 _BLOCK = 2**22  # Bytes parsed at a time, which is also the longest line.
 _HEADER = re.compile(rb"\s*(\d+)[ \t]+(\d+)[ \t\r]*\n")
+# word2vec's C tools cut a word after 60 or 100 bytes. In a shorter word, a last byte that is not
+# UTF-8 is a sign of another encoding.
+_MIN_CUT_LENGTH = 48
+_UNINDENTED_LINE = re.compile(rb"(?m)^[^\0- ].*")
 _UNPRINTABLE = re.compile(rb"[^\s -~]")
 _NUMBERS = re.compile(rb"(?i)(?:[ \t]+[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf))+\s*")
 
@@ -28,7 +33,8 @@ def read_word2vec(file: IO[bytes], name: str, max_words: int, codec: str) -> Vec
     head = file.read(_BLOCK).removeprefix(b"\xef\xbb\xbf")
     header = _HEADER.match(head)
     body = head[header.end() :] if header else head
-    first = body.lstrip().partition(b"\n")[0]
+    line = _UNINDENTED_LINE.search(body)  # The row of a blank word looks one number short.
+    first = line[0] if line else body.lstrip().partition(b"\n")[0]
     numbers = _NUMBERS.fullmatch(first, len(next(iter(first.split(None, 1)), b"")))
     dim = int(header[2]) if header else len(numbers[0].split()) if numbers else 0
     if not 0 < dim <= MAX_DIM or not body.strip():
@@ -56,11 +62,26 @@ def read_word2vec(file: IO[bytes], name: str, max_words: int, codec: str) -> Vec
         raise InputError(
             f"{name} is {state}: it announces {int(header[1]):,} words, and holds {len(words):,}."
         )
-    with wrap_errors(
-        f"The words in {name} are not {codec}", "Name their `encoding`, such as latin-1."
-    ):
+    try:
         decoded = [word.decode(codec) for word in words]
+    except UnicodeDecodeError:
+        decoded = [_decode(word, codec, name, is_text) for word in words]
     return Vectors(decoded, np.frombuffer(values.getbuffer(), np.float32).reshape(-1, dim))
+
+
+def _decode(word: bytes, codec: str, name: str, is_text: bool) -> str:
+    """A long word may end in part of a character, which becomes an escape such as \\xd1."""
+    is_whole = len(word) < _MIN_CUT_LENGTH
+    try:
+        codecs.getincrementaldecoder(codec)().decode(word, final=is_whole)
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"The word {word[:60]!r} in {name} is not {codec}. Name the words' `encoding`, such as "
+            "latin-1."
+            + " Or the word before it holds a space, which only the text format allows."
+            * (not is_text)
+        ) from error
+    return word.decode(codec, errors="backslashreplace")
 
 
 def _read_text(blocks: Iterator[bytes], dim: int, name: str, line: int) -> Iterator[Piece]:
@@ -94,10 +115,13 @@ def _read_text(blocks: Iterator[bytes], dim: int, name: str, line: int) -> Itera
 
 
 def _read_binary(blocks: Iterator[bytes], dim: int) -> Iterator[Piece]:
-    entry, rest = re.compile(rb"(?s)\n?([^ ]{0,4096}) (.{%d})" % (4 * dim)), b""
-    for block in blocks:
+    # A word may be empty, or one space. Where rows end in newlines, that tells which.
+    word = rb"[^ ]{1,4096}|(?= .{%d}\n)| |" % (4 * dim)
+    entry, rest = re.compile(rb"(?s)\n?+(%b) (.{%d})" % (word, 4 * dim)), b""
+    for block in chain(blocks, [b""]):
         words, rows, offset, rest = [], [], 0, rest + block
-        while match := entry.match(rest, offset):
+        # An entry at the very end of a block may go on in the next.
+        while (match := entry.match(rest, offset)) and (match.end() < len(rest) or not block):
             words.append(match[1])
             rows.append(match[2])
             offset = match.end()
