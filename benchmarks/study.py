@@ -14,8 +14,8 @@ import numpy as np
 from PIL import Image
 
 import unlid
-from unlid.explanation.study.items import Columns, collect
 from unlid.explanation.study.shards import VECTOR_SIZE, Shards, to_shard
+from unlid.explanation.study.sources.collect import collect
 
 
 def speed(photos, model, scratch):
@@ -58,7 +58,7 @@ def memory(photos, model, scratch):
 
 def summary(photos, model, scratch, count=100_000):
     """Stores varied copies of real explanations, since making so many would take ten hours."""
-    real = collect(photos, Columns(), {}).items
+    real = collect(photos).items
     shards = Shards(unlid.study(photos, model, folder=scratch / "study").folders[0], "photos")
     rows, generator = (
         shards.table([each.key for each in real]).to_pylist(),
@@ -69,7 +69,7 @@ def summary(photos, model, scratch, count=100_000):
     for at in range(count):
         content = Path(real[at % len(real)].content).read_bytes() if at % checked == 0 else b""
         (folder / f"{at:06}.jpg").write_bytes(content + str(at).encode())
-    items = collect(folder, Columns(), {}).items
+    items = collect(folder).items
     for start in range(0, count, 16):
         batch = []
         for at, item in enumerate(items[start : start + 16], start):

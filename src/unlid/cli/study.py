@@ -22,6 +22,7 @@ def study(
     show: list[str] | None = None,
     swap: models.Swap = None,
     effort: models.Effort = None,
+    intensity_range: models.IntensityRange = None,
     out: Out = None,
     json: Json = False,
     text: Annotated[str | None, _TABLE] = None,
@@ -68,10 +69,13 @@ def study(
     ray
         A Ray cluster's address, or local to start one on this machine.
     """
+    from unlid.files.inputs import refuse_url
     from unlid.files.naming import stem_of
 
     if not sources:
         raise InputError("Give a folder, a pattern or a table, as in: unlid study photos/")
+    for source in sources:
+        refuse_url(source)
     described, reading = described or models.Described(), reading or Reading()
     name = f"{'' if len(sources) > 1 else stem_of(sources[0])}-study".lstrip("-")
     origin = [*sources, *(reading.sheet or ())]
@@ -89,6 +93,7 @@ def study(
                 show=show,
                 swap=models.swap_lists(swap),
                 effort=effort,
+                intensity_range=intensity_range,
                 folder=folder,
                 workers=workers,
                 ray=ray,

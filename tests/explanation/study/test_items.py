@@ -7,7 +7,8 @@ import pytest
 
 import unlid
 from tests.planted_study import mood, reviews, scenes
-from unlid.explanation.study.items import Columns, collect
+from unlid.explanation.study.sources.collect import collect
+from unlid.explanation.study.sources.request import Columns, Request
 from unlid.explanation.study.truth import true_classes
 from unlid.models.image.loading import load_image_classifier
 from unlid.models.labels import Labels
@@ -15,7 +16,7 @@ from unlid.models.options import ModelOptions
 
 
 def listed(source, **columns):
-    found = collect(source, Columns(**columns), {})
+    found = collect(source, Request(Columns(**columns)))
     return [
         (item.name, item.key, label) for item, label in zip(found.items, found.labels, strict=True)
     ]

@@ -14,7 +14,8 @@ import pytest
 import unlid
 from tests import planted
 from tests.planted_study import mood, reviews, scenes
-from unlid.explanation.study.items import Columns, collect
+from unlid.explanation.study.sources.collect import collect
+from unlid.explanation.study.sources.request import Request
 
 DATA = Path(__file__).parents[2] / "data"
 
@@ -75,7 +76,7 @@ def test_a_read_only_table_is_refused_before_any_item_is_explained():
 )
 def test_every_row_is_an_item(content, texts):
     Path("t.csv").write_text(content)
-    assert [item.content for item in collect("t.csv", Columns(), {}).items] == texts
+    assert [item.content for item in collect("t.csv").items] == texts
 
 
 @pytest.mark.parametrize(
@@ -89,13 +90,13 @@ def test_every_row_is_an_item(content, texts):
 def test_a_first_item_is_not_taken_for_the_header(name, content, columns):
     Path(name).write_text(content)
     with pytest.raises(unlid.InputError, match="no header"):
-        collect(name, Columns(), {})
-    assert len(collect(name, Columns(), {"columns": columns}).items) == 3
+        collect(name)
+    assert len(collect(name, Request(reading={"columns": columns})).items) == 3
 
 
 def test_a_question_may_be_the_header():
     Path("t.csv").write_text("id,How was the film?\n1,a very fine film\n2,not good at all\n")
-    assert len(collect("t.csv", Columns(), {}).items) == 2
+    assert len(collect("t.csv").items) == 2
 
 
 def test_every_skipped_row_is_counted():
@@ -127,7 +128,7 @@ def test_a_column_of_paths_shows_no_folder(tmp_path):
 
 def test_sources_that_lie_apart_show_no_folder_above_them():
     sources = [scenes(Path("secret/deep/day"), 2), scenes(Path("other secret/night"), 1)]
-    names = [item.name for item in collect(sources, Columns(), {}).items]
+    names = [item.name for item in collect(sources).items]
     assert names == ["night/plain/000.png", "day/plain/000.png", "day/striped/001.png"]
 
 

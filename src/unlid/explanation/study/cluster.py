@@ -28,20 +28,20 @@ def on_ray(
     """Ray starts a lost worker again, and gives it the batches that it had."""
     progress.step("Starting the workers")
     with connected(address) as ray:
-        context = ray.data.DataContext.get_current().copy()
-        context.enable_progress_bars = context.print_on_execution_start = False
         count, resources = _plan(ray.nodes(), workers, str(worker.job.task.options.device) != "cpu")
-        with ray.data.DataContext.current(context):
-            # A block is the unit of work and of retries, so each holds one batch.
-            blocks = ray.data.from_arrow([pa.table({"items": [json.dumps(b)]}) for b in batches])
-            results = blocks.map_batches(
-                _Actor,
-                fn_constructor_args=(worker, max(1, int(resources["num_cpus"]))),
-                batch_size=None,
-                batch_format="pyarrow",
-                compute=ray.data.ActorPoolStrategy(size=min(count, len(batches))),
-                **resources,
-            )
+        # A block is the unit of work and of retries, so each holds one batch.
+        # Ray's store takes them one at a time, and spills to disk what does not fit.
+        blocks = ray.data.from_arrow_refs([ray.put(_block(batch)) for batch in batches])
+        # The data set's own copy of the settings, which leaves the caller's as they are.
+        blocks.context.enable_progress_bars = blocks.context.print_on_execution_start = False
+        results = blocks.map_batches(
+            _Actor,
+            fn_constructor_args=(worker, max(1, int(resources["num_cpus"]))),
+            batch_size=None,
+            batch_format="pyarrow",
+            compute=ray.data.ActorPoolStrategy(size=min(count, len(batches))),
+            **resources,
+        )
         with wrap_errors("The Ray job failed", "The same command goes on where it stopped."):
             found = results.iter_batches(
                 batch_size=None, batch_format="pyarrow", prefetch_batches=0
@@ -51,6 +51,14 @@ def on_ray(
                 if isinstance(result, str):
                     raise InputError(f"In a Ray worker: {result}")
                 yield result
+
+
+def _block(batch: Sequence[Item]) -> pa.Table:
+    """Texts and paths travel as JSON, which keeps a name that is not UTF-8."""
+    items = [*map(Item.portable, batch)]
+    fields = json.dumps([item._replace(picture=None) for item in items])
+    pictures = pa.array([[item.picture for item in items]], pa.list_(pa.large_binary()))
+    return pa.table({"items": [fields], "pictures": pictures})
 
 
 @contextmanager
@@ -119,9 +127,11 @@ class _Actor:
 
     def __call__(self, block: pa.Table) -> pa.Table:
         results: list[Explained | str] = []
-        for batch in block["items"].to_pylist():
+        for row in block.to_pylist():
+            pairs = zip(json.loads(row["items"]), row["pictures"], strict=True)
             try:
-                results.append(self._worker([Item(*fields) for fields in json.loads(batch)]))
+                batch = [Item(*fields)._replace(picture=picture) for fields, picture in pairs]
+                results.append(self._worker(batch))
             except InputError as error:  # Ray would bury the message in a traceback.
                 results.append(str(error))
         return pa.table({"result": [*map(msgspec.msgpack.encode, results)]})

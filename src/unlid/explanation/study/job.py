@@ -14,6 +14,7 @@ from unlid.explanation.study.items import Item, Medium
 from unlid.explanation.study.texts import TextBatches
 from unlid.explanation.task import ExplainTask
 from unlid.explanation.text.terms import Topic
+from unlid.files.intensity import Range
 from unlid.models.classifier import Classifier
 from unlid.models.fingerprint import Fingerprint, fingerprint
 from unlid.models.loading import as_path, files_of
@@ -27,6 +28,11 @@ def fingerprint_of(task: ExplainTask) -> Fingerprint:
     return fingerprint([model, options.preprocess, options.tokenizer])
 
 
+def _absolute(given: Any) -> Any:
+    is_file = isinstance(given, str | os.PathLike) and files_of(given)
+    return str(Path(given).expanduser().absolute()) if is_file else given
+
+
 @dataclass(frozen=True)
 class Job:
     """What a worker needs in order to explain items as the study's own process would."""
@@ -36,6 +42,7 @@ class Job:
     topics: Sequence[Topic]
     given: Fingerprint  # Of what the user passed, taken before unlid ran any of it.
     format: int = FORMAT
+    intensity_range: Range | None = None  # As the user gave it. Each item carries its own.
 
     def explainer(self) -> BatchExplainer:
         if self.medium == "texts":
@@ -50,11 +57,10 @@ class Job:
 
     def portable(self) -> "Job":
         """For a worker, which has another working folder."""
-        if not (self.files and isinstance(model := self.task.model, str | os.PathLike)):
-            return self
-        return replace(
-            self, task=replace(self.task, model=str(Path(model).expanduser().absolute()))
-        )
+        task, options = self.task, self.task.options
+        names = ("checkpoint", "labels", "tokenizer")
+        options = replace(options, **{name: _absolute(getattr(options, name)) for name in names})
+        return replace(self, task=replace(task, model=_absolute(task.model), options=options))
 
     def settings(self, runner: Classifier) -> dict[str, Any]:
         """What names a model's folder. Class names and labels are added to the figures later."""
@@ -64,18 +70,19 @@ class Job:
             for value in module.state_dict().values():
                 digest.update(tensor_bytes(value) if is_torch(value, "Tensor") else b"")
         else:
-            for file in self.files:
+            for file in [*self.files, *files_of(self.task.options.checkpoint)]:
                 digest.update(file.read_bytes())
         return {
             "format": self.format,
             "medium": self.medium,
             "weights": digest.hexdigest(),
-            "head": runner.head,
+            "head": {"kind": runner.head.kind, "outputs": runner.head.outputs},
             "size": self.task.options.height_and_width,
             "mean_and_std": self.task.options.mean_and_std,
             "effort": self.task.effort,
             "seed": self.task.seed,
             "swap": self.topics,
+            **({"intensity_range": self.intensity_range} if self.intensity_range else {}),
         }
 
     def fingerprint(self, runner: Classifier) -> Fingerprint:

@@ -20,10 +20,10 @@ from unlid.explanation.image.layers import STAND_IN_NOTE, LayerChoice, stand_in
 from unlid.explanation.image.regions import WORKING_SIDE
 from unlid.explanation.image.result import ImageExplanation
 from unlid.explanation.study.explainer import BatchExplainer, Row, shared_columns
-from unlid.explanation.study.items import Item, worded
+from unlid.explanation.study.items import Item, UnsteadyError, worded
 from unlid.explanation.study.shards import VECTOR_SIZE
 from unlid.explanation.task import ExplainTask
-from unlid.files.images import encode_image, read_image
+from unlid.files.images import encode_image
 from unlid.models.image.preprocessing import Frame
 from unlid.threads import in_threads
 
@@ -38,24 +38,26 @@ class PhotoBatches(BatchExplainer):
     def __init__(self, task: ExplainTask) -> None:
         self._explainer, choice = ImageExplainer(task), LayerChoice(None, paper=False)
         self.runner = runner = self._explainer.runner
-        sample = self._frame(str(files("unlid") / "data" / "coffee.png"))
+        sample = self._frame(Item("", "", str(files("unlid") / "data" / "coffee.png")))
         if not runner.predict(sample, choice).maps:
             stand_in(sample.picture, choice, runner.options.device)  # It may be missing.
             self.notes = (STAND_IN_NOTE,)
         self.together = max(2, runner.batch_size(sample) // 3)
 
     def predict(self, item: Item) -> Floats:
-        return np.asarray(self._explainer.runner.outputs(self._frame(item.content).inputs[None])[0])
+        return np.asarray(self._explainer.runner.outputs(self._frame(item).inputs[None])[0])
 
-    def _frame(self, path: str) -> Frame:
-        return self._explainer.runner.preprocessing.frame(read_image(path))
+    def _frame(self, item: Item) -> Frame:
+        return self._explainer.runner.preprocessing.frame(item.photo())
 
     def _load(self, items: Iterator[Item]) -> Iterator[Frame | InputError]:
         """Photos are decoded a few ahead of the model."""
 
         def decode(item: Item) -> Frame | InputError:
             try:
-                return self._frame(item.content)
+                return self._frame(item)
+            except UnsteadyError:
+                raise
             except InputError as error:
                 return InputError(worded(error, item.content))
 

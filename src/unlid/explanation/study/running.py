@@ -76,7 +76,8 @@ def _in_processes(
         idle_worker_timeout=10,
     )
     with wrap_errors("A worker failed", "Try fewer `workers`. The study goes on where it stopped."):
-        yield from pool(map(delayed(_work), batches))
+        # joblib takes only a few batches ahead, so no more pictures than those are in memory.
+        yield from pool(delayed(_work)([*map(Item.portable, batch)]) for batch in batches)
 
 
 def _adopt(worker: Worker, parent: int) -> None:

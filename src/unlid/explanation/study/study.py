@@ -16,20 +16,24 @@ from unlid.explanation.study.findings.exports import check_tables
 from unlid.explanation.study.findings.summary import summarise
 from unlid.explanation.study.findings.table import StudyTable
 from unlid.explanation.study.folders import StudyFolder
-from unlid.explanation.study.items import Collection, Columns, collect
+from unlid.explanation.study.items import Collection
 from unlid.explanation.study.job import FORMAT, Job, fingerprint_of
 from unlid.explanation.study.result import ModelFindings, Study
 from unlid.explanation.study.running import fill
+from unlid.explanation.study.sources.collect import collect
+from unlid.explanation.study.sources.request import Columns, Request
 from unlid.explanation.task import Effort, ExplainTask, identity_of
 from unlid.explanation.text.terms import SwapLists, entries, topics
 from unlid.files.destinations import check_destination
+from unlid.files.intensity import IntensityRange, checked_range
 from unlid.files.tables.arguments import Names, several
 from unlid.files.tables.options import Reading
 from unlid.files.tables.part import counted
 from unlid.files.tables.writing import unused_name
 from unlid.files.texts import without_folders
+from unlid.models.classifier import Classifier
 from unlid.models.heads import HeadKind, OutputKind
-from unlid.models.labels import LabelSource
+from unlid.models.labels import Labels, LabelSource
 from unlid.models.loading import files_of
 from unlid.models.options import Device, ModelOptions, Numbers, Size, Transform
 from unlid.models.pytorch.running import plain_torch
@@ -38,6 +42,7 @@ MAX_MODELS = 6
 
 _LISTED_SKIPS = 50
 _UNTRIED = "It was not tried."
+_NAMED_BY_DATA = "The model came without class names, so it has the data set's, in their order."
 _OLD_METHOD = (
     "These explanations were stored by unlid 0.1.0, whose studies had a weaker method than "
     "“explain”. Give a new folder to explain the items again."
@@ -56,6 +61,7 @@ def study(
     show: Names | None = None,
     swap: SwapLists | None = None,
     effort: Effort | None = None,
+    intensity_range: IntensityRange | None = None,
     folder: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     ray: str | None = None,
@@ -79,7 +85,8 @@ def study(
 
     Args:
         source: A folder of pictures or .txt files, whose sub-folders are the true labels; a
-            pattern or a list of such files; or a table or data frame of texts or paths.
+            pattern or a list of such files; a table or data frame of texts or paths; a list of
+            texts, of pictures or of (item, label) pairs; or a map-style torch data set.
         model: Whatever `explain` takes, or a list of up to six models to compare.
         text: The table's column of texts. The default is to tell from the table.
         path: Its column of paths, which count from the table's folder.
@@ -88,6 +95,8 @@ def study(
         show: The classes that the report shows in full. The default is the six largest.
         swap: Exchange identity terms in every text, as `explain` does.
         effort: As for `explain`. The default is "quick" for photos, and "normal" for texts.
+        intensity_range: As for `explain`. The default is each file's window, or else one range
+            that holds the values of all the pictures.
         folder: Where the explanations are kept. The default is NAME.study in the working folder.
         workers: How many processes, or Ray workers, each with its own copy of the model.
         ray: A Ray cluster's address, or "local" to start one on this machine.
@@ -101,6 +110,11 @@ def study(
     models = model if isinstance(model, list) else [model]
     if not 0 < len(models) <= MAX_MODELS:
         raise InputError(f"Give from 1 to {MAX_MODELS} models.")
+    if checkpoint is not None and len(models) > 1:
+        raise InputError(
+            "One `checkpoint` cannot hold the weights of several models. Study each by itself, or "
+            "load each in a function, and give those as file.py:function."
+        )
     options = ModelOptions(
         labels,
         preprocess,
@@ -118,14 +132,17 @@ def study(
     given = None if folder is None else Path(folder).expanduser()
     if given:
         _check_folder(given)
-    collection = collect(source, Columns(text, path, label, several(group)), reading)
-    _check_medium(collection, options, swap)
+    ends = checked_range(intensity_range)
+    columns = Columns(text, path, label, several(group))
+    collection = collect(source, Request(columns, reading, ends, options))
+    _check_medium(collection, options, swap, ends)
+    task = replace(task, options=replace(options, preprocess=collection.preprocess or preprocess))
     home = StudyFolder.find(given, collection)
     _check_folder(home.path)
     is_new = not home.path.exists()
     swapped = topics(swap) if swap else ()
     tasks = [replace(task, model=own) for own in models]
-    jobs = [Job(collection.medium, own, swapped, fingerprint_of(own), format=1) for own in tasks]
+    jobs = [Job(collection.medium, own, swapped, fingerprint_of(own), 1, ends) for own in tasks]
     progress.step("Loading the model")
     if not (old := resuming.finished_in_format_1(home, jobs)):
         effort = effort or ("quick" if collection.medium == "photos" else "normal")
@@ -135,14 +152,15 @@ def study(
 
     tables: list[StudyTable] = []
     found: list[ModelFindings] = []
-    notes = [_OLD_METHOD] * bool(old)
+    notes = [*[_OLD_METHOD] * bool(old), *collection.assumed]
     skipped: dict[tuple[str, str], None] = {}
     skipped_places: set[int] = set()
     for job in jobs:
         progress.step("Loading the model")
         explainer = job.explainer()
         runner = explainer.runner
-        shown = [*map(runner.labels.find, several(show))]
+        classes = _classes(runner, collection)
+        shown = [*map(classes.find, several(show))]
         if is_new and not found:  # Another study may have begun while the model loaded.
             home = StudyFolder.find(given, collection)
         taken = [table.shards.folder for table in tables]
@@ -168,14 +186,14 @@ def study(
         if len(own) == len(collection.items):
             raise InputError(f"No item could be explained. The first is {own[0][0]}: {own[0][1]}")
         progress.step("Summing up")
-        tables.append(table := StudyTable(collection, shards, runner.labels))
+        tables.append(table := StudyTable(collection, shards, classes))
         identity = identity_of(runner)
         name = unused_name(identity.name.rpartition("/")[2], [findings.name for findings in found])
         letter = ascii_uppercase[len(found)] * (len(jobs) > 1)
         found.append(summarise(table, name, identity, own, shown, bool(swap), task.seed, letter))
         skipped |= dict.fromkeys(own)
         skipped_places |= left.keys()
-        about = [*runner.notes, *explainer.notes, *table.notes, *_cut_note(table)]
+        about = [*_notes(runner, classes), *explainer.notes, *table.notes, *_cut_note(table)]
         notes += [f"{name}: {note}" if len(jobs) > 1 else note for note in about]
 
     result = Study(
@@ -192,9 +210,21 @@ def study(
         reading=tuple(collection.notes),
     )
     result.keep_in(home.path)
-    named = files_of(labels, *entries(swap))
+    named = files_of(labels, checkpoint, *entries(swap))
     result.protect(*collection.inputs, *named, *(f for job in jobs for f in job.files))
     return result
+
+
+def _classes(runner: Classifier, collection: Collection) -> Labels:
+    """The model's class names. Without any, it takes those of a torch data set."""
+    is_unnamed = runner.labels == Labels.numbered(len(collection.classes))
+    return Labels.given(collection.classes) if is_unnamed else runner.labels
+
+
+def _notes(runner: Classifier, classes: Labels) -> list[str]:
+    if classes is runner.labels:
+        return [*runner.notes]
+    return [*(note for note in runner.notes if "are numbered" not in note), _NAMED_BY_DATA]
 
 
 def _check_folder(folder: Path) -> None:
@@ -203,10 +233,17 @@ def _check_folder(folder: Path) -> None:
     check_destination(folder / "settings.json")
 
 
-def _check_medium(collection: Collection, options: ModelOptions, swap: object) -> None:
+def _check_medium(
+    collection: Collection, options: ModelOptions, swap: object, ends: object
+) -> None:
     unfit = {
         "photos": {"swap": swap or None, "tokenizer": options.tokenizer},
-        "texts": {"preprocess": options.preprocess, "size": options.size, "mean": options.mean},
+        "texts": {
+            "preprocess": options.preprocess,
+            "size": options.size,
+            "mean": options.mean,
+            "intensity_range": ends,
+        },
     }
     for name, value in unfit[collection.medium].items():
         if value is not None:
