@@ -1,4 +1,4 @@
-"""Models in folders: no path reaches a result, and no pickle is opened."""
+"""Models in folders: no path reaches a result, and no code in a pickle runs."""
 
 import json
 from pathlib import Path
@@ -83,25 +83,29 @@ def test_only_a_name_on_the_hub_keeps_its_slash(place, name):
     assert name_of(type("Model", (), {"name_or_path": place})()) == name
 
 
-@pytest.fixture
-def no_pickles(monkeypatch):
-    monkeypatch.setattr(torch, "load", lambda *_, **__: pytest.fail("A pickle was opened."))
+class Printing:
+    """Says so if it is unpickled in full."""
+
+    def __reduce__(self):
+        return print, ("unpickled",)
 
 
-def test_timm_opens_the_file_that_was_checked(place, no_pickles):
+def test_timm_opens_the_file_that_was_checked(place, capsys):
     timm.models.save_for_hf(timm.create_model("test_resnet"), place, safe_serialization="both")
+    torch.save({"weight": Printing()}, place / "pytorch_model.bin")
     unlid.explain(scene(), place, effort="quick")
     (place / "model.safetensors").rename(place / "model_ema.safetensors")
-    with pytest.raises(unlid.InputError, match="no pickled weights"):
-        unlid.explain(scene(), place)
+    with pytest.raises(unlid.InputError, match=r"pytorch_model\.bin holds more than weights"):
+        unlid.explain(scene(), place, trust_pickle=True)
     (place / "pytorch_model.bin").unlink()
     assert unlid.explain(scene(), place, effort="quick").model.name == "best"
+    assert "unpickled" not in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("named_by", ["an index", "the configuration"])
-def test_transformers_opens_the_file_that_was_checked(place, named_by, no_pickles):
+def test_transformers_opens_the_file_that_was_checked(place, named_by, capsys):
     weights = save_bert(place, "SequenceClassification").state_dict()
-    torch.save(weights, place / "adapter_model.bin")
+    torch.save(weights | {"more": Printing()}, place / "adapter_model.bin")
     if named_by == "an index":
         (place / "model.safetensors").rename(place / "model_ema.safetensors")
         index = {"metadata": {}, "weight_map": dict.fromkeys(weights, "adapter_model.bin")}
@@ -110,8 +114,9 @@ def test_transformers_opens_the_file_that_was_checked(place, named_by, no_pickle
         config = json.loads(Path(place, "config.json").read_text())
         config["transformers_weights"] = "adapter_model.bin"
         (place / "config.json").write_text(json.dumps(config))
-    with pytest.raises(unlid.InputError, match="no pickled weights"):
+    with pytest.raises(unlid.InputError, match=r"adapter_model\.bin holds more than weights"):
         unlid.explain(text=TEXT, model=place)
+    assert "unpickled" not in capsys.readouterr().out
 
 
 def test_weights_in_several_safetensors_files_are_opened(place):

@@ -1,10 +1,13 @@
 import pytest
+import timm
 import torch
 
 from unlid import InputError
+from unlid.models.image.loading import load_image_classifier
 from unlid.models.labels import Labels
+from unlid.models.options import ModelOptions
 
-PUBLISHED = Labels.published(
+PUBLISHED = Labels.with_synonyms(
     [
         "tabby, tabby cat",
         "Cardigan, corgi",
@@ -76,3 +79,30 @@ def test_labels_that_do_not_fit():
         Labels.given("cat,dog").fitted_to(3)
     with pytest.raises(InputError, match="Cannot read the labels"):
         Labels.given("missing.yaml")
+
+
+def test_only_imagenets_descriptions_are_lists_of_synonyms():
+    own = Labels.published(["No, benign", "Yes, malignant"])
+    assert (own[0], own.find("no, Benign")) == ("No, benign", 0)
+    with pytest.raises(InputError, match="Close names: No, benign"):
+        own.find("benign")
+    for subset in ("imagenet-1k", "imagenet-12k"):
+        info = timm.data.ImageNetInfo(subset)
+        labels = Labels.published([*map(info.index_to_description, range(info.num_classes()))])
+        assert labels[labels.find("Tinca tinca")] == "tench"
+
+
+@pytest.mark.parametrize(
+    ("settings", "names"),
+    [
+        ({"label_names": {"2": "c", "0": "No, benign", "1": "b"}}, ["No, benign", "b", "c"]),
+        ({"label_names": {0: "a", 2: "c"}}, ["a", "class 1", "c"]),
+        ({"label_names": {"b": 1, "a": 0, "c": 2}}, ["a", "b", "c"]),
+        ({"label_names": ["x", "y", "z"], "label_descriptions": {"y": "b"}}, ["x", "b", "z"]),
+        ({"label_descriptions": {"0": "a", "1": "b", "2": "c"}}, ["a", "b", "c"]),
+    ],
+)
+def test_timms_names_are_shown_as_they_were_written(tmp_path, settings, names):
+    module = timm.create_model("test_resnet", num_classes=3)
+    timm.models.save_for_hf(module, tmp_path, dict(settings), safe_serialization=True)
+    assert load_image_classifier(tmp_path, ModelOptions()).source.labels == Labels.given(names)

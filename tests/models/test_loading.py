@@ -52,12 +52,6 @@ def test_a_folder_that_is_saved_again_is_loaded_again(tmp_path):
         assert unlid.explain(scene(), tmp_path, effort="quick").model.classes == classes
 
 
-def test_pickled_weights_are_not_opened(tmp_path):
-    timm.models.save_for_hf(timm.create_model("test_resnet"), tmp_path, safe_serialization=False)
-    with pytest.raises(unlid.InputError, match="no pickled weights"):
-        unlid.explain(scene(), tmp_path)
-
-
 def test_a_transformers_model_says_that_it_is_multi_label():
     config = transformers.ResNetConfig(
         depths=[1] * 4, num_labels=3, problem_type="multi_label_classification"

@@ -16,6 +16,8 @@ from unlid.errors import InputError, suggest_names, wrap_errors
 
 LabelSource = str | os.PathLike[str] | Iterable[str] | Mapping[Any, Any]
 
+_IMAGENET_FIRST = "tench, tinca tinca"  # Its larger sets of classes have this one too.
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -29,7 +31,13 @@ class Labels:
 
     @classmethod
     def published(cls, descriptions: Sequence[str]) -> "Labels":
-        """From a model's own labels, where ImageNet's read "tabby, tabby cat"."""
+        """A model's own labels as they were written, but for ImageNet's lists of synonyms."""
+        is_imagenet = len(descriptions) >= 1000 and _IMAGENET_FIRST in map(_plain, descriptions)
+        return cls.with_synonyms(descriptions) if is_imagenet else cls.given(descriptions)
+
+    @classmethod
+    def with_synonyms(cls, descriptions: Sequence[str]) -> "Labels":
+        """From descriptions such as "tabby, tabby cat"."""
         split = [description.split(", ") for description in descriptions]
         shared = Counter(names[0] for names in split)
         return cls(
@@ -96,7 +104,10 @@ class Labels:
 
     def _suggestion(self, name: str) -> str:
         shown = {
-            synonym: names[0] for names in self.synonyms for synonym in names if ", " not in synonym
+            synonym: names[0]
+            for names in self.synonyms
+            for synonym in names
+            if ", " not in synonym or len(names) == 1
         }
         close = dict.fromkeys(shown[synonym] for synonym in suggest_names(_plain(name), shown))
         if close:

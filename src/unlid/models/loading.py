@@ -1,23 +1,24 @@
 """From whatever the user calls a model to a `Source`, and the files that it is read from."""
 
+import copy
 import glob
 import os
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from unlid.errors import InputError
 from unlid.models import registry
-from unlid.models.hub import MODEL_FORMS
+from unlid.models.checkpoints import Checkpoint, split_part
+from unlid.models.model_files import is_model_file, open_model_file
 from unlid.models.options import ModelOptions
+from unlid.models.places import base_of, is_adapter
 from unlid.models.scripts import from_script
 from unlid.models.source import Source
+from unlid.models.tensors import is_torch
 
 T = TypeVar("T")
-
-_WEIGHT_FILES = (".pt", ".pth", ".bin", ".ckpt", ".pkl", ".safetensors", ".h5", ".keras")
 
 
 def find_model(
@@ -25,44 +26,86 @@ def find_model(
     options: ModelOptions,
     from_object: Callable[[Any], Source],
     from_name: Callable[[str, Any], Source],
+    from_checkpoint: Callable[[str, Checkpoint, ModelOptions], Source],
 ) -> tuple[Source, ModelOptions]:
     """The model, and the options with those that its script returned."""
     if not isinstance(model, str | os.PathLike):
-        return from_object(model), options
+        return _from_object(model, None, options, from_object), options
     text = os.fspath(model)
     file, _, function = text.rpartition(":")
-    if not file.endswith(".py"):
+    if file.endswith(".py"):
+        found = from_script(Path(file).expanduser(), function)
+    elif is_model_file(path := Path(text).expanduser()) and path.is_file():
+        found = load_once(open_model_file, text, bool(options.trust_pickle))
+    elif checkpoint := _checkpoint(options):
+        settings = options.torch_device, options.height_and_width, checkpoint.trusted
+        key = (from_checkpoint, text, *settings, checkpoint.name, *_stamp(text, checkpoint.path))
+        return registry.loaded.get(key, lambda: from_checkpoint(text, checkpoint, options)), options
+    else:
         return load_once(from_name, text, options.torch_device), options
-    found = from_script(Path(file).expanduser(), function)
     if isinstance(found, Mapping):
         options = _merged(found, options, text)
         found = found.get("model")
-    return replace(from_object(found), name=Path(text).name), options
+    return _from_object(found, Path(text).name, options, from_object), options
 
 
-def load_once(load: Callable[[str, Any], T], name: str, device: object) -> T:
-    """From the registry, unless a file of it was written since. No copy keeps a file's ctime."""
-    stats = {file.resolve(): file.stat() for file in local_files(Path(name).expanduser())}
-    stamp = [
-        (file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in stats.items()
-    ]
-    return registry.loaded.get((load, name, device, *stamp), lambda: load(name, device))
+def load_once(load: Callable[[str, Any], T], name: str, setting: Hashable) -> T:
+    """From the registry, unless a file of it was written since. `setting` is often a device."""
+    return registry.loaded.get((load, name, setting, *_stamp(name)), lambda: load(name, setting))
 
 
-def published_name(name: str) -> str:
-    """Refuses a name that was meant as a path."""
-    path = Path(name).expanduser()
-    suffix = path.suffix.lower()
-    if suffix == ".py":
-        raise InputError(f"Say which function of {name} gives the model: {name}:function.")
-    if suffix in _WEIGHT_FILES or path.is_file():
+def with_checkpoint(source: Source, checkpoint: Checkpoint) -> Source:
+    """The architecture's revision and class names are not those of other weights."""
+    labels = source.labels if is_adapter(checkpoint.path) else checkpoint.labels
+    return replace(source, name=f"{source.name} ({checkpoint.name})", revision=None, labels=labels)
+
+
+def _stamp(*names: str | Path) -> list[Hashable]:
+    """Changes whenever one of their files is written. No copy keeps a file's ctime."""
+    files = [file for name in names for file in local_files(Path(name).expanduser())]
+    stats = {file.resolve(): file.stat() for file in files}
+    return [(file, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for file, s in stats.items()]
+
+
+def _checkpoint(options: ModelOptions) -> Checkpoint | None:
+    if options.checkpoint is None:
+        return None
+    if not isinstance(options.checkpoint, str | os.PathLike) or not options.checkpoint:
+        raise InputError("`checkpoint` must be the path of a file of weights.")
+    path, part = split_part(options.checkpoint)
+    if not os.path.exists(path):  # noqa: PTH110
+        raise InputError(f"The checkpoint {path} does not exist.")
+    return Checkpoint(path, part, bool(options.trust_pickle))
+
+
+def _from_object(
+    model: object, name: str | None, options: ModelOptions, from_object: Callable[[Any], Source]
+) -> Source:
+    checkpoint = _checkpoint(options)
+    source = from_object(_prepared(model, checkpoint))
+    source = replace(source, name=name or source.name)
+    return with_checkpoint(source, checkpoint) if checkpoint else source
+
+
+def _prepared(model: Any, checkpoint: Checkpoint | None) -> Any:
+    """With its module unwrapped, or a copy of that restored. The user's objects never change."""
+    if isinstance(model, tuple) and len(model) == 2:  # With its tokenizer.
+        return _prepared(model[0], checkpoint), model[1]
+    if is_torch(model, "Module") or is_torch(model, "ExportedProgram"):
+        from unlid.models import restoring, wrappers  # Which import torch.
+
+        module = wrappers.unwrapped(model)
+        return restoring.restored_copy(module, checkpoint) if checkpoint else module
+    if hasattr(model, "task") and is_torch(getattr(model, "model", None), "Module"):  # A pipeline.
+        if (module := _prepared(model.model, checkpoint)) is not model.model:
+            model = copy.copy(model)
+            model.model = module
+    elif checkpoint:
         raise InputError(
-            f"{name} does not describe a model. Give the folder that holds its config.json, or "
-            "write a function that builds and loads it, and give that as file.py:function."
+            f"A checkpoint needs a torch module to go into, not a {type(model).__name__}. "
+            "Give the module, or leave `checkpoint` out."
         )
-    if suffix == ".onnx" or path.is_absolute() or name.startswith("."):
-        raise InputError(f"{name} does not exist. {MODEL_FORMS}")
-    return name.removeprefix("hf-hub:").removeprefix("hf_hub:")
+    return model
 
 
 def local_files(path: Path) -> list[Path]:
@@ -72,6 +115,8 @@ def local_files(path: Path) -> list[Path]:
     beside = [path.parent / name for name in ("config.json", "preprocessor_config.json")]
     beside += sorted(path.parent.glob(f"{glob.escape(path.name)}?data"))  # ONNX's large weights.
     files = sorted(path.iterdir()) if path.is_dir() else [path, *beside]
+    if path.is_dir() and is_adapter(path) and os.path.isdir(base := base_of(path)):  # noqa: PTH112
+        files += sorted({*Path(base).iterdir()} - {*files})
     return [file for file in files if file.is_file()]
 
 
@@ -80,9 +125,9 @@ def as_path(given: object) -> Path | None:
 
 
 def files_of(*arguments: object) -> list[Path]:
-    """The files that these arguments name, as paths or as file.py:function."""
-    names = (re.sub(r"(?<=\.py):\w+$", "", a) if isinstance(a, str) else a for a in arguments)
-    return [file for path in filter(None, map(as_path, names)) for file in local_files(path)]
+    """The files that these arguments name, as paths, file.py:function or last.ckpt:key."""
+    paths = filter(None, map(as_path, arguments))
+    return [file for path in paths for file in local_files(split_part(path)[0])]
 
 
 def _merged(returned: Mapping[str, Any], options: ModelOptions, name: str) -> ModelOptions:

@@ -4,6 +4,8 @@ import inspect
 import runpy
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,24 +19,32 @@ def from_script(path: Path, name: str) -> Any:
     """What the file defines under that name, called first if it can be called with no arguments."""
     if not path.is_file():
         raise InputError(f"{path} does not exist. Give the model as file.py:function.")
-    folder = str(path.parent.resolve())
-    sys.path.insert(0, folder)  # As Python does for a script, so that it finds its neighbours.
+    with importing_from(path.parent), _lock, wrap_errors(f"Running {path} failed"):
+        defined = runpy.run_path(str(path), run_name=f"unlid_model_{path.stem}")
+        found: Any = defined.get(name)
+        if not callable(found) and not is_torch(found, "ExportedProgram"):
+            own = [
+                key
+                for key, value in defined.items()
+                if is_torch(value, "Module")
+                or getattr(value, "__module__", None) == defined["__name__"]
+            ]
+            raise InputError(
+                f"{path} defines no function or module {name!r}. It has: {', '.join(own)}."
+            )
+        return found() if _is_a_factory(found) else found
+
+
+@contextmanager
+def importing_from(*folders: Path) -> Iterator[None]:
+    """As Python does for a script, so that the user's code finds its neighbours."""
+    added = [str(folder.resolve()) for folder in folders]
+    sys.path[:0] = added
     try:
-        with _lock, wrap_errors(f"Running {path} failed"):
-            defined = runpy.run_path(str(path), run_name=f"unlid_model_{path.stem}")
-            if not callable(found := defined.get(name)):
-                own = [
-                    key
-                    for key, value in defined.items()
-                    if is_torch(value, "Module")
-                    or getattr(value, "__module__", None) == defined["__name__"]
-                ]
-                raise InputError(
-                    f"{path} defines no function or module {name!r}. It has: {', '.join(own)}."
-                )
-            return found() if _is_a_factory(found) else found
+        yield
     finally:
-        sys.path.remove(folder)
+        for folder in added:
+            sys.path.remove(folder)
 
 
 def _is_a_factory(found: Any) -> bool:

@@ -1,6 +1,5 @@
 """From whatever the user calls a model of text to a `Source`."""
 
-import json
 import os
 from contextlib import suppress
 from dataclasses import replace
@@ -9,20 +8,22 @@ from typing import Any
 
 from unlid.errors import InputError, wrap_errors
 from unlid.models import pretrained
-from unlid.models.hub import fetch
-from unlid.models.loading import find_model, published_name
+from unlid.models.adapters import adapter_task
+from unlid.models.checkpoints import Checkpoint
+from unlid.models.folders import load_folder
+from unlid.models.hub import TOKENIZER_FILES
+from unlid.models.loading import find_model, with_checkpoint
 from unlid.models.options import ModelOptions
+from unlid.models.places import Place, is_adapter
 from unlid.models.pytorch.running import best_device
 from unlid.models.source import Source
 from unlid.models.tensors import is_torch
 from unlid.models.text.objects import TASK, from_object, from_transformer
 from unlid.models.text.runner import TextRunner
 
-_TOKENIZER_FILES = ["*.json", "*.txt", "*.model", "*.codes"]
-
 
 def load_text_model(model: object, options: ModelOptions) -> TextRunner:
-    source, options = find_model(model, options, from_object, _from_name)
+    source, options = find_model(model, options, from_object, _from_name, _from_checkpoint)
     if not is_torch(source.model, "Module") or not hasattr(source.model, "config"):
         return TextRunner(source, options)
     tokenizer = source.tokenizer if options.tokenizer is None else options.tokenizer
@@ -34,41 +35,38 @@ def load_text_model(model: object, options: ModelOptions) -> TextRunner:
 
 
 def load_pretrained(name: str, task: pretrained.Task, device: Any) -> Source:
-    """A transformers model in a folder or on the Hub."""
-    import torch
-
-    folder, name, revision = model_folder(name, task)
-    with pretrained.loading_weights(folder, name):
-        module = pretrained.load_transformer(folder, name, task)
-    module.eval().requires_grad_(False).to(device or best_device(torch.device("cpu")))
-    return Source(module, name, revision, frozen=True)
+    """A transformers model or a PEFT adapter, in a folder or on the Hub. It runs in float32."""
+    return _loaded(Place.of(name), task, device, None)
 
 
 def model_folder(name: str, task: pretrained.Task | None) -> tuple[Path, str, str | None]:
     """With the model's name and revision. One for another task is refused before it downloads."""
-    folder = Path(name).expanduser()
-    is_local = bool(name) and folder.is_dir()
-    name = folder.resolve().name if is_local else published_name(name)
-    if task:
-        config = folder if is_local else fetch(name, "config.json", ["config.json"])
-        pretrained.read_config(config, name, task)
-    if not is_local:
-        folder = fetch(name, "model.safetensors", [*_TOKENIZER_FILES, "model*.safetensors"])
-    return folder, name, None if is_local else folder.name
+    place = Place.of(name)
+    if task and not is_adapter(place.folder):
+        pretrained.read_config(place.folder, place.name, task)
+    place.fetch(TOKENIZER_FILES)
+    return place.folder, place.name, place.revision
 
 
 def is_causal(model: object) -> bool:
     """Whether it is a transformers model of the next token: a name, a folder or a module."""
-    module = model[0] if isinstance(model, tuple) and model else model
-    architectures = [type(module).__name__] * type(module).__module__.startswith("transformers.")
-    if isinstance(model, str | os.PathLike):
+    module: Any = model[0] if isinstance(model, tuple) and model else model
+    architectures = []
+    if is_torch(module, "Module"):
+        from unlid.models.wrappers import innermost
+
+        kind = type(innermost(module))
+        architectures = [kind.__name__] * kind.__module__.startswith("transformers.")
+    elif isinstance(model, str | os.PathLike):
         with suppress(InputError, OSError, ValueError):  # Loading it will say what is wrong.
-            folder, name = Path(model).expanduser(), os.fspath(model)
-            if not folder.is_dir() and ".py:" not in name and not _is_torchvision(name):
-                folder = fetch(published_name(name), "config.json", ["config.json"])
-            architectures = (
-                dict(json.loads((folder / "config.json").read_bytes())).get("architectures") or []
-            )
+            name = os.fspath(model)
+            if ".py:" in name or Path(name).expanduser().is_file() or _is_torchvision(name):
+                return False
+            place = Place.of(name)
+            if is_adapter(place.folder):
+                return adapter_task(place.folder, name) == "CausalLM"
+            config = pretrained.read_config(place.folder, name, None)
+            architectures = config.get("architectures") or []
     return bool(architectures) and pretrained.is_for(architectures, "CausalLM")
 
 
@@ -84,7 +82,21 @@ def load_tokenizer(place: str, name: str) -> Any:
     raise InputError(f"{problem}. {fix}")
 
 
-def _from_name(name: str, device: Any) -> Source:
+def _loaded(
+    place: Place, task: pretrained.Task, device: Any, checkpoint: Checkpoint | None
+) -> Source:
+    import torch
+
+    module = load_folder(place, task, checkpoint)
+    module.requires_grad_(False).to(device or best_device(torch.device("cpu")))
+    return Source(module, place.name, place.revision, frozen=True)
+
+
+def _from_checkpoint(name: str, checkpoint: Checkpoint, options: ModelOptions) -> Source:
+    return with_checkpoint(_from_name(name, options.torch_device, checkpoint), checkpoint)
+
+
+def _from_name(name: str, device: Any, checkpoint: Checkpoint | None = None) -> Source:
     if name.lower().endswith(".onnx"):
         raise InputError(
             "unlid runs ONNX files on pictures only. For text, write a function from a list of "
@@ -92,7 +104,7 @@ def _from_name(name: str, device: Any) -> Source:
         )
     if _is_torchvision(name):
         raise pretrained.wrong_kind(name, "ImageClassification", TASK)
-    loaded: Any = load_pretrained(name, TASK, device)
+    loaded: Any = _loaded(Place.of(name), TASK, device, checkpoint)
     source = replace(from_transformer(loaded.model), name=loaded.name, revision=loaded.revision)
     try:
         tokenizer = load_tokenizer(loaded.model.name_or_path, loaded.name)
