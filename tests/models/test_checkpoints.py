@@ -11,7 +11,7 @@ import timm
 import torch
 import torchvision
 import transformers
-from safetensors.torch import save_file
+from safetensors.torch import save_file, save_model
 from torch import nn
 
 import unlid
@@ -154,6 +154,20 @@ def test_a_cut_file_says_so(file, kept):
     file.write_bytes(file.read_bytes()[:kept])
     with pytest.raises(unlid.InputError, match=r"Cannot read last\.ckpt.*whole"):
         load_image_classifier(small_net(), ModelOptions(checkpoint=file, **PLAIN))
+
+
+def test_tied_weights_and_layers_that_ask_for_their_version(file):
+    given, original = (small_net(16, seed).append(nn.Linear(16, 16)) for seed in (0, 1))
+    for module in (given, original):
+        module[6].weight = module[5].weight
+    save_model(original, file)
+    assert_picture(given, original, checkpoint=file)
+
+    original = trained(torchvision.models.mnasnet0_5(num_classes=2))
+    save_model(original, file)
+    loaded = load_image_classifier("mnasnet0_5", ModelOptions(checkpoint=file)).source.model
+    batch = torch.ones(1, 3, 32, 32)
+    torch.testing.assert_close(loaded(batch), original(batch))
 
 
 def test_a_torchvision_name(file):

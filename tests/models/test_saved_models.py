@@ -214,6 +214,14 @@ def test_the_hub_is_asked_for_what_is_missing_and_no_more(tmp_path, downloads):
     assert assert_text("org/tuned", adapted).source.name == "org/tuned"
 
 
+def test_a_bare_timm_name_means_its_default_weights(tmp_path, downloads):
+    original = trained(timm.create_model("test_vit"))
+    folder = tmp_path / original.pretrained_cfg["hf_hub_id"]
+    timm.models.save_for_hf(original, folder, safe_serialization=True)
+    runner = assert_picture("test_vit", original, timm_transform(original))
+    assert (runner.source.name, runner.labels[0]) == ("timm/test_vit.r160_in1k", "tench")
+
+
 @pytest.mark.parametrize(
     ("name", "task"),
     [
@@ -263,7 +271,7 @@ def test_scikit_learns_files_need_no_torch(tmp_path):
     code = (
         "import sys, unlid\n"
         "for name in ('a.skops', 'a.pkl'):\n"
-        "    unlid.explain(text='a dull film', model=name, trust_pickle=True)\n"
+        "    unlid.explain(text='dull film', model=name, trust_pickle=True, effort='quick')\n"
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)

@@ -137,7 +137,7 @@ class Checkpoint:
         self, prefix: str, counts: Counter[str], own: Collection[str], used: set[str]
     ) -> tuple[str, ...]:
         """Asks which set of weights is meant. Returns the prefixes of those that equal this one."""
-        tensors, rivals, copies = self._tensors, [], []
+        tensors, rivals, copies = self._tensors, list[str](), list[str]()
         for other, count in counts.items():
             shared = [key for key in own if other + key in tensors and other + key not in used]
             if shared and count >= _RIVAL_SHARE * counts[prefix]:

@@ -69,7 +69,8 @@ def restore(module: nn.Module, checkpoint: Checkpoint, name: str) -> None:
             if weights[key].shape != value.shape
         ],
     )
-    module.load_state_dict(weights, strict=False)
+    own.update(weights)  # It carries the versions of the layers, which some ask for.
+    module.load_state_dict(own)
 
 
 def _resize_head(module: nn.Module, weights: Weights) -> None:
@@ -85,7 +86,7 @@ def _resize_head(module: nn.Module, weights: Weights) -> None:
         layer.weight = nn.Parameter(layer.weight.new_empty(saved.shape))
         if layer.bias is not None:
             layer.bias = nn.Parameter(layer.bias.new_empty(len(saved)))
-        counts = [(layer, "out_features"), (layer, "out_channels")]
+        counts: list[tuple[object, str]] = [(layer, "out_features"), (layer, "out_channels")]
         counts += [(module, "num_classes"), (module, "num_labels")]
         for owner, count in [*counts, (getattr(module, "config", None), "num_labels")]:
             if getattr(owner, count, None) == before:

@@ -68,7 +68,7 @@ class ExportedModule(nn.Module):
                 "Call .eval() on the module, and export it again."
             )
         self.shape = [side if isinstance(side, int) else None for side in inputs[0].shape]
-        self._fewest = self._most = self.shape[0]
+        self._fewest = self._most = self.shape[0] or 1
         if self.shape[0] is None:
             limits = program.range_constraints.get(inputs[0].shape[0].node.expr)
             self._fewest = int(limits.lower) if limits and limits.lower > 2 else 1
@@ -100,7 +100,7 @@ def _is_training(node: torch.fx.Node) -> bool:
         name in str(node.target) for name in ("batch_norm", "dropout")
     ):
         return False
-    found = node.normalized_arguments(node.graph.owning_module, normalize_to_only_use_kwargs=True)
+    found = node.normalized_arguments(nn.Module(), normalize_to_only_use_kwargs=True)
     given = found.kwargs if found else {}
     drops = given.get("train") and given.get("p")
     return bool(drops or (given.get("training") and given.get("running_mean") is not None))
