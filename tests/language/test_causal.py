@@ -218,7 +218,7 @@ def test_tokens_are_shown_decoded_and_found_by_any_spelling():
             {"<0x41>": "##A<0>", "<0x0A>": r"\n", "<0xE2>": r"\xe2", "A": "##A", "▁A": "A"}
             | {"▁▁": "␣␣", "的": "的", "▁的": "␣的"},
         ),
-        (decoders.WordPiece(), {"a": "a", "##s": "##s", ".": ".", ":": ":", "的": "的"}),
+        (decoders.WordPiece(), {t: t for t in ["a", "##s", ".", "##.", ":", "的", "##的"]}),
     ],
 )
 def test_other_kinds_of_token_are_decoded(decoder, expected):

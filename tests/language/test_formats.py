@@ -135,6 +135,7 @@ def test_a_file_that_is_cut_off_is_refused(name, tmp_path):
 
 def test_a_transformers_embeddings_are_vectors():
     vectors = unlid.load_vectors("distilbert/distilbert-base-uncased")
+    assert vectors.words[1024] == ":" and vectors.words[1916] == "的"
     assert {"norway", "denmark"} <= {word for word, _ in vectors.similar("Sweden")}
 
 

@@ -51,17 +51,19 @@ def token_names(tokens: Sequence[str], texts: Sequence[str], piece_mark: str) ->
     A word is bare, and a piece that continues a word begins with `piece_mark`. Other tokens are
     their text, with escapes for what is invisible, and `SPACE_MARK` where a space sets them apart.
     """
-    unspaced = {text for text in texts if not text.startswith(" ")}
+    # WordPiece marks its own pieces, so its other tokens need no mark.
+    pieces = {text for token, text in zip(tokens, texts, strict=True) if token == f"##{text}"}
+    unspaced = {text for text in texts if not text.startswith(" ")} - pieces
     spaced_kinds = {_word_start(text[1:]) for text in texts if text.startswith(" ")} - {None}
 
-    def name(text: str) -> str:
-        if _word_start(text) in spaced_kinds:
+    def name(token: str, text: str) -> str:
+        if token == f"##{text}" or _word_start(text) in spaced_kinds:
             return piece_mark + _visible(text)
         bare = text.removeprefix(" ")
         is_clear = _word_start(bare) or (bare[:1].strip() and bare not in unspaced)
         return _visible(bare if is_clear else text)
 
-    names, taken = [*map(name, texts)], {""}
+    names, taken = [*map(name, tokens, texts)], {""}
     # A fallback byte gives way to the ordinary token of the same text.
     for index in sorted(range(len(names)), key=lambda i: bool(_BYTE_TOKEN.fullmatch(tokens[i]))):
         if names[index] in taken:
