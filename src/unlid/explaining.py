@@ -84,9 +84,13 @@ def explain(
 ) -> ImageExplanation: ...
 @overload
 def explain(
-    source: str | os.PathLike[str] | bytes | IO[str] | IO[bytes],
+    source: str | os.PathLike[str] | bytes | IO[bytes],
     model: Any = None,
     **options: Unpack[_TextOptions],
+) -> TextExplanation: ...
+@overload
+def explain(
+    source: IO[str], model: Any = None, **options: Unpack[_TextOptions]
 ) -> TextExplanation: ...
 @plain_torch()
 def explain(
@@ -237,6 +241,7 @@ class Explainer:
         self.load(given.is_picture)
         name = given.path.name if given.path else "A picture" if given.is_picture else "A text"
         result: ImageExplanation | TextExplanation
+        opened: list[Path]
         if isinstance(given.content, Image.Image):
             from unlid.explanation.image.explain import explain_image
 

@@ -160,7 +160,7 @@ def test_a_text_as_a_file_object():
     text, model = "not bad,\ncafé", planted_text.sentiment
     expected = unlid.explain(text=text, model=model).to_dict()
     Path("a.txt").write_bytes(f"{text}\n".replace("\n", "\r\n").encode("utf-8-sig"))
-    assert unlid.explain(io.StringIO(text), model).to_dict() == expected
+    assert unlid.explain(io.StringIO(text.replace("\n", "\r")), model).to_dict() == expected
     assert unlid.explain(text.encode("cp1252"), model, encoding="cp1252").to_dict() == expected
     for opening in ({"mode": "rb"}, {"encoding": "utf-8"}):
         with Path("a.txt").open(**opening) as file:

@@ -146,6 +146,7 @@ def test_the_destination_is_tried_before_the_work(command, work, capsys, monkeyp
     Path("locked").mkdir(0o555)
     Path("a/names.json").touch()
     monkeypatch.setitem(vars(unlid), work, lambda *_, **__: pytest.fail("The work began."))
+    monkeypatch.setattr("unlid.explaining.Explainer.load", lambda *_: pytest.fail("It loaded."))
     assert ("read-only" if "locked" in command else "an input") in refused(command, capsys)
 
 

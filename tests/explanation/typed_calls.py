@@ -1,5 +1,6 @@
 """mypy checks this file: the overloads of `explain` give each input's own result."""
 
+import io
 from typing import assert_type
 
 import unlid
@@ -10,3 +11,5 @@ def calls() -> None:
     assert_type(unlid.explain(text="A film.", swap=True), unlid.TextExplanation)
     assert_type(unlid.explain("review.txt", encoding="utf-8"), unlid.TextExplanation)
     assert_type(unlid.explain("photo.jpg").finding, str)
+    assert_type(unlid.explain(io.BytesIO(), intensity_range=(0, 4095)), unlid.ImageExplanation)
+    assert_type(unlid.explain(io.StringIO("A film.")), unlid.TextExplanation)

@@ -59,7 +59,7 @@ def _from_planes(image: Any, file: IO[bytes], name: str) -> NDArray[np.uint16]:
     if image.tile[0][0] == "raw":
         order = "L" if image.tag_v2.prefix == b"II" else "B"
         high, low = (_decoded(image, file, f"{{}};16{o}") for o in (order, _OTHER_ORDER[order]))
-        return high.astype(np.uint16) << 8 | low
+        return (high.astype(np.uint16) << 8 | low).astype(np.uint16)
     high = _decoded(image, file, "{}")
     if high[..., :3].max() < 64:
         raise InputError(

@@ -59,7 +59,8 @@ def read_dicom(file: IO[bytes], name: str, max_pixels: int) -> tuple[Levels, lis
 
 
 def _check(dataset: Any, name: str, max_pixels: int) -> None:
-    from pydicom import pixels, uid
+    from pydicom import uid
+    from pydicom.pixels.decoders.base import get_decoder
 
     if not any(f"{kind}PixelData" in dataset for kind in ("", "Float", "DoubleFloat")):
         raise InputError(f"{name} is a DICOM file without a picture, or is cut off. Give a scan.")
@@ -72,7 +73,7 @@ def _check(dataset: Any, name: str, max_pixels: int) -> None:
         syntax = uid.ImplicitVRLittleEndian if is_implicit else uid.ExplicitVRLittleEndian
         dataset.file_meta.TransferSyntaxUID = syntax
     try:
-        decoder = pixels.get_decoder(syntax)
+        decoder = get_decoder(syntax)
     except NotImplementedError:
         raise InputError(
             f"{name} is a video, or is compressed in a way that pydicom cannot read. "
@@ -84,19 +85,20 @@ def _check(dataset: Any, name: str, max_pixels: int) -> None:
 
 
 def _levels(dataset: Any) -> Levels:
-    from pydicom import pixels
+    from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
+    from pydicom.pixels.utils import pixel_array
 
-    stored = pixels.pixel_array(dataset, index=0)  # Which turns YBR into RGB.
+    stored = pixel_array(dataset, index=0)  # Which turns YBR into RGB.
     kind = dataset.PhotometricInterpretation
     if kind == "PALETTE COLOR":
-        colours = pixels.apply_color_lut(stored, dataset)[..., :3]
+        colours = apply_color_lut(stored, dataset)[..., :3]
         return Levels(colours, _of_bits(16 if colours.max() > 255 else 8, "its palette's"))
     if stored.ndim == 3:
         return Levels(stored, _of_bits(dataset.BitsStored))
     values, rescale = stored, _first_frame(dataset, "PixelValueTransformationSequence")
     slope, intercept = _number(rescale, "RescaleSlope") or 1, _number(rescale, "RescaleIntercept")
     if dataset.get("ModalityLUTSequence"):
-        values = pixels.apply_modality_lut(stored, dataset)
+        values = apply_modality_lut(stored, dataset)
     elif slope != 1 or intercept:
         values = stored.astype(np.float64) * slope + (intercept or 0)
     window = _window(dataset)
@@ -111,7 +113,7 @@ def _of_bits(bits: int, owner: str = "the file's") -> Window:
 
 def _window(dataset: Any) -> Window | None:
     """The first that the file offers, as in DICOM PS3.3 C.11.2."""
-    from pydicom import pixels
+    from pydicom.pixels.processing import apply_voi
 
     shown = _first_frame(dataset, "FrameVOILUTSequence")
     centre, width = _number(shown, "WindowCenter"), _number(shown, "WindowWidth")
@@ -121,7 +123,7 @@ def _window(dataset: Any) -> Window | None:
 
         def look_up(values: NDArray[Any]) -> NDArray[Any]:
             whole = np.rint(values.astype(np.float64)).clip(first, last).astype(np.int32)
-            return np.asarray(pixels.apply_voi(whole, dataset) / (2**bits - 1))
+            return np.asarray(apply_voi(whole, dataset) / (2**bits - 1))
 
         look_up(np.zeros(1))  # A damaged table fails here.
         return Window((float(first), float(last)), "the file's lookup table", look_up)

@@ -38,7 +38,7 @@ class Input:
         content = read_whole(source) if is_file_object(source) else source
         if isinstance(content, str):
             name = path.name if path else "The file"
-            text = content.replace("\r\n", "\n").removeprefix("\ufeff")
+            text = re.sub(r"\r\n?", "\n", content).removeprefix("\ufeff")
             return cls(checked_text(text, name).rstrip(), path=path)
         if is_bytes(content) and (encoding or (path and is_text_file(path))):
             name = path.name if path else "The file"

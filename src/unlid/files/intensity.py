@@ -117,7 +117,7 @@ class Levels:
         values, (low, high) = self.values, ends
         is_colour_file = values.ndim == 3 and values.dtype == np.uint16 and not self.is_array
         if is_colour_file and ends == FULL_16_BITS:
-            return (values >> 8).astype(np.uint8)  # As Pillow gives it to a model.
+            return np.asarray(values >> 8, np.uint8)  # As Pillow gives it to a model.
         if curve:
             scaled = (curve(values) * 255).astype(np.float32)
         else:
@@ -125,7 +125,7 @@ class Levels:
             scaled *= 255 / (high - low)
         np.nan_to_num(scaled, copy=False, posinf=0, neginf=0).clip(0, 255, out=scaled)
         levels: NDArray[np.uint8] = np.rint(scaled, out=scaled).astype(np.uint8)
-        return 255 - levels if self.is_inverted else levels
+        return ~levels if self.is_inverted else levels
 
 
 def looks_normalised(extent: Extent) -> bool:

@@ -31,13 +31,13 @@ VALIDATION = tf.Compose([tf.CenterCrop(96), tf.ToTensor(), tf.Normalize([0.5] * 
 
 class Mapped(data.Dataset):
     def __init__(self, count, item):
-        self.count, self.item = count, item
+        self.count, self.item, self.transform = count, item, None
 
     def __len__(self):
         return self.count
 
     def __getitem__(self, at):
-        return self.item(at)
+        return self.transform(self.item(at)) if self.transform else self.item(at)
 
 
 @pytest.fixture(autouse=True)
@@ -97,6 +97,17 @@ def test_a_normalised_data_set_gives_the_models_own_answers():
     for options in ({}, OPTIONS | {"std": 5}):
         with pytest.raises(unlid.InputError, match="seem to be normalised"):
             unlid.study(data.TensorDataset(tensors), model, **options)
+
+
+def test_a_grey_data_set_whose_transform_does_not_resize():
+    digits = Mapped(2, lambda at: scene(at).convert("L").resize((28, 28)))
+    digits.transform = tf.Compose([tf.ToTensor(), tf.Normalize([0.13], [0.3])])
+    model = torch.nn.Sequential(
+        torch.nn.Conv2d(1, 2, 3), torch.nn.ReLU(), torch.nn.Flatten(), torch.nn.Linear(1352, 2)
+    )
+    expected = model(torch.stack([digits[0], digits[1]])).softmax(1).detach().amax(1)
+    found = pd.read_parquet(unlid.study(digits, model).predictions)
+    np.testing.assert_allclose(found.probability, expected, rtol=1e-4)
 
 
 def test_one_bright_normalised_picture_is_not_taken_for_a_plain_one():

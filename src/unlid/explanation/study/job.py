@@ -43,13 +43,14 @@ class Job:
     given: Fingerprint  # Of what the user passed, taken before unlid ran any of it.
     format: int = FORMAT
     intensity_range: Range | None = None  # As the user gave it. Each item carries its own.
+    photo_size: tuple[int, int] | None = None  # For a transform that does not resize.
 
     def explainer(self) -> BatchExplainer:
         if self.medium == "texts":
             return TextBatches(self.task, self.topics)
         from unlid.explanation.study.photos import PhotoBatches  # Which imports torch.
 
-        return PhotoBatches(self.task)
+        return PhotoBatches(self.task, self.photo_size)
 
     @property
     def files(self) -> list[Path]:

@@ -23,7 +23,7 @@ from unlid.explanation.study.explainer import BatchExplainer, Row, shared_column
 from unlid.explanation.study.items import Item, UnsteadyError, worded
 from unlid.explanation.study.shards import VECTOR_SIZE
 from unlid.explanation.task import ExplainTask
-from unlid.files.images import encode_image
+from unlid.files.images import encode_image, read_image
 from unlid.models.image.preprocessing import Frame
 from unlid.threads import in_threads
 
@@ -35,10 +35,11 @@ class PhotoBatches(BatchExplainer):
 
     medium = "photos"
 
-    def __init__(self, task: ExplainTask) -> None:
+    def __init__(self, task: ExplainTask, size: tuple[int, int] | None = None) -> None:
         self._explainer, choice = ImageExplainer(task), LayerChoice(None, paper=False)
         self.runner = runner = self._explainer.runner
-        sample = self._frame(Item("", "", str(files("unlid") / "data" / "coffee.png")))
+        photo = read_image(str(files("unlid") / "data" / "coffee.png"))
+        sample = runner.preprocessing.frame(photo.resize(size or photo.size))
         if not runner.predict(sample, choice).maps:
             stand_in(sample.picture, choice, runner.options.device)  # It may be missing.
             self.notes = (STAND_IN_NOTE,)

@@ -24,7 +24,7 @@ class Depth(NamedTuple):
     def of(cls, decoded: Decoded) -> "Depth | None":
         if not isinstance(levels := decoded.pixels, Levels):
             return None
-        window = levels.window and levels.window.ends
+        window = levels.window.ends if levels.window else None
         return cls(Extent.of(levels.values), window, levels.is_array, decoded.notes)
 
 

@@ -142,7 +142,11 @@ def study(
     is_new = not home.path.exists()
     swapped = topics(swap) if swap else ()
     tasks = [replace(task, model=own) for own in models]
-    jobs = [Job(collection.medium, own, swapped, fingerprint_of(own), 1, ends) for own in tasks]
+    photo_size = _photo_size(collection) if task.options.preprocess else None
+    jobs = [
+        Job(collection.medium, own, swapped, fingerprint_of(own), 1, ends, photo_size)
+        for own in tasks
+    ]
     progress.step("Loading the model")
     if not (old := resuming.finished_in_format_1(home, jobs)):
         effort = effort or ("quick" if collection.medium == "photos" else "normal")
@@ -213,6 +217,14 @@ def study(
     named = files_of(labels, checkpoint, *entries(swap))
     result.protect(*collection.inputs, *named, *(f for job in jobs for f in job.files))
     return result
+
+
+def _photo_size(collection: Collection) -> tuple[int, int] | None:
+    """The first photo's. A model of MNIST or CIFAR takes no other, and has no resizing step."""
+    for item in collection.items:
+        with suppress(InputError):
+            return item.photo().size
+    return None
 
 
 def _classes(runner: Classifier, collection: Collection) -> Labels:

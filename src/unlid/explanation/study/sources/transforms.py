@@ -173,7 +173,7 @@ class _Denormalise:
         array = np.atleast_3d(as_array(picture))
         if array.shape[2] == 4:
             raise InputError("It has four channels, so `mean` and `std` do not fit it.")
-        pixels = array.astype(np.float32) * np.float32(self.std) + np.float32(self.mean)
+        pixels = array * np.array(self.std) + np.array(self.mean)
         if not -_ROUNDING <= pixels.min() <= pixels.max() <= 1 + _ROUNDING:
             raise InputError("It was not normalised with the `mean` and `std` that were given.")
         return np.rint(pixels.clip(0, 1) * 255).astype(np.uint8)
