@@ -5,10 +5,10 @@ Importing this does not import torch, so code that may be handed any model can u
 
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
-from unlid.overrides import shared_by_threads
+from unlid.overrides import ignoring_warnings, shared_by_threads
 
 if TYPE_CHECKING:
     import torch
@@ -29,15 +29,39 @@ def plain_torch(*, no_grad: bool = False) -> Iterator[None]:
 
 
 @shared_by_threads
-def _deterministic_cudnn() -> AbstractContextManager[object]:
-    from torch.backends import cudnn
+@contextmanager
+def _exact_cuda() -> Iterator[None]:
+    """`cudnn.flags` does not serve: it leaves out matmul, and raises after `fp32_precision`."""
+    import torch
 
-    return cudnn.flags(True, deterministic=True, allow_tf32=False)
+    backends: Any = torch.backends
+    cudnn, matmul = backends.cudnn, backends.cuda.matmul
+    with ExitStack() as undo:
+
+        def override(owner: Any, name: str, value: object) -> None:
+            if (before := getattr(owner, name)) != value:
+                setattr(owner, name, value)
+                undo.callback(setattr, owner, name, before)
+
+        override(cudnn, "benchmark", False)
+        override(cudnn, "deterministic", True)
+        if matmul.fp32_precision == "tf32":
+            # Where the older API turned TF32 on, it turns it off: its getters, which
+            # `torch.compile` calls, raise while the two APIs disagree.
+            with suppress(RuntimeError), ignoring_warnings():
+                if torch.get_float32_matmul_precision() == "medium":
+                    undo.callback(torch.set_float32_matmul_precision, "medium")
+                override(matmul, "allow_tf32", False)
+        # A level that is not set reads as its parent. With parents first, a level is written only
+        # if it has a value of its own, so the others still follow their parents afterwards.
+        for level in (backends, cudnn, cudnn.conv, cudnn.rnn, matmul, backends.mkldnn.matmul):
+            override(level, "fp32_precision", "ieee")
+        yield
 
 
 def repeatable(device: "torch.device") -> AbstractContextManager[object]:
-    """By default cuDNN may sum in any order, and rounds float32 to three digits."""
-    return _deterministic_cudnn() if device.type == "cuda" else nullcontext()
+    """Left alone, CUDA may sum in any order, and round float32 to three digits (TF32)."""
+    return _exact_cuda() if device.type == "cuda" else nullcontext()
 
 
 def best_device(current: "torch.device") -> "torch.device":
