@@ -99,6 +99,9 @@ def _with_arrow_types(part: Part, schema: Any) -> Part:
         elif pa.types.is_duration(kind) and part.types[place] == "BIGINT":
             micros = f"to_microseconds({column} {_MICROSECONDS[kind.unit]})"
             part.conversions[place], part.types[place] = micros, "INTERVAL"
+        elif pa.types.is_time(kind) and part.types[place] == "TIME WITH TIME ZONE":
+            # Older pyarrow marks every time of day in a Parquet file as UTC.
+            part.conversions[place], part.types[place] = f"{column}::TIME", "TIME"
         elif extension == "pandas.interval":
             opening, closing = tuple(_BRACKETS[settings["closed"]])
             left, right = (f"struct_extract({column}, '{end}')" for end in ("left", "right"))
