@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pytest
 
 FILLER = (
     "We met at the station and walked to the cinema. It had rained all morning, so the queue was "
@@ -31,3 +32,38 @@ def _sentiment(words):
 keyword = scored(lambda words: 4 if "superb" in words else -2)
 sentiment = scored(_sentiment)
 sexist = scored(lambda words: 2 - 4 * ("she" in words))
+
+
+def called(model, tokenizer):
+    import torch  # Some tests of this file's models show that torch is never imported.
+
+    @torch.no_grad()
+    def call(text):
+        texts = [[each] for each in ([text] if isinstance(text, str) else text)]
+        logits = model(**tokenizer(*texts, truncation=True, return_tensors="pt")).logits[0].double()
+        if len(logits) == 1:
+            return [1 - logits.sigmoid().item(), logits.sigmoid().item()]
+        is_multi_label = model.config.problem_type == "multi_label_classification"
+        return (logits.sigmoid() if is_multi_label else logits.softmax(0)).tolist()
+
+    return call
+
+
+def assert_matches(result, call):
+    def check(probability, text, index=result.target_index):
+        assert probability == pytest.approx(call(text)[index], rel=5e-4, abs=1e-7)
+
+    for each in result.top_classes:
+        check(each.probability, result.input, each.index)
+    for each in result.features:
+        check(each.probability, result.without(each.spans))
+        check(each.probability_alone, result.alone(each.spans))
+    checks = result.checks
+    for statement, vary in ((checks.enough, result.alone), (checks.decisive, result.without)):
+        if statement and statement.features:
+            text = vary([span for each in statement.features for span in result.parts[each].spans])
+            check(statement.probability, text)
+            check(statement.says.probability, text, statement.says.index)
+    for each in result.identity.swaps if result.identity else ():
+        check(each.probability, result.swapped(each))
+    assert result.passes <= 64

@@ -20,6 +20,8 @@ def wrap_errors(problem: str, fix: str = "") -> Iterator[None]:
     except Exception as error:
         if is_interrupt(error):
             raise KeyboardInterrupt from error
+        if is_out_of_memory(error):
+            raise MemoryError(str(error)) from error
         reason = next(iter(str(error).strip().splitlines()), "").rstrip(".")
         raise InputError(f"{problem} ({type(error).__name__}: {reason}). {fix}".strip()) from error
 
@@ -32,6 +34,13 @@ def is_interrupt(error: BaseException | None) -> bool:
         or (isinstance(error, RuntimeError) and str(error) == "Query interrupted")
         or is_interrupt(error.__cause__)
     )
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch and ONNX Runtime report that as errors of their own."""
+    signs = ("out of memory", "allocate memory", "bad_alloc")
+    is_named = isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
+    return is_named or any(sign in str(error).lower() for sign in signs)
 
 
 def check_choice(name: str, value: object, choices: Sequence[object]) -> None:

@@ -186,7 +186,7 @@ def head_case(name, last_step, probabilities=lambda logits: logits.softmax(1), *
 
 
 head_case("tuple", lambda z: (z.repeat(1, 4), z))
-head_case("list", lambda z: [z, z * 0])
+head_case("list", lambda z: [z, z.softmax(1)])
 head_case("dict", lambda z: {"embedding": z * 0, "logits": z})
 head_case("probabilities", lambda z: z.softmax(1))
 head_case("log-probabilities", lambda z: z.log_softmax(1))

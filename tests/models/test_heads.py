@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from unlid import InputError
 from unlid.explanation.targets.classes import ClassTarget
-from unlid.models.heads import Head, find_scores
+from unlid.models.heads import Head
+from unlid.models.scores import find_scores
 
 
 @given(st.lists(st.floats(-200, 200), min_size=2, max_size=6))

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import unlid
-from tests.planted_text import FILLER
+from tests.planted_text import FILLER, assert_matches, called
 from unlid.explanation.text.explain import DEFAULT_MODEL
 
 TEXT = "She said the café’s film 😀 was not bad, but dull. 电影很好 שלום"
@@ -30,39 +30,6 @@ def small(kind, tokenizer, **settings):
     config = transformers.AutoConfig.for_model(kind, **SMALL | known | settings)
     torch.manual_seed(0)
     return transformers.AutoModelForSequenceClassification.from_config(config).eval(), tokenizer
-
-
-def called(model, tokenizer):
-    @torch.no_grad()
-    def call(text):
-        texts = [[each] for each in ([text] if isinstance(text, str) else text)]
-        logits = model(**tokenizer(*texts, truncation=True, return_tensors="pt")).logits[0].double()
-        if len(logits) == 1:
-            return [1 - logits.sigmoid().item(), logits.sigmoid().item()]
-        is_multi_label = model.config.problem_type == "multi_label_classification"
-        return (logits.sigmoid() if is_multi_label else logits.softmax(0)).tolist()
-
-    return call
-
-
-def assert_matches(result, call):
-    def check(probability, text, index=result.target_index):
-        assert probability == pytest.approx(call(text)[index], rel=5e-4, abs=1e-7)
-
-    for each in result.top_classes:
-        check(each.probability, result.input, each.index)
-    for each in result.features:
-        check(each.probability, result.without(each.spans))
-        check(each.probability_alone, result.alone(each.spans))
-    checks = result.checks
-    for statement, vary in ((checks.enough, result.alone), (checks.decisive, result.without)):
-        if statement and statement.features:
-            text = vary([span for each in statement.features for span in result.parts[each].spans])
-            check(statement.probability, text)
-            check(statement.says.probability, text, statement.says.index)
-    for each in result.identity.swaps if result.identity else ():
-        check(each.probability, result.swapped(each))
-    assert result.passes <= 64
 
 
 @pytest.fixture(scope="module")

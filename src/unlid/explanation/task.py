@@ -43,7 +43,9 @@ class ExplainTask:
             raise InputError(
                 f"{labels[index]} is the class being explained. Give another class as `against`."
             )
-        return ClassTarget(index, rival, classifier.head.kind == "multi-label")
+        return ClassTarget(
+            index, rival, classifier.head.kind == "multi-label", classifier.head.floor
+        )
 
     def fields(self, classifier: Classifier, original: Floats, source: str) -> dict[str, Any]:
         """The fields of `Explanation` that the model's prediction alone settles."""

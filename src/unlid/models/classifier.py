@@ -1,14 +1,22 @@
 """What classifiers of pictures and of text share: their head, and their class names."""
 
+import re
 from collections.abc import Callable
+from typing import Any
 
+import numpy as np
+
+from unlid.errors import InputError
 from unlid.estimates import Floats
-from unlid.models.heads import Head
+from unlid.models.heads import Head, check_single_score
 from unlid.models.labels import Labels
 from unlid.models.options import ModelOptions
+from unlid.models.scores import find_scores, in_order, named_rows
 from unlid.models.source import Source
+from unlid.models.tensors import to_array
 
 _NUMBERED = "The model came without class names, so its classes are numbered."
+_PLACEHOLDER = re.compile(r"LABEL_\d+")
 
 
 class Classifier:
@@ -24,20 +32,58 @@ class Classifier:
     labels: Labels
 
     def __init__(self, source: Source, options: ModelOptions) -> None:
+        if source.is_regressor and not (options.head or options.outputs):
+            raise InputError(
+                f"{source.name} has a regression head, whose numbers are no classes, and unlid "
+                "explains classifiers. If they are in fact logits, pass `outputs` as logits."
+            )
         self.source, self.options, self.notes = source, options, source.notes
         self._names = source.labels if options.labels is None else Labels.given(options.labels)
+        self._returned_names: list[str] = []
 
-    def _read(self, scores: Floats, probe: Callable[[], Floats]) -> Floats:
-        """One input's log-probabilities. `probe` scores other inputs, where those are needed."""
+    @property
+    def _classes(self) -> int | None:
+        return len(self._names) if self._names else None
+
+    def _read(
+        self,
+        scores: Floats,
+        probe: Callable[[], Floats],
+        extreme: Callable[[], Floats] | None = None,
+    ) -> Floats:
+        """One input's log-probabilities. See `Head.infer` for the other arguments."""
         source, options, names = self.source, self.options, self._names
         kind, outputs = options.head or source.head, options.outputs or source.outputs
-        head, count = Head.infer(scores, probe, kind, outputs), scores.shape[1]
+        head = Head.infer(scores, probe, kind, outputs, extreme)
         if not hasattr(self, "head"):
+            count = scores.shape[1]
             if options.labels is None and names and len(names) not in (count, max(count, 2)):
                 names = None  # The user has put a new head on a published model.
+            is_stated = kind or options.outputs or (names and len(names) == 2)
+            if count == 1 and head.outputs == "logits" and not is_stated:
+                check_single_score(scores, probe)
             self.notes += (_NUMBERED,) * (names is None)
-            self.labels = (Labels.numbered(max(count, 2)) if names is None else names).fitted_to(
-                count
-            )
+            self.labels = (names or Labels.numbered(max(count, 2))).fitted_to(count)
             self.head = head
         return self.head.log_probabilities(scores)[0]  # type: ignore[no-any-return]
+
+    def _function_scores(self, output: Any, rows: int) -> Floats:
+        """What a function returned, as rows × classes."""
+        if (named := named_rows(output)) is None:
+            return to_array(find_scores(output, rows, self._classes))
+        if len(named) != rows:
+            raise InputError(
+                f"The model returned {len(named)} rows of labels for {rows} input"
+                f"{'s' * (rows > 1)}. It must return a list with one entry for each."
+            )
+        self._returned_names = self._returned_names or self._order(sorted(named[0]))
+        return np.asarray(in_order(named, self._returned_names))
+
+    def _order(self, returned: list[str]) -> list[str]:
+        """The classes of a model that names them itself. `labels` renames only placeholders."""
+        given = [self._names[index] for index in range(len(self._names))] if self._names else []
+        if not given:
+            self._names = Labels.given(returned)
+        elif all(map(_PLACEHOLDER.fullmatch, returned)):
+            return [f"LABEL_{index}" for index in range(len(given))]
+        return given or returned

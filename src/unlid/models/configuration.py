@@ -34,4 +34,5 @@ def described(module: Any) -> dict[str, Any]:
         "labels": configured_labels(module.config.to_dict()),
         "head": "multi-label" if multi_label else None,
         "outputs": "logits",
+        "is_regressor": module.config.problem_type == "regression",
     }

@@ -1,96 +1,74 @@
 """From whatever a model returns to log-probabilities, in NumPy."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
-from unlid.errors import InputError, wrap_errors
+from unlid.errors import InputError
 from unlid.estimates import Floats
-from unlid.models.tensors import is_torch
 
 HeadKind = Literal["softmax", "multi-label"]
 OutputKind = Literal["logits", "probabilities"]
 
-_SCORE_NAMES = ("logits", "probabilities", "probs", "scores")
 # A rounded 0 or 1 is kept at the edge of what float32 can tell apart from it.
 _LEAST, _MOST = float(np.finfo(np.float32).tiny), 1 - 2**-25
 
 
-def find_scores(output: Any, rows: int, classes: int | None = None) -> Any:
-    """The rows × classes scores in a model's output: a tensor, array, object, tuple or dict."""
-    found = [array.reshape(rows, -1) for array in _arrays_in(output) if _holds_scores(array, rows)]
-    # A column of whole numbers is the predicted class, which is no score.
-    found = [array for array in found if "float" in str(array.dtype) or array.shape[1] > 1]
-    if len(found) > 1:
-        found = [array for array in found if array.shape[1] == classes] or found
-    if not found:
-        raise InputError(
-            "The model does not return one row of class scores for each input. "
-            "unlid explains classifiers: wrap the model so that it returns logits or probabilities."
-        )
-    widths = sorted({array.shape[1] for array in found})
-    if len(widths) > 1:
-        raise InputError(
-            f"The model returns several outputs, of {' and '.join(map(str, widths))} values. "
-            "Pass `labels`, so that unlid can tell which one holds the classes."
-        )
-    return found[0]
-
-
-def _arrays_in(output: Any) -> list[Any]:
-    for name in _SCORE_NAMES:
-        found = output.get(name) if isinstance(output, Mapping) else getattr(output, name, None)
-        if found is not None:
-            return _arrays_in(found)
-    if isinstance(output, Mapping):
-        output = tuple(output.values())
-    is_outputs = isinstance(output, list) and any(getattr(part, "ndim", 0) > 1 for part in output)
-    if isinstance(output, tuple) or is_outputs:
-        return [_numbers(part) for part in output if hasattr(part, "shape")]
-    return [_numbers(output)]
-
-
-def _numbers(output: Any) -> Any:
-    """Tensors stay tensors, so that gradients can flow through them."""
-    with wrap_errors(
-        "The model does not return numbers", "It must return logits or probabilities."
-    ):
-        if is_torch(output, "Tensor") or (output := np.asarray(output)).dtype.kind in "biuf":
-            return output
-        raise TypeError(f"its values are of the type {output.dtype}")
-
-
-def _holds_scores(array: Any, rows: int) -> bool:
-    has_a_row_each = rows == 1 or array.shape[:1] == (rows,)
-    return has_a_row_each and np.prod(array.shape) in (rows * n for n in (1, *array.shape[-3:]))
+_GRIDS = (100, 255, 256, 1000, 10**4, 10**5, 10**6)  # Steps from 0 to 1, of rounded probabilities.
+_HIGHEST_FLOOR = 1e-3
+_LARGEST_LOGIT = 20  # A classifier is hardly ever so sure, but an age or a price is often so large.
 
 
 @dataclass(frozen=True)
 class Head:
-    """How a model's scores become probabilities. A single score stands for two classes."""
+    """How a model's scores become probabilities. A single score stands for two classes.
+
+    Attributes:
+        slack: How far below and above 1 a softmax may sum, given how it is rounded.
+        floor: For rounded probabilities, what a 0 counts as in log-odds; otherwise 0.
+    """
 
     kind: HeadKind | Literal["single-score"]
     outputs: OutputKind
+    slack: tuple[float, float] = field(default=(5e-3, 5e-3), compare=False)
+    floor: float = field(default=0.0, compare=False)
 
     @classmethod
     def infer(
         cls,
         scores: Floats,
-        more_scores: Callable[[], Floats],
+        probe: Callable[[], Floats],
         kind: HeadKind | None,
         outputs: OutputKind | None,
+        extreme: Callable[[], Floats] | None = None,
     ) -> "Head":
-        """Settle what the user left open. `more_scores` is run only if `scores` could be either."""
-        if outputs != "logits" and not (outputs and kind) and in_unit_range(scores):
-            more = more_scores()
-            scores = np.concatenate([scores, more[np.isfinite(more).all(1)]])
-        outputs = outputs or ("probabilities" if in_unit_range(scores) else "logits")
-        if scores.shape[1] == 1:
-            return cls("single-score", outputs)
-        independent = outputs == "probabilities" and not _sum_to_one(scores, 1e-3)
-        return cls(kind or ("multi-label" if independent else "softmax"), outputs)
+        """Settle what the user left open.
+
+        If `scores` leave a doubt, `probe` scores some plain inputs. `extreme`, if given, scores
+        inputs far out of range in their place, on which logits will not stay within 0 to 1.
+        """
+        seen = scores
+        if outputs != "logits" and (in_unit_range(scores) or _total(scores)):
+            more = (extreme or probe)()
+            seen = np.concatenate([scores, more[np.isfinite(more).all(1)]])
+        if outputs != "logits" and (total := _total(seen)):
+            raise InputError(
+                f"The model's scores add up to {total}, as percentages or quantised probabilities "
+                f"do. Divide them by {total}, or if they are logits, pass `outputs` as logits."
+            )
+        outputs = outputs or ("probabilities" if in_unit_range(seen) else "logits")
+        single = scores.shape[1] == 1
+        if outputs == "logits":
+            return cls("single-score" if single else kind or "softmax", outputs)
+        plain = scores if extreme else seen
+        slack, floor = _slack(seen), _floor(plain, is_network=bool(extreme))
+        if not single and kind != "multi-label":
+            _check_whole(plain, slack)
+        guess: HeadKind = "softmax" if _sum_to_one(seen, slack) else "multi-label"
+        wide = max(slack[0], 5e-3), max(slack[1], 5e-3)
+        return cls("single-score" if single else kind or guess, outputs, wide, floor)
 
     def log_probabilities(self, scores: Floats) -> Floats:
         """Rows × classes, precise enough near 0 to give the log-odds of a sure class."""
@@ -100,7 +78,12 @@ class Head:
         shifted = logits - logits.max(1, keepdims=True)
         others = np.exp(shifted)
         others[np.arange(len(logits)), logits.argmax(1)] = 0
-        return np.asarray(shifted - np.log1p(others.sum(1, keepdims=True)))
+        logs = shifted - np.log1p(others.sum(1, keepdims=True))
+        if self.outputs == "probabilities" and self.kind == "softmax":
+            # Rounded ones are kept as the model gave them, not scaled to sum to 1.
+            is_rounded = np.abs(scores.sum(1, keepdims=True) - 1) > 1e-5
+            logs = np.where(is_rounded & (scores < 1), logits, logs)
+        return np.asarray(logs)
 
     def backward(self, scores: Floats, gradient: Callable[[Floats], Floats]) -> Floats:
         """The chain rule: from a gradient for the log-probabilities to one for the scores."""
@@ -135,7 +118,7 @@ class Head:
         taken = "The model's outputs were taken for probabilities"
         if not in_unit_range(scores):
             raise InputError(f"{taken}, but some lie outside 0 to 1. Pass `outputs` as logits.")
-        if self.kind == "softmax" and not _sum_to_one(scores, 5e-3):
+        if self.kind == "softmax" and not _sum_to_one(scores, self.slack):
             raise InputError(f"{taken}, but they do not sum to 1. Pass `head` as multi-label.")
 
 
@@ -143,5 +126,62 @@ def in_unit_range(scores: Floats) -> bool:
     return bool(((scores >= 0) & (scores <= 1 + 1e-6)).all())
 
 
-def _sum_to_one(scores: Floats, tolerance: float) -> bool:
-    return bool((np.abs(scores.sum(1) - 1) < tolerance).all())
+def check_single_score(scores: Floats, probe: Callable[[], Floats]) -> None:
+    """A logit comes near 0 or passes it on some input. A score that does not may be a value."""
+    value = scores.item()
+    if abs(value) > _LARGEST_LOGIT or (value >= 1 and probe().min() >= 1):
+        raise InputError(
+            f"The model gives one number, {value:.4g}, which looks like a value such as an age or "
+            "a rating, and unlid explains classifiers. If it is in fact a logit, pass `outputs` as "
+            "logits."
+        )
+
+
+def _sum_to_one(scores: Floats, slack: tuple[float, float]) -> bool:
+    sums = scores.sum(1)
+    return bool(((sums > 1 - slack[0]) & (sums < 1 + slack[1])).all())
+
+
+def _total(scores: Floats) -> int:
+    """100 or 256, if every row is shares of that."""
+    is_shares = scores.shape[1] > 1 and (scores >= 0).all()
+    return next((n for n in (100, 256) if is_shares and np.allclose(scores.sum(1), n, 0.02)), 0)
+
+
+def _step(scores: Floats) -> float:
+    """What all the probabilities are multiples of, if they were rounded; otherwise 0."""
+    for steps in _GRIDS:
+        nearest = np.rint(scores * steps) / steps
+        if np.allclose(scores, nearest, 1e-7, 0):  # They may have been stored as float32.
+            return 1 / steps
+    return 0.0
+
+
+def _slack(scores: Floats) -> tuple[float, float]:
+    """Each class may lose half a step, even one shown as 0. Only the others may gain it."""
+    is_16_bit = not (scores.astype(np.float32).view(np.uint32) & 0x1FFF).any()
+    least, half = 1e-2 if is_16_bit else 1e-3, _step(scores) / 2
+    classes, shown = scores.shape[1], (scores > 0).sum(1).max()
+    # The top class of a quantised softmax stops a step short of 1.
+    return least + (classes + 2) * half, least + shown * half
+
+
+def _floor(scores: Floats, *, is_network: bool) -> float:
+    """A network's softmax gives 0 only where it underflows, which is no rounding."""
+    smaller = np.minimum(scores, 1 - scores) if scores.shape[1] == 1 else scores
+    step, positive = _step(scores), smaller[smaller > 0]
+    is_coarse = (step and (positive < 1).any()) or (not is_network and positive.size < scores.size)
+    least = min(step or 1, positive.min(initial=1)) / 2
+    return float(min(least, _HIGHEST_FLOOR)) if is_coarse else 0.0
+
+
+def _check_whole(scores: Floats, slack: tuple[float, float]) -> None:
+    """Refuses the top few probabilities with zeros for the rest, which are not the model's own."""
+    counts, sums = (scores > 0).sum(1), scores.sum(1)
+    is_cut = not np.ptp(counts) and 0 < counts[0] < scores.shape[1]
+    if is_cut and sums.max() < 1 + slack[1] and sums.min() < 1 - slack[0]:
+        raise InputError(
+            f"The model gives only its top {counts[0]} of {scores.shape[1]} probabilities, and 0 "
+            "for the rest, so the effect of a part cannot be measured. Have it return them all. "
+            "If those zeros are its real answers, pass `head` as multi-label."
+        )

@@ -1,7 +1,7 @@
 """A model as it was found, before the user's options are applied."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from unlid.models.heads import HeadKind, OutputKind
@@ -26,3 +26,7 @@ class Source:
     takes_pixels: bool = False  # A function that does its own preprocessing, unless given some.
     frozen: bool = False  # Loaded by unlid, so that no user can change it.
     notes: tuple[str, ...] = ()  # What a reader must know about its probabilities.
+    is_regressor: bool = False
+    pipeline: Any = None  # Of transformers, if the model came in one.
+    # The outcomes of self-checks. They last as long as the registry keeps a model loaded by name.
+    checked: dict[Any, Any] = field(default_factory=dict)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from unlid.errors import is_out_of_memory
 from unlid.estimates import Floats
 from unlid.explanation.core.engine import Request, Steps
 from unlid.explanation.core.evaluator import Fill
@@ -67,15 +68,13 @@ class _Probe(NamedTuple):
 def _trace(probes: list[_Probe]) -> Iterator[tuple[Floats, list[Tensor]] | None]:
     """For each, the model's outputs and every layer's attribution map."""
     for rows in in_batches(probes, lambda probe: probe.owner.perturber):
-        first, targets = rows[0].owner, [row.owner.target for row in rows]
-
-        def gradient(outputs: Floats, targets: list[Target] = targets) -> Floats:
-            return np.array([own.gradient(row) for own, row in zip(targets, outputs, strict=True)])
-
+        first, targets = rows[0].owner, [row.owner.target.gradient for row in rows]
         batch = Perturber.batch([(row.owner.perturber, row.mask, row.fill) for row in rows])
         try:
-            outputs, gradients = first.perturber.runner.trace(batch, first.layers, gradient)
-        except RuntimeError:  # Some step of the model has no derivative.
+            outputs, gradients = first.perturber.runner.trace(batch, first.layers, targets)
+        except RuntimeError as error:  # Some step of the model has no derivative.
+            if is_out_of_memory(error):
+                raise MemoryError(str(error)) from error
             yield from [None] * len(rows)
             continue
         for row, own, *layers in zip(rows, outputs, *gradients, strict=True):

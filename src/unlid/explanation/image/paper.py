@@ -30,7 +30,7 @@ def ebano(
         evaluator = perturber.evaluator(labels, engine, target)
         after = yield from evaluator.outputs(~evaluator.singles, "removal")
         spread = np.ptp(indices.npir(before[target.index], after[:, target.index]))
-        tried.append((spread, evaluator, before - after))
+        tried.append((spread, evaluator, target.floored(before) - target.floored(after)))
     _, evaluator, log_irs = max(tried, key=lambda attempt: attempt[0])
     influence = log_irs[:, target.index]
     if target.against is not None:

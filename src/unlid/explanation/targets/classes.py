@@ -18,16 +18,21 @@ class ClassTarget(Target):
         index: The class.
         against: The class that it is compared with, if not with all others.
         multi_label: Whether the model may answer with several classes.
+        floor: The least probability that counts. A 0 that comes of rounding is no endless log-odds.
     """
 
     index: int
     against: int | None = None
     multi_label: bool = False
+    floor: float = 0.0
+
+    def floored(self, outputs: Floats) -> Floats:
+        return outputs.clip(np.log(self.floor), np.log1p(-self.floor)) if self.floor else outputs
 
     def score(self, outputs: Floats) -> Floats:
-        own = outputs[..., self.index]
+        own = self.floored(outputs[..., self.index])
         if self.against is not None:
-            return own - outputs[..., self.against]
+            return own - self.floored(outputs[..., self.against])
         return np.asarray(own - np.log(-np.expm1(np.minimum(own, _SUREST))))
 
     def gradient(self, outputs: Floats) -> Floats:

@@ -1,15 +1,16 @@
 """Each word's gradient, through gates on the attention that a transformer pays to it."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
+from unlid.errors import is_out_of_memory
 from unlid.estimates import Flags, Floats
 from unlid.explanation.core.engine import PASSES_PER_GRADIENT
 from unlid.explanation.core.evaluator import Evaluator
 from unlid.explanation.text.variants import Variants
+from unlid.models.selfcheck import agree_roughly
 from unlid.models.text.runner import TextPrediction, TextRunner
 
 
@@ -23,13 +24,16 @@ class WordGradients:
 
     def along(self, levels: Sequence[float]) -> Floats | None:
         """For the whole text, averaged over the gates' levels; None where the model gives none."""
-        if (network := self.runner.network) and network.has_gates:
-            # A model may fail on the gates, ignore them, or lose its own mask to them.
-            with suppress(Exception):
-                scores, found = self._run(np.ones(len(self.evaluator.shares), bool), levels)
-                if network.agree(scores[:1], self.prediction.scores) and found.any():
-                    return np.asarray(found.mean(0))
-        return None
+        if not (self.runner.network and self.runner.network.has_gates):
+            return None
+        try:
+            scores, found = self._run(np.ones(len(self.evaluator.shares), bool), levels)
+        except Exception as error:  # A model may fail on the gates, or have no attention at all.
+            if is_out_of_memory(error):
+                raise MemoryError(str(error)) from error
+            return None
+        is_sound = agree_roughly(scores[:1], self.prediction.scores) and found.any()
+        return np.asarray(found.mean(0)) if is_sound else None
 
     def without(self, removed: Flags) -> Floats:
         """For each word that is left, what it adds to the score at the margin."""

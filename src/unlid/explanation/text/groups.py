@@ -68,13 +68,12 @@ def _spacy_tags(words: Words, tagger: Any) -> list[str]:
 
 def clusters(words: Words, runner: TextRunner, is_stand_in: bool, most: int, seed: int) -> Integers:
     """k-means on the embeddings' directions from their mean, with about √words clusters."""
-    assert runner.network
     windows = [(words.text, words.spans)]
     if is_stand_in:  # It may not read as far as the model that is explained.
         pieces = np.split(words.spans, range(_WINDOW, len(words), _WINDOW))
         windows = [(words.whole[own[0, 0] : own[-1, 1]], own - own[0, 0]) for own in pieces]
     with wrap_errors("The model gives no embeddings", "Choose other `features`."):
-        points = np.concatenate([runner.network.embeddings(*window) for window in windows])
+        points = np.concatenate([runner.embeddings(*window) for window in windows])
     points -= points.mean(0)
     points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-12
     labels = kmeans(points, min(most, round(len(points) ** 0.5) + 1), seed).labels_

@@ -5,16 +5,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from torch import Tensor, jit, nn
 
 from unlid.errors import InputError, suggest_names
+from unlid.models.image.probes import lines_up
 
 Grid = tuple[int, int]
 Layout = Literal["channels first", "channels last", "tokens", "tokens first"]
 
 _MOST_PREFIX_TOKENS = 9  # ViT has 1, DeiT 2, DINOv2 with registers 5.
+_SKETCHED_CHANNELS = 4  # Enough to show where a map changes, at little cost beside the pass.
 _PATCH_SIZES = (4, 7, 8, 14, 16, 32)
 _POINTWISE = ("norm", "relu", "gelu", "silu", "swish", "elu", "mish", "sigmoid", "tanh")
 
@@ -72,27 +74,65 @@ def _first_tensor(output: Any) -> Tensor | None:
     return output if isinstance(output, Tensor) and output.is_floating_point() else None
 
 
+class _Sketch(NamedTuple):
+    """An output's shape, and a few of its channels whichever axis holds them."""
+
+    shape: tuple[int, ...]
+    channels_first: Tensor | None
+    channels_last: Tensor
+
+    def as_map(self, layer: Layer) -> Tensor:
+        first = self.channels_first if layer.layout == "channels first" else None
+        return layer.as_map(self.channels_last if first is None else first)[0]
+
+
+Sketches = dict[tuple[str, int], _Sketch]  # By each module's name and call, as they finish.
+
+
+@contextmanager
+def sketching(model: nn.Module) -> Iterator[Sketches]:
+    """Records what a pass of one picture shows of every module that could give a map."""
+    found: Sketches = {}
+
+    def see(name: str, call: int, output: Tensor) -> None:
+        def thinned(axis: int) -> Tensor:
+            step = max(1, output.shape[axis] // _SKETCHED_CHANNELS)
+            return output[(*[slice(None)] * axis, slice(None, None, step))].clone()
+
+        if output.ndim in (3, 4):
+            first = thinned(1) if output.ndim == 4 else None
+            found[name, call] = _Sketch(tuple(output.shape), first, thinned(output.ndim - 1))
+
+    modules = {
+        name: module
+        for name, module in model.named_modules()
+        if name and not isinstance(module, jit.ScriptModule)  # TorchScript takes no hooks.
+    }
+    with watching(modules, see):
+        yield found
+
+
 class LayerIndex:
     """Every layer of a model that gives a map, in the order in which they finish."""
 
-    def __init__(self, model: nn.Module, run: Callable[[], object], size: Grid) -> None:
-        modules = {
-            name: module
-            for name, module in model.named_modules()
-            if name and not isinstance(module, jit.ScriptModule)  # TorchScript takes no hooks.
-        }
-        seen: list[tuple[str, int, tuple[int, ...]]] = []
-        with watching(modules, lambda name, call, out: seen.append((name, call, out.shape))):
-            run()
+    def __init__(self, model: nn.Module, size: Grid, sample: Sketches, probe: Sketches) -> None:
+        """The sketches are of a picture of that size, and of its first probe."""
+        modules = dict(model.named_modules())
         convolved = [
-            (shape[-2], shape[-1]) for name, _, shape in seen if _resamples(modules[name], shape)
+            (shape[-2], shape[-1])
+            for (name, _), (shape, *_) in sample.items()
+            if _resamples(modules[name], shape)
         ]
         grids = _possible_grids(convolved, size)
-        self.layers = [
-            Layer(name, call, _kind(modules[name]), *reading)
-            for name, call, shape in seen
-            if (reading := _read_shape(shape, grids))
-        ]
+        self.layers: list[Layer] = []
+        for (name, call), sketch in sample.items():
+            if reading := _read_shape(sketch.shape, grids):
+                layer = Layer(name, call, _kind(modules[name]), *reading)
+                other = probe.get((name, call), sketch)
+                if other.shape != sketch.shape or lines_up(
+                    sketch.as_map(layer), other.as_map(layer)
+                ):
+                    self.layers.append(layer)
 
     def stages(self, count: int) -> list[Layer]:
         """The outputs at the last `count` resolutions, or for a ViT evenly spaced blocks."""

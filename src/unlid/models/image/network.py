@@ -1,33 +1,41 @@
 """A torch module of pictures: the original once a photo, and fast copies for its variants."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from unlid.models.heads import find_scores, in_unit_range
-from unlid.models.image.layers import Layer, LayerIndex, watching
+from unlid.estimates import Floats
+from unlid.models.image.layers import Layer, LayerIndex, Sketches, sketching, watching
+from unlid.models.image.probes import reference
 from unlid.models.pytorch import copies
-from unlid.models.pytorch.network import Backward, Network, first_weight, gradient_seed
+from unlid.models.pytorch.network import Network, first_weight, gradient_seed, is_16_bit
 from unlid.models.pytorch.running import best_device, repeatable
+from unlid.models.scores import find_scores
+from unlid.models.selfcheck import agree_roughly, fastest, first_agreeing, in_parts
 from unlid.models.tensors import to_array
 
-# How far a copy's scores may stray from the original's, as a share of the largest score.
-_EXACT_TOLERANCE = 2e-5
-_DEVICE_TOLERANCE = 1e-4
-_LOG_TOLERANCE = 1e-3  # For the logarithms of probabilities, where a sure class hides the rest.
+
+class _Way(NamedTuple):
+    """Which module is run, and how. A cache that held the user's module would keep it alive."""
+
+    module: Literal["original", "exact", "low precision"]
+    batched: bool
 
 
 @dataclass(frozen=True)
 class _Shape:
-    """What is known of one input shape: a sample, and which copies repeat its scores."""
+    """One input shape: some probes, their scores alone, and the ways that repeat those."""
 
     layer_index: LayerIndex
-    sample: Tensor
-    scores: Tensor
-    agrees: dict[torch.dtype | None, bool] = field(default_factory=dict)
+    probes: Tensor
+    scores: Floats
+    ways: dict[bool, _Way] = field(default_factory=dict)  # Exactly, and in low precision.
 
 
 class ImageNetwork(Network):
@@ -53,71 +61,105 @@ class ImageNetwork(Network):
             scores = self._run(self.original, batch)
         return scores, {layer: layer.as_map(outputs[layer])[0].float() for layer in layers}
 
-    def scores(self, batch: Tensor, *, low_precision: bool) -> Tensor:
-        return self._run(self.module_for(batch, low_precision=low_precision), batch)
+    def scores(self, batch: Tensor, *, low_precision: bool) -> Floats:
+        return self._scores(batch, self._way(batch, low_precision))
 
     def trace(
         self,
         batch: Tensor,
         layers: Sequence[Layer],
-        backward: Backward | None,
+        backward: Callable[[Floats, range], Floats] | None,
         *,
         low_precision: bool,
-    ) -> tuple[Tensor, list[Tensor]]:
-        """The scores, and each layer's feature maps; or with `backward`, their gradients."""
-        module = self.module_for(batch, low_precision=low_precision)
-        tap = Tensor.requires_grad_ if backward else lambda output: output
-        with self._recording(module, layers, tap) as outputs:
-            scores = self._run(module, batch, gradients=backward is not None)
-        found: Sequence[Tensor] = [outputs[layer] for layer in layers]
-        if backward:
-            with repeatable(scores.device):
-                seed = gradient_seed(scores, backward)
-                found = torch.autograd.grad(scores, found, seed, materialize_grads=True)
-        return scores.detach(), [*map(Layer.as_map, layers, found)]
+    ) -> tuple[Floats, list[Tensor]]:
+        """The scores, and each layer's feature maps; or their gradients, given `backward`.
+
+        That takes the scores of some rows of the batch, and those rows' places.
+        """
+        way = self._way(batch, low_precision)
+        module, tap = self._module(way, batch), Tensor.requires_grad_ if backward else lambda x: x
+
+        def run(rows: range) -> tuple[Floats, list[Tensor]]:
+            with self._recording(module, layers, tap) as outputs:
+                scores = self._run(module, batch[rows.start : rows.stop], gradients=bool(backward))
+            found: Sequence[Tensor] = [outputs[layer] for layer in layers]
+            if backward:
+                with repeatable(scores.device):
+                    seed = gradient_seed(scores, lambda own: backward(own, rows))
+                    found = torch.autograd.grad(scores, found, seed, materialize_grads=True)
+            return to_array(scores), [*map(Layer.as_map, layers, found)]
+
+        parts = in_parts(run, range(len(batch)), len(batch) if way.batched else 1)
+        if len(parts) == 1:
+            return parts[0]
+        scores, maps = zip(*parts, strict=True)
+        return np.concatenate(scores), [*map(torch.cat, zip(*maps, strict=True))]
 
     def module_for(self, batch: Tensor, *, low_precision: bool = False) -> nn.Module:
         """The fastest of the original and its copies that repeats the original's scores."""
-        shape = self._shape(batch)
+        return self._module(self._way(batch, low_precision), batch)
+
+    def _way(self, batch: Tensor, low_precision: bool) -> _Way:
+        """The self-check. A batch that repeats the scores of its rows alone passes all of it."""
+        with self.lock:
+            shape = self._shape(batch)
+            run = partial(self._scores, shape.probes)
+            if False not in shape.ways:
+                faster = [_Way("exact", True), _Way("original", True), _Way("exact", False)]
+                faster, slowest = faster * (not is_16_bit(self.original)), _Way("original", False)
+                way = fastest(faster, run, partial(run, slowest), shape.scores)
+                shape.ways[False] = way or slowest
+            if low_precision and True not in shape.ways:
+                exact = shape.ways[False]
+                can = exact.module == "exact" and copies.quick_precision(self._device)
+                quick = [_Way("low precision", exact.batched)] if can else []
+                shape.ways[True] = first_agreeing(quick, run, shape.scores, agree_roughly) or exact
+            return shape.ways[low_precision]
+
+    def _module(self, way: _Way, batch: Tensor) -> nn.Module:
+        if way.module == "original":
+            return self.original
 
         def fold(private: nn.Module) -> None:
-            copies.fold_batch_norm(private, lambda: self._run(private, shape.sample))
+            copies.fold_batch_norm(private, lambda: self._run(private, batch[:1]))
 
-        exact = self._checked(self._copy(self.original, None, fold), None, shape)
-        if exact is None:
-            return self.original
-        dtype = copies.quick_precision(self._device) if low_precision else None
-        quick = self._checked(self._copy(exact, dtype, None), dtype, shape) if dtype else None
-        return exact if quick is None else quick
+        private = self._copy(self.original, None, fold)
+        if private is not None and way.module == "low precision":
+            private = self._copy(private, copies.quick_precision(self._device), None)
+        if private is None:
+            raise RuntimeError("The module cannot be copied.")
+        return private
+
+    def _scores(self, batch: Tensor, way: _Way) -> Floats:
+        run = partial(self._run, self._module(way, batch))
+        return np.concatenate(
+            [*map(to_array, in_parts(run, batch, len(batch) if way.batched else 1))]
+        )
 
     def _shape(self, batch: Tensor) -> _Shape:
         def inspect() -> _Shape:
-            sample, scores = batch[:1].clone(), list[Tensor]()
-            index = LayerIndex(
-                self.original,
-                lambda: scores.append(self._run(self.original, sample)),
-                (batch.shape[2], batch.shape[3]),
-            )
-            return _Shape(index, sample, scores[0])
+            sample, sketches = batch[:1].clone(), list[Sketches]()
+
+            def run(inputs: Tensor) -> Floats:
+                with ExitStack() as hooks:
+                    if len(sketches) < 2:  # Of the sample and the first probe.
+                        sketches.append(hooks.enter_context(sketching(self.original)))
+                    return to_array(self._run(self.original, inputs))
+
+            run(sample)
+            probes, scores = reference(sample, run)
+            size = batch.shape[2], batch.shape[3]
+            return _Shape(LayerIndex(self.original, size, *sketches), probes, scores)
 
         with self.lock:
-            return self._cache.shapes.get((batch.shape[1:], self._device, self._classes), inspect)
-
-    def _checked(
-        self, private: nn.Module | None, dtype: torch.dtype | None, shape: _Shape
-    ) -> nn.Module | None:
-        with self.lock:
-            if private is not None and dtype not in shape.agrees:
-                agrees = False
-                with suppress(Exception):  # A copy may fail in any way.
-                    agrees = _agree(self._run(private, shape.sample), shape.scores, dtype)
-                shape.agrees[dtype] = agrees
-            return private if shape.agrees.get(dtype) else None
+            key = batch.shape[1:], batch.dtype, self._device, self._classes
+            return self._cache.shapes.get(key, inspect)
 
     def _run(self, module: nn.Module, batch: Tensor, *, gradients: bool = False) -> Tensor:
         weight = first_weight(module)
         layout = torch.contiguous_format if module is self.original else torch.channels_last
-        batch = batch.to(weight.device, weight.dtype, copy=True, memory_format=layout)
+        dtype = weight.dtype if batch.is_floating_point() else batch.dtype
+        batch = batch.to(weight.device, dtype, copy=True, memory_format=layout)
         with self._running(module, gradients=gradients):
             return torch.as_tensor(find_scores(module(batch), len(batch), self._classes))
 
@@ -137,15 +179,3 @@ class ImageNetwork(Network):
         modules = {layer.name: module.get_submodule(layer.name) for layer in layers}
         with self.lock, watching(modules, see):
             yield outputs
-
-
-def _agree(own: Tensor, original: Tensor, dtype: torch.dtype | None) -> bool:
-    tolerance = _EXACT_TOLERANCE if own.device == original.device else _DEVICE_TOLERANCE
-    if dtype:
-        tolerance = copies.LOW_PRECISION_TOLERANCE
-    elif in_unit_range(to_array(original)) and not torch.allclose(
-        own.to(original), original, rtol=_LOG_TOLERANCE, atol=1e-30
-    ):
-        return False
-    error = (own.to(original) - original).abs().max()
-    return own.shape == original.shape and bool(error <= tolerance * original.abs().max())

@@ -39,7 +39,7 @@ def from_onnx(path: Path, device: torch.device | None) -> Source:
     takes_pixels = _TYPES[inputs[0].type] is np.uint8
 
     def run(batch: Tensor | NDArray[np.uint8]) -> dict[str, Any]:
-        if takes_pixels and isinstance(batch, Tensor):
+        if takes_pixels and isinstance(batch, Tensor) and batch.dtype != torch.uint8:
             raise InputError(f"{path} takes pixels from 0 to 255. Leave out `mean` and `std`.")
         array = batch.permute(0, 2, 3, 1).numpy() if isinstance(batch, Tensor) else batch
         array = array if channels_last else array.transpose(0, 3, 1, 2)

@@ -34,7 +34,12 @@ class Frame:
 
 
 class Preprocessing:
-    """Wraps a transform from a PIL image to a tensor, or a transformers image processor."""
+    """Wraps a transform from a PIL image to a tensor, or a transformers image processor.
+
+    Its tensors are float32. `dtype` is the type that the transform gives, and the model expects.
+    """
+
+    dtype: torch.dtype
 
     def __init__(self, transform: Transform, *, grey: bool = False) -> None:
         self._transform = transform
@@ -79,7 +84,8 @@ class Preprocessing:
             output = self._transform(photo.convert("L") if self._takes_grey else photo)
             if isinstance(output, Mapping):
                 output = output["pixel_values"][0]
-            inputs = torch.as_tensor(output).detach().float().cpu()
+            self.dtype = (inputs := torch.as_tensor(output)).dtype
+            inputs = inputs.detach().cpu().float()
         inputs = inputs[0] if inputs.ndim == 4 and len(inputs) == 1 else inputs
         if inputs.ndim != 3 or len(inputs) not in (1, 3):
             raise InputError(

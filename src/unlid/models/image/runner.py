@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from unlid.errors import InputError, wrap_errors
 from unlid.estimates import Floats
 from unlid.models.classifier import Classifier
-from unlid.models.heads import find_scores
 from unlid.models.image.layers import Layer, LayerIndex
 from unlid.models.image.network import ImageNetwork
 from unlid.models.image.preprocessing import (
@@ -24,10 +23,14 @@ from unlid.models.image.preprocessing import (
     squeezed,
     standard_transform,
 )
+from unlid.models.image.probes import reference
 from unlid.models.options import MAX_SIDE, ModelOptions
 from unlid.models.pytorch.network import first_weight, precision_of
+from unlid.models.selfcheck import fastest, in_parts
 from unlid.models.source import Source
 from unlid.models.tensors import to_array
+
+Gradient = Callable[[Floats], Floats]  # Of a target, for one row of log-probabilities.
 
 FUNCTION_SIDE = 512  # The longest side that a plain function is given, unless `size` is.
 
@@ -52,7 +55,8 @@ class ImageRunner(Classifier):
         super().__init__(source, options)
         self.takes_pixels = source.takes_pixels and not (options.preprocess or options.mean_and_std)
         self.preprocessing = self._preprocessing()
-        self._classes = len(self._names) if self._names else None
+        self._dtype = self.preprocessing.dtype
+        self._batched = False  # For a function, until the self-check has passed.
         self.network: ImageNetwork | None = None
         if isinstance(source.model, nn.Module):
             self.network = ImageNetwork(
@@ -85,54 +89,82 @@ class ImageRunner(Classifier):
         self, frame: Frame, choose_layers: Callable[[LayerIndex], Sequence[Layer]] = lambda _: ()
     ) -> ImagePrediction:
         """Run the original model on a photo, keeping the maps of the chosen layers."""
-        batch, passes, index, maps = frame.inputs[None], 1, None, dict[Layer, Tensor]()
+        batch, passes = frame.inputs[None], 1
         if max(batch.shape) > MAX_SIDE:
             raise InputError(f"Preprocessing must resize the photo to {MAX_SIDE} pixels or fewer.")
 
-        def probe() -> Floats:
-            """Two unlike pictures: logits will hardly stay within 0 to 1 on both."""
+        def probe(gain: int = 1) -> Floats:
+            """Two unlike pictures."""
             nonlocal passes
             passes += 2
             plain = [Image.new("RGB", frame.picture.size, name) for name in ("black", "white")]
-            inputs = torch.stack([*map(self.preprocessing.normalise, plain)])
-            return self._scores(inputs * (30 if self.network else 1))
+            return self._scores(torch.stack([*map(self.preprocessing.normalise, plain)]) * gain)
 
+        try:
+            scores, index, maps = self._first_pass(batch, choose_layers)
+        except InputError:
+            if self._dtype.is_floating_point or self.takes_pixels or hasattr(self, "head"):
+                raise
+            self._dtype = torch.float32  # Its user converts the transform's whole numbers.
+            scores, index, maps = self._first_pass(batch, choose_layers)
+        can_amplify = self.network and self._dtype.is_floating_point
+        outputs = self._read(scores, probe, partial(probe, 30) if can_amplify else None)
+        return ImagePrediction(outputs, passes, index, maps)
+
+    def _first_pass(
+        self, batch: Tensor, choose_layers: Callable[[LayerIndex], Sequence[Layer]]
+    ) -> tuple[Floats, LayerIndex | None, dict[Layer, Tensor]]:
         if self.network:
             with self._blame(batch):
-                index = self.network.layer_index(batch)
-                scores, maps = self.network.predict(batch, choose_layers(index))
-        outputs = self._read(to_array(scores) if self.network else self._scores(batch), probe)
-        return ImagePrediction(outputs, passes, index, maps)
+                index = self.network.layer_index(self._given(batch))
+                scores, maps = self.network.predict(self._given(batch), choose_layers(index))
+            return to_array(scores), index, maps
+        own, checked = self._call(batch, 1), self.source.checked
+        if self._dtype not in checked:  # The self-check.
+            probes, expected = reference(batch, partial(self._call, size=1))
+            run = partial(self._call, probes)
+            checked[self._dtype] = bool(fastest([len(probes)], run, partial(run, 1), expected))
+        self._batched = checked[self._dtype]
+        return own, None, {}
 
     def outputs(self, batch: Tensor, *, low_precision: bool = False) -> Floats:
         """Log-probabilities. Those in low precision may guide a search, and are never shown."""
         return self.head.log_probabilities(self._scores(batch, low_precision and self._may_round))
 
     def trace(
-        self,
-        batch: Tensor,
-        layers: Sequence[Layer],
-        gradient: Callable[[Floats], Floats] | None = None,
+        self, batch: Tensor, layers: Sequence[Layer], targets: Sequence[Gradient] = ()
     ) -> tuple[Floats, list[Tensor]]:
-        """Low-precision outputs and feature maps; or given a target's `gradient`, the maps'."""
+        """Low-precision outputs and feature maps; or the maps' gradients, for each row's target."""
         assert self.network
-        backward = partial(self.head.backward, gradient=gradient) if gradient else None
-        with nullcontext() if gradient else self._blame(batch):  # Having no gradient is no fault.
-            scores, maps = self.network.trace(
-                batch, layers, backward, low_precision=self._may_round
+
+        def backward(scores: Floats, rows: range) -> Floats:
+            return self.head.backward(
+                scores,
+                lambda logs: np.array(
+                    [targets[row](own) for row, own in zip(rows, logs, strict=True)]
+                ),
             )
-        return self.head.log_probabilities(to_array(scores)), maps
+
+        with nullcontext() if targets else self._blame(batch):  # Having no gradient is no fault.
+            scores, maps = self.network.trace(
+                self._given(batch),
+                layers,
+                backward if targets else None,
+                low_precision=self._may_round,
+            )
+        return self.head.log_probabilities(scores), maps
 
     def device(self, frame: Frame) -> torch.device:
         """Where the variants run. That is where the original lies, if it has no copy."""
         if not self.network:
             return torch.device(self.source.device)
-        return first_weight(self.network.module_for(frame.inputs[None])).device
+        with self._blame(frame.inputs[None]):
+            return first_weight(self.network.module_for(self._given(frame.inputs[None]))).device
 
     def search_precision(self, frame: Frame) -> str:
         if not self.network:
             return "the model's own precision"
-        batch = frame.inputs[None]
+        batch = self._given(frame.inputs[None])
         return precision_of(self.network.module_for(batch, low_precision=self._may_round))
 
     def batch_size(self, frame: Frame) -> int:
@@ -146,17 +178,31 @@ class ImageRunner(Classifier):
         return self.head.outputs == "logits"  # In 16 bits, every sure probability is just 1.
 
     def _scores(self, batch: Tensor, low_precision: bool = False) -> Floats:
-        with self._blame(batch), torch.no_grad():
-            if self.network:
-                return to_array(self.network.scores(batch, low_precision=low_precision))
-            given: Any = batch.clone(memory_format=torch.contiguous_format)
+        if not self.network:
+            return self._call(batch, len(batch) if self._batched else 1)
+        with self._blame(batch):
+            return self.network.scores(self._given(batch), low_precision=low_precision)
+
+    def _call(self, batch: Tensor, size: int) -> Floats:
+        def call(part: Tensor) -> Floats:
             if self.takes_pixels:
-                given = batch.permute(0, 2, 3, 1).round().byte().contiguous().numpy()
-            return to_array(find_scores(self.source.model(given), len(batch), self._classes))
+                given: Any = part.permute(0, 2, 3, 1).round().byte().contiguous().numpy()
+            else:
+                given = self._given(part).to(
+                    self._dtype, copy=True, memory_format=torch.contiguous_format
+                )
+            return self._function_scores(self.source.model(given), len(part))
+
+        with self._blame(batch), torch.no_grad():
+            return np.concatenate(in_parts(call, batch, size))
+
+    def _given(self, batch: Tensor) -> Tensor:
+        """A transform's whole numbers stay so: models scale uint8, and take floats as they are."""
+        return batch if self._dtype.is_floating_point else batch.round().to(self._dtype)
 
     def _blame(self, batch: Tensor) -> Any:
         rows, channels, height, width = batch.shape
-        given = f"a float tensor of shape {(rows, channels, height, width)}"
+        given = f"a {self._dtype} tensor of shape {(rows, channels, height, width)}"
         fix = "Check its preprocessing and `size`, and that it takes batches."
         if self.takes_pixels:
             given = f"a uint8 array of shape {(rows, height, width, channels)}"

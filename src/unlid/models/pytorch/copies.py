@@ -9,8 +9,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-LOW_PRECISION_TOLERANCE = 0.1  # How far a 16-bit copy's scores stray, as a share of the largest.
-
 
 @torch.no_grad()
 def private_copy(module: nn.Module, device: torch.device, dtype: torch.dtype | None) -> nn.Module:

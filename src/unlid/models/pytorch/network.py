@@ -66,3 +66,8 @@ def first_weight(module: nn.Module) -> Tensor:
 
 def precision_of(module: nn.Module) -> str:
     return str(first_weight(module).dtype).removeprefix("torch.")
+
+
+def is_16_bit(module: nn.Module) -> bool:
+    """Its rounding depends on what shares a batch, by far more than a printed figure may."""
+    return first_weight(module).element_size() < 4

@@ -46,9 +46,7 @@ class MaskedModel:
         edges = [window[0], *(edge for span in masked for edge in span), window[1]]
         between = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
         mask = tokenizer.mask_token
-        _, inputs = next(
-            self._tokens.batches([mask.join(piece.replace(mask, "") for piece in between)])
-        )
+        inputs = self._tokens.batch([mask.join(piece.replace(mask, "") for piece in between)])
         inputs = {key: values.to(self._module.device) for key, values in inputs.items()}
         logits = self._module(**inputs).logits[inputs["input_ids"] == tokenizer.mask_token_id]
         return [

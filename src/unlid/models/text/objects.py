@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from unlid.errors import InputError
-from unlid.models import pretrained
+from unlid.models import pipelines, pretrained
 from unlid.models.configuration import described
 from unlid.models.labels import Labels
 from unlid.models.source import Source
@@ -16,7 +16,7 @@ from unlid.models.text.next_word import NextWordModel, from_next_word_model
 
 TASK: pretrained.Task = "SequenceClassification"
 
-_SQUASHED = "The model gives scores, not probabilities. Those shown are its scores' {}."
+_SQUASHED = "The model gives scores, not probabilities. Those shown are its scores' softmax."
 
 
 def from_object(model: Any) -> Source:
@@ -24,8 +24,13 @@ def from_object(model: Any) -> Source:
         return from_next_word_model(model)
     if isinstance(model, tuple) and len(model) == 2:
         return replace(from_object(model[0]), tokenizer=model[1])
-    if hasattr(model, "task") and hasattr(model, "model"):  # A transformers pipeline.
-        return replace(from_transformer(model.model), tokenizer=model.tokenizer)
+    if pipelines.is_pipeline(model):
+        source = from_transformer(model.model)
+        if pipelines.is_customised(model):
+            return Source(
+                pipelines.AllClasses(model), source.name, is_regressor=source.is_regressor
+            )
+        return replace(source, tokenizer=model.tokenizer, pipeline=model)
     if hasattr(getattr(model, "config", None), "id2label"):
         return from_transformer(model)
     name = getattr(model, "__name__", type(model).__name__)
@@ -37,6 +42,11 @@ def from_object(model: Any) -> Source:
         return _from_estimator(model, name)
     if callable(model):
         return Source(model, name)
+    if hasattr(model, "predict"):
+        raise InputError(
+            f"This {name} gives no class scores, as a regressor does not, and unlid explains "
+            "classifiers. Give one that has predict_proba or decision_function."
+        )
     raise InputError(
         f"A {name} is not a model. Give a name, a transformers model, a scikit-learn pipeline, or "
         "a function from a list of strings to scores."
@@ -47,8 +57,6 @@ def from_transformer(module: Any) -> Source:
     source = Source(module, **described(module))
     if type(module).__module__.startswith("transformers."):  # Not a class of the user's own.
         pretrained.check_task(source.name, [type(module).__name__], TASK)
-    if module.config.problem_type == "regression":
-        return replace(source, head="multi-label", notes=(_SQUASHED.format("sigmoid"),))
     return source
 
 
@@ -56,7 +64,7 @@ def _from_estimator(estimator: Any, name: str) -> Source:
     classes = getattr(estimator, "classes_", None)
     labels = Labels.given(classes) if isinstance(classes, np.ndarray) else None
     if not hasattr(estimator, "predict_proba"):
-        notes = (_SQUASHED.format("softmax"),)
+        notes = (_SQUASHED,)
         scorer = estimator.decision_function
         return Source(scorer, name, labels=labels, outputs="logits", notes=notes)
 

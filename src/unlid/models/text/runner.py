@@ -8,21 +8,24 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unlid.errors import wrap_errors
+from unlid.errors import InputError, wrap_errors
 from unlid.estimates import Floats, Integers
-from unlid.files.texts import Text
-from unlid.models import registry
+from unlid.files.texts import Text, from_sides, joined
+from unlid.models import pipelines, registry, selfcheck
 from unlid.models.classifier import Classifier
-from unlid.models.heads import find_scores
 from unlid.models.options import ModelOptions
 from unlid.models.pytorch.running import evaluating, plain_torch
 from unlid.models.source import Source
-from unlid.models.tensors import is_torch, to_array
+from unlid.models.tensors import is_torch
+from unlid.models.text.way import Way
 
 if TYPE_CHECKING:
     from unlid.models.text.network import TextNetwork
 
 _FUNCTION_BATCH = 32
+# A model is checked again on a text this many times as long, since some treat long ones apart.
+_RECHECK_RATIO, _SHORT_TEXT = 4, 250
+_FILLER = " We met at the station, and then we all walked home."
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class TextRunner(Classifier):
     def __init__(self, source: Source, options: ModelOptions) -> None:
         super().__init__(source, options)
         self.network: TextNetwork | None = None
+        self.way = Way()
         if source.tokenizer is not None:
             from unlid.models.text import network
 
@@ -49,14 +53,15 @@ class TextRunner(Classifier):
             )
 
     def predict(self, text: Text) -> TextPrediction:
+        known = self._self_check(text)
         empty = "" if isinstance(text, str) else ("", "")
-        scores = {text: self._scores([text])}
+        scores = {text: known[text] if text in known else self._scores([text])}
         self._read(scores[text], lambda: scores.setdefault(empty, self._scores([empty])))
         passes, agrees = len(scores), False
-        if self.network and self.network.quick_dtype:
+        if self.network and self.network.quick_dtype and self.way.low_precision:
             passes += 1
             with suppress(Exception):  # A copy may fail in any way.
-                agrees = self.network.agree(self._scores([text], True), scores[text])
+                agrees = selfcheck.agree_roughly(self._scores([text], True), scores[text])
         outputs = {key: self.head.log_probabilities(row)[0] for key, row in scores.items()}
         return TextPrediction(scores[text], outputs, passes, agrees)
 
@@ -80,22 +85,92 @@ class TextRunner(Classifier):
         """As `TextNetwork.gradients`, given a target's `gradient` for the log-probabilities."""
         assert self.network
         backward = partial(self.head.backward, gradient=gradient)
-        return self.network.gradients(text, spans, levels, backward, low_precision)
+        return self.network.gradients(text, spans, levels, backward, self._way(low_precision))
+
+    def embeddings(self, text: Text, spans: Integers) -> Floats:
+        assert self.network
+        return self.network.embeddings(text, spans, self._way(False))
+
+    def placement(self, low_precision: bool) -> tuple[str | None, str | None]:
+        """The precision and the device of the search. Those of a function are not known."""
+        return self.network.placement(self._way(low_precision)) if self.network else (None, None)
+
+    def _self_check(self, text: Text) -> dict[Text, Floats]:
+        """Settles how the model is run, unless that is known. Returns the scores that it took."""
+        network, length = self.network, max(len(joined(text)), _SHORT_TEXT)
+        key, known = network.key if network else None, {}
+        checked_length, self.way = self.source.checked.get(key, (0, self.way))
+        if length <= _RECHECK_RATIO * checked_length:
+            return {}
+        long, short = _probes(text)
+        if network and self.way.on_device and not network.device_agrees(short):
+            self.way = self.way._replace(on_device=False)
+        if network and self.source.pipeline:
+            known[text] = self._scores([text])
+            if not self._follows_pipeline(text, known[text]):
+                return self._self_check(text)
+        known |= {probe: self._scores([probe]) for probe in (long, short) if probe not in known}
+        expected = np.concatenate([known[long], known[short]])
+        if network:
+            self.way = network.fastest_way(self.way, long, short, expected)
+        else:
+            run = partial(self._call, [long, short])
+            if not selfcheck.fastest([2], run, partial(run, 1), expected):
+                self.way = self.way._replace(batching="alone")
+        self.source.checked[key] = length, self.way
+        return known
+
+    def _follows_pipeline(self, text: Text, scores: Floats) -> bool:
+        """If its model alone does not give the pipeline's answer, the pipeline itself is run."""
+        assert self.network
+        source, function = self.source, pipelines.AllClasses(self.source.pipeline)
+        try:
+            (answer,) = function([text])
+        except Exception:
+            if self.network.tokens.is_cut(
+                text
+            ):  # It may not truncate, where unlid says that it did.
+                return True
+            answer = []
+        if found := pipelines.matching(source, scores, answer):
+            self.source = found
+            return True
+        if hasattr(self, "head"):
+            raise InputError(
+                "The pipeline reads this text otherwise than its model does, as it does with "
+                "`max_length`. Give it as a function: lambda texts: pipeline(texts, top_k=None)."
+            )
+        self.source, self.network = Source(function, source.name), None
+        return False
 
     def _scores(self, texts: list[Text], low_precision: bool = False) -> Floats:
         if self.network:
-            with wrap_errors(
-                "The model failed on the text", "Check that the tokenizer is its own."
-            ):
-                return self.network.scores(texts, low_precision)
+            return self.network.scores(texts, self._way(low_precision))
+        return self._call(texts, 1 if self.way.batching == "alone" else _FUNCTION_BATCH)
+
+    def _way(self, low_precision: bool) -> Way:
+        return self.way._replace(low_precision=low_precision)
+
+    def _call(self, texts: list[Text], batch_size: int) -> Floats:
         model = self.source.model
         given = "strings" if isinstance(texts[0], str) else "pairs of strings"
         fix = "A model of text must take such a list, in which a string may be empty."
-        starts = range(0, len(texts), _FUNCTION_BATCH)
-        batches = [texts[start : start + _FUNCTION_BATCH] for start in starts]
+
+        def call(batch: list[Text]) -> Floats:
+            return self._function_scores(model(batch), len(batch))
+
         with wrap_errors(f"The model failed on a list of {given}", fix), ExitStack() as modes:
             modes.enter_context(plain_torch(no_grad=True))
             if is_torch(model, "Module"):
                 modes.enter_context(registry.lock_of(model))
                 modes.enter_context(evaluating(model))
-            return np.concatenate([to_array(find_scores(model(b), len(b))) for b in batches])
+            return np.concatenate(selfcheck.in_parts(call, texts, batch_size))
+
+
+def _probes(text: Text) -> tuple[Text, Text]:
+    """The text, lengthened if it is too short to show an effect of padding; and its first part."""
+    parts = [text] if isinstance(text, str) else [*text]
+    if len(joined(text)) < len(_FILLER) // 2:
+        parts[-1] += _FILLER
+    starts = [part[: 1 + 2 * len(part) // 5] for part in parts]
+    return from_sides(parts), from_sides([start.rpartition(" ")[0] or start for start in starts])

@@ -2,7 +2,7 @@
 
 import threading
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from torch import Tensor
 
 from unlid.errors import InputError
 from unlid.files.texts import Span, Text, sides
+from unlid.models.text.way import Batching
 
 _BATCH_TOKENS = 2048
 _NO_LIMIT = 8192  # For a model that states none: attention's cost grows with the square.
@@ -25,10 +26,8 @@ class Tokens:
     def __init__(self, tokenizer: Any, module: Any) -> None:
         self.tokenizer = tokenizer
         self.has_offsets = bool(getattr(tokenizer, "is_fast", False))
-        self._pads = tokenizer.pad_token_id is not None and (
-            getattr(module.config, "pad_token_id", None) is not None
-        )
-        positions = getattr(module.config, "max_position_embeddings", 0)
+        self.padding = tokenizer.pad_token_id, tokenizer.padding_side, *tokenizer.model_input_names
+        positions = getattr(module.config, "max_position_embeddings", 0) or 0
         embeddings = getattr(getattr(module, "base_model", None), "embeddings", None)
         padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
         if padding is not None:  # RoBERTa counts its positions from there.
@@ -42,26 +41,29 @@ class Tokens:
                 *map(list, lists), **{"truncation": True, "max_length": self.limit} | options
             )
 
-    def batches(self, texts: Sequence[Text]) -> Iterator[tuple[list[int], dict[str, Tensor]]]:
-        """Texts of like lengths together, with their places in `texts`."""
-        encoded = self.encode(texts, return_attention_mask=True)
-        lengths = [len(ids) for ids in encoded["input_ids"]]
-        groups: list[list[int]] = []
-        for row in sorted(range(len(texts)), key=lengths.__getitem__):
-            last = groups[-1] if groups and self._pads else []
-            fits = (len(last) + 1) * lengths[row] <= _BATCH_TOKENS
-            if last and fits and lengths[row] <= 1.3 * lengths[last[0]] + 6:
-                last.append(row)
-            else:
-                groups.append([row])
-        for rows in groups:
-            width = max(1, lengths[rows[-1]])  # An empty text may have no tokens at all.
-            yield rows, {key: self._padded(key, encoded[key], rows, width) for key in encoded}
+    def batch(self, texts: Sequence[Text]) -> dict[str, Tensor]:
+        return self.padded(self.encode(texts), range(len(texts)))
 
-    def _padded(self, key: str, lists: list[list[int]], rows: list[int], width: int) -> Tensor:
-        special = (self.tokenizer.pad_token_id, self.tokenizer.eos_token_id, 0)
-        fill = next(token for token in special if token is not None) if key == "input_ids" else 0
-        return torch.tensor([lists[row] + [fill] * (width - len(lists[row])) for row in rows])
+    def padded(self, encoded: Any, rows: Sequence[int]) -> dict[str, Tensor]:
+        """Those rows as the model's arguments, padded as the tokenizer does it."""
+        tokenizer, chosen = (
+            self.tokenizer,
+            {key: [encoded[key][row] for row in rows] for key in encoded},
+        )
+        lengths = {*map(len, chosen["input_ids"])}
+        if lengths == {0}:  # No model reads nothing, so an empty text becomes one special token.
+            special = tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.pad_token_id, 0
+            fills = {
+                "input_ids": next(token for token in special if token is not None),
+                "attention_mask": 1,
+            }
+            chosen = {key: [[fills.get(key, 0)]] * len(rows) for key in chosen}
+        elif len(lengths) > 1:
+            chosen = tokenizer.pad(chosen)
+        return {key: torch.tensor(values) for key, values in chosen.items()}
+
+    def is_cut(self, text: Text) -> bool:
+        return self._count(text) > self.limit
 
     def spans(self, text: Text) -> NDArray[np.int64]:
         """Tokens × 2 offsets into the joined text. A token that the tokenizer added is empty."""
@@ -73,7 +75,7 @@ class Tokens:
 
     def read(self, text: Text) -> list[Span]:
         """For each text of a pair, or the one text, the stretch that fits in the model."""
-        if self._count(text) <= self.limit:
+        if not self.is_cut(text):
             return sides(text)
         if self.has_offsets:
             spans = self.spans(text)
@@ -90,6 +92,20 @@ class Tokens:
     def _count(self, text: Text) -> int:
         whole = self.encode([text], truncation=False, max_length=None, verbose=False)
         return len(whole["input_ids"][0])
+
+
+def batches(lengths: Sequence[int], batching: Batching) -> list[list[int]]:
+    """The places of texts of like lengths, which may share a batch."""
+    groups: list[list[int]] = []
+    for row in sorted(range(len(lengths)), key=lengths.__getitem__):
+        last = groups[-1] if groups and batching != "alone" else []
+        shortest = lengths[last[0]] if last else 0
+        longest = 1.3 * shortest + 6 if batching == "padded" else shortest
+        if shortest and lengths[row] <= min(longest, _BATCH_TOKENS / (len(last) + 1)):
+            last.append(row)
+        else:
+            groups.append([row])
+    return groups
 
 
 def word_ids(tokens: NDArray[np.int64], words: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -1,0 +1,115 @@
+"""What a model returns is read rightly, or asked about."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import unlid
+from tests.planted_text import LABELS, assert_matches, keyword, sentiment
+from unlid.models.heads import Head
+from unlid.models.scores import find_scores
+
+TEXT = "The cast is superb and good, though the plot is slow."
+ROUNDINGS = {
+    "bfloat16": lambda p: torch.from_numpy(p).bfloat16().double().numpy(),
+    "float16": lambda p: p.astype(np.float16).astype(float),
+    "256ths": lambda p: np.minimum(np.rint(p * 256), 255) / 256,
+    "two decimals": lambda p: p.round(2),
+    "four decimals in float32": lambda p: p.round(4).astype(np.float32).astype(float),
+}
+
+
+def softmax(logits):
+    return torch.from_numpy(np.asarray(logits, float)).softmax(1).numpy()
+
+
+@pytest.mark.parametrize("name", ROUNDINGS)
+@given(st.integers(0, 10**6), st.sampled_from([2, 3, 10, 1000]))
+def test_a_rounded_softmax_is_a_softmax_and_keeps_its_figures(name, seed, classes):
+    rows = ROUNDINGS[name](softmax(np.random.default_rng(seed).normal(0, 4, (8, classes))))
+    head = Head.infer(rows[:1], lambda: rows[1:3], None, None)
+    assert (head.kind, head.outputs) == ("softmax", "probabilities")
+    np.testing.assert_allclose(
+        np.exp(head.log_probabilities(rows))[rows < 1], rows[rows < 1], 1e-4, 1e-30
+    )
+
+
+@pytest.mark.parametrize("rounded", [lambda p: p.round(2), np.rint])
+def test_a_rounded_zero_is_no_endless_influence(rounded):
+    result = unlid.explain(
+        text=TEXT,
+        model=lambda texts: rounded(
+            keyword(texts) ** 4 / (keyword(texts) ** 4).sum(1, keepdims=True)
+        ),
+        labels=LABELS,
+    )
+    assert result.features[0].name == "superb"
+    assert max(abs(feature.influence) for feature in result.features) < 14
+
+
+def many(texts):
+    return softmax([np.cos(np.arange(12) * (1 + len(text))) for text in texts])
+
+
+def top_five(texts):
+    found = many(texts)
+    return np.where(found >= np.sort(found)[:, -5:-4], found, 0)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (top_five, "only its top 5 of 12"),
+        (lambda texts: 100 * many(texts), "add up to 100"),
+        (lambda texts: np.rint(256 * many(texts)), "add up to 256"),
+        (lambda texts: (100 * np.log(many(texts)) / 4).astype(np.int8), "8-bit"),
+        (lambda texts: (many(texts), many(texts)[:, ::-1]), "2 different outputs"),
+        (lambda texts: {"age": many(texts), "sex": np.log(many(texts)) / 2}, "2 different outputs"),
+    ],
+)
+def test_scores_that_could_be_misread_are_asked_about(model, message):
+    with pytest.raises(unlid.InputError, match=message):
+        unlid.explain(text=TEXT, model=model)
+
+
+def test_outputs_that_say_the_same_or_are_named_need_no_question():
+    logits = torch.tensor([[1.0, -2, 3]])
+    for output in (
+        (logits, logits.softmax(1)),
+        (logits, logits.log_softmax(1)),
+        {"aux": -logits, "out": logits},
+    ):
+        assert torch.equal(find_scores(output, 1), logits)
+
+
+def ranked(texts, names=LABELS):
+    rows = [
+        sorted(zip(names, row, strict=True), key=lambda pair: -pair[1]) for row in sentiment(texts)
+    ]
+    return [[{"label": name, "score": score} for name, score in row] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("model", "labels"),
+    [
+        (ranked, None),
+        (ranked, LABELS),
+        (lambda texts: ranked(texts, ["LABEL_0", "LABEL_1"]), LABELS),
+        (lambda texts: [row[0] for row in ranked(texts)], LABELS),
+        (lambda texts: [{e["label"]: e["score"] for e in row} for row in ranked(texts)], None),
+    ],
+)
+def test_rows_of_labels_and_scores(model, labels):
+    result = unlid.explain(text=TEXT, model=model, labels=labels)
+    assert (result.target, result.features[0].name) == ("positive", "superb")
+    assert_matches(result, lambda text: sentiment([text])[0])
+
+
+@pytest.mark.parametrize(
+    ("model", "labels"), [(lambda texts: [row[:1] for row in ranked(texts)], None), (ranked, "a,b")]
+)
+def test_rows_that_leave_a_class_out(model, labels):
+    with pytest.raises(unlid.InputError, match="only its top classes"):
+        unlid.explain(text=TEXT, model=model, labels=labels)
