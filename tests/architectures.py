@@ -9,6 +9,7 @@ import sys
 import warnings
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import timm
@@ -73,7 +74,7 @@ SPECIAL_PICTURES = {
     "efficientnet": {"width_coefficient": 0.25, "depth_coefficient": 0.25, "hidden_dim": 320},
     "perceiver": {"d_latents": 32, "num_self_attends_per_block": 2, "d_model": 322},
 }
-MOST_WEIGHTS = 4e7
+MOST_WEIGHTS = 9e7
 
 
 def tokenizer(template="<s> $A </s>", pad_token="<pad>", **options):
@@ -105,11 +106,15 @@ def shrunk(config, sizes):
 def built(auto_class, family, sizes, **settings):
     default = transformers.AutoConfig.for_model(family)
     config = type(default)(**shrunk(default, sizes) | settings | {"num_labels": 3})
-    with torch.device("meta"):
-        count = sum(weight.numel() for weight in auto_class.from_config(config).parameters())
-    assert count < MOST_WEIGHTS, f"{count:,} weights"
+    return small(partial(auto_class.from_config, config, dtype=torch.float32)).eval()
+
+
+def small(create):
+    with suppress(NotImplementedError, RuntimeError), torch.device("meta"):  # Some read a value.
+        count = sum(weight.numel() for weight in create().parameters())
+        assert count < MOST_WEIGHTS, f"{count:,} weights"
     torch.manual_seed(0)
-    return auto_class.from_config(config, dtype=torch.float32).eval()
+    return create()
 
 
 @torch.no_grad()
@@ -169,8 +174,8 @@ def timm_model(name, side=64, **settings):
     overlay = {"input_size": (3, side, side)} if side else {}
     if side and timm.get_pretrained_cfg(name).fixed_input_size:
         settings["img_size"] = side
-    torch.manual_seed(0)
-    module = timm.create_model(name, num_classes=3, pretrained_cfg_overlay=overlay, **settings)
+    create = partial(timm.create_model, name, num_classes=3, pretrained_cfg_overlay=overlay)
+    module = small(partial(create, **settings))
     config = timm.data.resolve_model_data_config(module.eval())
     batch = _pictures(config["input_size"][1:])
     whole = timm.data.create_transform(**config)
@@ -250,7 +255,12 @@ def _builders(kind):
     else:
         for family in timm.list_modules():
             names = _smallest_first(timm.list_models(module=family))[:2]
-            yield family, [(timm_model, name, side) for name in names for side in (64, 128, None)]
+            builds = [partial(timm_model, depth=3), timm_model, partial(timm_model, depth=1)]
+            sides = 64, 128, None
+            yield (
+                family,
+                [(build, name, side) for name in names for side in sides for build in builds],
+            )
 
 
 def sweep(kind, only):

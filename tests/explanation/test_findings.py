@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import unlid
+from tests.planted import scene
 
 
 def counting(word, weight, bias=0.0):
@@ -37,3 +38,24 @@ def test_a_faulty_perturbation_is_named(fills):
     perturbation = SimpleNamespace(name="mine", fills=lambda words: fills)
     with pytest.raises(unlid.InputError, match=r"“mine”.*one string for each word"):
         finding("a good film", counting("good", 3, -1), perturbation=perturbation)
+
+
+def test_a_word_that_scores_only_alone_does_not_lead_a_study(tmp_path):
+    def model(texts):
+        odds = [
+            9 if text == "will" else 5 * ("good" in text or "fine" in text) - 1 for text in texts
+        ]
+        return np.c_[np.zeros(len(texts)), odds]
+
+    texts = [f"film {at} will be {'fine' if at % 3 else 'good'}" for at in range(12)]
+    assert "“will”" in finding(texts[0], model)
+    study = unlid.study(texts, model, labels=["neg", "pos"], folder=tmp_path)
+    assert "“pos” rests most on “fine”" in study.finding
+
+
+def test_the_papers_method_does_not_take_repeated_evidence_for_none():
+    def model(pictures):
+        return np.c_[np.zeros(len(pictures)), 5 + pictures.std((1, 2, 3))]
+
+    result = unlid.explain(scene(), model, method="paper", checks=False)
+    assert result.finding.endswith("no single region is needed: blurring one hardly lowers it.")

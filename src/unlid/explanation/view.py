@@ -77,9 +77,15 @@ class Narrator:
         self.result, self.features, self.words = result, features, words
         self.target = quoted(result.target)
         self.leading = leading(features)
+        # The paper's method shows no part alone, so it cannot see evidence that is repeated.
+        self._only_removes = len(features) > 1 and features[0].probability_alone is None
 
     def _reason(self) -> str:
         result, words = self.result, self.words
+        if not self.leading and self._only_removes:
+            return (
+                f", and no single {words.feature} is needed: {words.removing} one hardly lowers it."
+            )
         if not self.leading:
             return f", but no {words.feature} stands out as the reason."
         empty = result.checks.curves.insertion[0] if result.checks and not result.rival else 0
@@ -129,6 +135,11 @@ class Narrator:
             )
         elif result.rival and result.rival.probability > result.probability:
             sentences.append(f"No single {words.feature} accounts for the difference.")
+        if not self.leading and self._only_removes:
+            return [
+                *sentences,
+                "This method cannot rank evidence that is repeated. The default can.",
+            ]
         if not self.leading:
             return [*sentences, f"No {words.feature} is clear evidence for {self.target}."]
         top = self.features[self.leading[0]]

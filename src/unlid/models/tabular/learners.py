@@ -107,9 +107,7 @@ def _target_encoded(
 
     def means(at: int, rows: Integers, new: Feature) -> Floats:
         codes, names = features[at][rows].strata(0)
-        sums = np.array([np.bincount(codes, column, len(names)) for column in truths[rows].T]).T
-        shrunk = (sums + truths.mean(0)) / (np.bincount(codes, minlength=len(names))[:, None] + 1)
-        return np.asarray(shrunk[new.strata(0)[0]])
+        return _shrunk_means(codes, len(names), truths[rows], truths.mean(0))[new.strata(0)[0]]
 
     def as_features(columns: list[Floats]) -> list[Feature]:
         return [Feature("", column) for column in np.hstack(columns).T]
@@ -148,9 +146,13 @@ def lookup_predictions(feature: Feature, target: Target, known: Integers, new: I
         int(np.clip(len(known) // 30, 4, _LOOKUP_BANDS))
     )
     seen, truths = codes[: len(known)], target[known].matrix
-    sums = np.array([np.bincount(seen, column, len(names)) for column in truths.T]).T
-    means = (sums + truths.mean(0)) / (np.bincount(seen, minlength=len(names))[:, None] + 1)
-    return np.asarray(means[codes[len(known) :]])
+    return _shrunk_means(seen, len(names), truths, truths.mean(0))[codes[len(known) :]]
+
+
+def _shrunk_means(codes: Integers, count: int, truths: Floats, prior: Floats) -> Floats:
+    """Each category's mean, as if it had one more row that holds the prior."""
+    sums = np.array([np.bincount(codes, column, count) for column in truths.T]).T
+    return np.asarray((sums + prior) / (np.bincount(codes, minlength=count)[:, None] + 1))
 
 
 def _commonest(feature: Feature) -> Floats:

@@ -31,7 +31,7 @@ class Patterns:
     """Sums up occurrences by class, and collects the items that are cited as examples."""
 
     def __init__(self, table: StudyTable, occurrences: Occurrences) -> None:
-        self._ledger, self._occurrences = table, occurrences
+        self._table, self._occurrences = table, occurrences
         self._answers = table.answers[occurrences.item]
         self._sizes = np.bincount(table.answers)
         self._kinds = np.array(occurrences.kinds)
@@ -53,7 +53,7 @@ class Patterns:
         return tuple(found)
 
     def _class(self, index: int | None, illustrated: bool) -> ClassFindings:
-        table, occurrences = self._ledger, self._occurrences
+        table, occurrences = self._table, self._occurrences
         members: Flags = np.ones(len(table), bool) if index is None else table.answers == index
         size, labelled = int(members.sum()), members & table.is_labelled
         correct = proportion((labelled & ~table.is_wrong).sum(), labelled.sum())
@@ -77,7 +77,7 @@ class Patterns:
         return ClassFindings(name, size, correct, tuple(patterns))
 
     def _pattern(self, rows: Integers, size: int, gri: float, examples: int) -> Pattern:
-        occurrences, others = self._occurrences, len(self._ledger) - size
+        occurrences, others = self._occurrences, len(self._table) - size
         pattern, count = occurrences.pattern[rows[0]], len(rows)
         outside = self._counts[pattern] - count
         here, there = (
@@ -85,7 +85,7 @@ class Patterns:
         )
         _, low, high = here.over(there)[:, 0]
         precision = mean_of(occurrences.npirp[rows]).value
-        if len(self._ledger.labels) == 2:
+        if len(self._table.labels) == 2:
             precision = float(count / self._counts[pattern])
         is_text = occurrences.kinds[pattern] != "concept"
         # Spread over the stronger half, so that they are typical as well as clear.
@@ -98,13 +98,7 @@ class Patterns:
             int(occurrences.leads[rows].sum()),
             proportion(count, size),
             proportion(outside, others),
-            None
-            if not others
-            else True
-            if low > _SPECIFIC
-            else False
-            if high < _SPECIFIC
-            else None,
+            bool(low > _SPECIFIC) if others and (low > _SPECIFIC or high < _SPECIFIC) else None,
             mean_of(occurrences.influence[rows]),
             precision,
             float(occurrences.weight[rows].sum()) if is_text else None,
@@ -114,7 +108,7 @@ class Patterns:
 
     def faults(self) -> tuple[Fault, ...]:
         """Ranked by the mistakes beyond those that the model's overall error rate would give."""
-        table, occurrences = self._ledger, self._occurrences
+        table, occurrences = self._table, self._occurrences
         rows = np.flatnonzero(occurrences.leads & table.is_labelled[occurrences.item])
         answers = self._answers[rows] * (not self._is_thin)
         groups = np.unique(

@@ -3,32 +3,39 @@
 from collections import Counter
 
 import numpy as np
+from scipy.special import logit
 
+from unlid.explanation.core.checks import NOTICEABLE
 from unlid.explanation.study.findings.table import Occurrences, StudyTable
 
-_COLUMNS = ["word", "influence", "npirp", "strongest_words", "strongest_phrases", "strongest_npir"]
+_COLUMNS = ["word", "strongest_words", "strongest_phrases", "strongest_npir"]
+_LEAST_SHARE = 0.25  # Of the largest effect in the text. Less lets in words that only score alone.
 
 
 def find_terms(table: StudyTable) -> Occurrences:
     """A term's weight is the deciding words' nPIR each time that it is one, which sums to GAI."""
     table.feature_names = table.columns["word"].combine_chunks().flatten()
+    before = table.probability[table.group_ids]
+    odds = logit(np.clip([before, before / table.flat("ir")], 1e-300, 1 - 1e-15))
+    figures = np.c_[odds[0] - odds[1], table.flat("influence"), table.flat("npirp")]
     known: dict[tuple[str, str], int] = {}
     pieces, item = [], 0
     for batch in table.columns.select(_COLUMNS).to_batches(4096):
         rows = []
-        for words, influence, npirp, own, phrases, npir in zip(
-            *batch.to_pydict().values(), strict=True
-        ):
+        for words, own, phrases, npir in zip(*batch.to_pydict().values(), strict=True):
+            listed = figures[table.starts[item] : table.starts[item + 1]].tolist()
             # Of a word that is listed twice, the first and stronger is kept.
-            figures = dict([*zip(words, zip(influence, npirp, strict=True), strict=True)][::-1])
-            for kind, terms in (("word", own), ("phrase", phrases)):
+            by_word = dict([*zip(words, listed, strict=True)][::-1])
+            least = max(NOTICEABLE, _LEAST_SHARE * max(effect for effect, *_ in listed))
+            in_context = [word for word in own if word not in by_word or by_word[word][0] >= least]
+            for kind, terms in (("word", in_context), ("phrase", phrases)):
                 for term, times in Counter(terms).items():
                     pattern = known.setdefault((term, kind), len(known))
-                    rows.append((pattern, item, *figures.get(term, (np.nan,) * 2), npir * times))
+                    rows.append((pattern, item, *by_word.get(term, [np.nan] * 3)[1:], npir * times))
             item += 1
-        pieces.append(np.array(rows))
+        pieces.append(np.reshape(rows, (-1, 5)))
     pattern, items, influence, npirp, weight = np.concatenate(pieces).T
-    names, kinds = map(list, zip(*known, strict=True))
+    names, kinds = [term for term, _ in known], [kind for _, kind in known]
     leads = np.ones(len(weight), dtype=bool)
     return Occurrences(
         names, kinds, pattern.astype(int), items.astype(int), influence, npirp, weight, leads
