@@ -19,6 +19,7 @@ from unlid.explanation.study.job import Worker
 
 _CORES = 4  # For each worker, unless their number is given.
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_BACKEND_LOG_LEVEL": "fatal"}
+_NO_PROGRESS: dict[str, Any] = {"enable_progress_bars": False, "print_on_execution_start": False}
 _LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # Despite its name, on every system.
 
 
@@ -27,13 +28,15 @@ def on_ray(
 ) -> Generator[Explained]:
     """Ray starts a lost worker again, and gives it the batches that it had."""
     progress.step("Starting the workers")
-    with connected(address) as ray:
+    with (
+        connected(address) as ray,
+        # Not the data set's own copy: older versions of Ray ask the process's settings.
+        patch.multiple(ray.data.DataContext.get_current(), **_NO_PROGRESS),
+    ):
         count, resources = _plan(ray.nodes(), workers, str(worker.job.task.options.device) != "cpu")
         # A block is the unit of work and of retries, so each holds one batch.
         # Ray's store takes them one at a time, and spills to disk what does not fit.
         blocks = ray.data.from_arrow_refs([ray.put(_block(batch)) for batch in batches])
-        # The data set's own copy of the settings, which leaves the caller's as they are.
-        blocks.context.enable_progress_bars = blocks.context.print_on_execution_start = False
         results = blocks.map_batches(
             _Actor,
             fn_constructor_args=(worker, max(1, int(resources["num_cpus"]))),
