@@ -1,3 +1,4 @@
+import os
 from importlib.resources import files
 from pathlib import Path
 
@@ -9,6 +10,10 @@ from tests.planted import OPTIONS, PatchWatcher, scene
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+
+# Numba's cache has no lock: two workers that compile one kernel at once could mix up its index.
+if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+    os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache/numba" / worker)
 
 
 @pytest.fixture(scope="session")

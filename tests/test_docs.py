@@ -4,6 +4,7 @@ import re
 import runpy
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ import unlid
 from tests.planted_study import reviews
 from tests.tables import loans
 from unlid.cli import main
+from unlid.explanation.image.explain import ImageExplainer
 from unlid.language.vectors.inspection.weat import built_in
 
 ROOT = Path(__file__).parents[1]
@@ -113,6 +115,20 @@ def examples(page):
     ]
 
 
+@pytest.fixture
+def cheap_pictures(monkeypatch):
+    """Fewer passes, and fewer pixels for what other tests run at full size."""
+    start = ImageExplainer.__init__
+
+    def cheaply(self, task, *arguments, **settings):
+        is_covered = task.model is None or settings.get("method") == "paper"
+        options = replace(task.options, size=96) if is_covered else task.options
+        start(self, replace(task, effort="quick", options=options), *arguments, **settings)
+
+    monkeypatch.setattr(ImageExplainer, "__init__", cheaply)
+
+
+@pytest.mark.usefixtures("cheap_pictures")
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "work", symlinks=True))
@@ -126,6 +142,9 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch):
                 main(words)
             elif words[0].startswith("examples/"):
                 runpy.run_path(words[0], run_name="__main__")
+                for folder in Path().glob("parts/*"):  # A few of the photos that it drew will do.
+                    for photo in sorted(folder.iterdir())[3:]:
+                        photo.unlink()
             else:  # Setting up, and the benchmarks.
                 assert program in ("make", "pip", "python", "env", ".venv/bin/pip")
 

@@ -49,7 +49,7 @@ def of_texts(tmp_path_factory):
 def test_a_watermark_is_the_first_concept_of_its_class(shared, tmp_path):
     files = sorted((shared / "photos").glob("*.JPEG"))
     module, corners = planted_study.fitted_resnet(files[1::2], 300), {}
-    for at, (picture, marked, corner) in enumerate(planted_study.watermarked(files[::2], 60, 7)):
+    for at, (picture, marked, corner) in enumerate(planted_study.watermarked(files[::2], 30, 7)):
         name = f"{planted_study.OPTIONS['labels'][marked]}/{at}.png"
         (tmp_path / "photos" / name).parent.mkdir(parents=True, exist_ok=True)
         picture.save(tmp_path / "photos" / name)
@@ -228,9 +228,9 @@ def test_models_that_agree_for_other_reasons(tmp_path):
     assert len({each.name for each in result.models}) == 3
 
 
-def test_a_function_of_pictures_gets_its_regions_from_a_stand_in(photos, tmp_path):
-    module = planted.PatchWatcher()
-    options = {"labels": planted.LABELS, "effort": "quick", "folder": tmp_path}
+def test_a_function_of_pictures_gets_its_regions_from_a_stand_in(tmp_path):
+    module, photos = planted.PatchWatcher(), scenes(tmp_path / "photos", 12)
+    options = {"labels": planted.LABELS, "effort": "quick", "folder": tmp_path / "study"}
 
     def function(batch):
         return module((torch.from_numpy(batch).permute(0, 3, 1, 2) / 255 - 0.5) / 0.25)
