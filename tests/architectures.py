@@ -124,7 +124,7 @@ def enliven(module, run):
     for weight in module.parameters():
         if weight.squeeze().ndim <= 1 and weight.abs().max() < 0.01:
             weight.normal_(0, 0.1)
-        elif weight.ndim > 1 and weight.std() < 0.5 * weight[0].numel() ** -0.5:
+        elif weight.squeeze().ndim > 1 and weight.std() < 0.5 * weight[0].numel() ** -0.5:
             weight.normal_(0, 0.7 * weight[0].numel() ** -0.5)
     norms = [part for part in module.modules() if isinstance(part, nn.modules.batchnorm._BatchNorm)]
     for norm in norms:
@@ -256,7 +256,7 @@ def _builders(kind):
         for family in timm.list_modules():
             names = _smallest_first(timm.list_models(module=family))[:2]
             builds = [partial(timm_model, depth=3), timm_model, partial(timm_model, depth=1)]
-            sides = 64, 128, None
+            sides = 64, 84, 128, None
             yield (
                 family,
                 [(build, name, side) for name in names for side in sides for build in builds],

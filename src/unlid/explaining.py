@@ -271,11 +271,12 @@ class Explainer:
         from unlid.language.serving import as_classifier, as_replacer
         from unlid.models.text.next_word import NextWordModel
 
-        device, swap = self._task.options.device, self._options["swap"]
-        model = as_classifier(self._task.model, device)
+        model, options, swap = self._task.model, self._task.options, self._options["swap"]
+        if not options.checkpoint:  # With one, a language model is the base of a classifier.
+            model = as_classifier(model, options.device, options.tokenizer)
         if isinstance(model, NextWordModel) and self._given("pair"):
             raise InputError("A language model goes on from one text. Leave `pair` out.")
-        replacer = as_replacer(self._options["replacer"], device)
+        replacer = as_replacer(self._options["replacer"], options.device)
         explainer = TextExplainer(
             replace(self._task, model=model),
             topics(swap) if swap else None,

@@ -34,7 +34,7 @@ def load_adapted(adapter: Place, task: pretrained.Task, base: Place | None = Non
     config = pretrained.transformer_config(base.folder, base.name, task)
     adapter.fetch(())
     base.fetch(beside)
-    with pretrained.loading_weights(adapter.folder, adapter.name), ignoring_warnings():
+    with pretrained.loading_weights(adapter.name), ignoring_warnings():
         settings = peft.PeftConfig.from_pretrained(str(adapter.folder))
         if getattr(settings, "megatron_config", None) or settings.peft_type == "XLORA":
             raise InputError(f"{adapter.name} names other code or files to load. Pass the module.")

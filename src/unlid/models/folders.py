@@ -20,7 +20,7 @@ def load_folder(place: Place, task: pretrained.Task, checkpoint: Checkpoint | No
         return load_adapted(Place(checkpoint.path, checkpoint.name), task, place).eval()
     pretrained.read_config(folder, name, None if checkpoint else task)
     place.fetch(pretrained.files_beside(task), weights=not checkpoint)
-    with pretrained.loading_weights(folder, name):
+    with pretrained.loading_weights(name):
         if checkpoint:
             config = pretrained.transformer_config(folder, name, task)
             return pretrained.restore_transformer(config, name, task, checkpoint).eval()

@@ -97,7 +97,7 @@ def files_beside(task: Task) -> tuple[str, ...]:
 
 
 @contextmanager
-def loading_weights(folder: Path, name: str) -> Iterator[None]:
+def loading_weights(name: str) -> Iterator[None]:
     with wrap_errors(f"Cannot load {name}", "Check that its files are whole."), keeping_seed():
         yield
 

@@ -37,7 +37,7 @@ def from_place(place: Place, checkpoint: Checkpoint | None = None) -> Source:
     if timm_config(place):
         config = pretrained.read_config(place.folder, place.name, _TASK)
         place.fetch(())
-        with pretrained.loading_weights(place.folder, place.name):
+        with pretrained.loading_weights(place.name):
             module = build_timm(config, read_folder(place.folder, place.name))
     else:
         module = load_folder(place, _TASK, checkpoint)

@@ -63,6 +63,7 @@ def from_onnx(path: Path, device: torch.device | None) -> Source:
         else None,
         labels=configured_labels(config),
         head="multi-label" if config.get("problem_type") == "multi_label_classification" else None,
+        is_regressor=config.get("problem_type") == "regression",
         size=(height, width) if height and width else None,
         device="cuda" if _CUDA in session.get_providers() else "cpu",
         grey=channels == 1,

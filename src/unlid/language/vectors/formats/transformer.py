@@ -14,9 +14,9 @@ def read_embeddings(name: str) -> Vectors:
     import transformers
 
     folder, shown, _ = model_folder(name, None)
-    with pretrained.loading_weights(folder, shown), pretrained.quiet_transformers():
+    with pretrained.loading_weights(shown), pretrained.quiet_transformers():
         module = transformers.AutoModel.from_pretrained(
-            folder, use_safetensors=True, trust_remote_code=False
+            folder, weights_only=True, trust_remote_code=False
         )
     tokenizer = load_tokenizer(str(folder), shown)
     words = token_names(raw_tokens(tokenizer), token_texts(tokenizer), "##")
