@@ -3,6 +3,8 @@ BIN := .venv/bin
 LOWEST ?= .venv/lowest
 # Two workers with a thread each are quicker than one with two. An idle one takes the other's tests.
 PARALLEL := --numprocesses 2 --dist worksteal
+# Without cached bytecode, each process that a test starts would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-lowest lint
 
