@@ -111,7 +111,6 @@ def test_two_ray_workers_give_the_same_study_though_one_is_lost(place):
     run = command("--ray", "local", "--workers", "2", HOME=str(place))
     assert run.returncode == 0, run.stderr
     assert not (place / "fuse").exists()
-    assert b"MapBatches" not in run.stdout + run.stderr  # As in Ray's own progress bars.
     assert (
         len(list(place.glob("*.pid"))) >= 4
     )  # This process, the command, and two or three workers.
@@ -138,6 +137,7 @@ with connected("local") as ray:
         [sys.executable, "-c", code, *joined], capture_output=True, env=environment, timeout=240
     )
     assert run.returncode == 0, run.stderr
+    assert b"MapBatches" not in run.stdout + run.stderr  # As in Ray's own progress bars.
     unlid.study("reviews.csv", "mood.py:load", folder="here")
     assert_same("reviews.study", "here")
 
