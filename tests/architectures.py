@@ -72,7 +72,12 @@ SPECIAL = {  # What the table of sizes cannot know.
 }
 SPECIAL_PICTURES = {
     "efficientnet": {"width_coefficient": 0.25, "depth_coefficient": 0.25, "hidden_dim": 320},
-    "perceiver": {"d_latents": 32, "num_self_attends_per_block": 2, "d_model": 322},
+    "perceiver": {
+        "d_latents": 32,
+        "num_self_attends_per_block": 2,
+        "num_cross_attention_heads": 1,
+        "d_model": 322,
+    },
 }
 MOST_WEIGHTS = 9e7
 
@@ -165,8 +170,10 @@ def check_text(module, tokens):
 
 
 def _pictures(side):
-    small = torch.randn(6, 3, 6, 6, generator=torch.Generator().manual_seed(0)) / 2
-    return nn.functional.interpolate(small, side, mode="bicubic")
+    """Of every scale of detail. Norms calibrated on fewer kinds amplify rounding on the others."""
+    generator = torch.Generator().manual_seed(0)
+    coarse = [torch.randn(2, 3, cells, cells, generator=generator) for cells in (1, 6, 16, 48)]
+    return torch.cat([nn.functional.interpolate(part, side, mode="bicubic") for part in coarse])
 
 
 def timm_model(name, side=64, **settings):
@@ -256,6 +263,7 @@ def _builders(kind):
         for family in timm.list_modules():
             names = _smallest_first(timm.list_models(module=family))[:2]
             builds = [partial(timm_model, depth=3), timm_model, partial(timm_model, depth=1)]
+            builds += [partial(timm_model, mlp_ratio=0.05)]  # VGG
             sides = 64, 84, 128, None
             yield (
                 family,

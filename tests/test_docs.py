@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import torchvision
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -37,6 +38,9 @@ def files(tmp_path_factory, photo):
     for at, name in enumerate(["espresso/a.jpg", "cup/b.jpg"]):
         (folder / "photos" / name).parent.mkdir(parents=True)
         Image.open(photo).rotate(20 * at).save(folder / "photos" / name)
+    for name in ("a.jpg", "b.jpg"):
+        Image.open(photo).resize((90, 60)).save(folder / name)
+    torch.save(torchvision.models.resnet18(num_classes=2).state_dict(), folder / "last.ckpt")
     (folder / "review.txt").write_text("The parcel came late. Nobody answered.")
     reviews(8).assign(review=lambda rows: rows.review.str[:30], label=[0, 1] * 4).to_csv(
         folder / "reviews.csv", index=False

@@ -17,7 +17,7 @@ T = TypeVar("T")
 _TOLERANCE = 4e-4
 _ROUNDING = 1e-4  # As a share of the largest logit. Tiny logits may not hide in the tolerance.
 _LOW_PRECISION_TOLERANCE = 0.1  # How far a 16-bit copy's scores stray, as a share of the largest.
-_REPEATS = 6  # Of two inputs. A model that tosses one coin for each passes once in 16,000 times.
+_REPEATS = 10  # A model that tosses a coin for each input passes once in 2,000 times, at most.
 
 
 def agree(own: Floats, expected: Floats) -> bool:

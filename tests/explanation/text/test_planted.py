@@ -109,7 +109,7 @@ def test_the_passes_are_counted_and_stay_within_the_effort(effort, features, len
 
     result = explain(" ".join(words), counted, effort=effort, features=features)
     counted = result.passes + result.checks.passes
-    assert counted < len(seen) <= counted + 4  # The self-check runs two texts twice.
+    assert counted < len(seen) <= counted + 3  # For the self-check.
     assert len(seen) - len(set(seen)) <= 3
     assert result.passes <= PASSES[effort]
 

@@ -45,14 +45,15 @@ class FairnessPenalty(nn.Module):
         ):
             raise InputError("Give one logit, one group and one outcome for each row.")
         soft = (self.sharpness * logits.flatten()).sigmoid()
-        groups = groups.flatten().to(soft.device)
+        # Codes and flags go to the device, since MPS has no float64.
+        groups = groups.flatten().unique(return_inverse=True)[1].to(soft.device)
         total = 0 * soft.sum()
         for outcome in STRATA[self.criterion]:
             counted = torch.ones_like(groups, dtype=torch.bool)
             if outcome is not None:
                 if outcomes is None:
                     raise InputError(f"{self.criterion} needs the outcomes.")
-                counted = outcomes.flatten().to(soft.device) == outcome
+                counted = (outcomes.flatten() == outcome).to(soft.device)
             _, places, sizes = groups[counted].unique(return_inverse=True, return_counts=True)
             if len(sizes) > 1:
                 rates = soft.new_zeros(len(sizes)).index_add(0, places, soft[counted]) / sizes

@@ -53,9 +53,9 @@ class TextRunner(Classifier):
             )
 
     def predict(self, text: Text) -> TextPrediction:
-        known = self._self_check(text)
+        own = self._self_check(text)
         empty = "" if isinstance(text, str) else ("", "")
-        scores = {text: known[text] if text in known else self._scores([text])}
+        scores = {text: self._scores([text]) if own is None else own}
         self._read(scores[text], lambda: scores.setdefault(empty, self._scores([empty])))
         passes, agrees = len(scores), False
         if self.network and self.network.quick_dtype and self.way.low_precision:
@@ -95,30 +95,39 @@ class TextRunner(Classifier):
         """The precision and the device of the search. Those of a function are not known."""
         return self.network.placement(self._way(low_precision)) if self.network else (None, None)
 
-    def _self_check(self, text: Text) -> dict[Text, Floats]:
-        """Settles how the model is run, unless that is known. Returns the scores that it took."""
+    def _self_check(self, text: Text) -> Floats | None:
+        """Settles how the model is run, unless that is known. Returns the text's scores, if run."""
         network, length = self.network, max(len(joined(text)), _SHORT_TEXT)
-        key, known = network.key if network else None, {}
+        key = network.key if network else None
         checked_length, self.way = self.source.checked.get(key, (0, self.way))
         if length <= _RECHECK_RATIO * checked_length:
-            return {}
-        long, short = _probes(text)
-        if network and self.way.on_device and not network.device_agrees(short):
+            return None
+        if network and self.way.on_device and not network.device_agrees(_start(text)):
             self.way = self.way._replace(on_device=False)
-        if network and self.source.pipeline:
-            known[text] = self._scores([text])
-            if not self._follows_pipeline(text, known[text]):
-                return self._self_check(text)
-        known |= {probe: self._scores([probe]) for probe in (long, short) if probe not in known}
-        expected = np.concatenate([known[long], known[short]])
-        if network:
-            self.way = network.fastest_way(self.way, long, short, expected)
-        else:
-            run = partial(self._call, [long, short])
-            if not selfcheck.fastest([2], run, partial(run, 1), expected):
-                self.way = self.way._replace(batching="alone")
+        scores = self._scores([text])
+        if self.source.pipeline and not self._follows_pipeline(text, scores):
+            return self._self_check(text)
+        self.way = self._network_way(text, scores) if network else self._function_way(text, scores)
         self.source.checked[key] = length, self.way
-        return known
+        return scores
+
+    def _network_way(self, text: Text, scores: Floats) -> Way:
+        assert self.network
+        long = text if len(joined(text)) >= len(_FILLER) // 2 else _lengthened(text, 1)
+        alone = [scores if long is text else self._scores([long]), self._scores([_start(long)])]
+        return self.network.fastest_way(self.way, long, _start(long), np.concatenate(alone))
+
+    def _function_way(self, text: Text, scores: Floats) -> Way:
+        """One text is run again behind a longer, unlike one. Each pass may be paid for."""
+        length = len(joined(text))
+        if length <= _SHORT_TEXT and not selfcheck.is_saturated(scores):
+            batch = [_lengthened(_start(text), 1 + length // len(_FILLER)), text]
+        else:
+            batch, scores = [text, _start(text)], self._scores([_start(text)])
+        size = selfcheck.fastest(
+            [2], lambda size: self._call(batch, size)[1:], partial(self._call, batch[1:], 1), scores
+        )
+        return self.way if size else self.way._replace(batching="alone")
 
     def _follows_pipeline(self, text: Text, scores: Floats) -> bool:
         """If its model alone does not give the pipeline's answer, the pipeline itself is run."""
@@ -167,10 +176,13 @@ class TextRunner(Classifier):
             return np.concatenate(selfcheck.in_parts(call, texts, batch_size))
 
 
-def _probes(text: Text) -> tuple[Text, Text]:
-    """The text, lengthened if it is too short to show an effect of padding; and its first part."""
-    parts = [text] if isinstance(text, str) else [*text]
-    if len(joined(text)) < len(_FILLER) // 2:
-        parts[-1] += _FILLER
-    starts = [part[: 1 + 2 * len(part) // 5] for part in parts]
-    return from_sides(parts), from_sides([start.rpartition(" ")[0] or start for start in starts])
+def _start(text: Text) -> Text:
+    """About the first two fifths, of each text of a pair."""
+    starts = [
+        part[: 1 + 2 * len(part) // 5] for part in ([text] if isinstance(text, str) else text)
+    ]
+    return from_sides([start.rpartition(" ")[0] or start for start in starts])
+
+
+def _lengthened(text: Text, times: int) -> Text:
+    return text + _FILLER * times if isinstance(text, str) else (text[0], text[1] + _FILLER * times)
