@@ -58,15 +58,12 @@ class TextNetwork(Network):
 
     def fastest_way(self, way: Way, long: Text, short: Text, expected: Floats) -> Way:
         """No faster than `way`. The `expected` scores are those of the two texts alone."""
-        quick, module = (
-            way._replace(low_precision=True),
-            self._module(way._replace(low_precision=False)),
-        )
         if self.quick_dtype and way.low_precision:
-            found = first_agreeing(
-                [quick], partial(self.scores, [short]), expected[1:], agree_roughly
+            quick = first_agreeing(
+                [way], partial(self.scores, [short]), expected[1:], agree_roughly
             )
-            way = way._replace(low_precision=bool(found))
+            way = way._replace(low_precision=bool(quick))
+        module = self._module(way._replace(low_precision=False))
 
         def run(batching: Batching) -> Floats:
             if batching == "padded":
