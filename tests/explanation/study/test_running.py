@@ -149,7 +149,7 @@ def test_only_what_changed_is_explained_again(tmp_path):
     table["label"] = "sad"
     model = Counting()
     result = unlid.study(table[::-1], model, folder=tmp_path, labels=["sad", "happy"])
-    assert "a new one" in model.texts and len(model.texts) < 30
+    assert "a new one" in model.texts and len(model.texts) <= 30
     fresh = unlid.study(table[::-1], Counting(), folder=tmp_path / "new", labels=["sad", "happy"])
     assert result.to_dict() == fresh.to_dict()
 

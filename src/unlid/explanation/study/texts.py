@@ -30,7 +30,7 @@ class TextBatches(BatchExplainer):
     def __init__(self, task: ExplainTask, topics: Sequence[Topic]) -> None:
         self._explainer = TextExplainer(task, topics)
         self.runner = runner = self._explainer.runner
-        runner.predict("A text.")
+        runner.settle_head()
 
     def predict(self, item: Item) -> Floats:
         return np.asarray(self._explainer.runner.outputs([item.content])[0])

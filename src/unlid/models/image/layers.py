@@ -16,7 +16,7 @@ Grid = tuple[int, int]
 Layout = Literal["channels first", "channels last", "tokens", "tokens first"]
 
 _MOST_PREFIX_TOKENS = 9  # ViT has 1, DeiT 2, DINOv2 with registers 5.
-_SKETCHED_CHANNELS = 4  # Enough to show where a map changes, at little cost beside the pass.
+_SKETCH_SIZE = 16_000  # Values. Fewer may all be dead units; more cost time and memory.
 _PATCH_SIZES = (4, 7, 8, 14, 16, 32)
 _POINTWISE = ("norm", "relu", "gelu", "silu", "swish", "elu", "mish", "sigmoid", "tanh")
 
@@ -96,7 +96,7 @@ def sketching(model: nn.Module) -> Iterator[Sketches]:
 
     def see(name: str, call: int, output: Tensor) -> None:
         def thinned(axis: int) -> Tensor:
-            step = max(1, output.shape[axis] // _SKETCHED_CHANNELS)
+            step = max(1, min(output.shape[axis] // 4, output.numel() // _SKETCH_SIZE))
             return output[(*[slice(None)] * axis, slice(None, None, step))].clone()
 
         if output.ndim in (3, 4):
@@ -116,7 +116,7 @@ class LayerIndex:
     """Every layer of a model that gives a map, in the order in which they finish."""
 
     def __init__(self, model: nn.Module, size: Grid, sample: Sketches, probe: Sketches) -> None:
-        """The sketches are of a picture of that size, and of its first probe."""
+        """The sketches are of the first two probes of that size."""
         modules = dict(model.named_modules())
         convolved = [
             (shape[-2], shape[-1])
@@ -125,14 +125,15 @@ class LayerIndex:
         ]
         grids = _possible_grids(convolved, size)
         self.layers: list[Layer] = []
+        is_aligned = True  # A layer that cannot show it is like the last one that did.
         for (name, call), sketch in sample.items():
             if reading := _read_shape(sketch.shape, grids):
                 layer = Layer(name, call, _kind(modules[name]), *reading)
-                other = probe.get((name, call), sketch)
-                if other.shape != sketch.shape or lines_up(
-                    sketch.as_map(layer), other.as_map(layer)
-                ):
-                    self.layers.append(layer)
+                other = probe.get((name, call))
+                if other and other.shape == sketch.shape:
+                    shown = lines_up(sketch.as_map(layer), other.as_map(layer))
+                    is_aligned = is_aligned if shown is None else shown
+                self.layers += [layer] * is_aligned
 
     def stages(self, count: int) -> list[Layer]:
         """The outputs at the last `count` resolutions, or for a ViT evenly spaced blocks."""

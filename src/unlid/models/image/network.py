@@ -138,16 +138,15 @@ class ImageNetwork(Network):
 
     def _shape(self, batch: Tensor) -> _Shape:
         def inspect() -> _Shape:
-            sample, sketches = batch[:1].clone(), list[Sketches]()
+            sketches: list[Sketches] = []
 
             def run(inputs: Tensor) -> Floats:
                 with ExitStack() as hooks:
-                    if len(sketches) < 2:  # Of the sample and the first probe.
+                    if len(sketches) < 2:
                         sketches.append(hooks.enter_context(sketching(self.original)))
                     return to_array(self._run(self.original, inputs))
 
-            run(sample)
-            probes, scores = reference(sample, run)
+            probes, scores = reference(batch[:1], run)
             size = batch.shape[2], batch.shape[3]
             return _Shape(LayerIndex(self.original, size, *sketches), probes, scores)
 

@@ -11,10 +11,13 @@ from unlid.models.selfcheck import is_saturated
 
 _BLOCKS = 12  # Along each side of the pattern.
 _FADING = 0.6
+_UNCHANGED = 1e-3  # Of the largest change.
+_LOCAL = 0.3  # Of a map. A change that is wider than this does not show where it came from.
+_NEAR = 0.8  # Of the change, in the four ninths around the pattern. Scattered, it would be 0.44.
 
 
 def probes(sample: Tensor) -> Iterator[Tensor]:
-    """The sample with a pattern in its top right ninth; the sample faded; the pattern; nothing.
+    """The sample faded; that with a pattern in its top right ninth; the pattern; nothing.
 
     The first two differ in range, which matters to a model that is quantised batch by batch.
     """
@@ -23,10 +26,10 @@ def probes(sample: Tensor) -> Iterator[Tensor]:
     draws = np.random.default_rng(0).integers(4, size=(sample.shape[1], _BLOCKS, _BLOCKS))
     rows, columns = (np.arange(side) * _BLOCKS // side for side in (height, width))
     pattern = palette[torch.from_numpy(draws[:, rows][:, :, columns])][None]
-    corner, marked = np.s_[..., : -(-height // 3), 2 * width // 3 :], sample.clone()
-    marked[corner] = pattern[corner]
     faded = sample.float().lerp(sample.float().mean(), _FADING).to(sample.dtype)
-    yield from (marked, faded, pattern, torch.zeros_like(sample))
+    corner, marked = np.s_[..., : -(-height // 3), 2 * width // 3 :], faded.clone()
+    marked[corner] = pattern[corner]
+    yield from (faded, marked, pattern, torch.zeros_like(sample))
 
 
 def reference(sample: Tensor, run: Callable[[Tensor], Floats]) -> tuple[Tensor, Floats]:
@@ -40,13 +43,14 @@ def reference(sample: Tensor, run: Callable[[Tensor], Floats]) -> tuple[Tensor, 
     return torch.cat(batch), np.concatenate(scores)
 
 
-def lines_up(before: Tensor, after: Tensor) -> bool:
-    """Whether a map of channels × height × width changed where the first probe did.
+def lines_up(before: Tensor, after: Tensor) -> bool | None:
+    """Whether two maps of channels × height × width differ where the first two probes do.
 
-    It does not if its layer ran on a mirrored or rotated view of the picture.
+    They do not if the layer ran on a mirrored view, or on reordered tokens. It is None where they
+    differ all over, as in a deep layer, or nowhere.
     """
     change = (after.float() - before.float()).abs().sum(0).cpu().nan_to_num(0, 0, 0)
-    grid = torch.nn.functional.adaptive_avg_pool2d(change[None], 12)[0]
-    ninths = grid.view(3, 4, 3, 4).transpose(1, 2).reshape(9, 16)
-    # The median ignores a transformer's few tokens of high norm, which change wherever they lie.
-    return bool(ninths.median(1).values.max() <= 3 * ninths[2].mean())
+    is_changed, (height, width) = change > _UNCHANGED * change.max(), change.shape
+    if not 0 < is_changed.float().mean() <= _LOCAL:
+        return None
+    return bool(change[: -(-2 * height // 3), width // 3 :].sum() > _NEAR * change.sum())

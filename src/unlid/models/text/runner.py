@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _FUNCTION_BATCH = 32
 # A model is checked again on a text this many times as long, since some treat long ones apart.
 _RECHECK_RATIO, _SHORT_TEXT = 4, 250
+_SAMPLE = "A text."
 _FILLER = " We met at the station, and then we all walked home."
 
 
@@ -52,8 +53,14 @@ class TextRunner(Classifier):
                 source.model, source.tokenizer, options.torch_device, frozen=source.frozen
             )
 
+    def settle_head(self) -> None:
+        """On a fixed sample. The self-check waits for a real text, unless it decides the head."""
+        self._predict(_SAMPLE, self._self_check(_SAMPLE) if self.source.pipeline else None)
+
     def predict(self, text: Text) -> TextPrediction:
-        own = self._self_check(text)
+        return self._predict(text, self._self_check(text))
+
+    def _predict(self, text: Text, own: Floats | None) -> TextPrediction:
         empty = "" if isinstance(text, str) else ("", "")
         scores = {text: self._scores([text]) if own is None else own}
         self._read(scores[text], lambda: scores.setdefault(empty, self._scores([empty])))
