@@ -59,3 +59,26 @@ def test_the_papers_method_does_not_take_repeated_evidence_for_none():
 
     result = unlid.explain(scene(), model, method="paper", checks=False)
     assert result.finding.endswith("no single region is needed: blurring one hardly lowers it.")
+
+
+def test_a_word_that_the_target_needs_did_not_mislead():
+    def model(texts):  # "city" counts for both places, and more for the wrong one.
+        return np.array([[2, 9 * ("city" in text), 4 * ("city" in text)] for text in texts]) - [
+            0,
+            4,
+            0.5,
+        ]
+
+    result = unlid.explain(
+        text="the city of", model=model, labels="the,London,Paris", target="Paris"
+    )
+    assert result.features[0].name == "city"
+    assert (result.features[0].probability < result.probability, result.misleading) == (True, ())
+
+
+def test_a_study_does_not_generalise_from_one_text(tmp_path):
+    texts = [f"this is word{at}" for at in range(8)]
+    study = unlid.study(
+        texts, lambda rows: [[0, 4.0 * ("word" in row) - 1] for row in rows], folder=tmp_path
+    )
+    assert study.finding.startswith("No word stands out")

@@ -225,3 +225,14 @@ def test_a_dicom_that_cannot_be_read_says_why_and_names_nobody(monkeypatch):
     monkeypatch.setitem(sys.modules, "pydicom", None)
     with pytest.raises(InputError, match=r"unlid\[dicom\]"):
         read_image(content)
+
+
+def test_a_dicoms_padding_inversion_and_a_window_that_shows_nothing():
+    values = np.array([[-32768, 0], [510, 1020]], np.int16)
+    padded = dicom(values, bits=16, PixelPaddingValue=-32768, syntax="bare")
+    assert np.asarray(read_image(padded))[..., 0].tolist() == [[0, 0], [127, 254]]
+    ramp = np.array([[0, 4095]], np.uint16)
+    inverted = dicom(ramp, PresentationLUTShape="INVERSE")
+    assert np.asarray(read_image(inverted))[0, :, 0].tolist() == [255, 0]
+    with pytest.raises(InputError, match="blank by the file's window"):
+        read_image(dicom(ramp, WindowCenter=9000, WindowWidth=10))

@@ -1,6 +1,7 @@
 """What a model returns is read rightly, or asked about."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
@@ -61,6 +62,16 @@ def top_five(texts):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
+        (lambda texts: (many(texts).argmax(1), many(texts).max(1)), "classes with their scores"),
+        (lambda texts: torch.from_numpy(many(texts)).topk(3), "classes with their scores"),
+        (
+            lambda texts: {"labels": ["a"] * len(texts), "scores": many(texts).max(1)},
+            "classes with",
+        ),
+        (lambda texts: [{"flagged": True, "score": p[0]} for p in many(texts)], "fields flagged"),
+        (lambda texts: [{"toxic": p[0], "threshold": 0.5} for p in many(texts)], "fields toxic"),
+        (lambda texts: [(p.argmax(), p.max()) for p in many(texts)[:, 1:]], "only its top classes"),
+        (lambda texts: 30 + 50 * many(texts)[:, :4], "looks like a value"),
         (top_five, "only its top 5 of 12"),
         (lambda texts: 100 * many(texts), "add up to 100"),
         (lambda texts: np.rint(256 * many(texts)), "add up to 256"),
@@ -96,6 +107,20 @@ def ranked(texts, names=LABELS):
     [
         (ranked, None),
         (ranked, LABELS),
+        (lambda texts: [(p.argmax(), p.max()) for p in sentiment(texts)], LABELS),
+        (
+            lambda texts: [
+                {"prediction": p.argmax(), "confidence": p.max()} for p in sentiment(texts)
+            ],
+            LABELS,
+        ),
+        (lambda texts: [{"label": "x", "probabilities": [*p]} for p in sentiment(texts)], LABELS),
+        (
+            lambda texts: [{"negative": p[0], "positive": p[1], "n": 9} for p in sentiment(texts)],
+            LABELS,
+        ),
+        (lambda texts: pd.DataFrame(sentiment(texts), columns=LABELS), None),
+        (lambda texts: {"logits": 3 * np.log(sentiment(texts)), "probs": sentiment(texts)}, LABELS),
         (lambda texts: ranked(texts, ["LABEL_0", "LABEL_1"]), LABELS),
         (lambda texts: [row[0] for row in ranked(texts)], LABELS),
         (lambda texts: [{e["label"]: e["score"] for e in row} for row in ranked(texts)], None),
@@ -113,3 +138,10 @@ def test_rows_of_labels_and_scores(model, labels):
 def test_rows_that_leave_a_class_out(model, labels):
     with pytest.raises(unlid.InputError, match="only its top classes"):
         unlid.explain(text=TEXT, model=model, labels=labels)
+
+
+def test_a_softmax_of_one_decimal():
+    def model(texts):
+        return softmax([[len(text) % 3, len(text) % 4, len(text) % 5] for text in texts]).round(1)
+
+    assert_matches(unlid.explain(text=TEXT, model=model), lambda text: model([text])[0])

@@ -207,7 +207,7 @@ class Shouting(transformers.TextClassificationPipeline):
         ({}, "gradients"),
         ({"top_k": None, "truncation": True}, "gradients"),
         ({"function_to_apply": "sigmoid"}, "gradients"),
-        ({"truncation": True, "max_length": 9}, "halving"),
+        ({"truncation": True, "max_length": 9}, "gradients"),
         ({"pipeline_class": Shouting}, "halving"),
     ],
 )
@@ -221,7 +221,31 @@ def test_a_text_pipeline_gives_its_own_figures(options, search):
         return [row["score"] for row in sorted(rows, key=lambda row: row["label"])]
 
     assert_matches(result, call)
-    assert result.settings.search == search
+    assert (result.settings.search, bool(result.unread)) == (search, "max_length" in options)
+
+
+def test_a_module_of_the_users_own_that_takes_token_ids():
+    inner, tokens = text_model("bert")
+
+    class Own(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.inner = inner
+
+        def forward(self, input_ids, attention_mask):
+            return self.inner(input_ids, attention_mask).logits
+
+    result = unlid.explain(text=TEXT, model=Own(), tokenizer=tokens)
+    assert_matches(result, called(inner, tokens))
+    assert result.settings.search == "gradients"
+
+
+def test_a_transformer_whose_head_ends_in_a_softmax():
+    module, tokens = text_model("bert")
+    expected = max(called(module, tokens)(TEXT))
+    module.classifier = nn.Sequential(module.classifier, nn.Softmax(1))
+    result = unlid.explain(text=TEXT, model=module, tokenizer=tokens)
+    assert result.probability == pytest.approx(expected, rel=1e-4)
 
 
 def test_a_picture_pipeline_gives_its_own_figures():

@@ -1,5 +1,6 @@
 """`unlid explain`."""
 
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -106,7 +107,7 @@ def explain(
         raise InputError(ONE_THING)
     requests = [Request(file=file, pair=pair) for file in files]
     requests += [Request(text=typed, pair=pair) for typed in text or ()]
-    if len(requests) > 1:
+    if len(requests) > 1 or (out and len(out) == 1 and os.path.isdir(out[0].expanduser())):  # noqa: PTH112
         return explain_each(Explainer(arguments), requests, out, json)
     (request,), others = requests, [*models.inputs([model], described, swap), replacer]
     outputs = destinations(out, json, request.stem, request.origin, others, slide=True)

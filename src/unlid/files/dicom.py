@@ -104,7 +104,14 @@ def _levels(dataset: Any) -> Levels:
     window = _window(dataset)
     if not window and values is stored and stored.dtype.kind == "u" and dataset.BitsStored < 16:
         window = _of_bits(dataset.BitsStored)
-    return Levels(values, window, is_inverted=kind == "MONOCHROME1")
+    if (padding := _number(dataset, "PixelPaddingValue")) is not None and not window:
+        ends = padding, _number(dataset, "PixelPaddingRangeLimit") or padding
+        is_scanned = (stored < min(ends)) | (stored > max(ends))
+        values = (
+            np.where(is_scanned, values, values[is_scanned].min()) if is_scanned.any() else values
+        )
+    is_inverted = kind == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE"
+    return Levels(values, window, is_inverted=is_inverted)
 
 
 def _of_bits(bits: int, owner: str = "the file's") -> Window:

@@ -111,7 +111,13 @@ class Levels:
             if self.is_array and not extent.is_integer and ends in ((0, 1), (0, 255)):
                 return self._scaled(ends, None), ""
         shades = "white to black" if self.is_inverted else "black to white"
-        return self._scaled(ends, curve), f"Values from {range_text(ends)} became {shades}{reason}"
+        levels = self._scaled(ends, curve)
+        if self.window and not given and not np.ptp(levels) and np.ptp(self.values):
+            raise InputError(
+                f"The picture is blank by {self.window.name}, {range_text(ends)}, as its values "
+                f"run from {range_text(Extent.of(self.values)[:2])}. Give an `intensity_range`."
+            )
+        return levels, f"Values from {range_text(ends)} became {shades}{reason}"
 
     def _scaled(self, ends: Range, curve: Callable[..., NDArray[Any]] | None) -> NDArray[np.uint8]:
         values, (low, high) = self.values, ends

@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from unlid.errors import InputError
 from unlid.models.labels import Labels
 from unlid.models.tensors import is_torch
@@ -20,6 +22,11 @@ _AVERAGED = re.compile(r"(?<![a-z])(ema|swa|shadow|averaged?)(?![a-z])|EMA|Ema")
 # Names of a loss's or a metric's own state. A matrix under one may be a head, as in ArcFace.
 _OF_TRAINING = re.compile(r"(?i)loss|criterion|metric|(?<![a-z])acc|class_weight|n_averaged")
 _CLASS_NAMES = ("class_to_idx", "id2label", "class_names", "classes")
+_PREPROCESSING = {
+    "size": ("img_size", "image_size", "input_size"),
+    "mean": ("mean", "image_mean"),
+    "std": ("std", "image_std"),
+}
 _RIVAL_SHARE = 0.4  # Of the best prefix's keys. An average may lack the buffers, about half.
 _MOST_SHOWN = 4
 _FIX = "Name the architecture that was trained, or build it in file.py:function."
@@ -92,6 +99,20 @@ class Checkpoint:
                     with suppress(InputError):
                         return Labels.given(names)
         return None
+
+    @property
+    def preprocessing(self) -> str:
+        """Any mean, std and size that the training saved beside the weights, as options."""
+        content = self._content if isinstance(self._content, Mapping) else {}
+        scopes = [content, *(inner for inner in content.values() if isinstance(inner, Mapping))]
+        found = {}
+        for option, keys in _PREPROCESSING.items():
+            for value in (scope[key] for scope in scopes for key in keys if key in scope):
+                with suppress(TypeError, ValueError):
+                    numbers = np.asarray(value, float).ravel()
+                    if 0 < len(numbers) <= 3 and np.isfinite(numbers).all():
+                        found[option] = ",".join(f"{number:.6g}" for number in numbers)
+        return " ".join(f"--{option} {numbers}" for option, numbers in found.items())
 
     def has_key(self, pattern: str) -> bool:
         return any(re.search(pattern, key) for key in self._tensors)

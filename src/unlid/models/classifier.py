@@ -8,15 +8,16 @@ import numpy as np
 
 from unlid.errors import InputError
 from unlid.estimates import Floats
-from unlid.models.heads import Head, check_single_score
+from unlid.models.heads import Head, check_not_values, is_softmax
 from unlid.models.labels import Labels
+from unlid.models.named_scores import in_order, named_rows
 from unlid.models.options import ModelOptions
-from unlid.models.scores import find_scores, in_order, named_rows
+from unlid.models.scores import find_scores
 from unlid.models.source import Source
 from unlid.models.tensors import to_array
 
 _NUMBERED = "The model came without class names, so its classes are numbered."
-_PLACEHOLDER = re.compile(r"LABEL_\d+")
+_PLACEHOLDER = re.compile(r"(LABEL_)?\d+")
 
 
 class Classifier:
@@ -38,7 +39,9 @@ class Classifier:
                 "explains classifiers. If they are in fact logits, pass `outputs` as logits."
             )
         self.source, self.options, self.notes = source, options, source.notes
-        self._names = source.labels if options.labels is None else Labels.given(options.labels)
+        self._names = source.labels
+        if options.labels is not None:
+            self._names = Labels.given(options.labels).renaming(source.labels)
         self._returned_names: list[str] = []
 
     @property
@@ -55,13 +58,17 @@ class Classifier:
         source, options, names = self.source, self.options, self._names
         kind, outputs = options.head or source.head, options.outputs or source.outputs
         head = Head.infer(scores, probe, kind, outputs, extreme)
+        is_told = hasattr(self, "head") or options.outputs or source.pipeline
+        if outputs == "logits" and not is_told and is_softmax(scores):  # The user added one.
+            own = Head.infer(scores, probe, kind, None, extreme)
+            head = own if own == Head("softmax", "probabilities") else head
         if not hasattr(self, "head"):
             count = scores.shape[1]
             if options.labels is None and names and len(names) not in (count, max(count, 2)):
                 names = None  # The user has put a new head on a published model.
-            is_stated = kind or options.outputs or (names and len(names) == 2)
-            if count == 1 and head.outputs == "logits" and not is_stated:
-                check_single_score(scores, probe)
+            is_stated = kind or options.outputs or (names and len(names) > 1)
+            if head.outputs == "logits" and not is_stated:
+                check_not_values(scores, probe)
             self.notes += (_NUMBERED,) * (names is None)
             self.labels = (names or Labels.numbered(max(count, 2))).fitted_to(count)
             self.head = head
@@ -69,21 +76,27 @@ class Classifier:
 
     def _function_scores(self, output: Any, rows: int) -> Floats:
         """What a function returned, as rows × classes."""
-        if (named := named_rows(output)) is None:
+        given = [*self._names] if self._names and self.options.labels is not None else []
+        columns = [*getattr(output, "columns", ())]  # Of a data frame.
+        if columns and all(isinstance(name, str) for name in columns) and not hasattr(self, "head"):
+            own = Labels.given(columns)
+            self._names = Labels.given(given).renaming(own) if given else own
+        if (named := named_rows(output, given, self.options.head == "multi-label")) is None:
             return to_array(find_scores(output, rows, self._classes))
         if len(named) != rows:
             raise InputError(
                 f"The model returned {len(named)} rows of labels for {rows} input"
                 f"{'s' * (rows > 1)}. It must return a list with one entry for each."
             )
-        self._returned_names = self._returned_names or self._order(sorted(named[0]))
+        self._returned_names = self._returned_names or self._order(named[0], given)
         return np.asarray(in_order(named, self._returned_names))
 
-    def _order(self, returned: list[str]) -> list[str]:
+    def _order(self, row: dict[str, float], given: list[str]) -> list[str]:
         """The classes of a model that names them itself. `labels` renames only placeholders."""
-        given = [self._names[index] for index in range(len(self._names))] if self._names else []
+        returned = sorted(row)
         if not given:
             self._names = Labels.given(returned)
-        elif all(map(_PLACEHOLDER.fullmatch, returned)):
-            return [f"LABEL_{index}" for index in range(len(given))]
+        elif all(map(_PLACEHOLDER.fullmatch, returned)) and not set(returned) <= set(given):
+            prefix = returned[0].rstrip("0123456789")
+            return [f"{prefix}{index}" for index in range(len(given))]
         return given or returned

@@ -67,7 +67,10 @@ class Head:
         if not single and kind != "multi-label":
             _check_whole(plain, slack)
         guess: HeadKind = "softmax" if _sum_to_one(seen, slack) else "multi-label"
-        wide = max(slack[0], 5e-3), max(slack[1], 5e-3)
+        # One decimal is too coarse to tell a softmax by, but a later row may miss 1 by that much.
+        is_tenths = np.allclose(seen * 10, np.rint(seen * 10), 0, 1e-6)
+        least = 0.05 * (scores.shape[1] + 1) if is_tenths else 5e-3
+        wide = max(slack[0], least), max(slack[1], least)
         return cls("single-score" if single else kind or guess, outputs, wide, floor)
 
     def log_probabilities(self, scores: Floats) -> Floats:
@@ -126,15 +129,23 @@ def in_unit_range(scores: Floats) -> bool:
     return bool(((scores >= 0) & (scores <= 1 + 1e-6)).all())
 
 
-def check_single_score(scores: Floats, probe: Callable[[], Floats]) -> None:
-    """A logit comes near 0 or passes it on some input. A score that does not may be a value."""
-    value = scores.item()
-    if abs(value) > _LARGEST_LOGIT or (value >= 1 and probe().min() >= 1):
+def is_softmax(scores: Floats) -> bool:
+    return scores.shape[1] > 1 and in_unit_range(scores) and _sum_to_one(scores, (1e-5, 1e-5))
+
+
+def check_not_values(scores: Floats, probe: Callable[[], Floats]) -> None:
+    """Logits come near 0 or pass it on some input. Scores that do not may be a regressor's."""
+    is_single, is_large = scores.size == 1, np.abs(scores).max() > _LARGEST_LOGIT
+    if (is_single and is_large) or ((is_single or is_large) and _stays_high(scores, probe)):
+        shown = ", ".join(f"{value:.4g}" for value in scores[0, :4])
         raise InputError(
-            f"The model gives one number, {value:.4g}, which looks like a value such as an age or "
-            "a rating, and unlid explains classifiers. If it is in fact a logit, pass `outputs` as "
-            "logits."
+            f"The model gives {shown}, which looks like a value such as an age, a rating or a "
+            "place, and unlid explains classifiers. If it gives logits, pass `outputs` as logits."
         )
+
+
+def _stays_high(scores: Floats, probe: Callable[[], Floats]) -> bool:
+    return bool(scores.min() >= 1 and probe().min() >= 1)
 
 
 def _sum_to_one(scores: Floats, slack: tuple[float, float]) -> bool:

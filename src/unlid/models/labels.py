@@ -5,7 +5,7 @@ import operator
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral
@@ -56,6 +56,21 @@ class Labels:
         with wrap_errors("`labels` must be a list of names, a mapping, or a file"):
             return cls(tuple((str(name),) for name in names))
 
+    def renaming(self, own: "Labels | None") -> "Labels":
+        """These names in place of a model's own, which its classes still answer to."""
+        if own is None or len(own) != len(self):
+            return self
+        given, known = ([*map(_plain, labels)] for labels in (self, own))
+        if given != known and sorted(given) == sorted(known):
+            raise InputError(
+                "`labels` has the model's own class names in another order, which would swap them. "
+                f"Its order is {', '.join([*own][:10])}. Leave `labels` out; or if the model's "
+                "names are wrong, give new ones."
+            )
+        if len(own) >= 1000:  # ImageNet's may have been assumed.
+            return self
+        return Labels(tuple((new, old) for new, old in zip(self, own, strict=True)))
+
     def fitted_to(self, scores: int) -> "Labels":
         """These labels for a model with that many scores, where one score means two classes."""
         if scores == len(self) == 1:
@@ -69,6 +84,9 @@ class Labels:
 
     def __len__(self) -> int:
         return len(self.synonyms)
+
+    def __iter__(self) -> Iterator[str]:
+        return (names[0] for names in self.synonyms)
 
     def __getitem__(self, index: int) -> str:
         return self.synonyms[index][0]

@@ -57,7 +57,13 @@ def load_once(load: Callable[[str, Any], T], name: str, setting: Hashable) -> T:
 def with_checkpoint(source: Source, checkpoint: Checkpoint) -> Source:
     """The architecture's revision and class names are not those of other weights."""
     labels = source.labels if is_adapter(checkpoint.path) else checkpoint.labels
-    return replace(source, name=f"{source.name} ({checkpoint.name})", revision=None, labels=labels)
+    return replace(
+        source,
+        name=f"{source.name} ({checkpoint.name})",
+        revision=None,
+        labels=labels,
+        saved_preprocessing="" if checkpoint.path.is_dir() else checkpoint.preprocessing,
+    )
 
 
 def _stamp(*names: str | Path) -> list[Hashable]:

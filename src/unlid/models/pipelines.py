@@ -27,6 +27,12 @@ def is_customised(pipeline: Any) -> bool:
     return not type(pipeline).__module__.startswith("transformers.")
 
 
+def max_tokens(pipeline: Any) -> int | None:
+    """Nothing public gives the tokenizer's settings. tests/models/test_self_check.py pins this."""
+    settings = getattr(pipeline, "_preprocess_params", {})
+    return settings.get("max_length") if settings.get("truncation", True) else None
+
+
 @dataclass(frozen=True)
 class AllClasses:
     """A pipeline as a function of a batch, which gives the score of every class."""

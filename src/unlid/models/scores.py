@@ -1,7 +1,8 @@
 """Finding the class scores in whatever a model returns."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,16 @@ from unlid.errors import InputError, wrap_errors
 from unlid.estimates import Floats
 from unlid.models.tensors import is_torch, to_array
 
-_SCORE_NAMES = ("logits", "probabilities", "probs", "scores")
+# Probabilities come first: a model that gives both may have calibrated them, or taken a sigmoid.
+_SCORE_NAMES = ("probabilities", "probs", "logits", "scores")
 _OTHER_NAMES = re.compile(r"aux|embed|feature|hidden|loss")
 
 
 def find_scores(output: Any, rows: int, classes: int | None = None) -> Any:
     """The rows × classes scores in a model's output: a tensor, array, object, tuple or dict."""
-    found = [array.reshape(rows, -1) for array in _arrays_in(output) if _holds_scores(array, rows)]
+    arrays = [array for array in _arrays_in(output) if _holds_scores(array, rows)]
+    _check_not_ranked(output, arrays)
+    found = [array.reshape(rows, -1) for array in arrays]
     # A column of whole numbers is the predicted class, which is no score.
     found = [array for array in found if "float" in str(array.dtype) or array.shape[1] > 1]
     if len(found) > 1:
@@ -57,7 +61,34 @@ def _arrays_in(output: Any) -> list[Any]:
     is_outputs = isinstance(output, list) and any(getattr(part, "ndim", 0) > 1 for part in output)
     if isinstance(output, tuple) or is_outputs:
         return [_numbers(part) for part in output if hasattr(part, "shape")]
+    if isinstance(output, list) and output and all(isinstance(row, Mapping) for row in output):
+        keys = [name for name in _SCORE_NAMES if name in output[0]]
+        if keys and not {"boxes", "classes"} & output[0].keys():
+            output = [row[keys[0]] for row in output]
     return [_numbers(output)]
+
+
+def _check_not_ranked(output: Any, arrays: list[Any]) -> None:
+    """Scores beside class ids of their own shape, as from `max` or `topk`, are of those classes."""
+    parts = [*output.values()] if isinstance(output, Mapping) else output
+    shapes = {tuple(array.shape) for array in arrays if "float" in str(array.dtype)}
+    if isinstance(parts, tuple | list) and any(_are_ids(part, shapes) for part in parts):
+        raise InputError(
+            "The model returns classes with their scores, as `max` and `topk` do. Have it return "
+            "one score for every class, in a fixed order, and nothing else."
+        )
+
+
+def _are_ids(part: Any, shapes: set[tuple[int, ...]]) -> bool:
+    """Whole numbers or names, with none twice in a row, which a row of 0s and 1s mostly has."""
+    if isinstance(part, list) and part and isinstance(part[0], str | int | np.integer | list):
+        with suppress(ValueError):  # It is ragged.
+            part = np.array(part)
+    kind = str(getattr(part, "dtype", ""))
+    if not re.search("int|U|object|str", kind) or tuple(part.shape) not in shapes or not part.ndim:
+        return False
+    first = np.ravel(part.tolist()[0]).tolist()
+    return len(set(first)) == len(first)
 
 
 def _numbers(output: Any) -> Any:
@@ -85,47 +116,3 @@ def _same_answer(first: Any, second: Any) -> bool:
 
     pairs = ((a, b) for a in forms(to_array(first)) for b in forms(to_array(second)))
     return any(np.allclose(a, b, 1e-3, 1e-6) for a, b in pairs)
-
-
-def named_rows(output: Any) -> list[dict[str, float]] | None:
-    """Each input's scores by class name, if they come as pipelines and services give them."""
-    if not isinstance(output, list | tuple) or not output:
-        return None
-    rows = [*map(_named_row, output)]
-    return [row for row in rows if row] if all(rows) else None
-
-
-def _named_row(row: Any) -> dict[str, float] | None:
-    if isinstance(row, Mapping) and {"labels", "scores"} <= row.keys():
-        pairs = [*zip(row["labels"], row["scores"], strict=True)]
-    elif isinstance(row, Mapping) and not {"label", "score"} <= row.keys():
-        pairs = [*row.items()]
-    else:
-        entries = row if isinstance(row, list | tuple) else [row]
-        if not all(isinstance(entry, Mapping) and "box" not in entry for entry in entries):
-            return None
-        pairs = [(entry.get("label"), entry.get("score")) for entry in entries]
-    scores: dict[str, float] = {}
-    for name, score in pairs:
-        if not isinstance(name, str | int) or not isinstance(score, float | int | np.number):
-            return None
-        # Two classes of one name, as ImageNet has, cannot be told apart here.
-        scores[str(name)] = scores.get(str(name), 0) + float(score)
-    return scores
-
-
-def in_order(rows: Sequence[Mapping[str, float]], names: Sequence[str]) -> Floats:
-    """Rows × names. Of two classes, one gives the other."""
-    full = []
-    for row in rows:
-        missing = [name for name in names if name not in row]
-        if len(names) == 2 and len(missing) == len(row) == 1 and 0.5 <= max(row.values()) <= 1:
-            row = {**row, missing[0]: 1 - max(row.values())}
-        if row.keys() != set(names):
-            raise InputError(
-                "The model names only its top classes, or other classes than `labels`, so the "
-                "rest have no probability. Have it return all of them (top_k=None for a "
-                "pipeline); if it has just two, name both as `labels`."
-            )
-        full.append([row[name] for name in names])
-    return np.array(full)

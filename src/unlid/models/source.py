@@ -28,5 +28,8 @@ class Source:
     notes: tuple[str, ...] = ()  # What a reader must know about its probabilities.
     is_regressor: bool = False
     pipeline: Any = None  # Of transformers, if the model came in one.
+    max_tokens: int | None = None  # Where that pipeline cuts a text.
+    check_answer: Callable[[Any, Any], None] | None = None  # Of an input and its log-probabilities.
+    saved_preprocessing: str = ""  # A checkpoint's own, as options.
     # The outcomes of self-checks. They last as long as the registry keeps a model loaded by name.
     checked: dict[Any, Any] = field(default_factory=dict)

@@ -1,5 +1,6 @@
 """Telling and reading torch's objects, without importing torch where there are none."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,15 @@ def is_torch(value: object, class_name: str) -> bool:
         base.__name__ == class_name and base.__module__.partition(".")[0] == "torch"
         for base in type(value).__mro__
     )
+
+
+def argument_names(module: Any) -> list[str]:
+    """Of its `forward`, with "**" for any others; none if it does not show them."""
+    try:
+        arguments = inspect.signature(module.forward).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    return ["**" if own.kind is own.VAR_KEYWORD else own.name for own in arguments]
 
 
 def to_array(scores: Any) -> Floats:

@@ -77,7 +77,22 @@ def test_every_form_gives_the_folders_pictures_and_labels(folder):
     for dataset in (folder, tensors, rows, data.ConcatDataset([folder])):
         assert np.array_equal(pixels(dataset), expected) and collect(dataset).labels == labels
     subset = data.Subset(data.Subset(folder, [5, 3, 0]), [1, 0])
-    assert collect(subset).items == [collect("photos").items[at] for at in (3, 5)]
+    names = [item.name for item in collect("photos").items]
+    assert [item.name for item in collect(subset).items] == [names[3], names[5]]
+    assert np.array_equal(pixels(subset), [expected[3], expected[5]])
+
+
+def test_a_data_sets_photos_are_not_turned_where_it_does_not_turn_them(folder):
+    exif = Image.Exif()
+    exif[274] = 6
+    scene().save(folder.samples[0][0], exif=exif)
+    for dataset in (folder, ImageFolder("photos", loader=Image.open), data.ConcatDataset([folder])):
+        assert np.array_equal(pixels(dataset)[0], scene())
+    assert np.array_equal(pixels("photos")[0], scene().rotate(-90))
+
+
+def test_a_list_of_files_shows_no_folder(folder):
+    assert collect([file for file, _ in folder.samples[:2]]).name == "files"
 
 
 def test_a_normalised_data_set_gives_the_models_own_answers():

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from PIL import Image
 
-from unlid.errors import InputError
+from unlid.errors import InputError, wrap_errors
 from unlid.files.images import decode_image, encode_image
 from unlid.files.intensity import Range
 from unlid.files.texts import printable
@@ -33,10 +33,14 @@ class Item(NamedTuple):
     problem: str = ""  # Why it cannot be read.
     intensity_range: Range | None = None
     picture: Callable[[], Any] | bytes | None = None  # Of a photo that has no file.
+    as_stored: bool = False  # As torchvision loads the file: not turned, scaled or colour-managed.
 
     def photo(self) -> Image.Image:
         if self.problem:
             raise InputError(self.problem)
+        if self.as_stored:
+            with wrap_errors("It is cut off or damaged"), Image.open(self.content) as file:
+                return decode_image(bare_pixels(file.convert("RGB")), UNNAMED).view()[0]
         source = self.picture() if callable(self.picture) else self.picture or self.content
         ends = self.intensity_range and (self.intensity_range[0], self.intensity_range[1])
         return decode_image(source, UNNAMED).view(ends)[0]
@@ -70,6 +74,13 @@ class Collection:
     assumed: Sequence[str] = ()  # Notes for the first screen.
     classes: Sequence[str] = ()  # A torch data set's, in the order of a model trained on it.
     preprocess: Transform | None = None  # Its transform, where that is the model's preprocessing.
+
+
+def bare_pixels(picture: Image.Image) -> Image.Image:
+    """Without its EXIF data and colour profile, which a data set's transform ignores."""
+    bare = picture.copy()
+    bare.info = {}
+    return bare
 
 
 def key_of(content: bytes) -> str:

@@ -76,12 +76,12 @@ def class_score(index: int, labels: Labels, log_probabilities: Floats) -> ClassS
 
 
 def _misleading(before: Floats, after: Floats, index: int, rival: int) -> tuple[int, ...]:
-    """The features whose removal costs the rival, and closes much of its lead over the target."""
+    """The features whose removal costs the rival, helps the target, and closes much of the gap."""
     if (lead := before[rival] - before[index]) <= 0:
         return ()
     gains = lead + after[:, index] - after[:, rival]
     is_clear = gains > max(NOTICEABLE, lead / 10, gains.max() / 3)
-    is_clear &= after[:, rival] < before[rival]
+    is_clear &= (after[:, rival] < before[rival]) & (after[:, index] > before[index])
     return tuple(int(row) for row in np.argsort(-gains, kind="stable") if is_clear[row])[:3]
 
 

@@ -39,10 +39,16 @@ def from_checkpoint(name: str, checkpoint: Checkpoint, options: ModelOptions) ->
     raise min(misfits, key=lambda error: error.count)
 
 
-def assumed_preprocessing(preprocessing: Preprocessing, options: ModelOptions) -> tuple[str, ...]:
+def assumed_preprocessing(source: Source, options: ModelOptions) -> tuple[str, ...]:
     """A note on what the user left to the architecture, since a checkpoint does not hold it."""
     if options.preprocess or options.mean_and_std:
         return ()
+    preprocessing, saved = source.preprocessing, source.saved_preprocessing
+    if "--mean" in saved or (saved and options.size is None):
+        raise InputError(
+            f"The checkpoint holds settings that may be its preprocessing: {saved}. Say how its "
+            "pictures were prepared, with --size, --mean and --std, or in Python with `preprocess`."
+        )
     black, white = (
         preprocessing.normalise(Image.new("RGB", (1, 1), colour)).flatten()
         for colour in ("black", "white")
@@ -57,7 +63,7 @@ def assumed_preprocessing(preprocessing: Preprocessing, options: ModelOptions) -
         fitted = f"a centre crop of {share:.0%} of the shorter side" if left > 0 else "the photo"
         steps = f"{fitted} at {frame.picture.height}×{frame.picture.width}, {steps}"
     return (
-        f"The checkpoint does not say how it wants its pictures, so its architecture's way is "
+        f"unlid found no preprocessing in the checkpoint, so its architecture's is "
         f"assumed: {steps}. If it was trained otherwise, give --size, --mean and --std.",
     )
 

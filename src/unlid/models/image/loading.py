@@ -23,7 +23,7 @@ from unlid.models.source import Source
 def load_image_classifier(model: object, options: ModelOptions) -> ImageRunner:
     source, options = find_model(model, options, from_object, _from_name, from_checkpoint)
     if options.checkpoint and source.preprocessing:
-        notes = assumed_preprocessing(source.preprocessing, options)
+        notes = assumed_preprocessing(source, options)
         source = replace(source, notes=(*source.notes, *notes))
     return ImageRunner(source, options)
 

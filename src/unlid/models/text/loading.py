@@ -17,15 +17,15 @@ from unlid.models.options import ModelOptions
 from unlid.models.places import Place, is_adapter
 from unlid.models.pytorch.running import best_device
 from unlid.models.source import Source
-from unlid.models.tensors import is_torch
+from unlid.models.tensors import argument_names, is_torch
 from unlid.models.text.objects import TASK, from_object, from_transformer
 from unlid.models.text.runner import TextRunner
 
 
 def load_text_model(model: object, options: ModelOptions) -> TextRunner:
     source, options = find_model(model, options, from_object, _from_name, _from_checkpoint)
-    if not is_torch(source.model, "Module") or not hasattr(source.model, "config"):
-        return TextRunner(source, options)
+    if not is_torch(source.model, "Module") or not _reads_tokens(source.model):
+        return TextRunner(replace(source, tokenizer=None), options)
     tokenizer = source.tokenizer if options.tokenizer is None else options.tokenizer
     if tokenizer is None:
         tokenizer = getattr(source.model, "name_or_path", "")
@@ -80,6 +80,10 @@ def load_tokenizer(place: str, name: str) -> Any:
         if len(tokenizer) > 2 * len(tokenizer.all_special_ids):  # Missing files give an empty one.
             return tokenizer
     raise InputError(f"{problem}. {fix}")
+
+
+def _reads_tokens(module: Any) -> bool:
+    return hasattr(module, "config") or "input_ids" in argument_names(module)
 
 
 def _loaded(

@@ -23,7 +23,7 @@ from unlid.models.pytorch.network import (
 from unlid.models.pytorch.running import repeatable
 from unlid.models.scores import find_scores
 from unlid.models.selfcheck import agree_roughly, fastest, first_agreeing, in_parts
-from unlid.models.tensors import to_array
+from unlid.models.tensors import argument_names, to_array
 from unlid.models.text.gates import AttentionGates
 from unlid.models.text.tokens import Tokens, batches, word_ids
 from unlid.models.text.way import Batching, Way
@@ -38,9 +38,10 @@ class TextNetwork(Network):
         self, module: Any, tokenizer: Any, device: torch.device | None, *, frozen: bool
     ) -> None:
         super().__init__(module, device or first_weight(module).device, frozen=frozen)
-        self.tokens = Tokens(tokenizer, module)
+        self.tokens, self._config = Tokens(tokenizer, module), getattr(module, "config", None)
+        self._arguments = argument_names(module)
         # An encoder-decoder, such as BART, reads the words again where no gate is in its way.
-        has_decoder = getattr(module.config, "is_encoder_decoder", False)
+        has_decoder = getattr(self._config, "is_encoder_decoder", False)
         self.has_gates = self.tokens.has_offsets and not has_decoder
         is_float32 = first_weight(module).dtype == torch.float32
         self.quick_dtype = copies.quick_precision(self._device) if is_float32 else None
@@ -112,7 +113,7 @@ class TextNetwork(Network):
         """
         module, inputs = self._module(way), self.tokens.batch([text])
         words = torch.from_numpy(word_ids(self.tokens.spans(text), spans))
-        window = getattr(module.config, "attention_window", None)
+        window = getattr(self._config, "attention_window", None)
 
         def run(part: Sequence[float]) -> tuple[Floats, Floats]:
             gates = torch.tensor(part).float().log()[:, None].repeat(1, len(spans)).requires_grad_()
@@ -155,5 +156,7 @@ class TextNetwork(Network):
         self, module: nn.Module, inputs: dict[str, Tensor], gradients: bool = False, **options: Any
     ) -> Any:
         inputs = {key: values.to(first_weight(module).device) for key, values in inputs.items()}
+        if self._arguments and "**" not in self._arguments:
+            inputs = {key: values for key, values in inputs.items() if key in self._arguments}
         with self._running(module, gradients=gradients):
             return module(**inputs, **options)

@@ -1,22 +1,17 @@
 """From a Python object that reads text, such as a pipeline or a function, to a `Source`."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
-
-import numpy as np
 
 from unlid.errors import InputError
 from unlid.models import pipelines, pretrained
 from unlid.models.configuration import described
-from unlid.models.labels import Labels
 from unlid.models.source import Source
 from unlid.models.tensors import is_torch
+from unlid.models.text.estimators import from_estimator
 from unlid.models.text.next_word import NextWordModel, from_next_word_model
 
 TASK: pretrained.Task = "SequenceClassification"
-
-_SQUASHED = "The model gives scores, not probabilities. Those shown are its scores' softmax."
 
 
 def from_object(model: Any) -> Source:
@@ -30,7 +25,12 @@ def from_object(model: Any) -> Source:
             return Source(
                 pipelines.AllClasses(model), source.name, is_regressor=source.is_regressor
             )
-        return replace(source, tokenizer=model.tokenizer, pipeline=model)
+        return replace(
+            source,
+            tokenizer=model.tokenizer,
+            pipeline=model,
+            max_tokens=pipelines.max_tokens(model),
+        )
     if hasattr(getattr(model, "config", None), "id2label"):
         return from_transformer(model)
     name = getattr(model, "__name__", type(model).__name__)
@@ -39,7 +39,7 @@ def from_object(model: Any) -> Source:
     if any(is_torch(part, "Conv2d") for part in parts) and not has_embeddings:
         raise pretrained.wrong_kind(name, "ImageClassification", TASK)
     if hasattr(model, "predict_proba") or hasattr(model, "decision_function"):
-        return _from_estimator(model, name)
+        return from_estimator(model, name)
     if callable(model):
         return Source(model, name)
     if hasattr(model, "predict"):
@@ -58,20 +58,3 @@ def from_transformer(module: Any) -> Source:
     if type(module).__module__.startswith("transformers."):  # Not a class of the user's own.
         pretrained.check_task(source.name, [type(module).__name__], TASK)
     return source
-
-
-def _from_estimator(estimator: Any, name: str) -> Source:
-    classes = getattr(estimator, "classes_", None)
-    labels = Labels.given(classes) if isinstance(classes, np.ndarray) else None
-    if not hasattr(estimator, "predict_proba"):
-        notes = (_SQUASHED,)
-        scorer = estimator.decision_function
-        return Source(scorer, name, labels=labels, outputs="logits", notes=notes)
-
-    scorer = partial(_probabilities, estimator)
-    return Source(scorer, name, labels=labels, outputs="probabilities")
-
-
-def _probabilities(estimator: Any, texts: list[Any]) -> Any:
-    found = estimator.predict_proba(texts)  # One of several outputs gives an array for each.
-    return np.stack([output[:, -1] for output in found], 1) if isinstance(found, list) else found

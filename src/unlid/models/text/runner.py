@@ -52,13 +52,19 @@ class TextRunner(Classifier):
             self.network = network.TextNetwork(
                 source.model, source.tokenizer, options.torch_device, frozen=source.frozen
             )
+            tokens = self.network.tokens
+            tokens.limit = min(tokens.limit, source.max_tokens or tokens.limit)
 
     def settle_head(self) -> None:
         """On a fixed sample. The self-check waits for a real text, unless it decides the head."""
         self._predict(_SAMPLE, self._self_check(_SAMPLE) if self.source.pipeline else None)
 
     def predict(self, text: Text) -> TextPrediction:
-        return self._predict(text, self._self_check(text))
+        prediction = self._predict(text, self._self_check(text))
+        if self.source.check_answer and self.head.kind != "multi-label":
+            with wrap_errors("The model failed on the text"):
+                self.source.check_answer(text, prediction.outputs[text])
+        return prediction
 
     def _predict(self, text: Text, own: Floats | None) -> TextPrediction:
         empty = "" if isinstance(text, str) else ("", "")
@@ -153,8 +159,8 @@ class TextRunner(Classifier):
             return True
         if hasattr(self, "head"):
             raise InputError(
-                "The pipeline reads this text otherwise than its model does, as it does with "
-                "`max_length`. Give it as a function: lambda texts: pipeline(texts, top_k=None)."
+                "The pipeline reads this text otherwise than its model does. "
+                "Give it as a function: lambda texts: pipeline(texts, top_k=None)."
             )
         self.source, self.network = Source(function, source.name), None
         return False

@@ -27,7 +27,7 @@ class Tokens:
         self.tokenizer = tokenizer
         self.has_offsets = bool(getattr(tokenizer, "is_fast", False))
         self.padding = tokenizer.pad_token_id, tokenizer.padding_side, *tokenizer.model_input_names
-        positions = getattr(module.config, "max_position_embeddings", 0) or 0
+        positions = getattr(getattr(module, "config", None), "max_position_embeddings", 0) or 0
         embeddings = getattr(getattr(module, "base_model", None), "embeddings", None)
         padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
         if padding is not None:  # RoBERTa counts its positions from there.

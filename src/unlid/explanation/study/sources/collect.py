@@ -74,7 +74,8 @@ def _from_paths(paths: list[Path], request: Request) -> Collection:
     others = len(files) - len(chosen)
     notes = [f"Passed over {counted(others, 'file')} of other kinds."] * bool(others)
     items, assumed = file_items(names, chosen, medium, request)
-    name = printable(root.name) or "files"
+    is_list = all(map(os.path.isfile, paths))  # Then the user has named no folder to show.
+    name = "files" if is_list else printable(root.name) or "files"
     return Collection(name, root.name or name, medium, items, labels, [], notes, assumed=assumed)
 
 

@@ -18,6 +18,7 @@ from unlid.explanation.study.items import (
     Item,
     UnsteadyError,
     check_count,
+    key_of,
     text_item,
     worded,
 )
@@ -144,6 +145,8 @@ def _from_pictures(pictures: Pictures, classes: list[str], request: Request) -> 
         root = Path(os.path.commonpath([file.parent.parent for file in distinct]))
         names = dict(zip(distinct, names_of_files(distinct, root, []), strict=True))
         items, assumed = file_items([names[file] for file in files], files, "photos", request)
+        if not request.intensity_range:  # The model is to get what the data set gives it.
+            items, assumed = [_as_stored(item) if item.key else item for item in items], []
         labels = [label_name(label, classes) for _, label in samples]
         return replace(found, items=items, labels=labels, assumed=notes + assumed)
     listed, labels, count = [], [], len(pictures.rows)
@@ -162,6 +165,10 @@ def _from_pictures(pictures: Pictures, classes: list[str], request: Request) -> 
         raise InputError(NORMALISED.format(low=extent.low, high=extent.high))
     items, assumed = scaled(listed, request.intensity_range)
     return replace(found, items=items, labels=labels, assumed=notes + assumed)
+
+
+def _as_stored(item: Item) -> Item:
+    return item._replace(key=key_of(f"{item.key} as stored".encode()), as_stored=True)
 
 
 def _listed(pictures: Pictures, at: int, picture: Any) -> Listed:

@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from unlid.errors import InputError
+from unlid.explanation.study.items import bare_pixels
 from unlid.explanation.study.scaling import joint_extent
 from unlid.explanation.study.sources.request import Request
 from unlid.explanation.study.sources.rows import Rows, inner
@@ -19,6 +20,7 @@ from unlid.files.images import as_array
 from unlid.files.inputs import is_bytes, is_file_object, read_whole
 from unlid.files.intensity import Extent, looks_normalised
 from unlid.models.options import Transform
+from unlid.models.tensors import is_torch
 
 AUGMENTED = (
     "The data set augments at random, so its items are not the same twice. "
@@ -50,6 +52,8 @@ class Pictures:
 
     def __getitem__(self, at: int) -> tuple[Any, Any]:
         picture, label = self.rows[at]
+        if isinstance(picture, Image.Image) and is_torch(self.rows.source, "Dataset"):
+            picture = bare_pixels(picture)
         return self.undo(picture) if self.undo else picture, label
 
 

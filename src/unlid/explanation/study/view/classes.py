@@ -24,6 +24,7 @@ from unlid.report.plots import SERIES, Axis, Line, LineChart
 from unlid.report.ranges import ranged, scale_of, worded
 
 _ROWS = 30
+_FEWEST = 3  # Items, for a sentence to name a pattern as a class's reason.
 _TAGS = {
     True: Tag("Specific", "for"),
     False: Tag("Shared", "against"),
@@ -43,11 +44,11 @@ def strongest(found: ClassFindings, count: int = 3) -> str:
 
 
 def _is_noticeable(pattern: Pattern) -> bool:
-    return (pattern.influence.value or 0) >= NOTICEABLE
+    return pattern.count >= _FEWEST and (pattern.influence.value or 0) >= NOTICEABLE
 
 
 def rests_on_any(found: ClassFindings) -> bool:
-    """Whether its first pattern moves the answer at all, by the floor that `explain` has."""
+    """Whether its first pattern recurs, and moves the answer by the floor that `explain` has."""
     return bool(found.patterns) and _is_noticeable(found.patterns[0])
 
 
@@ -218,7 +219,19 @@ def _overview(model: ModelFindings, medium: str) -> list[Block]:
     ]
     if model.labelled:
         columns.append(Column("Right", [ranged(row.correct, tenths) for row in rows]))
-    columns.append(Column("Rests on", [strongest(row) or "too few to tell" for row in rows]))
+    columns.append(
+        Column(
+            "Rests on",
+            [
+                strongest(row)
+                if rests_on_any(row)
+                else "nothing stands out"
+                if row.patterns
+                else "too few to tell"
+                for row in rows
+            ],
+        )
+    )
     text = f"The model gave {len(classes):,} different answers."
     if any(findings.patterns and not findings.patterns[0].examples for findings in classes):
         text += " The option “show” chooses the classes that are shown in full."

@@ -62,7 +62,7 @@ def _reliance(model: ModelFindings, medium: str) -> str:
         return f"No {kind} stands out as a reason across these {model.count:,} {medium}."
     pattern = found.patterns[0]
     subject = f"The answer “{found.name}” rests" if found.name else "The answers rest"
-    role = "the strongest evidence" if medium == "photos" else "among the deciding words"
+    role = "the strongest evidence" if medium == "photos" else "one of the strongest words"
     return (
         f"{subject} most on {classes.strongest(found, 1)}, {role} in {pattern.leads:,} of "
         f"{found.count:,} {medium}."

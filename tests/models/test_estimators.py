@@ -1,0 +1,53 @@
+"""A sentence about a scikit-learn model names the class that its `predict` gives."""
+
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC, LinearSVC
+
+import unlid
+
+TEXTS = ["good film", "superb cast", "dull film", "bad cast", "so so", "so plain"]
+
+
+def fitted(classifier, classes):
+    return make_pipeline(TfidfVectorizer(), classifier).fit(TEXTS, classes)
+
+
+def test_pairwise_margins_are_not_classes():
+    model = fitted(SVC(decision_function_shape="ovo"), [*"aabbcc"])
+    assert [unlid.explain(text=text, model=model).target for text in TEXTS] == [*"aabbcc"]
+    assert model[-1].decision_function_shape == "ovo"
+
+
+def test_margins_of_several_labels_are_not_a_softmax():
+    tags = np.array([["film" in text, "cast" in text, "bad" in text] for text in TEXTS])
+    model = fitted(OneVsRestClassifier(LinearSVC(C=100)), tags)
+    said = [unlid.explain(text="bad cast", model=model, target=at).predicted for at in range(3)]
+    assert said == model.predict(["bad cast"])[0].tolist() == [0, 1, 1]
+
+
+def test_a_model_that_does_not_predict_its_likeliest_class_is_refused():
+    class Contrary(LogisticRegression):
+        def predict(self, rows):
+            return self.classes_[self.predict_proba(rows).argmin(1)]
+
+    for classifier, message in (
+        (FixedThresholdClassifier(LogisticRegression(), threshold=0.3), "threshold of 0.3"),
+        (Contrary(), "predicts “b”, but its scores favour “a”"),
+    ):
+        with pytest.raises(unlid.InputError, match=message):
+            unlid.explain(text="good", model=fitted(classifier, [*"aabbab"]))
+
+
+def test_labels_rename_classes_and_never_swap_them(tmp_path):
+    model = fitted(LogisticRegression(C=100), [1, 1, 2, 2, 2, 2])
+    with pytest.raises(unlid.InputError, match="in another order"):
+        unlid.explain(text="good", model=model, labels="2,1")
+    items = [(text, 1) for text in TEXTS[:2]]
+    study = unlid.study(items, model, labels="fine,poor", folder=tmp_path)
+    assert (study.models[0].classes[-1].name, study.models[0].accuracy.value) == ("fine", 1)
