@@ -152,7 +152,8 @@ def enliven(module, run):
 def text_model(family, padding="right", **settings):
     tokens = tokenizer(**TOKENIZERS[padding])
     auto_class = transformers.AutoModelForSequenceClassification
-    module = built(auto_class, family, SIZES, **SPECIAL.get(family, {}) | settings)
+    settings = {"pad_token_id": 1} | SPECIAL.get(family, {}) | settings
+    module = built(auto_class, family, SIZES, **settings)
     texts = [tokens(TEXT[start:], return_tensors="pt") for start in (0, 9, 44, 75)]
     return enliven(module, lambda: torch.cat([module(**text).logits for text in texts])), tokens
 

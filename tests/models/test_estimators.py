@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 
 import unlid
 
@@ -51,3 +52,35 @@ def test_labels_rename_classes_and_never_swap_them(tmp_path):
     items = [(text, 1) for text in TEXTS[:2]]
     study = unlid.study(items, model, labels="fine,poor", folder=tmp_path)
     assert (study.models[0].classes[-1].name, study.models[0].accuracy.value) == ("fine", 1)
+
+
+TAGS = np.array([["film" in text, "cast" in text] for text in TEXTS], int)
+
+
+def test_every_multi_label_model_is_read_as_one(tmp_path):
+    model = fitted(RidgeClassifier(), TAGS)
+    assert not unlid.explain(text="so so", model=model).predicted
+    study = unlid.study(TEXTS, model, folder=tmp_path)
+    assert study.skipped == tuple((f"item {at}", "The model gives it no label.") for at in (4, 5))
+    assert [findings.count for findings in study.models[0].classes if findings.name] == [2, 2]
+
+
+def test_several_outputs_are_labels_only_if_each_has_two_classes():
+    tree = DecisionTreeClassifier(random_state=0)
+    with pytest.raises(unlid.InputError, match="several outputs"):
+        unlid.explain(text="good", model=fitted(tree, np.c_[[*"aabbcc"], [*"xyxyxy"]]))
+    model = fitted(tree, np.where(TAGS, ["film", "cast"], "any"))
+    assert unlid.explain(text="dull film", model=model).target == "film"
+
+
+def test_hard_probabilities_are_shown_as_they_are():
+    model = fitted(DecisionTreeClassifier(random_state=0), [1.0, 1, 2, 2, 2, 2])
+    result = unlid.explain(text="dull film", model=model.predict_proba)
+    assert result.target == "2.0"
+    assert set(np.round(result.checks.curves.insertion, 6)) <= {0, 1}
+
+
+def test_classes_that_are_floats_match_whole_numbers(tmp_path):
+    model = fitted(LogisticRegression(C=100), [0.0, 0, 1, 1, 1, 1])
+    study = unlid.study([*zip(TEXTS, "001111", strict=True)], model, folder=tmp_path)
+    assert study.models[0].accuracy.value == 1

@@ -72,6 +72,7 @@ def top_five(texts):
         (lambda texts: [{"toxic": p[0], "threshold": 0.5} for p in many(texts)], "fields toxic"),
         (lambda texts: [(p.argmax(), p.max()) for p in many(texts)[:, 1:]], "only its top classes"),
         (lambda texts: 30 + 50 * many(texts)[:, :4], "looks like a value"),
+        (lambda texts: [[p.argmax(), p.max()] for p in sentiment(texts)], "and its confidence"),
         (top_five, "only its top 5 of 12"),
         (lambda texts: 100 * many(texts), "add up to 100"),
         (lambda texts: np.rint(256 * many(texts)), "add up to 256"),
@@ -107,6 +108,21 @@ def ranked(texts, names=LABELS):
     [
         (ranked, None),
         (ranked, LABELS),
+        (
+            lambda texts: {
+                "labels": [LABELS[p.argmax()] for p in sentiment(texts)],
+                "probs": sentiment(texts),
+            },
+            LABELS,
+        ),
+        (
+            lambda texts: {"logits": np.log(sentiment(texts)), "probs": sentiment(texts).max(1)},
+            LABELS,
+        ),
+        (lambda texts: {"classes": LABELS[::-1], "probabilities": sentiment(texts)[:, ::-1]}, None),
+        (lambda texts: {"predictions": sentiment(texts).tolist()}, LABELS),
+        (lambda texts: [{"score": p[1]} for p in sentiment(texts)], LABELS),
+        (lambda texts: (np.array(0.3), sentiment(texts)[:, 1], np.ones((len(texts), 8))), LABELS),
         (lambda texts: [(p.argmax(), p.max()) for p in sentiment(texts)], LABELS),
         (
             lambda texts: [
@@ -129,7 +145,8 @@ def ranked(texts, names=LABELS):
 def test_rows_of_labels_and_scores(model, labels):
     result = unlid.explain(text=TEXT, model=model, labels=labels)
     assert (result.target, result.features[0].name) == ("positive", "superb")
-    assert_matches(result, lambda text: sentiment([text])[0])
+    order = -1 if result.target_index == 0 else 1
+    assert_matches(result, lambda text: sentiment([text])[0, ::order])
 
 
 @pytest.mark.parametrize(

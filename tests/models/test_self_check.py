@@ -7,6 +7,7 @@ import transformers
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
+from tokenizers import processors
 from torch import nn
 from torchvision.transforms import v2
 
@@ -222,6 +223,18 @@ def test_a_text_pipeline_gives_its_own_figures(options, search):
 
     assert_matches(result, call)
     assert (result.settings.search, bool(result.unread)) == (search, "max_length" in options)
+
+
+def test_a_pipelines_pair_without_its_second_text():
+    module, tokens = text_model("bert")
+    tokens.backend_tokenizer.post_processor = processors.BertProcessing(("</s>", 2), ("<s>", 0))
+    pipeline = transformers.pipeline("text-classification", module, tokenizer=tokens)
+
+    def call(pair):
+        rows = pipeline({"text": pair[0], "text_pair": pair[1]}, top_k=None)
+        return [row["score"] for row in sorted(rows, key=lambda row: row["label"])]
+
+    assert_matches(unlid.explain(text="the soup was good", pair="not warm", model=pipeline), call)
 
 
 def test_a_module_of_the_users_own_that_takes_token_ids():

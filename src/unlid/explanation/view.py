@@ -89,6 +89,8 @@ class Narrator:
         if not self.leading:
             return f", but no {words.feature} stands out as the reason."
         empty = result.checks.curves.insertion[0] if result.checks and not result.rival else 0
+        if empty > 0.5 and empty - result.probability > _UNMOVED:
+            return f", but it gives an empty {words.whole} even more, {percent(empty)}."
         if empty > 0.5 and result.probability - empty < _UNMOVED:
             return f", but it gives an empty {words.whole} {percent(empty)} too."
         share = sum(self.features[place].share for place in self.leading)
@@ -243,8 +245,8 @@ class Narrator:
             column(f"If {removed}", "probability", percent, False),
             column("If alone", "probability_alone", percent, True),
             column(f"{quoted(_clipped(rival))} if {removed}", "rival_probability", percent, True),
-            column("IR", "ir", number, False),
-            column("IRP", "irp", number, False),
+            column("IR", "ir", _ratio, False),
+            column("IRP", "irp", _ratio, False),
             column("nPIR", "npir", signed, True),
             column("nPIRP", "npirp", signed, True),
         ]
@@ -322,6 +324,11 @@ class Narrator:
             ("Model passes", f"{result.passes} for the ranking{for_checks}"),
             ("Seed", str(result.seed)),
         ]
+
+
+def _ratio(value: float) -> str:
+    """A probability of 0 is stored as a tiny one, whose digits mean nothing."""
+    return ">1e+30" if value > 1e30 else "<1e-30" if value < 1e-30 else number(value)
 
 
 def _side_of_one(ratio: float) -> Tone:

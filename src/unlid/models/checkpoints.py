@@ -91,9 +91,8 @@ class Checkpoint:
     @property
     def labels(self) -> Labels | None:
         """The class names that the training saved beside the weights."""
-        content = self._content if isinstance(self._content, Mapping) else {}
-        for key in _CLASS_NAMES:
-            if isinstance(names := content.get(key), list | tuple | Mapping) and names:
+        for names in self._settings(_CLASS_NAMES):
+            if isinstance(names, list | tuple | Mapping) and names:
                 parts = [*names, *(names.values() if isinstance(names, Mapping) else ())]
                 if all(isinstance(part, str | int) for part in parts):
                     with suppress(InputError):
@@ -103,16 +102,20 @@ class Checkpoint:
     @property
     def preprocessing(self) -> str:
         """Any mean, std and size that the training saved beside the weights, as options."""
-        content = self._content if isinstance(self._content, Mapping) else {}
-        scopes = [content, *(inner for inner in content.values() if isinstance(inner, Mapping))]
         found = {}
         for option, keys in _PREPROCESSING.items():
-            for value in (scope[key] for scope in scopes for key in keys if key in scope):
+            for value in self._settings(keys):
                 with suppress(TypeError, ValueError):
                     numbers = np.asarray(value, float).ravel()
                     if 0 < len(numbers) <= 3 and np.isfinite(numbers).all():
                         found[option] = ",".join(f"{number:.6g}" for number in numbers)
         return " ".join(f"--{option} {numbers}" for option, numbers in found.items())
+
+    def _settings(self, keys: Collection[str]) -> list[Any]:
+        """At the top of the file, or one level down, as among Lightning's hyper-parameters."""
+        content = self._content if isinstance(self._content, Mapping) else {}
+        scopes = [content, *(inner for inner in content.values() if isinstance(inner, Mapping))]
+        return [scope[key] for scope in scopes for key in keys if key in scope]
 
     def has_key(self, pattern: str) -> bool:
         return any(re.search(pattern, key) for key in self._tensors)

@@ -10,7 +10,7 @@ from unlid.errors import InputError
 from unlid.estimates import Floats
 from unlid.models.heads import Head, check_not_values, is_softmax
 from unlid.models.labels import Labels
-from unlid.models.named_scores import in_order, named_rows
+from unlid.models.named_scores import column_names, in_order, named_rows
 from unlid.models.options import ModelOptions
 from unlid.models.scores import find_scores
 from unlid.models.source import Source
@@ -77,12 +77,18 @@ class Classifier:
     def _function_scores(self, output: Any, rows: int) -> Floats:
         """What a function returned, as rows × classes."""
         given = [*self._names] if self._names and self.options.labels is not None else []
-        columns = [*getattr(output, "columns", ())]  # Of a data frame.
-        if columns and all(isinstance(name, str) for name in columns) and not hasattr(self, "head"):
-            own = Labels.given(columns)
-            self._names = Labels.given(given).renaming(own) if given else own
         if (named := named_rows(output, given, self.options.head == "multi-label")) is None:
-            return to_array(find_scores(output, rows, self._classes))
+            scores = to_array(find_scores(output, rows, self._classes))
+            if len(columns := column_names(output)) != scores.shape[1]:
+                return scores
+            if not self._returned_names:
+                if rows == len(columns) > 1:  # They may be each row's answer.
+                    return scores
+                own, self._returned_names = Labels.given(columns), columns
+                self._names = Labels.given(given).renaming(own) if given else own
+            if columns == self._returned_names:
+                return scores
+            named = [dict(zip(columns, row, strict=True)) for row in scores.tolist()]
         if len(named) != rows:
             raise InputError(
                 f"The model returned {len(named)} rows of labels for {rows} input"

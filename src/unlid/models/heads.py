@@ -50,13 +50,20 @@ class Head:
         inputs far out of range in their place, on which logits will not stay within 0 to 1.
         """
         seen = scores
-        if outputs != "logits" and (in_unit_range(scores) or _total(scores)):
+        if outputs != "logits" and (
+            in_unit_range(scores) or _total(scores) or _is_id_and_score(scores)
+        ):
             more = (extreme or probe)()
             seen = np.concatenate([scores, more[np.isfinite(more).all(1)]])
         if outputs != "logits" and (total := _total(seen)):
             raise InputError(
                 f"The model's scores add up to {total}, as percentages or quantised probabilities "
                 f"do. Divide them by {total}, or if they are logits, pass `outputs` as logits."
+            )
+        if not outputs and _is_id_and_score(seen):
+            raise InputError(
+                "The model seems to return a class and its confidence. Have it return one score "
+                "for every class; or if it does, say what they are as `outputs`."
             )
         outputs = outputs or ("probabilities" if in_unit_range(seen) else "logits")
         single = scores.shape[1] == 1
@@ -157,6 +164,19 @@ def _total(scores: Floats) -> int:
     """100 or 256, if every row is shares of that."""
     is_shares = scores.shape[1] > 1 and (scores >= 0).all()
     return next((n for n in (100, 256) if is_shares and np.allclose(scores.sum(1), n, 0.02)), 0)
+
+
+def _is_id_and_score(scores: Floats) -> bool:
+    if scores.shape[1] != 2:
+        return False
+    ids, confidence = scores.T
+    is_confidence = ((confidence > 0) & (confidence <= 1)).all() and (confidence < 1).any()
+    return bool(
+        is_confidence
+        and (ids >= 0).all()
+        and (ids == np.rint(ids)).all()
+        and not _sum_to_one(scores, (1e-2, 1e-2))
+    )
 
 
 def _step(scores: Floats) -> float:

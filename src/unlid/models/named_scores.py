@@ -29,6 +29,17 @@ def named_rows(output: Any, wanted: Sequence[str], is_multi_label: bool) -> list
     return [row for row in rows if row] if all(rows) else None
 
 
+def column_names(output: Any) -> list[str]:
+    """Of a data frame, or of a response that lists its classes once."""
+    names = getattr(output, "columns", ())
+    if isinstance(output, Mapping):
+        names = next(
+            (output[key] for key in ("classes", "class_names", "labels") if key in output), ()
+        )
+    is_list = not isinstance(names, str) and hasattr(names, "__len__")
+    return [*map(str, names)] if is_list and all(isinstance(name, str) for name in names) else []
+
+
 def _row(row: Any, wanted: Sequence[str], is_multi_label: bool) -> Row | None:
     if isinstance(row, Mapping):
         nested = next((row[key] for key in _NESTED_KEYS if key in row), None)
@@ -59,7 +70,7 @@ def _of_mapping(row: Mapping[Any, Any], wanted: Sequence[str], is_multi_label: b
     fields = {str(key): value for key, value in row.items()}
     if wanted and set(wanted) <= fields.keys():
         return _summed((name, fields[name]) for name in wanted)
-    if (scores := _summed(fields.items())) is None:
+    if [*fields] == ["score"] or (scores := _summed(fields.items())) is None:
         return None
     values = np.array([*scores.values()])
     is_shares = len(values) == 1 or is_multi_label or abs(values.sum() - 1) <= 0.02

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,8 @@ def find_scores(output: Any, rows: int, classes: int | None = None) -> Any:
     # A column of whole numbers is the predicted class, which is no score.
     found = [array for array in found if "float" in str(array.dtype) or array.shape[1] > 1]
     if len(found) > 1:
-        found = [array for array in found if array.shape[1] == classes] or found
+        single = [array for array in found if array.shape[1] == 1 and classes == 2]
+        found = [array for array in found if array.shape[1] == classes] or single or found
     if not found:
         raise InputError(
             "The model does not return one row of class scores for each input. "
@@ -51,21 +53,30 @@ def find_scores(output: Any, rows: int, classes: int | None = None) -> Any:
 
 
 def _arrays_in(output: Any) -> list[Any]:
-    for name in _SCORE_NAMES:
-        found = output.get(name) if isinstance(output, Mapping) else getattr(output, name, None)
-        if found is not None:
-            return _arrays_in(found)
+    """The candidates. One named column may be the top class's confidence, so wider ones compete."""
+    get = output.get if isinstance(output, Mapping) else partial(getattr, output)
+    named = [_arrays_in(part) for name in _SCORE_NAMES if (part := get(name, None)) is not None]
     if isinstance(output, Mapping):
         likely = [part for name, part in output.items() if not _OTHER_NAMES.search(str(name))]
         output = tuple(likely or output.values())
+        if not named and len(output) == 1:
+            return _arrays_in(output[0])
+    if named:
+        widest = max(named, key=lambda arrays: max(map(_width, arrays), default=0))
+        parts = output if isinstance(output, tuple) and [*map(_width, widest)] == [1] else ()
+        return [*widest, *(part for part in parts if hasattr(part, "shape") and _width(part) > 1)]
     is_outputs = isinstance(output, list) and any(getattr(part, "ndim", 0) > 1 for part in output)
     if isinstance(output, tuple) or is_outputs:
-        return [_numbers(part) for part in output if hasattr(part, "shape")]
+        return [_numbers(part) for part in output if getattr(part, "shape", ()) != ()]
     if isinstance(output, list) and output and all(isinstance(row, Mapping) for row in output):
-        keys = [name for name in _SCORE_NAMES if name in output[0]]
+        keys = [name for name in (*_SCORE_NAMES, "score") if name in output[0]]
         if keys and not {"boxes", "classes"} & output[0].keys():
             output = [row[keys[0]] for row in output]
     return [_numbers(output)]
+
+
+def _width(array: Any) -> int:
+    return int(np.prod(array.shape[1:]))
 
 
 def _check_not_ranked(output: Any, arrays: list[Any]) -> None:

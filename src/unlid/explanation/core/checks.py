@@ -9,7 +9,6 @@ import numpy as np
 from unlid.estimates import Flags, Integers
 from unlid.explanation.core.engine import Steps
 from unlid.explanation.core.evaluator import Evaluator, Fill
-from unlid.explanation.core.target import sigmoid
 
 CURVE_SHARES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.55, 0.75, 1.0)
 NOTICEABLE_RATIO = 1.1  # Odds, or an index, that move by less than this factor count as unmoved.
@@ -60,7 +59,9 @@ def curves(
     steps = np.arange(len(CURVE_SHARES))[:, None]
     tops = [bands <= steps, random_bands <= steps]
     kept = np.concatenate([masks for top in tops for masks in (top, ~top)])
-    heights = sigmoid((yield from evaluator.scores(kept, fill))).reshape(4, -1)
+    heights = evaluator.target.probability((yield from evaluator.outputs(kept, fill))).reshape(
+        4, -1
+    )
     return Curves(CURVE_SHARES, *map(tuple, heights.tolist()))
 
 

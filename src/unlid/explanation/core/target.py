@@ -19,6 +19,10 @@ class Target(ABC):
         Methods read it like log-odds: the answer tips near 0, and a few units are decisive.
         """
 
+    def probability(self, outputs: Floats) -> Floats:
+        """The height of the curves."""
+        return sigmoid(self.score(outputs))
+
     def holds(self, outputs: Floats) -> Flags:
         """Whether the answer that is being explained still stands."""
         return self.score(outputs) > 0

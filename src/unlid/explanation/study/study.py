@@ -20,6 +20,7 @@ from unlid.explanation.study.items import Collection
 from unlid.explanation.study.job import FORMAT, Job, fingerprint_of
 from unlid.explanation.study.result import ModelFindings, Study
 from unlid.explanation.study.running import fill
+from unlid.explanation.study.shards import Shards
 from unlid.explanation.study.sources.collect import collect
 from unlid.explanation.study.sources.request import Columns, Request
 from unlid.explanation.task import Effort, ExplainTask, identity_of
@@ -43,6 +44,10 @@ MAX_MODELS = 6
 _LISTED_SKIPS = 50
 _UNTRIED = "It was not tried."
 _NAMED_BY_DATA = "The model came without class names, so it has the data set's, in their order."
+_MULTI_LABEL = (
+    "The model may give an item several labels. Each counts here under its likeliest one, and "
+    "those with none are skipped, also in the accuracy."
+)
 _OLD_METHOD = (
     "These explanations were stored by unlid 0.1.0, whose studies had a weaker method than "
     "“explain”. Give a new folder to explain the items again."
@@ -181,8 +186,11 @@ def study(
                 with suppress(InputError):  # A full disk has its own message.
                     used = replace(job, given=fingerprint_of(job.task))
                     resuming.record_fingerprint(shards, used, explainer)
-        items = enumerate(collection.items)
-        left = {at: item for at, item in items if item.key not in shards.paths}
+        unlabelled = (
+            _without_an_answer(shards, collection) if runner.head.kind == "multi-label" else {}
+        )
+        problems, explained = problems | unlabelled, shards.paths.keys() - unlabelled.keys()
+        left = {at: item for at, item in enumerate(collection.items) if item.key not in explained}
         own = [
             (item.name, without_folders(item.problem or problems.get(item.key, _UNTRIED)))
             for item in left.values()
@@ -190,7 +198,7 @@ def study(
         if len(own) == len(collection.items):
             raise InputError(f"No item could be explained. The first is {own[0][0]}: {own[0][1]}")
         progress.step("Summing up")
-        tables.append(table := StudyTable(collection, shards, classes))
+        tables.append(table := StudyTable(collection, shards, classes, left))
         identity = identity_of(runner)
         name = unused_name(identity.name.rpartition("/")[2], [findings.name for findings in found])
         letter = ascii_uppercase[len(found)] * (len(jobs) > 1)
@@ -198,6 +206,7 @@ def study(
         skipped |= dict.fromkeys(own)
         skipped_places |= left.keys()
         about = [*_notes(runner, classes), *explainer.notes, *table.notes, *_cut_note(table)]
+        about += [_MULTI_LABEL] * (runner.head.kind == "multi-label")
         notes += [f"{name}: {note}" if len(jobs) > 1 else note for note in about]
 
     result = Study(
@@ -237,6 +246,13 @@ def _notes(runner: Classifier, classes: Labels) -> list[str]:
     if classes is runner.labels:
         return [*runner.notes]
     return [*(note for note in runner.notes if "are numbered" not in note), _NAMED_BY_DATA]
+
+
+def _without_an_answer(shards: Shards, collection: Collection) -> dict[str, str]:
+    """By key, the items whose likeliest label a multi-label model does not give."""
+    keys = [*{item.key for item in collection.items} & shards.paths.keys()]
+    rows = shards.table(keys, ["key", "probability"]).to_pylist()
+    return {row["key"]: "The model gives it no label." for row in rows if row["probability"] < 0.5}
 
 
 def _check_folder(folder: Path) -> None:

@@ -41,15 +41,20 @@ def _as_indices(names: list[str], labels: Labels) -> dict[str, int]:
 
     −1 is how data sets mark an item without a label.
     """
-    numbers = {n: int(re.split("[.,]", n)[0]) for n in names if _NUMBER.fullmatch(n.strip())}
+    numbers = {n: _number(n) for n in names if _NUMBER.fullmatch(n.strip())}
     values = set(numbers.values())
     if any(_NUMBER.fullmatch(labels[at]) for at in range(len(labels))):
-        return {name: _named(str(number), labels) for name, number in numbers.items()}
+        by_number = {_number(own): at for at, own in enumerate(labels) if _NUMBER.fullmatch(own)}
+        return {name: by_number.get(number, -1) for name, number in numbers.items()}
     if values == {-1, 1} and len(labels) == 2:
         return {name: int(number > 0) for name, number in numbers.items()}
     if -1 in values and len(values) <= len(labels):  # Or they are −1, 0 and 1.
         return {}
     return numbers if all(-1 <= value < len(labels) for value in values) else {}
+
+
+def _number(name: str) -> int:
+    return int(re.split("[.,]", name)[0])
 
 
 def _as_two(names: list[str], labels: Labels) -> dict[str, int]:

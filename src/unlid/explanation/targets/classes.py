@@ -1,11 +1,11 @@
 """The log-odds of one class, against another or against all the rest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from unlid.estimates import Flags, Floats
-from unlid.explanation.core.target import Target
+from unlid.explanation.core.target import Target, sigmoid
 
 _SUREST = -1e-300  # The largest log-probability that leaves the other classes anything.
 
@@ -34,6 +34,9 @@ class ClassTarget(Target):
         if self.against is not None:
             return own - self.floored(outputs[..., self.against])
         return np.asarray(own - np.log(-np.expm1(np.minimum(own, _SUREST))))
+
+    def probability(self, outputs: Floats) -> Floats:
+        return sigmoid(replace(self, floor=0).score(outputs))
 
     def gradient(self, outputs: Floats) -> Floats:
         gradient, own = np.zeros_like(outputs), outputs[..., self.index]

@@ -14,6 +14,7 @@ from unlid.explanation.targets.classes import ClassTarget
 from unlid.models.labels import Labels
 
 _FAINT = 0.15  # An influence below this share of the strongest counts as none.
+_UNHARMED = 0.01  # Of a log-probability.
 
 
 def describe(
@@ -76,12 +77,12 @@ def class_score(index: int, labels: Labels, log_probabilities: Floats) -> ClassS
 
 
 def _misleading(before: Floats, after: Floats, index: int, rival: int) -> tuple[int, ...]:
-    """The features whose removal costs the rival, helps the target, and closes much of the gap."""
+    """The features whose removal costs the rival and not the target, and closes much of the gap."""
     if (lead := before[rival] - before[index]) <= 0:
         return ()
     gains = lead + after[:, index] - after[:, rival]
     is_clear = gains > max(NOTICEABLE, lead / 10, gains.max() / 3)
-    is_clear &= (after[:, rival] < before[rival]) & (after[:, index] > before[index])
+    is_clear &= (after[:, rival] < before[rival]) & (after[:, index] > before[index] - _UNHARMED)
     return tuple(int(row) for row in np.argsort(-gains, kind="stable") if is_clear[row])[:3]
 
 

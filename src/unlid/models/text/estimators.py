@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from unlid.errors import InputError
+from unlid.errors import InputError, wrap_errors
 from unlid.estimates import Floats
 from unlid.models.labels import Labels
 from unlid.models.source import Source
@@ -24,7 +24,11 @@ def from_estimator(estimator: Any, name: str) -> Source:
             f"This {name} decides at a threshold of {threshold:.3g}, and unlid explains the "
             f"likeliest class. {_AS_FUNCTION}"
         )
-    is_multi_label = bool(getattr(last, "multilabel_", False))
+    if isinstance(classes, list):
+        labels = _of_outputs(classes, name)
+    with wrap_errors("The model failed on a list of strings", "It must take texts as they are."):
+        answer: Any = estimator.predict([""]) if hasattr(estimator, "predict") else 0
+    is_multi_label = np.prod(np.shape(answer)) > 1
     source = partial(
         Source, name=name, labels=labels, head="multi-label" if is_multi_label else None
     )
@@ -37,6 +41,18 @@ def from_estimator(estimator: Any, name: str) -> Source:
         _last_step(estimator).decision_function_shape = "ovr"
     notes = (_SQUASHED.format("sigmoid" if is_multi_label else "softmax"),)
     return source(estimator.decision_function, outputs="logits", notes=notes, check_answer=check)
+
+
+def _of_outputs(classes: list[Any], name: str) -> Labels | None:
+    """Each output of a multi-output model is one label: its second class."""
+    if any(len(own) != 2 for own in classes):
+        raise InputError(
+            f"This {name} has several outputs, and not each has two classes. Choose one with a "
+            "function, such as lambda texts: model.predict_proba(texts)[0]."
+        )
+    names = [own[1] for own in classes]
+    is_named = all(isinstance(own, str) for own in names) and len(set(names)) == len(names)
+    return Labels.given(names) if is_named else None
 
 
 def _last_step(estimator: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 from unlid.errors import InputError
 from unlid.models import pipelines, pretrained
 from unlid.models.configuration import described
+from unlid.models.labels import Labels
 from unlid.models.source import Source
 from unlid.models.tensors import is_torch
 from unlid.models.text.estimators import from_estimator
@@ -41,7 +42,9 @@ def from_object(model: Any) -> Source:
     if hasattr(model, "predict_proba") or hasattr(model, "decision_function"):
         return from_estimator(model, name)
     if callable(model):
-        return Source(model, name)
+        classes = getattr(getattr(model, "__self__", None), "classes_", None)
+        is_scorer = name in ("predict_proba", "decision_function") and hasattr(classes, "shape")
+        return Source(model, name, labels=Labels.given(classes) if is_scorer else None)  # type: ignore[arg-type]
     if hasattr(model, "predict"):
         raise InputError(
             f"This {name} gives no class scores, as a regressor does not, and unlid explains "

@@ -166,6 +166,16 @@ class TextRunner(Classifier):
         return False
 
     def _scores(self, texts: list[Text], low_precision: bool = False) -> Floats:
+        if self.network and self.source.pipeline and not isinstance(texts[0], str):
+            # A pipeline takes a pair with an empty second text for a single text.
+            given = [text if text[1] else text[0] for text in texts]
+            found: dict[Text, Floats] = {}
+            for kind in (str, tuple):
+                if same := [text for text in given if isinstance(text, kind)]:
+                    found |= zip(
+                        same, self.network.scores(same, self._way(low_precision)), strict=True
+                    )
+            return np.array([found[text] for text in given])
         if self.network:
             return self.network.scores(texts, self._way(low_precision))
         return self._call(texts, 1 if self.way.batching == "alone" else _FUNCTION_BATCH)

@@ -1,6 +1,6 @@
 """One model's stored explanations, side by side with the items and their labels."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -50,9 +50,11 @@ class Occurrences:
 class StudyTable:
     """A row for each explained item, with its answer, its true class and its features' figures."""
 
-    def __init__(self, collection: Collection, shards: Shards, labels: Labels) -> None:
+    def __init__(
+        self, collection: Collection, shards: Shards, labels: Labels, skipped: Container[int]
+    ) -> None:
         self.collection, self.shards, self.labels = collection, shards, labels
-        self.places = [at for at, item in enumerate(collection.items) if item.key in shards.paths]
+        self.places = [at for at in range(len(collection.items)) if at not in skipped]
         self.items = [collection.items[at] for at in self.places]
         self.keys = [item.key for item in self.items]
         columns = ["answer", "probability", "influence", "npir", *_COLUMNS[collection.medium]]
