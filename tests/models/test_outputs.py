@@ -73,6 +73,11 @@ def top_five(texts):
         (lambda texts: [(p.argmax(), p.max()) for p in many(texts)[:, 1:]], "only its top classes"),
         (lambda texts: 30 + 50 * many(texts)[:, :4], "looks like a value"),
         (lambda texts: [[p.argmax(), p.max()] for p in sentiment(texts)], "and its confidence"),
+        (lambda texts: [{"mood": "sad", "score": 0.8} for _ in texts], "fields mood, score"),
+        (
+            lambda texts: [{"ids": [1, 0], "scores": [0.8, 0.2]} for _ in texts],
+            "fields ids, scores",
+        ),
         (top_five, "only its top 5 of 12"),
         (lambda texts: 100 * many(texts), "add up to 100"),
         (lambda texts: np.rint(256 * many(texts)), "add up to 256"),
@@ -162,3 +167,10 @@ def test_a_softmax_of_one_decimal():
         return softmax([[len(text) % 3, len(text) % 4, len(text) % 5] for text in texts]).round(1)
 
     assert_matches(unlid.explain(text=TEXT, model=model), lambda text: model([text])[0])
+
+
+def test_one_score_beside_two_must_follow_from_them():
+    logits = np.array([[1.0, -2]])
+    assert (find_scores((logits, softmax(logits).max(1)), 1, 2) == logits).all()
+    with pytest.raises(unlid.InputError, match="of 1 and of 2 values"):
+        find_scores((logits, np.array([0.3])), 1, 2)

@@ -14,6 +14,10 @@ from unlid.models.tensors import is_torch, to_array
 
 # Probabilities come first: a model that gives both may have calibrated them, or taken a sigmoid.
 _SCORE_NAMES = ("probabilities", "probs", "logits", "scores")
+_AMBIGUOUS = (
+    "The model returns {}, and any could hold the classes. Wrap it so that it returns one, or name "
+    "that one “logits” or “probabilities”."
+)
 _OTHER_NAMES = re.compile(r"aux|embed|feature|hidden|loss")
 
 
@@ -25,8 +29,7 @@ def find_scores(output: Any, rows: int, classes: int | None = None) -> Any:
     # A column of whole numbers is the predicted class, which is no score.
     found = [array for array in found if "float" in str(array.dtype) or array.shape[1] > 1]
     if len(found) > 1:
-        single = [array for array in found if array.shape[1] == 1 and classes == 2]
-        found = [array for array in found if array.shape[1] == classes] or single or found
+        found = _as_wide_as(classes, found)
     if not found:
         raise InputError(
             "The model does not return one row of class scores for each input. "
@@ -39,17 +42,28 @@ def find_scores(output: Any, rows: int, classes: int | None = None) -> Any:
             "Pass `labels`, so that unlid can tell which one holds the classes."
         )
     if not all(_same_answer(found[0], other) for other in found[1:]):
-        raise InputError(
-            f"The model returns {len(found)} different outputs of {widths[0]} values, and any "
-            "could hold the classes. Wrap it so that it returns one, or name that one “logits” or "
-            "“probabilities”."
-        )
+        raise InputError(_AMBIGUOUS.format(f"{len(found)} different outputs of {widths[0]} values"))
     if "int8" in str(found[0].dtype) and not set(found[0].ravel().tolist()) <= {0, 1}:
         raise InputError(
             "The model returns quantised 8-bit scores, without their scale. Export it with float "
             "outputs, or wrap it in a function that dequantises them."
         )
     return found[0]
+
+
+def _as_wide_as(classes: int | None, found: list[Any]) -> list[Any]:
+    """Two classes have two scores or one. If both are there, the one must follow from the two."""
+    fitting = [array for array in found if array.shape[1] == classes]
+    singles = [array for array in found if array.shape[1] == 1 and classes == 2]
+    for pair in map(to_array, fitting[:1] if singles else ()):
+        forms = [pair, _softmax(pair)]
+        derived = [column for form in forms for column in (*form.T, form.max(1))]
+        if not all(
+            any(np.allclose(to_array(own)[:, 0], column, 1e-2, 1e-4) for column in derived)
+            for own in singles
+        ):
+            raise InputError(_AMBIGUOUS.format("outputs of 1 and of 2 values"))
+    return fitting or singles or found
 
 
 def _arrays_in(output: Any) -> list[Any]:
@@ -69,10 +83,21 @@ def _arrays_in(output: Any) -> list[Any]:
     if isinstance(output, tuple) or is_outputs:
         return [_numbers(part) for part in output if getattr(part, "shape", ()) != ()]
     if isinstance(output, list) and output and all(isinstance(row, Mapping) for row in output):
-        keys = [name for name in (*_SCORE_NAMES, "score") if name in output[0]]
-        if keys and not {"boxes", "classes"} & output[0].keys():
-            output = [row[keys[0]] for row in output]
+        output = [row[_field(output[0])] for row in output]
     return [_numbers(output)]
+
+
+def _field(row: Mapping[Any, Any]) -> Any:
+    """The key of a row's scores. Beside another field, one number or list may be of that field."""
+    lists = [key for key, value in row.items() if isinstance(value, list) or np.ndim(value) == 1]
+    keys = lists or [*row]
+    if len(keys) != 1 or keys[0] not in (*_SCORE_NAMES, "score"):
+        raise InputError(
+            f"The model returns the fields {', '.join(map(str, [*row][:8]))}, and unlid cannot "
+            "tell each class's score from them. Wrap it so that it returns a list of those, in a "
+            "fixed order."
+        )
+    return keys[0]
 
 
 def _width(array: Any) -> int:
@@ -121,9 +146,12 @@ def _same_answer(first: Any, second: Any) -> bool:
     """Whether two outputs are equal, or are logits and their softmax or log-softmax."""
 
     def forms(scores: Floats) -> list[Floats]:
-        with np.errstate(invalid="ignore"):
-            softmax = np.exp(scores - np.logaddexp.reduce(scores, 1, keepdims=True))
-        return [scores, softmax] if scores.shape[1] > 1 else [scores]
+        return [scores, _softmax(scores)] if scores.shape[1] > 1 else [scores]
 
     pairs = ((a, b) for a in forms(to_array(first)) for b in forms(to_array(second)))
     return any(np.allclose(a, b, 1e-3, 1e-6) for a, b in pairs)
+
+
+def _softmax(scores: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.exp(scores - np.logaddexp.reduce(scores, 1, keepdims=True)))
