@@ -15,7 +15,6 @@ OutputKind = Literal["logits", "probabilities"]
 # A rounded 0 or 1 is kept at the edge of what float32 can tell apart from it.
 _LEAST, _MOST = float(np.finfo(np.float32).tiny), 1 - 2**-25
 
-
 _GRIDS = (100, 255, 256, 1000, 10**4, 10**5, 10**6)  # Steps from 0 to 1, of rounded probabilities.
 _HIGHEST_FLOOR = 1e-3
 _LARGEST_LOGIT = 20  # A classifier is hardly ever so sure, but an age or a price is often so large.

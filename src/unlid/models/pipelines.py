@@ -1,5 +1,6 @@
 """transformers' pipelines, whose own answer decides how their model's scores are read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from unlid.errors import InputError
 from unlid.estimates import Floats
+from unlid.files.texts import Text
 from unlid.models.heads import Head, HeadKind
 from unlid.models.pretrained import quiet_transformers
 from unlid.models.source import Source
@@ -31,6 +33,16 @@ def max_tokens(pipeline: Any) -> int | None:
     """Nothing public gives the tokenizer's settings. tests/models/test_self_check.py pins this."""
     settings = getattr(pipeline, "_preprocess_params", {})
     return settings.get("max_length") if settings.get("truncation", True) else None
+
+
+def as_it_reads(texts: list[Text], run: Callable[[list[Text]], Floats]) -> Floats:
+    """The texts' scores, where a pair with an empty second text is a single text."""
+    given = [text if isinstance(text, str) or text[1] else text[0] for text in texts]
+    found: dict[Text, Floats] = {}
+    for kind in (str, tuple):
+        if same := [text for text in given if isinstance(text, kind)]:
+            found |= zip(same, run(same), strict=True)
+    return np.array([found[text] for text in given])
 
 
 @dataclass(frozen=True)

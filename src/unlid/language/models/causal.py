@@ -197,7 +197,7 @@ def load_causal(source: Any, device: Any) -> CausalModel:
     module, tokenizer = source if isinstance(source, tuple) else (source, None)
     if isinstance(module, str | os.PathLike):
         loaded: Any = load_pretrained(os.fspath(module), "CausalLM", device)
-        module, name = loaded.model.float(), loaded.name
+        module, name = loaded.model, loaded.name
     else:
         name = name_of(module)
         pretrained.check_task(name, [type(module).__name__], "CausalLM")

@@ -148,10 +148,8 @@ class TextRunner(Classifier):
         source, function = self.source, pipelines.AllClasses(self.source.pipeline)
         try:
             (answer,) = function([text])
-        except Exception:
-            if self.network.tokens.is_cut(
-                text
-            ):  # It may not truncate, where unlid says that it did.
+        except Exception:  # A pipeline that does not truncate fails on a long text.
+            if self.network.tokens.is_cut(text):
                 return True
             answer = []
         if found := pipelines.matching(source, scores, answer):
@@ -166,19 +164,10 @@ class TextRunner(Classifier):
         return False
 
     def _scores(self, texts: list[Text], low_precision: bool = False) -> Floats:
-        if self.network and self.source.pipeline and not isinstance(texts[0], str):
-            # A pipeline takes a pair with an empty second text for a single text.
-            given = [text if text[1] else text[0] for text in texts]
-            found: dict[Text, Floats] = {}
-            for kind in (str, tuple):
-                if same := [text for text in given if isinstance(text, kind)]:
-                    found |= zip(
-                        same, self.network.scores(same, self._way(low_precision)), strict=True
-                    )
-            return np.array([found[text] for text in given])
-        if self.network:
-            return self.network.scores(texts, self._way(low_precision))
-        return self._call(texts, 1 if self.way.batching == "alone" else _FUNCTION_BATCH)
+        if not self.network:
+            return self._call(texts, 1 if self.way.batching == "alone" else _FUNCTION_BATCH)
+        run = partial(self.network.scores, way=self._way(low_precision))
+        return pipelines.as_it_reads(texts, run) if self.source.pipeline else run(texts)
 
     def _way(self, low_precision: bool) -> Way:
         return self.way._replace(low_precision=low_precision)
