@@ -76,7 +76,7 @@ def test_bad_inputs_are_named_and_the_others_are_saved(capsys):
     assert results[3] == {"source": "gone.png", "error": results[3]["error"]}
     assert [path.name for path in Path("reports").iterdir()] == ["a.unlid.html"]
     assert printed.err.endswith("3 of the 4 inputs could not be explained.\n")
-    assert "secret" not in printed.out + printed.err and "es/" not in printed.out
+    assert "secret" not in printed.out + printed.err and "es/" not in results[3]["error"]
 
 
 def test_a_text_on_which_the_model_fails_loses_no_other(capsys):

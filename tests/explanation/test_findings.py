@@ -82,3 +82,8 @@ def test_a_study_does_not_generalise_from_one_text(tmp_path):
         texts, lambda rows: [[0, 4.0 * ("word" in row) - 1] for row in rows], folder=tmp_path
     )
     assert study.finding.startswith("No word stands out")
+
+
+def test_a_study_tells_logits_by_its_own_texts(tmp_path):
+    study = unlid.study(["a good film", "a bad film"], counting("good", 3), folder=tmp_path)
+    assert (study.models[0].model.outputs, study.skipped) == ("logits", ())

@@ -44,10 +44,11 @@ class Job:
     format: int = FORMAT
     intensity_range: Range | None = None  # As the user gave it. Each item carries its own.
     photo_size: tuple[int, int] | None = None  # For a transform that does not resize.
+    sample: Sequence[str] = ()  # Some texts, on which every worker reads the outputs alike.
 
     def explainer(self) -> BatchExplainer:
         if self.medium == "texts":
-            return TextBatches(self.task, self.topics)
+            return TextBatches(self.task, self.topics, self.sample)
         from unlid.explanation.study.photos import PhotoBatches  # Which imports torch.
 
         return PhotoBatches(self.task, self.photo_size)

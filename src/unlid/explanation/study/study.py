@@ -1,5 +1,6 @@
 """`unlid.study`: lists the items, explains those that are not stored, and sums them up."""
 
+import heapq
 import os
 from contextlib import suppress
 from dataclasses import replace
@@ -42,6 +43,7 @@ from unlid.models.pytorch.running import plain_torch
 MAX_MODELS = 6
 
 _LISTED_SKIPS = 50
+_SAMPLED = 16
 _UNTRIED = "It was not tried."
 _NAMED_BY_DATA = "The model came without class names, so it has the data set's, in their order."
 _MULTI_LABEL = (
@@ -148,8 +150,9 @@ def study(
     swapped = topics(swap) if swap else ()
     tasks = [replace(task, model=own) for own in models]
     photo_size = _photo_size(collection) if task.options.preprocess else None
+    sample = _sample(collection)
     jobs = [
-        Job(collection.medium, own, swapped, fingerprint_of(own), 1, ends, photo_size)
+        Job(collection.medium, own, swapped, fingerprint_of(own), 1, ends, photo_size, sample)
         for own in tasks
     ]
     progress.step("Loading the model")
@@ -234,6 +237,12 @@ def _photo_size(collection: Collection) -> tuple[int, int] | None:
         with suppress(InputError):
             return item.photo().size
     return None
+
+
+def _sample(collection: Collection) -> list[str]:
+    """Texts from all over the data set, whatever its order."""
+    texts = {item.key: item.content for item in collection.items if not item.problem}
+    return [texts[key] for key in heapq.nsmallest(_SAMPLED, texts)] * (collection.medium == "texts")
 
 
 def _classes(runner: Classifier, collection: Collection) -> Labels:

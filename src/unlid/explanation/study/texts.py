@@ -27,10 +27,10 @@ class TextBatches(BatchExplainer):
 
     medium, together = "texts", 32
 
-    def __init__(self, task: ExplainTask, topics: Sequence[Topic]) -> None:
+    def __init__(self, task: ExplainTask, topics: Sequence[Topic], sample: Sequence[str]) -> None:
         self._explainer = TextExplainer(task, topics)
         self.runner = runner = self._explainer.runner
-        runner.settle_head()
+        runner.settle_head(sample)
 
     def predict(self, item: Item) -> Floats:
         return np.asarray(self._explainer.runner.outputs([item.content])[0])

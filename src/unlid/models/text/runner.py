@@ -13,6 +13,7 @@ from unlid.estimates import Floats, Integers
 from unlid.files.texts import Text, from_sides, joined
 from unlid.models import pipelines, registry, selfcheck
 from unlid.models.classifier import Classifier
+from unlid.models.heads import is_softmax
 from unlid.models.options import ModelOptions
 from unlid.models.pytorch.running import evaluating, plain_torch
 from unlid.models.source import Source
@@ -55,19 +56,19 @@ class TextRunner(Classifier):
             tokens = self.network.tokens
             tokens.limit = min(tokens.limit, source.max_tokens or tokens.limit)
 
-    def settle_head(self) -> None:
-        """On a fixed sample. The self-check waits for a real text, unless it decides the head."""
-        self._predict(_SAMPLE, self._self_check(_SAMPLE) if self.source.pipeline else None)
+    def settle_head(self, others: Sequence[Text]) -> None:
+        """On a fixed sample, and on the `others` if that could be logits or probabilities.
+
+        The self-check waits for a real text, unless it decides the head.
+        """
+        own = self._self_check(_SAMPLE) if self.source.pipeline else None
+        scores = self._scores([_SAMPLE]) if own is None else own
+        is_open = not (self.options.outputs or self.source.outputs or is_softmax(scores))
+        probes = ["", *others] if is_open else [""]
+        self._read(scores, lambda: np.concatenate([self._scores([text]) for text in probes]))
 
     def predict(self, text: Text) -> TextPrediction:
-        prediction = self._predict(text, self._self_check(text))
-        if self.source.check_answer and self.head.kind != "multi-label":
-            with wrap_errors("The model failed on the text"):
-                self.source.check_answer(text, prediction.outputs[text])
-        return prediction
-
-    def _predict(self, text: Text, own: Floats | None) -> TextPrediction:
-        empty = "" if isinstance(text, str) else ("", "")
+        own, empty = self._self_check(text), "" if isinstance(text, str) else ("", "")
         scores = {text: self._scores([text]) if own is None else own}
         self._read(scores[text], lambda: scores.setdefault(empty, self._scores([empty])))
         passes, agrees = len(scores), False
@@ -76,6 +77,9 @@ class TextRunner(Classifier):
             with suppress(Exception):  # A copy may fail in any way.
                 agrees = selfcheck.agree_roughly(self._scores([text], True), scores[text])
         outputs = {key: self.head.log_probabilities(row)[0] for key, row in scores.items()}
+        if self.source.check_answer and self.head.kind != "multi-label":
+            with wrap_errors("The model failed on the text"):
+                self.source.check_answer(text, outputs[text])
         return TextPrediction(scores[text], outputs, passes, agrees)
 
     def outputs(self, texts: Sequence[Text], low_precision: bool = False) -> Floats:
