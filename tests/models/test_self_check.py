@@ -161,7 +161,12 @@ def test_a_text_function_that_depends_on_its_batch():
 )
 def test_texts_share_a_batch_where_that_changes_nothing(monkeypatch, family, padding, batching):
     ways, scores = [], TextNetwork.scores
-    monkeypatch.setattr(TextNetwork, "scores", lambda *call: ways.append(call[2]) or scores(*call))
+
+    def recording(self, texts, way):
+        ways.append(way)
+        return scores(self, texts, way)
+
+    monkeypatch.setattr(TextNetwork, "scores", recording)
     check_text(*text_model(family, padding))
     assert ways[-1].batching == batching
 

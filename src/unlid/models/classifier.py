@@ -16,7 +16,7 @@ from unlid.models.scores import find_scores
 from unlid.models.source import Source
 from unlid.models.tensors import to_array
 
-_NUMBERED = "The model came without class names, so its classes are numbered."
+NUMBERED = "The model came without class names, so its classes are numbered."
 _PLACEHOLDER = re.compile(r"(LABEL_)?\d+")
 
 
@@ -69,7 +69,7 @@ class Classifier:
             is_stated = kind or options.outputs or (names and len(names) > 1)
             if head.outputs == "logits" and not is_stated:
                 check_not_values(scores, probe)
-            self.notes += (_NUMBERED,) * (names is None)
+            self.notes += (NUMBERED,) * (names is None)
             self.labels = (names or Labels.numbered(max(count, 2))).fitted_to(count)
             self.head = head
         return self.head.log_probabilities(scores)[0]  # type: ignore[no-any-return]

@@ -12,6 +12,7 @@ from typing import Any, Unpack
 from unlid import progress
 from unlid.errors import InputError, checked_int
 from unlid.explanation.study import resuming
+from unlid.explanation.study.answers import class_names, model_notes, unanswered
 from unlid.explanation.study.findings.comparison import compare
 from unlid.explanation.study.findings.exports import check_tables
 from unlid.explanation.study.findings.summary import summarise
@@ -21,7 +22,6 @@ from unlid.explanation.study.items import Collection
 from unlid.explanation.study.job import FORMAT, Job, fingerprint_of
 from unlid.explanation.study.result import ModelFindings, Study
 from unlid.explanation.study.running import fill
-from unlid.explanation.study.shards import Shards
 from unlid.explanation.study.sources.collect import collect
 from unlid.explanation.study.sources.request import Columns, Request
 from unlid.explanation.task import Effort, ExplainTask, identity_of
@@ -30,12 +30,10 @@ from unlid.files.destinations import check_destination
 from unlid.files.intensity import IntensityRange, checked_range
 from unlid.files.tables.arguments import Names, several
 from unlid.files.tables.options import Reading
-from unlid.files.tables.part import counted
 from unlid.files.tables.writing import unused_name
 from unlid.files.texts import without_folders
-from unlid.models.classifier import Classifier
 from unlid.models.heads import HeadKind, OutputKind
-from unlid.models.labels import Labels, LabelSource
+from unlid.models.labels import LabelSource
 from unlid.models.loading import files_of
 from unlid.models.options import Device, ModelOptions, Numbers, Size, Transform
 from unlid.models.pytorch.running import plain_torch
@@ -45,11 +43,6 @@ MAX_MODELS = 6
 _LISTED_SKIPS = 50
 _SAMPLED = 16
 _UNTRIED = "It was not tried."
-_NAMED_BY_DATA = "The model came without class names, so it has the data set's, in their order."
-_MULTI_LABEL = (
-    "The model may give an item several labels. Each counts here under its likeliest one, and "
-    "those with none are skipped, also in the accuracy."
-)
 _OLD_METHOD = (
     "These explanations were stored by unlid 0.1.0, whose studies had a weaker method than "
     "“explain”. Give a new folder to explain the items again."
@@ -171,7 +164,7 @@ def study(
         progress.step("Loading the model")
         explainer = job.explainer()
         runner = explainer.runner
-        classes = _classes(runner, collection)
+        classes = class_names(runner, collection)
         shown = [*map(classes.find, several(show))]
         if is_new and not found:  # Another study may have begun while the model loaded.
             home = StudyFolder.find(given, collection)
@@ -189,9 +182,7 @@ def study(
                 with suppress(InputError):  # A full disk has its own message.
                     used = replace(job, given=fingerprint_of(job.task))
                     resuming.record_fingerprint(shards, used, explainer)
-        unlabelled = (
-            _without_an_answer(shards, collection) if runner.head.kind == "multi-label" else {}
-        )
+        unlabelled = unanswered(runner, shards, collection)
         problems, explained = problems | unlabelled, shards.paths.keys() - unlabelled.keys()
         left = {at: item for at, item in enumerate(collection.items) if item.key not in explained}
         own = [
@@ -208,8 +199,7 @@ def study(
         found.append(summarise(table, name, identity, own, shown, bool(swap), task.seed, letter))
         skipped |= dict.fromkeys(own)
         skipped_places |= left.keys()
-        about = [*_notes(runner, classes), *explainer.notes, *table.notes, *_cut_note(table)]
-        about += [_MULTI_LABEL] * (runner.head.kind == "multi-label")
+        about = [*model_notes(runner, table), *explainer.notes, *table.notes]
         notes += [f"{name}: {note}" if len(jobs) > 1 else note for note in about]
 
     result = Study(
@@ -245,25 +235,6 @@ def _sample(collection: Collection) -> list[str]:
     return [texts[key] for key in heapq.nsmallest(_SAMPLED, texts)] * (collection.medium == "texts")
 
 
-def _classes(runner: Classifier, collection: Collection) -> Labels:
-    """The model's class names. Without any, it takes those of a torch data set."""
-    is_unnamed = runner.labels == Labels.numbered(len(collection.classes))
-    return Labels.given(collection.classes) if is_unnamed else runner.labels
-
-
-def _notes(runner: Classifier, classes: Labels) -> list[str]:
-    if classes is runner.labels:
-        return [*runner.notes]
-    return [*(note for note in runner.notes if "are numbered" not in note), _NAMED_BY_DATA]
-
-
-def _without_an_answer(shards: Shards, collection: Collection) -> dict[str, str]:
-    """By key, the items whose likeliest label a multi-label model does not give."""
-    keys = [*{item.key for item in collection.items} & shards.paths.keys()]
-    rows = shards.table(keys, ["key", "probability"]).to_pylist()
-    return {row["key"]: "The model gives it no label." for row in rows if row["probability"] < 0.5}
-
-
 def _check_folder(folder: Path) -> None:
     if os.path.isfile(folder):  # noqa: PTH113 (a name may be too long for pathlib)
         raise InputError(f"{folder} is a file. Give a folder as `folder`.")
@@ -285,11 +256,3 @@ def _check_medium(
     for name, value in unfit[collection.medium].items():
         if value is not None:
             raise InputError(f"`{name}` is not for {collection.medium}. Leave it out.")
-
-
-def _cut_note(table: StudyTable) -> list[str]:
-    is_text = table.collection.medium == "texts"
-    count = int(table.columns["is_cut"].to_numpy().sum()) if is_text else 0
-    return [
-        f"The model's limit of tokens kept it from reading all of {counted(count, 'text')}."
-    ] * bool(count)
