@@ -10,6 +10,7 @@ from unlid.estimates import Flags
 from unlid.explanation.image import pictures
 from unlid.explanation.image.result import ImageExplanation
 from unlid.explanation.result import Checks, Statement
+from unlid.explanation.sections import Sections
 from unlid.explanation.view import Narrator, Vocabulary, quoted, strengths, tint_ends
 from unlid.report.blocks import (
     Claims,
@@ -45,18 +46,19 @@ _WORDS = Vocabulary("picture", "region", "blurring", "blurred", "blurring", _nam
 @view.register
 def report(result: ImageExplanation) -> Report:
     narrator, checks = Narrator(result, result.features, _WORDS), result.checks
+    shared = Sections(result, result.features, _WORDS)
     sections = [
         Section("", [_gallery(result)]),
         _statements(result, checks, narrator) if checks else None,
-        narrator.top_classes(),
-        _regions(result, narrator),
-        narrator.indices(),
-        narrator.curves(checks) if checks else None,
-        _method(result, narrator),
+        shared.top_classes(),
+        _regions(result, shared),
+        shared.indices(),
+        shared.curves(checks) if checks else None,
+        _method(result, shared),
     ]
     subject = f"{result.source}, as seen by {result.model.name}"
     return Report(
-        subject, narrator.finding(), narrator.summary(), narrator.notes(), [*filter(None, sections)]
+        subject, narrator.finding(), narrator.summary(), shared.notes(), [*filter(None, sections)]
     )
 
 
@@ -102,7 +104,7 @@ def _variations(result: ImageExplanation) -> tuple[_Variation, _Variation]:
     return alone, partial(pictures.without, result.image)
 
 
-def _regions(result: ImageExplanation, narrator: Narrator) -> Section:
+def _regions(result: ImageExplanation, shared: Sections) -> Section:
     regions, (alone, without) = result.features, _variations(result)
     cut_outs = [Figure(partial(alone, region.mask), f"{region.name} alone") for region in regions]
     blurs = [Figure(partial(without, region.mask), f"{region.name} blurred") for region in regions]
@@ -112,7 +114,7 @@ def _regions(result: ImageExplanation, narrator: Narrator) -> Section:
         ),
         Column("Alone", cut_outs, detail=True),
         Column("Blurred", blurs, detail=True),
-        *narrator.columns(),
+        *shared.columns(),
     ]
     return Section(
         f"What each region does to the probability of {quoted(result.target)}", [Table(columns)]
@@ -127,7 +129,7 @@ def _where(mask: Flags) -> str:
     return _PLACES[row][column]
 
 
-def _method(result: ImageExplanation, narrator: Narrator) -> Section:
+def _method(result: ImageExplanation, shared: Sections) -> Section:
     settings = result.settings
     over = f" over the IR of {quoted(result.against.name)}" if result.against else ""
     influence = f"Influence is the natural logarithm of IR{over}."
@@ -144,7 +146,7 @@ def _method(result: ImageExplanation, narrator: Narrator) -> Section:
     )
     effort = f", {settings.effort} effort" if settings.effort else ""
     facts = [
-        *narrator.model_facts(),
+        *shared.model_facts(),
         ("Method", f"{settings.method}{effort}, on {settings.device}"),
         ("Layers", f"{', '.join(settings.layers)} of {settings.stand_in or 'the model'}"),
         ("Picture", f"{result.image.width} × {result.image.height} pixels"),

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from unlid.estimates import Flags
 from unlid.explanation.result import Checks, Statement
+from unlid.explanation.sections import Sections
 from unlid.explanation.text import passages
 from unlid.explanation.text.result import FeatureKind, IdentityCheck, Swap, TextExplanation
 from unlid.explanation.view import Narrator, Vocabulary, capitalised, quoted, tint_ends
@@ -42,22 +43,23 @@ _SWAP_ROWS = 10
 def report(result: TextExplanation) -> Report:
     narrator, checks = Narrator(result, result.features, _vocabulary(result)), result.checks
     identity, summary = result.identity, narrator.summary()
+    shared = Sections(result, result.features, narrator.words)
     sections = [
         Section("", [_text(result)]),
         _statements(result, checks, narrator) if checks else None,
         _identity(result, identity) if identity and identity.swaps else None,
-        narrator.top_classes(),
-        _features(result, narrator),
-        narrator.indices(),
-        narrator.curves(checks) if checks else None,
-        _method(result, narrator),
+        shared.top_classes(),
+        _features(result, shared),
+        shared.indices(),
+        shared.curves(checks) if checks else None,
+        _method(result, shared),
     ]
     summary += [_identity_finding(result, identity)] if identity else []
     subject = f"{result.source}, as read by {result.model.name}"
     finding = narrator.finding()
     if result.model.head == "next-word":
         finding = finding.replace("The model", "For the next word, the model", 1)
-    return Report(subject, finding, summary, narrator.notes(), [*filter(None, sections)])
+    return Report(subject, finding, summary, shared.notes(), [*filter(None, sections)])
 
 
 def _vocabulary(result: TextExplanation) -> Vocabulary:
@@ -168,12 +170,12 @@ def _identity(result: TextExplanation, identity: IdentityCheck) -> Section:
     return Section("Does identity move it?", blocks)
 
 
-def _features(result: TextExplanation, narrator: Narrator) -> Section:
-    noun = narrator.words.feature
+def _features(result: TextExplanation, shared: Sections) -> Section:
+    noun = shared.words.feature
     names = [f"{place} {feature.name}" for place, feature in enumerate(result.features, 1)]
     measured = [
         replace(column, detail=True) if column.title == "Size" and noun == "word" else column
-        for column in narrator.columns()
+        for column in shared.columns()
     ]
     which = f"each {noun} does" if len(result.parts) == len(names) else f"the weightiest {noun}s do"
     return Section(
@@ -182,8 +184,8 @@ def _features(result: TextExplanation, narrator: Narrator) -> Section:
     )
 
 
-def _method(result: TextExplanation, narrator: Narrator) -> Section:
-    settings, words = result.settings, narrator.words
+def _method(result: TextExplanation, shared: Sections) -> Section:
+    settings, words = result.settings, shared.words
     averaged = ", averaged with its score from the search" * (settings.features == "words")
     search = _SEARCHES[settings.search]
     if (settings.search, settings.perturbation) == ("removals", "blank"):
@@ -198,7 +200,7 @@ def _method(result: TextExplanation, narrator: Narrator) -> Section:
         settings.device
     )
     facts = [
-        *narrator.model_facts(),
+        *shared.model_facts(),
         ("Method", f"{capitalised(settings.effort)} effort{where}"),
         ("Text", f"{len(result.word_scores):,} words and marks read"),
         *([("Replacements", f"From {settings.replacer}")] if settings.replacer else []),
