@@ -12,12 +12,12 @@ from cyclopts import CycloptsError
 
 from unlid.cli.output import interrupts, print_error
 from unlid.cli.streams import guarded_stderr, guarded_stdout
-from unlid.errors import InputError, is_interrupt
+from unlid.errors import InputError, is_interrupt, is_out_of_memory
 
 INPUT_ERROR, FAILURE, INTERRUPTED = 2, 3, 130
 
 _DEBOUNCE_SECONDS = 0.5  # Tools such as `timeout` send one interrupt twice.
-_NO_MEMORY = ("out of memory", "allocate memory", "bad_alloc", "start new thread", "map segment")
+_NO_ROOM = ("start new thread", "map segment")  # How threads and imports fail without memory.
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def _report(error: BaseException) -> int:
         print_error(str(error))
         return INPUT_ERROR
     reason = next(iter(str(error).splitlines()), "").rstrip(".")
-    if isinstance(error, MemoryError) or any(sign in reason.lower() for sign in _NO_MEMORY):
+    if is_out_of_memory(error) or any(sign in reason.lower() for sign in _NO_ROOM):
         detail = f" ({reason})" * bool(reason)
         print_error(f"There is not enough memory{detail}. Give a smaller input, model or setting.")
     elif isinstance(error, OSError) and error.strerror:
