@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,9 @@ from unlid.models import pretrained
 from unlid.models.configuration import name_of
 from unlid.models.loading import local_files
 from unlid.models.options import ModelOptions
+from unlid.models.pytorch.network import is_16_bit
 from unlid.models.pytorch.running import evaluating, plain_torch, repeatable
+from unlid.models.tensors import argument_names
 from unlid.models.text.loading import load_pretrained, load_tokenizer
 from unlid.models.text.tokens import Tokens
 
@@ -61,7 +62,7 @@ class CausalModel(LanguageModel):
         first, last = is_added.index(False), len(ids) - is_added[::-1].index(False)
         self._prefix, self._suffix = ids[:first], ids[last:]
         self.scores_first_token = bool(self._prefix)
-        self._parameters = signature(module.forward).parameters
+        self._parameters = argument_names(module)
         self._constant_inputs = {  # The attention mask and the token types.
             key: rows[0][first]
             for key, rows in probe.items()
@@ -211,9 +212,8 @@ def load_causal(source: Any, device: Any) -> CausalModel:
 
 def _in_float32(module: Any, name: str, device: torch.device | None) -> Any:
     """The user's module, or a copy if it has 16-bit weights or lies on another kind of device."""
-    is_16_bit = any(p.dtype in (torch.float16, torch.bfloat16) for p in module.parameters())
     is_elsewhere = device is not None and device.type != module.device.type
-    if getattr(module, "is_quantized", False) or not (is_16_bit or is_elsewhere):
+    if getattr(module, "is_quantized", False) or not (is_16_bit(module) or is_elsewhere):
         return module
     with wrap_errors(f"Cannot copy {name} in float32", "Choose a `device` with more memory."):
         # Seeding the memo converts each weight as it is copied, and keeps tied weights tied.

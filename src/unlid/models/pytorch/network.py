@@ -70,4 +70,4 @@ def precision_of(module: nn.Module) -> str:
 
 def is_16_bit(module: nn.Module) -> bool:
     """Its rounding depends on what shares a batch, by far more than a printed figure may."""
-    return first_weight(module).element_size() < 4
+    return any(w.is_floating_point() and w.element_size() < 4 for w in module.parameters())
