@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from unlid import InputError
 from unlid.explanation.targets.classes import ClassTarget
+from unlid.models.head_inference import infer_head
 from unlid.models.heads import Head
 from unlid.models.scores import find_scores
 
@@ -32,7 +33,7 @@ def test_log_odds_stay_exact_however_sure_the_model_is(logits):
     ],
 )
 def test_the_head_is_told_from_the_values(scores, more, expected):
-    assert Head.infer(np.array([scores]), lambda: np.array([more]), None, None) == expected
+    assert infer_head(np.array([scores]), lambda: np.array([more]), None, None) == expected
 
 
 @pytest.mark.parametrize("outputs", ["logits", "probabilities"])

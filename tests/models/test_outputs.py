@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import unlid
 from tests.planted_text import LABELS, assert_matches, keyword, sentiment
-from unlid.models.heads import Head
+from unlid.models.head_inference import infer_head
 from unlid.models.scores import find_scores
 
 TEXT = "The cast is superb and good, though the plot is slow."
@@ -30,7 +30,7 @@ def softmax(logits):
 @given(st.integers(0, 10**6), st.sampled_from([2, 3, 10, 1000]))
 def test_a_rounded_softmax_is_a_softmax_and_keeps_its_figures(name, seed, classes):
     rows = ROUNDINGS[name](softmax(np.random.default_rng(seed).normal(0, 4, (8, classes))))
-    head = Head.infer(rows[:1], lambda: rows[1:3], None, None)
+    head = infer_head(rows[:1], lambda: rows[1:3], None, None)
     assert (head.kind, head.outputs) == ("softmax", "probabilities")
     np.testing.assert_allclose(
         np.exp(head.log_probabilities(rows))[rows < 1], rows[rows < 1], 1e-4, 1e-30

@@ -8,7 +8,8 @@ import numpy as np
 
 from unlid.errors import InputError
 from unlid.estimates import Floats
-from unlid.models.heads import Head, check_not_values, is_softmax
+from unlid.models.head_inference import check_not_values, infer_head, is_softmax
+from unlid.models.heads import Head
 from unlid.models.labels import Labels
 from unlid.models.named_scores import column_names, in_order, named_rows
 from unlid.models.options import ModelOptions
@@ -54,13 +55,13 @@ class Classifier:
         probe: Callable[[], Floats],
         extreme: Callable[[], Floats] | None = None,
     ) -> Floats:
-        """One input's log-probabilities. See `Head.infer` for the other arguments."""
+        """One input's log-probabilities. See `infer_head` for the other arguments."""
         source, options, names = self.source, self.options, self._names
         kind, outputs = options.head or source.head, options.outputs or source.outputs
-        head = Head.infer(scores, probe, kind, outputs, extreme)
+        head = infer_head(scores, probe, kind, outputs, extreme)
         is_told = hasattr(self, "head") or options.outputs or source.pipeline
         if outputs == "logits" and not is_told and is_softmax(scores):  # The user added one.
-            own = Head.infer(scores, probe, kind, None, extreme)
+            own = infer_head(scores, probe, kind, None, extreme)
             head = own if own == Head("softmax", "probabilities") else head
         if not hasattr(self, "head"):
             count = scores.shape[1]

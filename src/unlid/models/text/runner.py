@@ -13,7 +13,7 @@ from unlid.estimates import Floats, Integers
 from unlid.files.texts import Text, from_sides, joined
 from unlid.models import pipelines, registry, selfcheck
 from unlid.models.classifier import Classifier
-from unlid.models.heads import is_softmax
+from unlid.models.head_inference import is_softmax
 from unlid.models.options import ModelOptions
 from unlid.models.pytorch.running import evaluating, plain_torch
 from unlid.models.source import Source
