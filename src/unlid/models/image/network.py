@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -28,14 +28,15 @@ class _Way(NamedTuple):
     batched: bool
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Shape:
     """One input shape: some probes, their scores alone, and the ways that repeat those."""
 
     layer_index: LayerIndex
     probes: Tensor
     scores: Floats
-    ways: dict[bool, _Way] = field(default_factory=dict)  # Exactly, and in low precision.
+    exact_way: _Way | None = None
+    low_precision_way: _Way | None = None
 
 
 class ImageNetwork(Network):
@@ -104,17 +105,19 @@ class ImageNetwork(Network):
         with self.lock:
             shape = self._shape(batch)
             run = partial(self._scores, shape.probes)
-            if False not in shape.ways:
+            if not (exact := shape.exact_way):
                 faster = [_Way("exact", True), _Way("original", True), _Way("exact", False)]
                 faster, slowest = faster * (not is_16_bit(self.original)), _Way("original", False)
                 way = fastest(faster, run, partial(run, slowest), shape.scores)
-                shape.ways[False] = way or slowest
-            if low_precision and True not in shape.ways:
-                exact = shape.ways[False]
+                exact = shape.exact_way = way or slowest
+            if not low_precision:
+                return exact
+            if not shape.low_precision_way:
                 can = exact.module == "exact" and copies.quick_precision(self._device)
                 quick = [_Way("low precision", exact.batched)] if can else []
-                shape.ways[True] = first_agreeing(quick, run, shape.scores, agree_roughly) or exact
-            return shape.ways[low_precision]
+                way = first_agreeing(quick, run, shape.scores, agree_roughly)
+                shape.low_precision_way = way or exact
+            return shape.low_precision_way
 
     def _module(self, way: _Way, batch: Tensor) -> nn.Module:
         if way.module == "original":
