@@ -1,5 +1,6 @@
 """Scores that come with their classes' names, a row for each input, as services give them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,6 +8,10 @@ import numpy as np
 
 from unlid.errors import InputError
 from unlid.estimates import Floats
+from unlid.models.labels import Labels
+from unlid.models.options import ModelOptions
+from unlid.models.scores import find_scores
+from unlid.models.tensors import to_array
 
 Row = dict[str, float]
 
@@ -19,9 +24,61 @@ TOP_ONLY = (
 _LABEL_KEYS = ("label", "prediction", "class", "name")
 _SCORE_KEYS = ("score", "confidence", "probability", "prob")
 _NESTED_KEYS = ("probabilities", "probs", "scores", "category_scores")
+_PLACEHOLDER = re.compile(r"(LABEL_)?\d+")
 
 
-def named_rows(output: Any, wanted: Sequence[str], is_multi_label: bool) -> list[Row] | None:
+class ScoreReader:
+    """Reads a function's outputs in one order of classes, which its first output settles.
+
+    Attributes:
+        names: The user's class names, or else the model's own, as far as they are known yet.
+    """
+
+    def __init__(self, own: Labels | None, options: ModelOptions) -> None:
+        given = None if options.labels is None else Labels.given(options.labels).renaming(own)
+        self.names, self._given = own if given is None else given, [*(given or ())]
+        self._is_multi_label = options.head == "multi-label"
+        self._returned_names: list[str] = []
+
+    @property
+    def classes(self) -> int | None:
+        return len(self.names) if self.names else None
+
+    def read(self, output: Any, rows: int) -> Floats:
+        """What a function returned, as rows × classes."""
+        given = self._given
+        if (named := _named_rows(output, given, self._is_multi_label)) is None:
+            scores = to_array(find_scores(output, rows, self.classes))
+            if len(columns := _column_names(output)) != scores.shape[1]:
+                return scores
+            if not self._returned_names:
+                if rows == len(columns) > 1:  # They may be each row's answer.
+                    return scores
+                own, self._returned_names = Labels.given(columns), columns
+                self.names = Labels.given(given).renaming(own) if given else own
+            if columns == self._returned_names:
+                return scores
+            named = [dict(zip(columns, row, strict=True)) for row in scores.tolist()]
+        if len(named) != rows:
+            raise InputError(
+                f"The model returned {len(named)} rows of labels for {rows} input"
+                f"{'s' * (rows > 1)}. It must return a list with one entry for each."
+            )
+        self._returned_names = self._returned_names or self._order(named[0], given)
+        return np.asarray(_in_order(named, self._returned_names))
+
+    def _order(self, row: dict[str, float], given: list[str]) -> list[str]:
+        """The classes of a model that names them itself. `labels` renames only placeholders."""
+        returned = sorted(row)
+        if not given:
+            self.names = Labels.given(returned)
+        elif all(map(_PLACEHOLDER.fullmatch, returned)) and not set(returned) <= set(given):
+            prefix = returned[0].rstrip("0123456789")
+            return [f"{prefix}{index}" for index in range(len(given))]
+        return given or returned
+
+
+def _named_rows(output: Any, wanted: Sequence[str], is_multi_label: bool) -> list[Row] | None:
     """None unless the output is such rows. Of a mapping's keys, the `wanted` ones are taken."""
     if not isinstance(output, list | tuple) or not output:
         return None
@@ -29,7 +86,7 @@ def named_rows(output: Any, wanted: Sequence[str], is_multi_label: bool) -> list
     return [row for row in rows if row] if all(rows) else None
 
 
-def column_names(output: Any) -> list[str]:
+def _column_names(output: Any) -> list[str]:
     """Of a data frame, or of a response that lists its classes once."""
     names = getattr(output, "columns", ())
     if isinstance(output, Mapping):
@@ -95,7 +152,7 @@ def _summed(pairs: Any) -> Row | None:
     return scores
 
 
-def in_order(rows: Sequence[Row], names: Sequence[str]) -> Floats:
+def _in_order(rows: Sequence[Row], names: Sequence[str]) -> Floats:
     """Rows × names. Of two classes, the winner's probability gives the other's."""
     full = []
     for row in rows:

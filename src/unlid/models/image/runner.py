@@ -191,7 +191,7 @@ class ImageRunner(Classifier):
                 given = self._given(part).to(
                     self._dtype, copy=True, memory_format=torch.contiguous_format
                 )
-            return self._function_scores(self.source.model(given), len(part))
+            return self._reader.read(self.source.model(given), len(part))
 
         with self._blame(batch), torch.no_grad():
             return np.concatenate(in_parts(call, batch, size))

@@ -182,7 +182,7 @@ class TextRunner(Classifier):
         fix = "A model of text must take such a list, in which a string may be empty."
 
         def call(batch: list[Text]) -> Floats:
-            return self._function_scores(model(batch), len(batch))
+            return self._reader.read(model(batch), len(batch))
 
         with wrap_errors(f"The model failed on a list of {given}", fix), ExitStack() as modes:
             modes.enter_context(plain_torch(no_grad=True))
