@@ -46,21 +46,25 @@ class Classifier:
         extreme: Callable[[], Floats] | None = None,
     ) -> Floats:
         """One input's log-probabilities. See `infer_head` for the other arguments."""
+        if not hasattr(self, "head"):
+            self._settle(scores, probe, extreme)
+        return self.head.log_probabilities(scores)[0]  # type: ignore[no-any-return]
+
+    def _settle(
+        self, scores: Floats, probe: Callable[[], Floats], extreme: Callable[[], Floats] | None
+    ) -> None:
         source, options, names = self.source, self.options, self._reader.names
         kind, outputs = options.head or source.head, options.outputs or source.outputs
-        head = infer_head(scores, probe, kind, outputs, extreme)
-        is_told = hasattr(self, "head") or options.outputs or source.pipeline
+        head, count = infer_head(scores, probe, kind, outputs, extreme), scores.shape[1]
+        is_told = options.outputs or source.pipeline
         if outputs == "logits" and not is_told and is_softmax(scores):  # The user added one.
             own = infer_head(scores, probe, kind, None, extreme)
             head = own if own == Head("softmax", "probabilities") else head
-        if not hasattr(self, "head"):
-            count = scores.shape[1]
-            if options.labels is None and names and len(names) not in (count, max(count, 2)):
-                names = None  # The user has put a new head on a published model.
-            is_stated = kind or options.outputs or (names and len(names) > 1)
-            if head.outputs == "logits" and not is_stated:
-                check_not_values(scores, probe)
-            self.notes += (NUMBERED,) * (names is None)
-            self.labels = (names or Labels.numbered(max(count, 2))).fitted_to(count)
-            self.head = head
-        return self.head.log_probabilities(scores)[0]  # type: ignore[no-any-return]
+        if options.labels is None and names and len(names) not in (count, max(count, 2)):
+            names = None  # The user has put a new head on a published model.
+        is_stated = kind or options.outputs or (names and len(names) > 1)
+        if head.outputs == "logits" and not is_stated:
+            check_not_values(scores, probe)
+        self.labels = (names or Labels.numbered(max(count, 2))).fitted_to(count)
+        self.notes += (NUMBERED,) * (names is None)
+        self.head = head

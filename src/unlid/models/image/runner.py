@@ -94,9 +94,7 @@ class ImageRunner(Classifier):
             raise InputError(f"Preprocessing must resize the photo to {MAX_SIDE} pixels or fewer.")
 
         def probe(gain: int = 1) -> Floats:
-            """Two unlike pictures."""
-            nonlocal passes
-            passes += 2
+            """Two unlike pictures. Like the self-check's, they are not counted as passes."""
             plain = [Image.new("RGB", frame.picture.size, name) for name in ("black", "white")]
             return self._scores(torch.stack([*map(self.preprocessing.normalise, plain)]) * gain)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -70,7 +70,10 @@ class TextRunner(Classifier):
     def predict(self, text: Text) -> TextPrediction:
         own, empty = self._self_check(text), "" if isinstance(text, str) else ("", "")
         scores = {text: self._scores([text]) if own is None else own}
-        self._read(scores[text], lambda: scores.setdefault(empty, self._scores([empty])))
+        probe = cache(partial(self._scores, [empty]))
+        self._read(scores[text], probe)
+        if self.head.outputs == "probabilities":  # Likewise for every text, first or not.
+            scores[empty] = probe()
         passes, agrees = len(scores), False
         if self.network and self.network.quick_dtype and self.way.low_precision:
             passes += 1
