@@ -1,6 +1,7 @@
 """Models in folders: no path reaches a result, and no code in a pickle runs."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,7 @@ import unlid
 from tests import planted_text, planted_words
 from tests.planted import OPTIONS, scene
 from unlid.models.configuration import name_of
+from unlid.models.pretrained import load_transformer
 
 SMALL = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "pad_token_id": 0}
 TEXT = "a dull film"
@@ -125,3 +127,22 @@ def test_weights_in_several_safetensors_files_are_opened(place):
     module.save_pretrained(place, max_shard_size="500KB")
     assert len([*place.glob("*.safetensors")]) > 1
     assert unlid.explain(text=TEXT, model=place, effort="quick").model.name == "best"
+
+
+@pytest.mark.parametrize(
+    ("key", "is_harmless"),
+    [
+        ("extra.weight", False),
+        ("bert.encoder.layer.1.output.dense.weight", False),
+        ("bert.encoder.layer.0.attention.self.query.lora_A.weight", False),
+        ("cls.predictions.transform.dense.weight", True),
+        ("bert.embeddings.position_ids", True),
+        ("roberta.pooler.dense.weight", True),
+    ],
+)
+def test_weights_that_the_model_has_no_place_for(place, key, is_harmless):
+    weights = save_bert(place, "SequenceClassification").state_dict()
+    (place / "model.safetensors").unlink()
+    torch.save(weights | {key: torch.ones(8, 8)}, place / "pytorch_model.bin")
+    with nullcontext() if is_harmless else pytest.raises(unlid.InputError, match=f"for {key}"):
+        assert load_transformer(place, "best", "SequenceClassification").num_labels == 2

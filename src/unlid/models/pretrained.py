@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -29,6 +30,24 @@ _MAPPINGS: dict[Task, str] = {
     "CausalLM": "MODEL_FOR_CAUSAL_LM_MAPPING_NAMES",
 }
 _ODD_COUNT = 7919  # A number of classes that no hidden layer has as its width.
+# What published models hold beside the weights that a task uses. None plays a part in its answer.
+_HARMLESS = re.compile(
+    "|".join(
+        [
+            # Heads of pretraining and of reward training.
+            r"^(cls|lm_head|lm_loss|pred_layer|predictions|sop_classifier|multiple_choice_head)\.",
+            r"^(vocab_\w+|generator_\w+|\w+_predictions|v_head|value_head)\.|^decoder\.\w+$",
+            r"(^|\.)(pooler|contact_head|mtp|mask_token)(\.|$)",
+            # Constants that earlier versions saved, and the state of a loss.
+            r"(position_ids|token_type_ids|inv_freq|masked_bias|causal_mask|attn_mask)$",
+            r"(num_batches_tracked|relative_position_index|relative_coords_table|_idxs)$",
+            r"(att(n|ention)\.bias|_float_tensor|_extra_state|\._weight|version|^config)$",
+            r"^(deberta|esm)\.embeddings\.position_embeddings\.|^(loss|criterion|class_weight)",
+        ]
+    )
+)
+# A model that also reads pictures or sound is loaded for its text.
+_OTHER_MEDIA = re.compile(r"(^|[._])(vision|visual|audio|multi_modal|mm_projector)")
 
 
 def wrong_kind(name: str, found: Task, wanted: Task) -> InputError:
@@ -117,6 +136,16 @@ def load_transformer(folder: Path, name: str, task: Task) -> Any:
         raise InputError(f"{name} has no weights for {missing[0]}. Choose a trained model.")
     shapes = report["mismatched_keys"]
     check_fit(name, "its config.json", shapes=shapes, fix="Save the model again.")
+    unused = [
+        key
+        for key in report["unexpected_keys"]
+        if not _HARMLESS.search(key) and not (task == "CausalLM" and _OTHER_MEDIA.search(key))
+    ]
+    fix = (
+        "Without them its answers may differ. Load it with its own class, or with transformers if "
+        "they play no part, and give that module in Python or as file.py:function."
+    )
+    check_fit(name, "its config.json", unexpected=unused, fix=fix)
     return module
 
 
