@@ -106,3 +106,20 @@ def test_timms_names_are_shown_as_they_were_written(tmp_path, settings, names):
     module = timm.create_model("test_resnet", num_classes=3)
     timm.models.save_for_hf(module, tmp_path, dict(settings), safe_serialization=True)
     assert load_image_classifier(tmp_path, ModelOptions()).source.labels == Labels.given(names)
+
+
+def test_imagenets_names_need_evidence(tmp_path):
+    def labels(model):
+        return load_image_classifier(model, ModelOptions()).source.labels
+
+    own = timm.create_model("test_resnet")
+    timm.models.save_for_hf(own, tmp_path, safe_serialization=True)
+    assert (labels(own), labels(tmp_path)) == (None, None)
+    (tmp_path / "README.md").write_text("---\ndatasets:\n- imagenet-1k\n---")
+    assert labels(tmp_path)[0] == "tench"
+
+    published = timm.create_model("resnet18.a1_in1k", pretrained=True)
+    timm.models.save_for_hf(published, tmp_path / "copy", safe_serialization=True)
+    assert labels(tmp_path / "copy")[0] == labels(published.bfloat16())[0] == "tench"
+    published.reset_classifier(1000)
+    assert labels(published) is None

@@ -16,6 +16,7 @@ from unlid.models.checkpoints import Checkpoint
 from unlid.models.configuration import described
 from unlid.models.folders import load_folder
 from unlid.models.hub import MODEL_FORMS
+from unlid.models.image.imagenet import imagenet_names
 from unlid.models.image.preprocessing import Preprocessing
 from unlid.models.labels import Labels
 from unlid.models.places import Place, is_adapter
@@ -41,7 +42,9 @@ def from_place(place: Place, checkpoint: Checkpoint | None = None) -> Source:
             module = build_timm(config, read_folder(place.folder, place.name))
     else:
         module = load_folder(place, _TASK, checkpoint)
-    return replace(from_module(module), name=place.name, revision=place.revision, frozen=True)
+    return replace(
+        from_module(module, place), name=place.name, revision=place.revision, frozen=True
+    )
 
 
 def timm_config(place: Place) -> dict[str, Any] | None:
@@ -102,7 +105,7 @@ def from_torchvision(name: str) -> Source:
     )
 
 
-def from_module(module: nn.Module) -> Source:
+def from_module(module: nn.Module, place: Place | None = None) -> Source:
     """Any module. One from timm or transformers brings what its library knows about it."""
     if isinstance(module, ExportedModule):
         _, channels, height, width = module.shape
@@ -113,7 +116,7 @@ def from_module(module: nn.Module) -> Source:
         module, type(module).__name__, grey=first is not None and first.in_channels == 1
     )
     if hasattr(module, "pretrained_cfg"):
-        return _describe_timm(source, module)
+        return _describe_timm(source, module, place)
     if hasattr(getattr(module, "config", None), "id2label"):
         return _describe_transformer(source, module)
     return source
@@ -140,7 +143,7 @@ class _Uninitialised(TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
-def _describe_timm(source: Source, module: Any) -> Source:
+def _describe_timm(source: Source, module: Any, place: Place | None) -> Source:
     from timm import data
 
     config = module.pretrained_cfg
@@ -153,7 +156,7 @@ def _describe_timm(source: Source, module: Any) -> Source:
         settings["input_size"] = (channels, *size)  # It was built for another size.
     # The configuration describes the published weights. The user may have changed the ends since.
     fits = source.grey == (len(settings["mean"]) == 1)
-    names = _timm_labels(module)
+    names = _timm_labels(module, place)
     return replace(
         source,
         name=".".join(filter(None, [config.get("architecture"), config.get("tag")])) or source.name,
@@ -171,10 +174,8 @@ def _takes(module: Any, *shape: int) -> bool:
     return False
 
 
-def _timm_labels(module: Any) -> list[str]:
+def _timm_labels(module: Any, place: Place | None) -> list[str]:
     """`label_names` is a list, or a mapping from indices that may have gaps."""
-    from timm import data
-
     config, count = module.pretrained_cfg, getattr(module, "num_classes", 0)
     descriptions = {str(k): text for k, text in (config.get("label_descriptions") or {}).items()}
     names = config.get("label_names") or {k: k for k in descriptions if k.isdecimal()}
@@ -186,10 +187,7 @@ def _timm_labels(module: Any) -> list[str]:
         names = [by_index.get(index, f"class {index}") for index in range(length)]
     if names or descriptions:
         return [descriptions.get(str(name), str(name)) for name in names]
-    if count == config.get("num_classes") and (subset := data.infer_imagenet_subset(module)):
-        info = data.ImageNetInfo(subset)
-        return [info.index_to_description(index) for index in range(info.num_classes())]
-    return []
+    return imagenet_names(module, place)
 
 
 def _describe_transformer(source: Source, module: Any) -> Source:
