@@ -28,6 +28,7 @@ from tests.saved_models import (
     trained,
     vit,
 )
+from unlid.models.checkpoints import Checkpoint
 from unlid.models.image.loading import load_image_classifier
 from unlid.models.options import ModelOptions
 
@@ -284,3 +285,24 @@ def test_mistakes_name_their_fix(file, monkeypatch, model, checkpoint, message):
     monkeypatch.chdir(file.parent)
     with pytest.raises(unlid.InputError, match=message):
         unlid.explain(scene(), model, checkpoint=checkpoint)
+
+
+@pytest.mark.parametrize("how", ["weights only", "trusted", "before 1.6"])
+@pytest.mark.parametrize(
+    ("classes", "names"),
+    [
+        (np.array(["ant", "bée"]), ["ant", "bée"]),
+        (np.array(["ant", "bee"], object), ["ant", "bee"]),
+        ([*np.array(["ant", "bee"])], ["ant", "bee"]),
+        (dict(zip(np.array(["bee", "ant"]), np.array([1, 0]), strict=True)), ["ant", "bee"]),
+        (("ant", "bee"), ["ant", "bee"]),
+        (np.array([3, 7]), ["3", "7"]),
+        (torch.tensor([3, 7]), ["3", "7"]),
+        (np.int64(2), []),
+    ],
+)
+def test_class_names_and_preprocessing_in_arrays(file, how, classes, names):
+    content = {"model": small_net().state_dict(), "classes": classes, "std": np.array([0.5, 1, 2])}
+    torch.save(content, file, _use_new_zipfile_serialization=how != "before 1.6")
+    checkpoint = Checkpoint(file, "", how == "trusted")
+    assert ([*(checkpoint.labels or ())], checkpoint.preprocessing) == (names, "--std 0.5,1,2")

@@ -15,13 +15,20 @@ import numpy as np
 from unlid.errors import InputError
 from unlid.models.labels import Labels
 from unlid.models.tensors import is_torch
-from unlid.models.weights import Unopened, Weights, carries_code, read_file, read_folder
+from unlid.models.weights import (
+    Unopened,
+    Weights,
+    carries_code,
+    plain_values,
+    read_file,
+    read_folder,
+)
 
 _WRAPPERS = {"module", "_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module"}
 _AVERAGED = re.compile(r"(?<![a-z])(ema|swa|shadow|averaged?)(?![a-z])|EMA|Ema")
 # Names of a loss's or a metric's own state. A matrix under one may be a head, as in ArcFace.
 _OF_TRAINING = re.compile(r"(?i)loss|criterion|metric|(?<![a-z])acc|class_weight|n_averaged")
-_CLASS_NAMES = ("class_to_idx", "id2label", "class_names", "classes")
+_CLASS_NAMES = ("class_to_idx", "idx_to_class", "id2label", "class_names", "classes")
 _PREPROCESSING = {
     "size": ("img_size", "image_size", "input_size"),
     "mean": ("mean", "image_mean"),
@@ -92,7 +99,7 @@ class Checkpoint:
     def labels(self) -> Labels | None:
         """The class names that the training saved beside the weights."""
         for names in self._settings(_CLASS_NAMES):
-            if isinstance(names, list | tuple | Mapping) and names:
+            if isinstance(names, list | Mapping) and names:
                 parts = [*names, *(names.values() if isinstance(names, Mapping) else ())]
                 if all(isinstance(part, str | int) for part in parts):
                     with suppress(InputError):
@@ -115,7 +122,7 @@ class Checkpoint:
         """At the top of the file, or one level down, as among Lightning's hyper-parameters."""
         content = self._content if isinstance(self._content, Mapping) else {}
         scopes = [content, *(inner for inner in content.values() if isinstance(inner, Mapping))]
-        return [scope[key] for scope in scopes for key in keys if key in scope]
+        return [plain_values(scope[key]) for scope in scopes for key in keys if key in scope]
 
     def has_key(self, pattern: str) -> bool:
         return any(re.search(pattern, key) for key in self._tensors)

@@ -2,11 +2,16 @@
 
 import json
 import pickle
+import re
 import threading
 import zipfile
 from collections import OrderedDict
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from unlid.errors import InputError, wrap_errors
 from unlid.overrides import ignoring_warnings
@@ -24,7 +29,8 @@ _USUAL_FILES = (
 _TIMM_SUFFIXES = (".safetensors", ".bin", ".pth", ".tar")
 # torch cannot list the classes in a file of its format before 1.6. These are the usual ones.
 _OLD_CLASSES = ["argparse.Namespace", "numpy.core.multiarray.scalar", "numpy.dtype"]
-_OLD_CLASSES += ["numpy._core.multiarray.scalar"]
+_OLD_CLASSES += ["numpy._core.multiarray.scalar", "numpy.ndarray"]
+_OLD_CLASSES += ["numpy.core.multiarray._reconstruct", "numpy._core.multiarray._reconstruct"]
 
 _allowing = threading.Lock()  # torch has one list of allowed classes for the whole process.
 
@@ -33,12 +39,15 @@ class Unopened:
     """Stands for an object in a pickle, such as the training's arguments, which is not built."""
 
     is_module = False
+    arguments: tuple[Any, ...] = ()
+    state: tuple[Any, ...] = ()
 
-    def __init__(self, *_: object) -> None:
-        pass
+    def __init__(self, *arguments: object) -> None:
+        self.arguments = arguments
 
     def __setstate__(self, state: object) -> None:
         self.is_module = isinstance(state, dict) and "_parameters" in state
+        self.state = state if isinstance(state, tuple) else ()
 
 
 class _PlainDict:
@@ -46,6 +55,31 @@ class _PlainDict:
 
     def __new__(cls, *_: object) -> Any:
         return OrderedDict()
+
+
+def plain_values(value: Any, depth: int = 2) -> Any:
+    """With arrays, tensors and NumPy's scalars as Python's lists, numbers and strings."""
+    if isinstance(value, Unopened):
+        return _numpy_values(value)
+    if isinstance(value, Mapping) and depth:
+        return {plain_values(key, 0): plain_values(part, depth - 1) for key, part in value.items()}
+    if isinstance(value, list | tuple) and depth:
+        return [plain_values(part, depth - 1) for part in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _numpy_values(pickled: Unopened) -> Any:
+    """Read from the bytes that NumPy pickles, if their type is a plain one."""
+    with suppress(ValueError, TypeError, LookupError, AttributeError):
+        is_array = len(pickled.state) == 5  # Its version, shape, type, order and content.
+        dtype, content = pickled.state[2::2] if is_array else pickled.arguments
+        code, byte_order = dtype.arguments[0], dtype.state[1]
+        if is_array and isinstance(content, list):  # Of objects, as pandas gives strings.
+            return [plain_values(part, 0) for part in content]
+        if re.fullmatch(r"[<>|=][Uiuf]\d+", byte_order + code):
+            values = np.frombuffer(content, byte_order + code).tolist()
+            return values if is_array and pickled.state[1] else values[0]
+    return pickled
 
 
 def carries_code(name: str, what: str) -> InputError:
