@@ -198,3 +198,9 @@ def test_a_text_too_short_for_an_interval_ranks_no_model(ngram, lstm):
     long = ngram.score(sentences(200, 1), beside=lstm)
     assert long.finding.endswith("the lowest of the 2 with its vocabulary.")
     assert "too short" not in " ".join(long.report().summary)
+
+
+@pytest.mark.parametrize("given", ["a pear", "Is it a pear?", "~pear " * 99, ["a pear", "a plum"]])
+def test_a_text_in_the_place_of_a_file(ngram, given):
+    with pytest.raises(unlid.InputError, match=r"--text \(in Python, text="):
+        ngram.score(given)

@@ -13,7 +13,7 @@ from unlid.estimates import Estimate, Flags, Floats, Mean
 from unlid.files.tables.writing import unused_name
 from unlid.language.models.base import TokenModel
 from unlid.language.models.scores import BATCH_TOKENS, ModelScore, Scores
-from unlid.language.models.texts import open_text
+from unlid.language.models.texts import check_not_text, open_text
 from unlid.language.models.vocabulary import Token
 
 _EXCERPT_LENGTH = 1500  # Characters whose surprisal is stored. More make a longer report.
@@ -31,6 +31,7 @@ _CLOSED_NOTE = (
 def score(
     models: Sequence[TokenModel], source: Any, text: str | None, encoding: str | None
 ) -> Scores:
+    check_not_text(source)
     corpus, strict = open_text(source, text, encoding)
     # For each model, its own accumulator and then those of its members.
     by_model = [[*map(_Accumulator, (model, *model.members))] for model in models]
