@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from unlid.errors import InputError
 from unlid.estimates import Floats
-from unlid.files.texts import Text
+from unlid.files.texts import Text, joined
 from unlid.models.heads import Head, HeadKind
 from unlid.models.pretrained import quiet_transformers
 from unlid.models.source import Source
+from unlid.models.text.empty import empty_text_token
 
 
 def is_pipeline(model: Any) -> bool:
@@ -52,15 +54,18 @@ class AllClasses:
     pipeline: Any
 
     def __call__(self, inputs: list[Any]) -> Any:
-        pairs = [
-            dict(zip(("text", "text_pair"), row, strict=True)) if isinstance(row, tuple) else row
-            for row in inputs
-        ]
         with quiet_transformers():  # It advises a data set in place of repeated calls.
-            return [
-                self.pipeline([row], top_k=self.pipeline.model.config.num_labels)[0]
-                for row in pairs
-            ]
+            return [*map(self._answer, inputs)]
+
+    def _answer(self, row: Any) -> Any:
+        run = partial(self.pipeline, top_k=self.pipeline.model.config.num_labels)
+        is_pair, tokenizer = isinstance(row, tuple), self.pipeline.tokenizer
+        try:
+            return run([dict(zip(("text", "text_pair"), row, strict=True)) if is_pair else row])[0]
+        except Exception:  # Without special tokens, it fails on a text that makes no token.
+            if not (is_pair or isinstance(row, str)) or tokenizer.tokenize(joined(row).strip()):
+                raise
+        return run([tokenizer.convert_ids_to_tokens(empty_text_token(tokenizer))])[0]
 
 
 def matching(source: Source, scores: Floats, answer: list[dict[str, Any]]) -> Source | None:

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from unlid.errors import InputError
 from unlid.files.texts import Span, Text, sides
+from unlid.models.text.empty import empty_text_token
 from unlid.models.text.way import Batching
 
 _BATCH_TOKENS = 2048
@@ -51,12 +52,8 @@ class Tokens:
             {key: [encoded[key][row] for row in rows] for key in encoded},
         )
         lengths = {*map(len, chosen["input_ids"])}
-        if lengths == {0}:  # No model reads nothing, so an empty text becomes one special token.
-            special = tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.pad_token_id, 0
-            fills = {
-                "input_ids": next(token for token in special if token is not None),
-                "attention_mask": 1,
-            }
+        if lengths == {0}:
+            fills = {"input_ids": empty_text_token(tokenizer), "attention_mask": 1}
             chosen = {key: [[fills.get(key, 0)]] * len(rows) for key in chosen}
         elif len(lengths) > 1:
             chosen = tokenizer.pad(chosen)
