@@ -1,5 +1,8 @@
 """What a model returns is read rightly, or asked about."""
 
+from collections import namedtuple
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -174,3 +177,63 @@ def test_one_score_beside_two_must_follow_from_them():
     assert (find_scores((logits, softmax(logits).max(1)), 1, 2) == logits).all()
     with pytest.raises(unlid.InputError, match="of 1 and of 2 values"):
         find_scores((logits, np.array([0.3])), 1, 2)
+
+
+@pytest.mark.parametrize(
+    "holder", [dict, SimpleNamespace, lambda **parts: namedtuple("Output", parts)(**parts)]
+)
+@pytest.mark.parametrize("name", ["output", "logits"])
+def test_an_output_called_scores_competes_with_the_others(holder, name):
+    logits, attention = np.array([[1.0, -2, 3]]), softmax([[0, 1, 2, 3, 4]])
+    output = holder(scores=attention, **{name: logits})
+    assert (find_scores(output, 1, 3) == logits).all()
+    with pytest.raises(unlid.InputError, match="of 3 and 5 values"):
+        find_scores(output, 1)
+    with pytest.raises(unlid.InputError, match="2 different outputs"):
+        find_scores(holder(scores=attention[:, :3], **{name: logits}), 1, 3)
+    alone = holder(scores=logits, top=softmax(logits).max(1), embedding=attention, seconds=0.1)
+    assert (find_scores(alone, 1) == logits).all()
+
+
+def test_named_outputs_of_two_widths_are_asked_about():
+    for output in (
+        {"logits": np.ones((1, 3)), "probs": np.ones((1, 5))},
+        {"output": [[1.0, 2, 3]], "scores": [[0.2] * 5]},
+    ):
+        with pytest.raises(unlid.InputError, match="of 3 and 5 values"):
+            find_scores(output, 1)
+
+
+@pytest.mark.parametrize("columns", [np.s_[:], np.s_[::-1], np.s_[:-4:-1]])
+@pytest.mark.parametrize("form", [np.asarray, np.log])
+def test_sorted_scores_are_refused(columns, form, tmp_path):
+    def model(texts):
+        return np.sort(form(many(texts)))[:, columns]
+
+    with pytest.raises(unlid.InputError, match="seems to sort"):
+        unlid.explain(text=TEXT, model=model)
+    with pytest.raises(unlid.InputError, match="seems to sort"):
+        unlid.study([TEXT], model, folder=tmp_path)
+
+
+def test_classes_that_happen_to_be_in_order_are_not_taken_for_sorted():
+    def three(texts):
+        return softmax([[len(text) / 9, 1, 0] for text in texts])
+
+    def steady(texts):
+        return softmax([[2 + len(text) / 9, 1, 0] for text in texts])
+
+    for model, options in ((keyword, {}), (three, {}), (steady, {"outputs": "probabilities"})):
+        text = "a rather plain and quiet film"
+        assert unlid.explain(text=text, model=model, **options).target_index == 0
+
+
+def test_one_unnamed_number_may_be_a_value():
+    def model(texts):
+        return [len(text) / 20 - 1.5 for text in texts]
+
+    with pytest.raises(unlid.InputError, match=r"one number.*`labels`"):
+        unlid.explain(text=TEXT, model=model)
+    for told in ({"labels": "long"}, {"labels": "a,b"}, {"outputs": "logits"}, {"head": "softmax"}):
+        result = unlid.explain(text=TEXT, model=model, effort="quick", **told)
+        assert result.probability == pytest.approx(1 / (1 + np.exp(-model([TEXT])[0])))

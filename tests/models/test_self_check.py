@@ -1,5 +1,7 @@
 """Models that break an assumption are run a slower way, or refused with the cause."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -251,9 +253,10 @@ def test_a_module_of_the_users_own_that_takes_token_ids():
             self.inner = inner
 
         def forward(self, input_ids, attention_mask):
-            return self.inner(input_ids, attention_mask).logits
+            logits = self.inner(input_ids, attention_mask).logits
+            return {"output": logits, "scores": logits.new_ones(len(logits), 5)}
 
-    result = unlid.explain(text=TEXT, model=Own(), tokenizer=tokens)
+    result = unlid.explain(text=TEXT, model=Own(), tokenizer=tokens, labels="a,b,c")
     assert_matches(result, called(inner, tokens))
     assert result.settings.search == "gradients"
 
@@ -307,7 +310,7 @@ def test_regressors_are_refused_and_single_logits_are_not():
     for model, message in (
         ((module, tokens), "regression head"),
         (ridge, "regressor"),
-        (ridge.predict, "looks like a value"),
+        (ridge.predict, "one number"),
     ):
         with pytest.raises(unlid.InputError, match=message):
             unlid.explain(text="good", model=model)
@@ -317,5 +320,40 @@ def test_regressors_are_refused_and_single_logits_are_not():
             unlid.explain(scene(), age, **QUICK | {"labels": "age"})
     stated = unlid.explain(text=TEXT, model=(module, tokens), outputs="logits")
     assert_matches(stated, called(module, tokens))
-    logit = unlid.explain(text="good", model=lambda texts: [9.0 * len(t) / 4 - 2 for t in texts])
+    logit = unlid.explain(
+        text="good", model=lambda texts: [9.0 * len(t) / 4 - 2 for t in texts], labels="long"
+    )
     assert logit.probability == pytest.approx(1 / (1 + np.exp(-7)))
+
+
+def test_a_head_of_one_output_needs_a_name_or_a_problem_type():
+    module, tokens = text_model("bert")
+    module.config.num_labels, module.classifier = 1, nn.Linear(32, 1)
+    build = partial(transformers.pipeline, "text-classification", module, tokenizer=tokens)
+    for model in ((module, tokens), build(), build(pipeline_class=Shouting)):
+        with pytest.raises(unlid.InputError, match="one number"):
+            unlid.explain(text=TEXT, model=model)
+    module.config.problem_type = "multi_label_classification"
+    assert_matches(unlid.explain(text=TEXT, model=(module, tokens)), called(module, tokens))
+
+
+@pytest.mark.parametrize("as_function", [False, True])
+def test_a_picture_model_that_sorts_its_scores(as_function):
+    module = Changed(after=lambda logits: logits.softmax(1).sort(descending=True).values)
+    with pytest.raises(unlid.InputError, match="seems to sort"):
+        unlid.explain(scene(), module.forward if as_function else module, **QUICK)
+    honest = Changed(after=lambda logits: logits[:, [1, 2, 0]] - torch.tensor([0, 0, 1.9]))
+    assert unlid.explain(scene(), honest, **QUICK).target_index == 0
+
+
+def test_a_pipeline_that_adds_no_special_tokens():
+    module, tokens = text_model("bert", id2label=dict(enumerate("abc")))
+    pipeline = transformers.pipeline(
+        "text-classification", module, tokenizer=tokens, add_special_tokens=False
+    )
+
+    def call(text):
+        (rows,) = pipeline([text.strip() or tokens.bos_token], top_k=None)
+        return [row["score"] for row in sorted(rows, key=lambda row: row["label"])]
+
+    assert_matches(unlid.explain(text="the soup was good", model=pipeline), call)

@@ -72,7 +72,7 @@ def test_a_masked_model_gives_other_plausible_words():
     ("kind", "tokenizer", "settings"),
     [
         ("bert", DEFAULT_MODEL, {}),
-        ("bert", DEFAULT_MODEL, {"num_labels": 1}),
+        ("bert", DEFAULT_MODEL, {"id2label": {0: "toxic"}}),
         ("bert", DEFAULT_MODEL, {"problem_type": "multi_label_classification"}),
         ("roberta", "FacebookAI/roberta-base", {}),
         ("xlm-roberta", "FacebookAI/xlm-roberta-base", {}),

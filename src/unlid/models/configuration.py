@@ -6,7 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from unlid.models.heads import HeadKind
 from unlid.models.labels import Labels
+
+_HEADS: dict[str, HeadKind] = {
+    "single_label_classification": "softmax",
+    "multi_label_classification": "multi-label",
+}
 
 
 def configured_labels(config: Mapping[str, Any]) -> Labels | None:
@@ -14,6 +20,10 @@ def configured_labels(config: Mapping[str, Any]) -> Labels | None:
     by_index = {int(index): str(name) for index, name in (config.get("id2label") or {}).items()}
     names = [by_index[index] for index in sorted(by_index)]
     return Labels.published(names) if names and names[0] != "LABEL_0" else None
+
+
+def configured_head(config: Mapping[str, Any]) -> HeadKind | None:
+    return _HEADS.get(config.get("problem_type") or "")
 
 
 def name_of(module: Any) -> str:
@@ -28,11 +38,10 @@ def name_of(module: Any) -> str:
 
 def described(module: Any) -> dict[str, Any]:
     """The fields of a `Source` that a transformers classifier's configuration gives."""
-    multi_label = module.config.problem_type == "multi_label_classification"
     return {
         "name": name_of(module),
         "labels": configured_labels(module.config.to_dict()),
-        "head": "multi-label" if multi_label else None,
+        "head": configured_head(module.config.to_dict()),
         "outputs": "logits",
         "is_regressor": module.config.problem_type == "regression",
     }

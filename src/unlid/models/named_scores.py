@@ -44,6 +44,10 @@ class ScoreReader:
     def classes(self) -> int | None:
         return len(self.names) if self.names else None
 
+    @property
+    def has_returned_names(self) -> bool:
+        return bool(self._returned_names)
+
     def read(self, output: Any, rows: int) -> Floats:
         """What a function returned, as rows × classes."""
         given = self._given

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import fields, is_dataclass
 from functools import partial
 from typing import Any
 
@@ -18,12 +19,12 @@ _AMBIGUOUS = (
     "The model returns {}, and any could hold the classes. Wrap it so that it returns one, or name "
     "that one “logits” or “probabilities”."
 )
-_OTHER_NAMES = re.compile(r"aux|embed|feature|hidden|loss")
+_OTHER_NAMES = re.compile(r"attention|attn|aux|embed|feature|hidden|loss")
 
 
 def find_scores(output: Any, rows: int, classes: int | None = None) -> Any:
     """The rows × classes scores in a model's output: a tensor, array, object, tuple or dict."""
-    arrays = [array for array in _arrays_in(output) if _holds_scores(array, rows)]
+    arrays = [array for array in _arrays_in(output, classes) if _holds_scores(array, rows)]
     _check_not_ranked(output, arrays)
     found = [array.reshape(rows, -1) for array in arrays]
     # A column of whole numbers is the predicted class, which is no score.
@@ -55,30 +56,86 @@ def _as_wide_as(classes: int | None, found: list[Any]) -> list[Any]:
     """Two classes have two scores or one. If both are there, the one must follow from the two."""
     fitting = [array for array in found if array.shape[1] == classes]
     singles = [array for array in found if array.shape[1] == 1 and classes == 2]
-    for pair in map(to_array, fitting[:1] if singles else ()):
-        forms = [pair, _softmax(pair)]
-        derived = [column for form in forms for column in (*form.T, form.max(1))]
-        if not all(
-            any(np.allclose(to_array(own)[:, 0], column, 1e-2, 1e-4) for column in derived)
-            for own in singles
-        ):
+    for pair in fitting[:1]:
+        if not all(_follows_from(own, pair) for own in singles):
             raise InputError(_AMBIGUOUS.format("outputs of 1 and of 2 values"))
     return fitting or singles or found
 
 
-def _arrays_in(output: Any) -> list[Any]:
-    """The candidates. One named column may be the top class's confidence, so wider ones compete."""
-    get = output.get if isinstance(output, Mapping) else partial(getattr, output)
-    named = [_arrays_in(part) for name in _SCORE_NAMES if (part := get(name, None)) is not None]
+def _follows_from(single: Any, scores: Any) -> bool:
+    """Whether one column is the top class's score, or that of either of two classes."""
+    own, wide = to_array(single).ravel(), to_array(scores).reshape(-1, scores.shape[-1])
+    forms = [wide, _softmax(wide)]
+    derived = [form.max(1) for form in forms]
+    derived += [column for form in forms for column in form.T if wide.shape[1] == 2]
+    return len(own) == len(wide) and any(np.allclose(own, other, 1e-2, 1e-4) for other in derived)
+
+
+def _fields(output: Any) -> Mapping[Any, Any]:
+    """The parts of a mapping, a named tuple, or an object that has scores among its attributes."""
     if isinstance(output, Mapping):
-        likely = [part for name, part in output.items() if not _OTHER_NAMES.search(str(name))]
-        output = tuple(likely or output.values())
-        if not named and len(output) == 1:
-            return _arrays_in(output[0])
+        return output
+    if hasattr(output, "shape") or not any(hasattr(output, name) for name in _SCORE_NAMES):
+        return {}
+    names = getattr(output, "_fields", None) or getattr(output, "__dict__", ())
+    names = [field.name for field in fields(output)] if is_dataclass(output) else names
+    return {name: getattr(output, name) for name in names if not name.startswith("_")}
+
+
+def _named_arrays(named: dict[str, list[Any]], others: list[Any], classes: int | None) -> list[Any]:
+    """The first clearly named output of each width, and what else could hold the classes.
+
+    One named column may be the top class's confidence, and “scores” may be those of attention or
+    of boxes. So other outputs compete with these.
+    """
+    by_width: dict[int, list[Any]] = {}
+    for name, arrays in named.items():
+        if name != "scores":
+            by_width.setdefault(max(map(_width, arrays), default=0), arrays)
+    clear = [array for width, arrays in by_width.items() if width > 1 for array in arrays]
+    found = [*clear, *named.get("scores", ())]
+    if clear:
+        return [array for array in found if _width(array) > 1]
+    found += by_width.get(1, ())
+    rivals = [array for array in map(_floats, others) if array is not None]
+    if 1 in by_width:
+        rivals = [array for array in rivals if _width(array) > 1]
+    # Where the number of classes cannot decide, the top score beside “scores” is no rival.
+    wide = [array for array in found if _width(array) > 1 and classes is None]
+    return [
+        array
+        for array in (*found, *rivals)
+        if _width(array) > 1 or not any(_follows_from(array, other) for other in wide)
+    ]
+
+
+def _floats(part: Any) -> Any:
+    """An array or nested lists of floats, as an array; None for anything else."""
+    if isinstance(part, list):
+        with suppress(ValueError, TypeError, RuntimeError):  # It is ragged, or holds tensors.
+            part = np.array(part)
+    return part if "float" in str(getattr(part, "dtype", "")) and part.shape else None
+
+
+def _arrays_in(output: Any, classes: int | None) -> list[Any]:
+    """The candidates."""
+    get = output.get if isinstance(output, Mapping) else partial(getattr, output)
+    named = {
+        name: _arrays_in(part, classes)
+        for name in _SCORE_NAMES
+        if (part := get(name, None)) is not None
+    }
+    others = [
+        part
+        for name, part in _fields(output).items()
+        if name not in named and not _OTHER_NAMES.search(str(name))
+    ]
     if named:
-        widest = max(named, key=lambda arrays: max(map(_width, arrays), default=0))
-        parts = output if isinstance(output, tuple) and [*map(_width, widest)] == [1] else ()
-        return [*widest, *(part for part in parts if hasattr(part, "shape") and _width(part) > 1)]
+        return _named_arrays(named, others, classes)
+    if isinstance(output, Mapping):
+        output = tuple(others or output.values())
+        if len(output) == 1:
+            return _arrays_in(output[0], classes)
     is_outputs = isinstance(output, list) and any(getattr(part, "ndim", 0) > 1 for part in output)
     if isinstance(output, tuple) or is_outputs:
         return [_numbers(part) for part in output if getattr(part, "shape", ()) != ()]
@@ -106,7 +163,7 @@ def _width(array: Any) -> int:
 
 def _check_not_ranked(output: Any, arrays: list[Any]) -> None:
     """Scores beside class ids of their own shape, as from `max` or `topk`, are of those classes."""
-    parts = [*output.values()] if isinstance(output, Mapping) else output
+    parts = [*_fields(output).values()] or output
     shapes = {tuple(array.shape) for array in arrays if "float" in str(array.dtype)}
     if isinstance(parts, tuple | list) and any(_are_ids(part, shapes) for part in parts):
         raise InputError(
@@ -143,10 +200,12 @@ def _holds_scores(array: Any, rows: int) -> bool:
 
 
 def _same_answer(first: Any, second: Any) -> bool:
-    """Whether two outputs are equal, or are logits and their softmax or log-softmax."""
+    """Whether two outputs are equal, or are logits and their sigmoid, softmax or log-softmax."""
 
     def forms(scores: Floats) -> list[Floats]:
-        return [scores, _softmax(scores)] if scores.shape[1] > 1 else [scores]
+        if scores.shape[1] == 1:
+            return [scores, _softmax(np.c_[scores, np.zeros_like(scores)])[:, :1]]
+        return [scores, _softmax(scores)]
 
     pairs = ((a, b) for a in forms(to_array(first)) for b in forms(to_array(second)))
     return any(np.allclose(a, b, 1e-3, 1e-6) for a, b in pairs)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from unlid.errors import InputError, wrap_errors
-from unlid.models.configuration import configured_labels
+from unlid.models.configuration import configured_head, configured_labels
 from unlid.models.image.libraries import saved_preprocessing
 from unlid.models.source import Source
 
@@ -62,7 +62,7 @@ def from_onnx(path: Path, device: torch.device | None) -> Source:
         if path.with_name("preprocessor_config.json").exists()
         else None,
         labels=configured_labels(config),
-        head="multi-label" if config.get("problem_type") == "multi_label_classification" else None,
+        head=configured_head(config),
         is_regressor=config.get("problem_type") == "regression",
         size=(height, width) if height and width else None,
         device="cuda" if _CUDA in session.get_providers() else "cpu",

@@ -32,6 +32,20 @@ def probes(sample: Tensor) -> Iterator[Tensor]:
     yield from (faded, marked, pattern, torch.zeros_like(sample))
 
 
+def unlike_pictures(sample: Tensor) -> Iterator[Tensor]:
+    """Pictures that may have other answers: plain, recoloured, enlarged in part, and the probes."""
+    low, high, (height, width) = sample.min(), sample.max(), sample.shape[2:]
+    for channel in range(sample.shape[1]):
+        plain = torch.zeros_like(sample) + low
+        plain[:, channel] = high
+        yield plain
+    yield from (high - sample + low, sample.roll(1, 1), sample.flip(2), sample.flip(3))
+    rows, columns = torch.arange(height) // 3, torch.arange(width) // 3
+    for down, across in np.ndindex(3, 3):
+        yield sample[:, :, rows + down * height // 3][:, :, :, columns + across * width // 3]
+    yield from probes(sample)
+
+
 def reference(sample: Tensor, run: Callable[[Tensor], Floats]) -> tuple[Tensor, Floats]:
     """A batch of two probes, or more until one is not saturated; and their scores alone."""
     batch, scores = [], []

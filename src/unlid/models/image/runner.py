@@ -23,7 +23,7 @@ from unlid.models.image.preprocessing import (
     squeezed,
     standard_transform,
 )
-from unlid.models.image.probes import reference
+from unlid.models.image.probes import reference, unlike_pictures
 from unlid.models.options import MAX_SIDE, ModelOptions
 from unlid.models.pytorch.network import first_weight, precision_of
 from unlid.models.selfcheck import fastest, in_parts
@@ -106,7 +106,8 @@ class ImageRunner(Classifier):
             self._dtype = torch.float32  # Its user converts the transform's whole numbers.
             scores, index, maps = self._first_pass(batch, choose_layers)
         can_amplify = self.network and self._dtype.is_floating_point
-        outputs = self._read(scores, probe, partial(probe, 30) if can_amplify else None)
+        unlike = map(self._scores, unlike_pictures(batch))
+        outputs = self._read(scores, probe, unlike, partial(probe, 30) if can_amplify else None)
         return ImagePrediction(outputs, passes, index, maps)
 
     def _first_pass(

@@ -40,7 +40,13 @@ def from_estimator(estimator: Any, name: str) -> Source:
         estimator = copy.deepcopy(estimator)
         _last_step(estimator).decision_function_shape = "ovr"
     notes = (_SQUASHED.format("sigmoid" if is_multi_label else "softmax"),)
-    return source(estimator.decision_function, outputs="logits", notes=notes, check_answer=check)
+    return source(
+        estimator.decision_function,
+        head="multi-label" if is_multi_label else "softmax",
+        outputs="logits",
+        notes=notes,
+        check_answer=check,
+    )
 
 
 def _of_outputs(classes: list[Any], name: str) -> Labels | None:

@@ -35,11 +35,17 @@ class TextNetwork(Network):
     """Runs the module where it lies, or a copy on another device or in low precision."""
 
     def __init__(
-        self, module: Any, tokenizer: Any, device: torch.device | None, *, frozen: bool
+        self,
+        module: Any,
+        tokenizer: Any,
+        device: torch.device | None,
+        classes: int | None = None,
+        *,
+        frozen: bool,
     ) -> None:
         super().__init__(module, device or first_weight(module).device, frozen=frozen)
         self.tokens, self._config = Tokens(tokenizer, module), getattr(module, "config", None)
-        self._arguments = argument_names(module)
+        self._arguments, self._classes = argument_names(module), classes
         # An encoder-decoder, such as BART, reads the words again where no gate is in its way.
         has_decoder = getattr(self._config, "is_encoder_decoder", False)
         self.has_gates = self.tokens.has_offsets and not has_decoder
@@ -121,7 +127,7 @@ class TextNetwork(Network):
             rows = {key: values.repeat(len(part), 1) for key, values in inputs.items()}
             with AttentionGates(bias, int(np.max(window)) if window else None):
                 output = self._run(module, rows, gradients=True)
-            scores = find_scores(output, len(part))
+            scores = find_scores(output, len(part), self._classes)
             with repeatable(scores.device):
                 (gradient,) = torch.autograd.grad(scores, gates, gradient_seed(scores, backward))
             return to_array(scores), np.nan_to_num(to_array(gradient), posinf=0, neginf=0)
@@ -150,7 +156,8 @@ class TextNetwork(Network):
         return self._module(way._replace(low_precision=False)) if private is None else private
 
     def _scores(self, module: nn.Module, inputs: dict[str, Tensor]) -> Floats:
-        return to_array(find_scores(self._run(module, inputs), len(inputs["input_ids"])))
+        output, rows = self._run(module, inputs), len(inputs["input_ids"])
+        return to_array(find_scores(output, rows, self._classes))
 
     def _run(
         self, module: nn.Module, inputs: dict[str, Tensor], gradients: bool = False, **options: Any

@@ -18,6 +18,7 @@ from unlid.models.options import ModelOptions
 from unlid.models.pytorch.running import evaluating, plain_torch
 from unlid.models.source import Source
 from unlid.models.tensors import is_torch
+from unlid.models.text.probes import unlike_texts
 from unlid.models.text.way import Way
 
 if TYPE_CHECKING:
@@ -51,7 +52,11 @@ class TextRunner(Classifier):
             from unlid.models.text import network
 
             self.network = network.TextNetwork(
-                source.model, source.tokenizer, options.torch_device, frozen=source.frozen
+                source.model,
+                source.tokenizer,
+                options.torch_device,
+                self._classes,
+                frozen=source.frozen,
             )
             tokens = self.network.tokens
             tokens.limit = min(tokens.limit, source.max_tokens or tokens.limit)
@@ -65,13 +70,16 @@ class TextRunner(Classifier):
         scores = self._scores([_SAMPLE]) if own is None else own
         is_open = not (self.options.outputs or self.source.outputs or is_softmax(scores))
         probes = ["", *others] if is_open else [""]
-        self._read(scores, lambda: np.concatenate([self._scores([text]) for text in probes]))
+        unlike = (self._scores([text]) for text in unlike_texts([_SAMPLE, *others]))
+        self._read(
+            scores, lambda: np.concatenate([self._scores([text]) for text in probes]), unlike
+        )
 
     def predict(self, text: Text) -> TextPrediction:
         own, empty = self._self_check(text), "" if isinstance(text, str) else ("", "")
         scores = {text: self._scores([text]) if own is None else own}
         probe = cache(partial(self._scores, [empty]))
-        self._read(scores[text], probe)
+        self._read(scores[text], probe, (self._scores([own]) for own in unlike_texts([text])))
         if self.head.outputs == "probabilities":  # Likewise for every text, first or not.
             scores[empty] = probe()
         passes, agrees = len(scores), False
