@@ -10,10 +10,10 @@ import numpy as np
 from unlid.errors import InputError
 from unlid.estimates import Floats
 from unlid.files.texts import Text, joined
+from unlid.models.empty_text import empty_text_token
 from unlid.models.heads import Head, HeadKind
 from unlid.models.pretrained import quiet_transformers
 from unlid.models.source import Source
-from unlid.models.text.empty import empty_text_token
 
 
 def is_pipeline(model: Any) -> bool:

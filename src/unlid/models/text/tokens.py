@@ -12,7 +12,7 @@ from torch import Tensor
 
 from unlid.errors import InputError
 from unlid.files.texts import Span, Text, sides
-from unlid.models.text.empty import empty_text_token
+from unlid.models.empty_text import empty_text_token
 from unlid.models.text.way import Batching
 
 _BATCH_TOKENS = 2048
