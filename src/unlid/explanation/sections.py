@@ -1,31 +1,39 @@
 """The tables and charts that explanations share, whatever their features are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from unlid.explanation.core.checks import NOTICEABLE_RATIO
+from unlid.explanation.core.checks import NOTICEABLE_RATIO, fall
 from unlid.explanation.result import Checks, Explanation, Feature, Meaning
 from unlid.explanation.view import Vocabulary, capitalised, quoted
 from unlid.report.blocks import (
     Bar,
+    Block,
     Charts,
     Column,
+    Folded,
     Paragraph,
     RatioChart,
     Section,
     Shares,
+    Table,
     Tag,
 )
 from unlid.report.colours import Tone
-from unlid.report.numbers import number, percent, signed, whole_percent
+from unlid.report.numbers import amount, rounded_percent, signed, whole_percent
 from unlid.report.plots import Axis, Line, LineChart
 
+_FIGURES = 3  # In a row of the main table.
+_NEAR_END, _MOST_DECIMALS = 0.001, 4
+_BOUNDS = rounded_percent(0, _MOST_DECIMALS), rounded_percent(1, _MOST_DECIMALS)
+_FLAT = 0.01  # Curves that stay within this share of their height show nothing.
+
 _MEANINGS: dict[Meaning, Tag] = {
-    "specific": Tag("Evidence for this class alone", "for"),
-    "shared": Tag("Evidence shared with other classes", "for"),
-    "repeated": Tag("Evidence for it, repeated elsewhere", "for"),
+    "specific": Tag("Counts for it", "for"),
+    "shared": Tag("Counts for it, and for other classes", "for"),
+    "repeated": Tag("Counts for it, repeated elsewhere", "for"),
     "mixed": Tag("Mixed: it depends on the rest", "neutral"),
-    "against": Tag("Evidence against it", "against"),
-    "neutral": Tag("Neutral", "neutral"),
+    "against": Tag("Counts against it", "against"),
+    "neutral": Tag("Little changes without it", "neutral"),
 }
 
 
@@ -53,39 +61,47 @@ class Sections:
             Bar(
                 score.name,
                 score.probability,
-                percent(score.probability),
+                rounded_percent(score.probability),
                 tones.get(score.index, "neutral"),
             )
             for score in result.top_classes
         ]
         return Section("", [Shares("Top classes", bars)])
 
-    def columns(self) -> list[Column]:
-        """What was measured, for a table with a row for each feature."""
-        rival, removed = self.result.rival.name if self.result.rival else "", self.words.removed
-
-        def column(
-            title: str, field: str, show: Callable[[float], str], detail: bool
-        ) -> Column | None:
-            values = [getattr(feature, field) for feature in self.features]
-            return None if None in values else Column(title, [*map(show, values)], True, detail)
-
+    def columns(self, *, size: bool = True) -> list[Column]:
+        """Up to three figures and a meaning, for a table with a row for each feature."""
+        features, rival, removed = self.features, self.result.rival, self.words.removed
+        without = self._probabilities(f"If {removed}", "probability", self.result.probability)
+        is_saturated = without and len({*without.cells}) == 1 and without.cells[0] in _BOUNDS
+        if is_saturated and any(feature.meaning != "neutral" for feature in features):
+            without = self._influence()
         measured = [
-            column("Size", "share", whole_percent, False),
-            column("Influence", "influence", signed, False),
-            column(f"If {removed}", "probability", percent, False),
-            column("If alone", "probability_alone", percent, True),
-            column(f"{quoted(_clipped(rival))} if {removed}", "rival_probability", percent, True),
-            column("IR", "ir", _ratio, False),
-            column("IRP", "irp", _ratio, False),
-            column("nPIR", "npir", signed, True),
-            column("nPIRP", "npirp", signed, True),
+            Column("Size", [whole_percent(row.share) for row in features], True) if size else None,
+            without,
+            rival
+            and self._probabilities(
+                f"{quoted(_clipped(rival.name))} if {removed}",
+                "rival_probability",
+                rival.probability,
+            ),
+            self._probabilities("If alone", "probability_alone"),
         ]
-        meanings = Column("Meaning", [self._tag(feature.meaning) for feature in self.features])
-        return [*filter(None, measured), meanings]
+        meanings = Column("Meaning", [*map(self._tag, features)])
+        return [*[*filter(None, measured)][:_FIGURES], meanings]
 
-    def _tag(self, meaning: Meaning) -> Tag:
-        tag, against = _MEANINGS[meaning], self.result.against
+    def _probabilities(self, title: str, field: str, whole: float = 0.5) -> Column | None:
+        """Where the `whole` input's probability is near an end, changes show in more decimals."""
+        values = [getattr(feature, field) for feature in self.features]
+        places = 2 if _NEAR_END < whole < 1 - _NEAR_END else _MOST_DECIMALS
+        if None in values:
+            return None
+        return Column(title, [rounded_percent(value, places) for value in values], True)
+
+    def _influence(self) -> Column:
+        return Column("Influence", [signed(feature.influence) for feature in self.features], True)
+
+    def _tag(self, feature: Feature) -> Tag:
+        tag, against = _MEANINGS[meaning_of(feature, self.result)], self.result.against
         if against is None or tag.tone == "neutral":
             return tag
         return Tag(
@@ -93,27 +109,41 @@ class Sections:
         )
 
     def indices(self) -> Section:
-        words = self.words
-
-        def chart(title: str, field: str) -> RatioChart:
-            values = [getattr(feature, field) for feature in self.features]
-            bars = [
-                Bar(str(place), value, tone=_side_of_one(value))
-                for place, value in enumerate(values, 1)
-            ]
-            return RatioChart(title, capitalised(words.feature), bars)
-
-        meaning = (
-            f"IR is the probability of {self.target} before {words.removing} a {words.feature}, "
-            f"over its probability after: above 1, the {words.feature} supports the class. IRP is "
-            "that IR over the mean IR of all classes, weighted by their probabilities: below 1, "
-            f"the {words.feature} matters even more to other classes."
-        )
-        charts = [
-            chart("IR: influence", "ir"),
-            chart("IRP: its precision", "irp"),
+        """Influence and EBANO's indices. They are folded away, unless they are the result."""
+        words, features = self.words, self.features
+        names = [capitalised(words.name([place])) for place in range(len(features))]
+        columns = [
+            Column(capitalised(words.feature), names),
+            self._influence(),
+            Column("IR", [_ratio(feature.ir) for feature in features], True),
+            Column("IRP", [_ratio(feature.irp) for feature in features], True),
+            Column("nPIR", [signed(feature.npir) for feature in features], True, True),
         ]
-        return Section("IR and IRP", [Paragraph(meaning), Charts(charts)], detail=True)
+        meaning = (
+            f"Influence is what a {words.feature} adds to the log-odds of {self.target}. IR is "
+            f"that class's probability before {words.removing} the {words.feature}, over its "
+            "probability after: above 1, it supports the class. IRP is that IR over the mean IR of "
+            "all classes, weighted by their probabilities: below 1, it matters even more to other "
+            "classes."
+        )
+        if features[0].npirp is not None:
+            columns.append(Column("nPIRP", [*map(_npirp, features)], True, True))
+            meaning += (
+                " nPIR and nPIRP are their forms from −1 to 1; nPIRP needs an IR away from 1."
+            )
+        blocks: list[Block] = [Paragraph(meaning), Table(columns)]
+        if charts := [*filter(None, [self._ratios("IR", "ir"), self._ratios("IRP", "irp")])]:
+            blocks.append(Charts(charts))
+        title = "Influence, IR and IRP"
+        if features[0].probability_alone is None:  # The paper's method.
+            return Section(title, blocks)
+        return Section("", [Folded(title, blocks)], detail=True)
+
+    def _ratios(self, title: str, field: str) -> RatioChart | None:
+        values = [getattr(feature, field) for feature in self.features]
+        bars = [Bar(str(at), value, tone=_side_of_one(value)) for at, value in enumerate(values, 1)]
+        is_empty = all(bar.tone == "neutral" for bar in bars)
+        return None if is_empty else RatioChart(title, capitalised(self.words.feature), bars)
 
     def curves(self, checks: Checks) -> Section:
         curves, whole, against = checks.curves, self.words.whole, self.result.against
@@ -132,6 +162,10 @@ class Sections:
             measure = (
                 f"the chance of {self.target} in a choice between it and {quoted(against.name)}"
             )
+        heights = [*curves.insertion, *curves.deletion]
+        if max(heights) - min(heights) <= _FLAT * max(heights):
+            flat = f"However much of the {whole} is taken away, {measure} hardly moves."
+            return Section("Can it be trusted?", [Paragraph(flat)])
         outcome = (
             f"The ranking {'beats' if curves.beats_chance else 'is no better than'} chance. "
             f"A faithful one makes {measure} rise early as the {whole} is put back, "
@@ -157,9 +191,26 @@ class Sections:
         ]
 
 
+def meaning_of(feature: Feature, result: Explanation) -> Meaning:
+    """Its meaning, which in a result of format 1 may go against a move of a few points."""
+    moved = 0 if result.against else fall(result.probability, feature.probability)
+    if feature.meaning == "neutral" and moved:
+        return "specific" if moved > 0 else "against"
+    side = {"for": 1, "against": -1}.get(_MEANINGS[feature.meaning].tone, 0)
+    return "mixed" if side * moved < 0 else feature.meaning
+
+
+def _npirp(feature: Feature) -> str:
+    """Where nothing moves, it is the ratio of two specks, and mostly ±1."""
+    is_moved = feature.meaning != "neutral" and _side_of_one(feature.ir) != "neutral"
+    return signed(feature.npirp or 0) if is_moved else "–"
+
+
 def _ratio(value: float) -> str:
     """A probability of 0 is stored as a tiny one, whose digits mean nothing."""
-    return ">1e+30" if value > 1e30 else "<1e-30" if value < 1e-30 else number(value)
+    if not 1e-30 <= value <= 1e30:
+        return ">1e+30" if value > 1 else "<1e-30"
+    return f"{value:.2f}" if 0.1 <= value < 10 else amount(value)
 
 
 def _side_of_one(ratio: float) -> Tone:

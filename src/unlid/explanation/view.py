@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from unlid.explanation.core.checks import NOTICEABLE
 from unlid.explanation.result import Explanation, Feature, Statement, leading
-from unlid.report.numbers import percent, whole_percent
+from unlid.report.numbers import percent, rounded_percent, whole_percent
 
 _UNMOVED = 0.01  # A probability that the whole input raises by less does not rest on it.
 _MOST_NAMED = 4
@@ -26,7 +26,7 @@ class Vocabulary:
 
 
 def quoted(name: str, probability: float | None = None) -> str:
-    return f"“{name}”" if probability is None else f"“{name}” ({percent(probability)})"
+    return f"“{name}”" if probability is None else f"“{name}” ({rounded_percent(probability)})"
 
 
 def tint_ends(result: Explanation) -> tuple[str, str]:

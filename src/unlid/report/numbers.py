@@ -13,6 +13,21 @@ def percent(share: float) -> str:
     return f"{number(value)}%"
 
 
+def rounded_percent(share: float, places: int = 2) -> str:
+    """A probability as readers say it: "96%", "7.5%" or "99.8%", and never "0%" or "100%".
+
+    Within `places` decimals of either end, it gives the bound, such as ">99.99%".
+    """
+    value, step = share * 100, 10.0**-places
+    if value < step:
+        return f"<{step:.{places}f}%"
+    if value > 100 - step:
+        return f">{100 - step:.{places}f}%"
+    if value > 99:
+        return f"{100 - float(f'{100 - value:.1g}'):g}%"
+    return f"{value:.2g}%"
+
+
 def points(share: float | None, *, signed: bool = False) -> str:
     """A proportion in percentage points, to one decimal, or below 1 to two significant digits."""
     if share is None:

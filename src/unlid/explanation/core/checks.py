@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from unlid.estimates import Flags, Integers
+from unlid.estimates import Flags, Floats, Integers
 from unlid.explanation.core.engine import Steps
 from unlid.explanation.core.evaluator import Evaluator, Fill
 
 CURVE_SHARES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.55, 0.75, 1.0)
 NOTICEABLE_RATIO = 1.1  # Odds, or an index, that move by less than this factor count as unmoved.
 NOTICEABLE = float(np.log(NOTICEABLE_RATIO))  # The same, as a change of score.
+ENOUGH_SHARE = 0.5  # Of its probability, which a target keeps on a set that is enough.
 
+_PLAIN_MOVE = 0.02  # A probability that moves this far has moved, whatever the ratio.
 _CHANCE_MARGIN = 0.1  # The least gap that beats chance, as a share of the curves' height.
 
 _Test = Callable[[Flags], Steps[Flags]]
@@ -52,6 +54,13 @@ class Curves:
         return self.gap > max(abs(self.random_gap), _CHANCE_MARGIN * height)
 
 
+def fall(before: Floats | float, after: Floats | float) -> Floats:
+    """1 where a probability plainly falls, −1 where it plainly rises, and 0 elsewhere."""
+    high, low = np.maximum(before, after), np.minimum(before, after)
+    has_moved = (high - low >= _PLAIN_MOVE) | (high > NOTICEABLE_RATIO * low)
+    return np.asarray(np.sign(np.subtract(before, after)) * has_moved)
+
+
 def curves(
     evaluator: Evaluator[Any], fill: Fill, bands: Integers, random_bands: Integers
 ) -> Steps[Curves]:
@@ -65,9 +74,20 @@ def curves(
     return Curves(CURVE_SHARES, *map(tuple, heights.tolist()))
 
 
-def sufficient_set(evaluator: Evaluator[Any], order: Integers) -> Steps[Flags | None]:
-    """The smallest set found, short of the whole, for which the answer holds when shown alone."""
+def sufficient_set(
+    evaluator: Evaluator[Any],
+    order: Integers,
+    probability: Callable[[Floats], Floats] | None = None,
+    candidates: Flags | None = None,
+) -> Steps[Flags | None]:
+    """The smallest set found, short of the whole, that keeps the answer when shown alone.
+
+    It also keeps half of the `probability`, which by default is the target's. Of the listed
+    groups, only the `candidates` are tried singly.
+    """
     target, full = evaluator.target, evaluator.full_score
+    probability = probability or target.probability
+    half = ENOUGH_SHARE * probability(evaluator.engine.original)
     (nothing,) = yield from evaluator.outputs(np.zeros((1, len(order)), bool), "background")
     # The answer may hold for an empty input. Then a set has to raise the score above that.
     empty = target.score(nothing)
@@ -75,9 +95,13 @@ def sufficient_set(evaluator: Evaluator[Any], order: Integers) -> Steps[Flags | 
 
     def is_sufficient(sets: Flags) -> Steps[Flags]:
         outputs = yield from evaluator.outputs(sets, "background")
-        return target.holds(outputs) & (target.score(outputs) >= least)
+        return (
+            target.holds(outputs)
+            & (target.score(outputs) >= least)
+            & (probability(outputs) >= half)
+        )
 
-    found = yield from _smallest(is_sufficient, order, evaluator)
+    found = yield from _smallest(is_sufficient, order, evaluator, candidates)
     return None if found is None or found.all() else found
 
 
@@ -96,14 +120,17 @@ def necessary_set(evaluator: Evaluator[Any], order: Integers) -> Steps[Flags | N
     return (yield from _smallest(flips, order, evaluator))
 
 
-def _smallest(works: _Test, order: Integers, evaluator: Evaluator[Any]) -> Steps[Flags | None]:
+def _smallest(
+    works: _Test, order: Integers, evaluator: Evaluator[Any], candidates: Flags | None = None
+) -> Steps[Flags | None]:
     """Add groups in `order` until the set works, then prune it by backward elimination.
 
     A single group that works and is smaller wins; those variants have mostly been run already.
     Past the number of listed groups, the set grows by a third at a time and is not pruned.
     """
     singles, shares, ranks = evaluator.singles, evaluator.shares, np.argsort(order)
-    found = list(singles[(yield from works(singles))])
+    tried = singles if candidates is None else singles[candidates]
+    found = list(tried[(yield from works(tried))])
     counts = [*range(len(singles) + 1)]
     while counts[-1] < len(order):
         counts.append(min(len(order), counts[-1] + -(-counts[-1] // 3)))
@@ -113,10 +140,11 @@ def _smallest(works: _Test, order: Integers, evaluator: Evaluator[Any]) -> Steps
             break
         if (yield from works(chosen[None]))[0]:
             while count <= len(singles) and chosen.any():
-                smaller = chosen & (np.arange(len(chosen)) != np.flatnonzero(chosen)[:, None])
+                weakest_first = order[chosen[order]][::-1]
+                smaller = chosen & (np.arange(len(chosen)) != weakest_first[:, None])
                 if not len(smaller := smaller[(yield from works(smaller))]):
                     break
-                chosen = smaller[np.argmin(smaller @ shares)]
+                chosen = smaller[np.argmin((smaller @ shares).round(12))]
             found.append(chosen)
             break
-    return min(found, key=lambda chosen: shares[chosen].sum(), default=None)
+    return min(found, key=lambda chosen: shares[chosen].sum().round(12), default=None)
