@@ -71,6 +71,10 @@ class Engine:
     def remaining(self) -> int:
         return self.budget - self.passes
 
+    def has(self, model: Model, variant: Hashable) -> bool:
+        """Whether its outputs are cached."""
+        return (model, variant) in self._cache
+
     def remember(self, model: Model, outputs: Iterable[tuple[Hashable, Floats]]) -> None:
         self._cache.update(((model, variant), row) for variant, row in outputs)
 
