@@ -150,7 +150,7 @@ DATA = Path(__file__).parent / "data"
 )
 def test_studies_and_results_about_words_open_whole(saved, tmp_path):
     result = unlid.load(saved)
-    assert result.to_dict() | {"unlid": "0.1.0"} == json.loads(saved.read_bytes())
+    assert holds(result.to_dict(), json.loads(saved.read_bytes()))
     assert "<h1>" in result.save(tmp_path / "a.html").read_text(encoding="utf-8")
 
 

@@ -60,7 +60,8 @@ def test_a_watermark_is_the_first_concept_of_its_class(shared, tmp_path):
     model = result.models[0]
     first = class_of(model, "stamped").patterns[0]
     assert first.frequency.value > 0.5 and first.influence.low > 1 and first.specific is not False
-    assert first.name in result.report().finding
+    assert result.finding.startswith("The answer “stamped” rests most on one kind of region, such")
+    assert model.singles[first.examples[0]].name in result.finding
     for single in (model.singles[at] for at in first.examples):
         left, top = np.add(corners[single.name], planted_study.STAMP // 2)
         assert single.features[regions_of(single, 224)[top, left]] == first.name

@@ -175,3 +175,21 @@ def test_an_unfinished_folder_of_the_first_release_is_kept_and_never_added_to():
     result = unlid.study(reviews(9), mood, folder="s")
     assert result.to_dict() == unlid.study(reviews(9), mood, folder="fresh").to_dict()
     assert {file: file.read_bytes() for file in old.rglob("*.*")} == stored
+
+
+@pytest.mark.parametrize("medium", ["scenes", "reviews"])
+def test_a_folder_of_format_2_is_summed_up_alone_and_never_added_to(medium):
+    def study(count, folder):
+        if medium == "reviews":
+            return unlid.study(reviews(count), mood, folder=folder)
+        photos = scenes(Path(f"photos-{count}"), count)
+        return unlid.study(photos, planted.PatchWatcher(), folder=folder, **planted.OPTIONS)
+
+    shutil.copytree(DATA / f"{medium}-2.study", "s")
+    (old,) = Path("s").iterdir()
+    whole = study(6, "s")
+    assert "an earlier unlid" in whole.notes[0] and whole.folders[0].name == old.name
+    stored = {file: file.read_bytes() for file in old.rglob("*.*")}
+    assert study(8, "s").to_dict() == study(8, "fresh").to_dict()
+    assert {file: file.read_bytes() for file in old.rglob("*.*")} == stored
+    assert study(6, "s").folders[0].name != old.name  # The new method has explained them too.

@@ -10,7 +10,9 @@ from unlid.errors import InputError
 from unlid.estimates import Floats
 from unlid.explanation.core.engine import Steps, run_batched
 from unlid.explanation.result import Explanation, Feature
+from unlid.explanation.study.findings.table import StudyTable
 from unlid.explanation.study.items import Item, Medium
+from unlid.explanation.study.result import ShortcutSearch
 from unlid.explanation.study.shards import FIGURES, Shards, to_shard
 from unlid.models.classifier import Classifier
 from unlid.models.pytorch.running import plain_torch
@@ -46,6 +48,10 @@ class BatchExplainer(ABC):
     def repeats_removal(self, item: Item, shards: Shards) -> bool:
         """Whether a perturbed input gives what was stored. A photo's cannot be rebuilt exactly."""
         return True
+
+    def shortcuts(self, table: StudyTable, shown: Sequence[int]) -> ShortcutSearch:
+        """Only photos have any."""
+        return ShortcutSearch()
 
     def _load(self, items: Iterator[Item]) -> Iterator[Any]:
         """Each item's content, or the `InputError` that it cannot be read."""

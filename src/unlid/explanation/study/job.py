@@ -20,7 +20,7 @@ from unlid.models.fingerprint import Fingerprint, fingerprint
 from unlid.models.loading import as_path, files_of
 from unlid.models.tensors import is_torch, tensor_bytes
 
-FORMAT = 2  # Of the shards, and of the method that fills them. Format 1 had a method of its own.
+FORMAT = 3  # Of the shards, and of the method that fills them: each format has its own figures.
 
 
 def fingerprint_of(task: ExplainTask) -> Fingerprint:

@@ -20,8 +20,12 @@ from unlid.explanation.image.layers import STAND_IN_NOTE, LayerChoice, stand_in
 from unlid.explanation.image.regions import WORKING_SIDE
 from unlid.explanation.image.result import ImageExplanation
 from unlid.explanation.study.explainer import BatchExplainer, Row, shared_columns
+from unlid.explanation.study.findings.table import StudyTable
 from unlid.explanation.study.items import Item, UnsteadyError, worded
+from unlid.explanation.study.result import ShortcutSearch
 from unlid.explanation.study.shards import VECTOR_SIZE
+from unlid.explanation.study.shortcuts.search import find_shortcuts
+from unlid.explanation.study.shortcuts.trials import Trials
 from unlid.explanation.task import ExplainTask
 from unlid.files.images import encode_image, read_image
 from unlid.models.image.preprocessing import Frame
@@ -47,6 +51,11 @@ class PhotoBatches(BatchExplainer):
 
     def predict(self, item: Item) -> Floats:
         return np.asarray(self._explainer.runner.outputs(self._frame(item).inputs[None])[0])
+
+    def shortcuts(self, table: StudyTable, shown: Sequence[int]) -> ShortcutSearch:
+        return find_shortcuts(
+            Trials(self._explainer.runner, table.items, table.labels), table.answers, shown
+        )
 
     def _frame(self, item: Item) -> Frame:
         return self._explainer.runner.preprocessing.frame(item.photo())

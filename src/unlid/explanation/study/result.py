@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 from unlid.errors import InputError
 from unlid.estimates import Estimate
 from unlid.explanation.result import ModelIdentity
 from unlid.files.texts import Span
 from unlid.report.result import Result
+
+LEAST_FLIPS = 0.3  # Of the photos, beyond the harmless change's. Fewer is no reason to lead with.
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Example:
     Attributes:
         name, answer, probability: The item, and what the model says of it.
         label, correct: Its true label, and whether the answer is that; None where there is none.
-        features, influence: Each region's concept, or the words; the most influential first.
+        features, influence: Each region's concept, or the words, in the explanation's order.
         text, strongest: A text, and the spans of its deciding words.
         thumbnail, regions: A JPEG of what the model saw; a PNG of each pixel's place in `features`.
     """
@@ -45,12 +47,15 @@ class Pattern:
 
     Attributes:
         name, kind: Words that act together, such as "not bad", are of the kind "word".
-        count, leads: Photos that show it, or texts that it helps decide; and those that it leads.
+        count, leads: Photos that show it, or texts that it helps decide; and those in which it is
+            the strongest evidence, and taking it away lowers the answer.
         frequency, elsewhere: `count` as a share of the class, and the same among all other items.
-        specific: Whether it is twice as frequent here. None is too few to tell.
+        specific: Whether it is evidence, and twice as frequent here. None is unclear.
         influence, precision: The mean log-odds and nPIRP; with two classes, its share that is here.
         gai, gri: For text, the global absolute and relative influence.
         examples: Places in the model's `singles`.
+        beyond_chance: Whether it leads more often than a part picked at random would, allowing for
+            all the candidates. None in a result of format 1, which was not tested.
     """
 
     name: str
@@ -65,6 +70,7 @@ class Pattern:
     gai: float | None
     gri: float | None
     examples: tuple[int, ...]
+    beyond_chance: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -141,6 +147,94 @@ class Identity:
 
 
 @dataclass(frozen=True)
+class Flip:
+    """A photo whose answer changes when a property is moved.
+
+    Attributes:
+        name, said, says: The photo, and the model's answer before the move and after it.
+        before, after: The probability of the shortcut's answer.
+        original, moved: JPEGs of what the model saw.
+    """
+
+    name: str
+    said: str
+    says: str
+    before: float
+    after: float
+    original: bytes
+    moved: bytes
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: from {self.said!r} to {self.says!r}>"
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A property moved one way, on photos that played no part in choosing it.
+
+    Attributes:
+        edit, count: What was done, such as "sharpening", and to how many photos.
+        flips, harmless: The share whose answer changes; and the same for a harmless change.
+        examples: The first few that flip.
+    """
+
+    edit: str
+    count: int
+    flips: Estimate
+    harmless: Estimate
+    examples: tuple[Flip, ...]
+
+    @property
+    def excess(self) -> float:
+        """The share of flips beyond the harmless change's."""
+        return (self.flips.value or 0) - (self.harmless.value or 0)
+
+    @property
+    def works(self) -> bool:
+        return self.excess > LEAST_FLIPS - 1e-9
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """A property of whole photos that differs between one answer's photos and the others.
+
+    Attributes:
+        name: "colour cast", "saturation", "brightness", "contrast", "sharpness", "noise",
+            "compression" or "borders".
+        answer, quality: The class, and what its photos have, such as "a yellow cast" or "blur".
+        flips: That of `removing`; or of `adding`, if that is higher and removing flips under half.
+        removing: This answer's photos moved to the others' usual value. A flip loses the answer.
+        adding: Other photos moved to this answer's usual value. A flip gains the answer.
+        follows: A shortcut above it whose move evens out this property too.
+    """
+
+    name: str
+    answer: str
+    quality: str
+    flips: Estimate
+    removing: Trial
+    adding: Trial
+    follows: str | None = None
+
+
+class ShortcutSearch(NamedTuple):
+    """The fields of `ModelFindings` that testing for shortcuts fills."""
+
+    shortcuts: tuple[Shortcut, ...] = ()
+    correlates: tuple[Shortcut, ...] = ()
+    measured: int = 0
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """A cell of the confusion matrix: `count` items with this true `label` got this `answer`."""
+
+    label: str
+    answer: str
+    count: int
+
+
+@dataclass(frozen=True)
 class ModelFindings:
     """What one model of a study relies on.
 
@@ -149,6 +243,9 @@ class ModelFindings:
         count, labelled, accuracy: The items explained, those with a label, and the share right.
         classes, faults, identity: What each class and the mistakes rest on; and the swaps.
         singles, mistakes: The examples that the findings cite, and the places of the surest errors.
+        confusion: The cells of the confusion matrix that are not 0, the largest first.
+        shortcuts: The properties that flip answers beyond chance, the likeliest cause first.
+        correlates, measured: Those that were tried and did not; and the photos that were measured.
     """
 
     name: str
@@ -162,6 +259,10 @@ class ModelFindings:
     mistakes: tuple[int, ...]
     identity: Identity | None
     singles: tuple[Example, ...]
+    confusion: tuple[Confusion, ...] = ()
+    shortcuts: tuple[Shortcut, ...] = ()
+    correlates: tuple[Shortcut, ...] = ()
+    measured: int = 0
 
 
 @dataclass(frozen=True)
@@ -198,7 +299,7 @@ class Study(Result):
     """
 
     kind: ClassVar[str] = "study"
-    format: ClassVar[int] = 1
+    format: ClassVar[int] = 2
 
     source: str
     medium: Literal["photos", "texts"]

@@ -3,20 +3,24 @@
 import csv
 import hashlib
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 from scipy.special import logit
 
+from unlid.errors import InputError
 from unlid.explanation.study.explainer import BatchExplainer
 from unlid.explanation.study.folders import StudyFolder
 from unlid.explanation.study.items import Item
-from unlid.explanation.study.job import Job
+from unlid.explanation.study.job import FORMAT, Job, fingerprint_of
 from unlid.explanation.study.shards import Shards
+from unlid.explanation.task import Effort
 from unlid.files.atomic import write_atomically
-from unlid.files.saved import to_json
+from unlid.files.saved import read_json, to_json
 
 _RECHECKED = 12  # Items, where the fingerprint covers all of the model. Otherwise, every one.
 _FINGERPRINTS = "fingerprints.txt"
@@ -32,22 +36,55 @@ def open_shards(
         places = (folder.path / (stem + f"-{number}" * (number > 1)) for number in count(1))
         shards = Shards(next(place for place in places if place not in others), job.medium)
         write_atomically(shards.folder / "settings.json", settings)
-    record_fingerprint(shards, job, explainer)
+    _record_fingerprint(shards, job, explainer)
     return shards
 
 
-def record_fingerprint(shards: Shards, job: Job, explainer: BatchExplainer) -> None:
-    """Before and after a run: a model that counts or caches its calls is still the same model."""
+@contextmanager
+def fingerprint_kept(shards: Shards, job: Job, explainer: BatchExplainer) -> Iterator[None]:
+    """Around running a model: one that counts or caches its calls is still the same model."""
+    try:
+        yield
+    finally:
+        with suppress(InputError):  # A full disk has its own message.
+            _record_fingerprint(shards, replace(job, given=fingerprint_of(job.task)), explainer)
+
+
+def _record_fingerprint(shards: Shards, job: Job, explainer: BatchExplainer) -> None:
     known, digest = _fingerprints(shards.folder), job.fingerprint(explainer.runner).digest
     if digest not in known:
         lines = "".join(f"{line}\n" for line in [*known * bool(shards.paths), digest])
         write_atomically(shards.folder / _FINGERPRINTS, lines.encode())
 
 
-def finished_in_format_1(folder: StudyFolder, jobs: Sequence[Job]) -> list[Shards]:
-    """Each model's shards, if 0.1.0 stored, or listed as skipped, every item for all of them."""
-    if all((table.parent / _FINGERPRINTS).exists() for table in folder.path.glob("*/shards")):
-        return []
+def finished_earlier(
+    folder: StudyFolder, jobs: Sequence[Job], effort: Effort | None
+) -> tuple[list[Job], list[Shards]]:
+    """The jobs and shards of an earlier format's study, if it is whole and the latest there is.
+
+    Otherwise the jobs as they are, and no shards. `effort` is as the user gave it.
+    """
+    stored = {_format(shards.parent) for shards in folder.path.glob("*/shards")}
+    if not stored & {*range(1, FORMAT)}:
+        return [*jobs], []
+    for version in sorted(stored & {*range(1, FORMAT + 1)}, reverse=True):
+        own = [replace(job, format=version) for job in jobs]
+        if version == 1:  # Whose default effort was another.
+            own = [replace(job, task=replace(job.task, effort=effort or "normal")) for job in own]
+        if shards := _finished(folder, own):
+            return own, shards * (version < FORMAT)
+    return [*jobs], []
+
+
+def _format(place: Path) -> int:
+    """0 if it cannot be read."""
+    with suppress(InputError, KeyError, TypeError, ValueError):
+        return int(read_json(place / "settings.json")["format"])
+    return 0
+
+
+def _finished(folder: StudyFolder, jobs: Sequence[Job]) -> list[Shards]:
+    """Each model's shards, if every item is stored, or listed as skipped, for all of them."""
     found: list[Shards] = []
     for job in jobs:
         explainer, taken = job.explainer(), [shards.folder for shards in found]
@@ -90,7 +127,7 @@ def _find(
         if source.frozen or (known and content.is_complete):
             items = items[:: 1 + len(items) // _RECHECKED]
         # Two models may agree on whole inputs, and differ once parts are taken away.
-        perturbed = [] if source.frozen or job.format == 1 else items[:1]
+        perturbed = [] if source.frozen or job.format < FORMAT else items[:1]
         if (
             (content.digest in known or not known)
             and _repeats(explainer, shards, items)

@@ -16,7 +16,7 @@ FIGURES = ("influence", "ir", "irp", "npir", "npirp")
 
 _NUMBERS = pa.list_(pa.float64())
 _SHARED = {"key": pa.string(), "answer": pa.int32(), "probability": pa.float64()}
-_SHARED |= dict.fromkeys(FIGURES, _NUMBERS)  # For each feature, the most influential first.
+_SHARED |= dict.fromkeys(FIGURES, _NUMBERS)  # For each feature, in the explanation's order.
 _CHANGE = pa.struct({"start": pa.int32(), "end": pa.int32(), "new": pa.string()})
 _SWAP = {
     "topic": pa.string(),

@@ -2,7 +2,7 @@
 
 import heapq
 import os
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -44,8 +44,8 @@ _LISTED_SKIPS = 50
 _SAMPLED = 16
 _UNTRIED = "It was not tried."
 _OLD_METHOD = (
-    "These explanations were stored by unlid 0.1.0, whose studies had a weaker method than "
-    "“explain”. Give a new folder to explain the items again."
+    "These explanations were stored by {}, whose method was weaker. Give a new folder to explain "
+    "the items again."
 )
 
 
@@ -141,23 +141,23 @@ def study(
     _check_folder(home.path)
     is_new = not home.path.exists()
     swapped = topics(swap) if swap else ()
-    tasks = [replace(task, model=own) for own in models]
+    usual: Effort = "quick" if collection.medium == "photos" else "normal"
+    tasks = [replace(task, model=own, effort=effort or usual) for own in models]
     photo_size = _photo_size(collection) if task.options.preprocess else None
     sample = _sample(collection)
     jobs = [
-        Job(collection.medium, own, swapped, fingerprint_of(own), 1, ends, photo_size, sample)
+        Job(collection.medium, own, swapped, fingerprint_of(own), FORMAT, ends, photo_size, sample)
         for own in tasks
     ]
     progress.step("Loading the model")
-    if not (old := resuming.finished_in_format_1(home, jobs)):
-        effort = effort or ("quick" if collection.medium == "photos" else "normal")
-        jobs = [replace(job, task=replace(job.task, effort=effort), format=FORMAT) for job in jobs]
+    jobs, old = resuming.finished_earlier(home, jobs, effort)
     for job in jobs[1:]:  # A slip in the last name should not wait for the first model's hours.
         job.explainer()
 
     tables: list[StudyTable] = []
     found: list[ModelFindings] = []
-    notes = [*[_OLD_METHOD] * bool(old), *collection.assumed]
+    writer = "unlid 0.1.0" if jobs[0].format == 1 else "an earlier unlid"
+    notes = [*[_OLD_METHOD.format(writer)] * bool(old), *collection.assumed]
     skipped: dict[tuple[str, str], None] = {}
     skipped_places: set[int] = set()
     for job in jobs:
@@ -176,12 +176,8 @@ def study(
             reasons = resuming.skipped_before(shards)
             problems = {item.key: reasons.get(item.name, _UNTRIED) for item in collection.items}
         else:
-            try:
+            with resuming.fingerprint_kept(shards, job, explainer):
                 problems = fill(shards, collection, job, explainer, workers, ray)
-            finally:
-                with suppress(InputError):  # A full disk has its own message.
-                    used = replace(job, given=fingerprint_of(job.task))
-                    resuming.record_fingerprint(shards, used, explainer)
         unlabelled = unanswered(runner, shards, collection)
         problems, explained = problems | unlabelled, shards.paths.keys() - unlabelled.keys()
         left = {at: item for at, item in enumerate(collection.items) if item.key not in explained}
@@ -196,7 +192,11 @@ def study(
         identity = identity_of(runner)
         name = unused_name(identity.name.rpartition("/")[2], [findings.name for findings in found])
         letter = ascii_uppercase[len(found)] * (len(jobs) > 1)
-        found.append(summarise(table, name, identity, own, shown, bool(swap), task.seed, letter))
+        summed = summarise(table, name, identity, own, shown, bool(swap), task.seed, letter)
+        is_kept = not old and collection.medium == "photos"
+        with resuming.fingerprint_kept(shards, job, explainer) if is_kept else nullcontext():
+            tested = explainer.shortcuts(table, shown)
+        found.append(replace(summed, **tested._asdict()))
         skipped |= dict.fromkeys(own)
         skipped_places |= left.keys()
         about = [*model_notes(runner, table), *explainer.notes, *table.notes]

@@ -8,6 +8,7 @@ from sklearn.preprocessing import normalize
 
 from unlid.estimates import Floats, Integers
 from unlid.explanation.clustering import kmeans
+from unlid.explanation.core.checks import NOTICEABLE
 from unlid.explanation.study.findings.table import Occurrences, StudyTable
 from unlid.explanation.study.shards import VECTOR_SIZE
 
@@ -32,14 +33,18 @@ def find_concepts(table: StudyTable, seed: int, letter: str = "") -> Occurrences
     table.feature_names = pa.array(names, pa.string()).take(pa.array(concepts, mask=~is_in))
 
     regions = np.flatnonzero(is_in)
+    regions = regions[np.argsort(-influence[regions], kind="stable")]
     pairs = group_ids[regions] * len(names) + concepts[regions]
     _, firsts, places = np.unique(pairs, return_index=True, return_inverse=True)
-    best = regions[firsts]  # Regions are stored with the most influential first.
-    sums = np.bincount(places, influence[regions]).astype(float)
-    leads = (best == table.starts[group_ids[best]]) & (influence[best] > 0)
-    kinds = ["concept"] * len(names)
-    npirp = table.flat("npirp")[best]
-    return Occurrences(names, kinds, concepts[best], group_ids[best], sums, npirp, sums, leads)
+    best, items = regions[firsts], group_ids[regions[firsts]]
+    sums, effects, areas = (
+        np.bincount(places, values[regions]).astype(float)
+        for values in (influence, table.removal_effects, table.flat("share"))
+    )
+    leads = (best == table.strongest[items]) & (influence[best] > 0) & (effects >= NOTICEABLE)
+    chance = np.maximum(areas, np.bincount(places) / np.diff(table.starts)[items]).clip(max=1)
+    kinds, npirp = ["concept"] * len(names), table.flat("npirp")[best]
+    return Occurrences(names, kinds, concepts[best], items, sums, npirp, sums, leads, chance)
 
 
 def _assigned(table: StudyTable, influence: Floats, seed: int) -> Integers:

@@ -40,7 +40,7 @@ def _predictions(table: StudyTable, names: pa.Array, is_binary: bool) -> pa.Tabl
         # A label that is none of the model's classes would pass in an audit for a negative outcome.
         columns["label"] = classes.take(pa.array(table.truth, mask=~table.is_labelled))
         columns["correct"] = pa.array(~table.is_wrong, mask=~table.is_labelled)
-    columns["strongest"] = table.feature_names.take(table.starts[:-1])
+    columns["strongest"] = table.feature_names.take(table.strongest)
     for name, values in table.collection.groups.items():
         own = pa.array([values[at] for at in table.places], pa.string())
         columns[unused_name(name, [*columns])] = own

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from unlid.estimates import (
+    ALPHA,
     UNDEFINED,
     Estimate,
     Flags,
@@ -15,6 +16,7 @@ from unlid.estimates import (
     Proportion,
     proportion,
 )
+from unlid.explanation.study.findings.chance import p_values
 from unlid.explanation.study.findings.table import Occurrences, StudyTable
 from unlid.explanation.study.result import ClassFindings, Fault, Pattern
 
@@ -38,6 +40,7 @@ class Patterns:
         self._counts = self._by_pattern(np.arange(len(occurrences.item)))
         self._totals = self._by_pattern(np.arange(len(occurrences.item)), occurrences.weight)
         self._is_thin = 2 * self._sizes[self._sizes >= _FEWEST].sum() < len(table)
+        self._tested = int((self._sizes >= _FEWEST).sum()) + self._is_thin  # Classes.
         self.cited: dict[int, int] = {}  # The place among the examples of each item that is one.
 
     def cite(self, items: Sequence[int] | Integers) -> tuple[int, ...]:
@@ -67,16 +70,30 @@ class Patterns:
             ranked = ranked[
                 (counts[ranked] >= min(2 + (size >= 30), counts.max(initial=0))) & (own[ranked] > 0)
             ]
-            for kind, most in _LISTED.items():
-                for place, pattern in enumerate(ranked[self._kinds[ranked] == kind][:most]):
-                    first, examples = _ILLUSTRATED[kind]
-                    examples *= illustrated and place < first
-                    own_rows = rows[occurrences.pattern[rows] == pattern]
-                    patterns.append(self._pattern(own_rows, size, relative[pattern], examples))
+            listed = [
+                at
+                for kind, most in _LISTED.items()
+                for at in ranked[self._kinds[ranked] == kind][:most]
+            ]
+            is_beyond = p_values(table, occurrences, members, listed) * self._tested < ALPHA
+            beyond = {at for at, flag in zip(listed, is_beyond, strict=True) if flag}
+            for kind, (first, examples) in _ILLUSTRATED.items():
+                own_kind = [at for at in listed if self._kinds[at] == kind]
+                for place, at in enumerate(sorted(own_kind, key=lambda at: at not in beyond)):
+                    own_rows = rows[occurrences.pattern[rows] == at]
+                    # A headline may point to an example of any class.
+                    cited = examples * (illustrated and place < first) or int(
+                        at in beyond and kind == "concept"
+                    )
+                    patterns.append(
+                        self._pattern(own_rows, size, relative[at], cited, at in beyond)
+                    )
         name = None if index is None else table.labels[index]
         return ClassFindings(name, size, correct, tuple(patterns))
 
-    def _pattern(self, rows: Integers, size: int, gri: float, examples: int) -> Pattern:
+    def _pattern(
+        self, rows: Integers, size: int, gri: float, examples: int, beyond_chance: bool
+    ) -> Pattern:
         occurrences, others = self._occurrences, len(self._table) - size
         pattern, count = occurrences.pattern[rows[0]], len(rows)
         outside = self._counts[pattern] - count
@@ -84,12 +101,15 @@ class Patterns:
             Proportion(*np.array([[a], [b]])) for a, b in ((count, size), (outside, others))
         )
         _, low, high = here.over(there)[:, 0]
+        # Regions may look alike, and gather in one class, without being evidence for it.
+        is_specific = low > _SPECIFIC and beyond_chance
+        specific = bool(is_specific) if others and (is_specific or high < _SPECIFIC) else None
         precision = mean_of(occurrences.npirp[rows]).value
         if len(self._table.labels) == 2:
             precision = float(count / self._counts[pattern])
         is_text = occurrences.kinds[pattern] != "concept"
         # Spread over the stronger half, so that they are typical as well as clear.
-        by_strength = rows[np.argsort(-occurrences.weight[rows], kind="stable")]
+        by_strength = rows[np.lexsort((-occurrences.weight[rows], ~occurrences.leads[rows]))]
         chosen = by_strength[:: max(1, count // 2 // max(1, examples))][:examples]
         return Pattern(
             occurrences.names[pattern],
@@ -98,12 +118,13 @@ class Patterns:
             int(occurrences.leads[rows].sum()),
             proportion(count, size),
             proportion(outside, others),
-            bool(low > _SPECIFIC) if others and (low > _SPECIFIC or high < _SPECIFIC) else None,
+            specific,
             mean_of(occurrences.influence[rows]),
             precision,
             float(occurrences.weight[rows].sum()) if is_text else None,
             float(gri) if is_text else None,
             self.cite(occurrences.item[chosen]),
+            beyond_chance,
         )
 
     def faults(self) -> tuple[Fault, ...]:

@@ -12,7 +12,7 @@ from unlid.explanation.study.findings.identity import check_identity
 from unlid.explanation.study.findings.patterns import Patterns
 from unlid.explanation.study.findings.table import StudyTable
 from unlid.explanation.study.findings.terms import find_terms
-from unlid.explanation.study.result import ModelFindings
+from unlid.explanation.study.result import Confusion, ModelFindings
 
 _MISTAKES = 6
 
@@ -50,4 +50,15 @@ def summarise(
         mistakes,
         check_identity(table, is_binary) if swapped else None,
         tuple(table.singles([*patterns.cited])),
+        _confusion(table),
+    )
+
+
+def _confusion(table: StudyTable) -> tuple[Confusion, ...]:
+    pairs = (table.truth * len(table.labels) + table.answers)[table.is_labelled]
+    cells, counts = np.unique(pairs, return_counts=True)
+    labels, answers = np.divmod(cells, len(table.labels))
+    return tuple(
+        Confusion(table.labels[labels[at]], table.labels[answers[at]], int(counts[at]))
+        for at in np.argsort(-counts, kind="stable")
     )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from scipy.special import logit
 
 from unlid.estimates import Flags, Floats, Integers
 from unlid.explanation.study.items import Collection
@@ -45,6 +46,7 @@ class Occurrences:
     npirp: Floats
     weight: Floats  # What patterns are ranked by, once summed.
     leads: Flags
+    chance: Floats | None = None  # Of a concept's leading, were a region picked at random.
 
 
 class StudyTable:
@@ -83,6 +85,18 @@ class StudyTable:
     @cached_property
     def group_ids(self) -> Integers:
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    @cached_property
+    def strongest(self) -> Integers:
+        """Each item's most influential feature, which need not be its first."""
+        return np.lexsort((-self.flat("influence"), self.group_ids))[self.starts[:-1]]
+
+    @cached_property
+    def removal_effects(self) -> Floats:
+        """What the answer's log-odds lose when each feature is taken out of its own item."""
+        before = self.probability[self.group_ids]
+        odds = logit(np.clip([before, before / self.flat("ir")], 1e-300, 1 - 1e-15))
+        return np.asarray(odds[0] - odds[1])
 
     def label(self, at: int) -> str | None:
         return self.labels[self.truth[at]] if self.is_labelled[at] else self.given[at]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from unlid.estimates import ALPHA, Z, critical_value
 from unlid.explanation.study.result import (
     ClassFindings,
     Comparison,
@@ -12,6 +13,7 @@ from unlid.explanation.study.result import (
 )
 from unlid.explanation.study.view.classes import strongest
 from unlid.explanation.study.view.examples import cards, example
+from unlid.explanation.study.view.headline import standing_out
 from unlid.explanation.text.passages import struck_out
 from unlid.report.blocks import Block, Cell, Column, Folded, Paragraph, Section, Table
 from unlid.report.numbers import decimals, percent, points, signed_points, tenths
@@ -33,6 +35,12 @@ def identity_sentence(identity: Identity) -> str:
         f"Exchanging terms ({worst.topic}) changed the answer in {flips:,} of the {worst.count:,} "
         "texts that have them."
     )
+
+
+def leans(identity: Identity) -> bool:
+    """Whether an exchange flips answers, and pushes one way beyond chance. Any edit flips a few."""
+    least = critical_value(ALPHA / max(1, len(identity.exchanges))) / (2 * Z)
+    return any(row.flips.value and row.shift.sureness > least for row in identity.exchanges)
 
 
 def identity_section(identity: Identity, lead: str) -> Section:
@@ -103,7 +111,7 @@ def _side_by_side(study: Study) -> Table:
 
 
 def _picture(model: ModelFindings, found: ClassFindings | None) -> Cell:
-    for first in found.patterns[:1] if found else ():
+    for first in standing_out(found)[:1] if found else ():
         for at in first.examples[:1]:
             return example(model.singles[at], first.name, "")
     return ""

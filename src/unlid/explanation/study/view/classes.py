@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from unlid.estimates import proportion
-from unlid.explanation.core.checks import NOTICEABLE
 from unlid.explanation.study.result import ClassFindings, Fault, ModelFindings, Pattern
 from unlid.explanation.study.view.examples import cards, example, passage
+from unlid.explanation.study.view.headline import reasons, standing_out
 from unlid.explanation.view import capitalised
 from unlid.report.blocks import (
     Block,
@@ -24,11 +23,10 @@ from unlid.report.plots import SERIES, Axis, Line, LineChart
 from unlid.report.ranges import ranged, scale_of, worded
 
 _ROWS = 30
-_FEWEST = 3  # Items, for a sentence to name a pattern as a class's reason.
 _TAGS = {
     True: Tag("Specific", "for"),
     False: Tag("Shared", "against"),
-    None: Tag("Too few to tell", "neutral"),
+    None: Tag("Unclear", "neutral"),
 }
 
 
@@ -36,48 +34,33 @@ def named(pattern: str, is_text: bool) -> str:
     return f"“{pattern}”" if is_text else pattern
 
 
-def strongest(found: ClassFindings, count: int = 3) -> str:
-    """Such as "“dull”, “bad” and “no”"."""
-    ranked = [pattern for pattern in found.patterns if pattern.kind != "phrase"][:count]
-    first = [*ranked[:1], *filter(_is_noticeable, ranked[1:])]
-    return listing([named(pattern.name, pattern.kind != "concept") for pattern in first])
-
-
-def _is_noticeable(pattern: Pattern) -> bool:
-    return pattern.count >= _FEWEST and (pattern.influence.value or 0) >= NOTICEABLE
-
-
-def rests_on_any(found: ClassFindings) -> bool:
-    """Whether its first pattern recurs, and moves the answer by the floor that `explain` has."""
-    return bool(found.patterns) and _is_noticeable(found.patterns[0])
-
-
-def most_telling(model: ModelFindings) -> ClassFindings | None:
-    """The class whose first pattern surely leads in most of it. One that is specific tells most."""
-
-    def weight(found: ClassFindings) -> float:
-        first = found.patterns[0]
-        discount = {True: 1, None: 2, False: 4}[first.specific]
-        return (proportion(first.leads, found.count).low or 0) / discount
-
-    return max(
-        (findings for findings in model.classes if rests_on_any(findings)), key=weight, default=None
-    )
+def strongest(found: ClassFindings) -> str:
+    """Such as "“dull”, “bad” and “no”". It is empty if nothing stands out."""
+    patterns = standing_out(found)[:3]
+    return listing([named(pattern.name, pattern.kind != "concept") for pattern in patterns])
 
 
 def sections(model: ModelFindings, medium: str, prefix: str, lead: str) -> Iterator[Section]:
     """`lead` begins each title, and `prefix` each anchor."""
-    shown = [findings for findings in model.classes if any(p.examples for p in findings.patterns)]
-    first = most_telling(model)
+    first = next((reason.found for reason in reasons(model)), None)
+    shown = [findings for findings in model.classes if _is_shown(findings) or findings is first]
     for findings in sorted(shown, key=lambda findings: findings is not first):
         title = f"What “{findings.name}” rests on" if findings.name else "What the answers rest on"
+        if not standing_out(findings):
+            parts = "Regions" if medium == "photos" else "Words"
+            title = f"{parts} in “{findings.name}”" if findings.name else f"{parts} in all {medium}"
         yield Section(lead + title, [*_class(findings, model, medium, prefix)])
-    if charts := _chart(shown, model):
+    if charts := _chart([*filter(standing_out, shown)], model):
         yield Section(f"{lead}Influence against precision", charts, detail=True)
     if model.mistakes:
         yield Section(f"{lead}Behind the wrong answers", [*_faults(model, medium, prefix)])
     if len(model.classes) > len(shown):
         yield Section(f"{lead}All classes", _overview(model, medium))
+
+
+def _is_shown(found: ClassFindings) -> bool:
+    """In other classes, a concept has one example at most."""
+    return any(len(pattern.examples) > (pattern.kind == "concept") for pattern in found.patterns)
 
 
 def explanations(model: ModelFindings, medium: str, prefix: str, lead: str) -> Section:
@@ -101,15 +84,26 @@ def _class(found: ClassFindings, model: ModelFindings, medium: str, prefix: str)
         )
     if found.correct.value is not None:
         text += f"; {worded(found.correct, tenths)} of the labelled ones are right"
-    yield Paragraph(f"{text}.")
+    notable = standing_out(found)
+    text += "." if notable else f". No {'concept' if medium == 'photos' else 'word'} stands out."
+    for shortcut in model.shortcuts[:1] if notable else ():
+        text += f" These regions may be alike in little but their {shortcut.name}."
+    yield Paragraph(text)
     illustrated = [pattern for pattern in found.patterns if pattern.examples]
-    if medium == "photos":
-        for pattern in illustrated:
-            caption = (
-                f"In {pattern.count:,} photos, and the strongest evidence in {pattern.leads:,}."
-            )
-            yield _gallery(pattern.name, caption, pattern.examples, model, prefix)
-    yield _table(found, medium)
+    others: list[Block] = []
+    for pattern in illustrated if medium == "photos" else ():
+        caption = f"In {pattern.count:,} photos, and the strongest evidence in {pattern.leads:,}."
+        gallery = _gallery(pattern.name, caption, pattern.examples, model, prefix)
+        if pattern in notable:
+            yield gallery
+        else:
+            others.append(gallery)
+    if notable or medium == "texts":
+        yield _table(found, medium)
+    else:
+        others.append(_table(found, medium))
+    if others:
+        yield Folded("Concepts that do not stand out", others)
     if medium == "texts":
         examples = [(pattern.name, model.singles[pattern.examples[0]]) for pattern in illustrated]
         yield Folded(
@@ -142,6 +136,9 @@ def _table(found: ClassFindings, medium: str) -> Table:
             detail=is_text,
         ),
     ]
+    if any(row.beyond_chance is not None for row in rows):
+        tags = [Tag("Yes", "for") if row.beyond_chance else "–" for row in rows]
+        columns.append(Column("Beyond chance", tags))
     if found.name is not None:
         columns += [
             Column(
@@ -149,7 +146,7 @@ def _table(found: ClassFindings, medium: str) -> Table:
                 [ranged(row.elsewhere, tenths, scale=scale) for row in rows],
                 detail=is_text,
             ),
-            Column("To this class", [_TAGS[row.specific] for row in rows]),
+            Column("To this class", [_TAGS[row.specific] for row in rows], detail=True),
         ]
     return Table(columns)
 
@@ -223,17 +220,13 @@ def _overview(model: ModelFindings, medium: str) -> list[Block]:
         Column(
             "Rests on",
             [
-                strongest(row)
-                if rests_on_any(row)
-                else "nothing stands out"
-                if row.patterns
-                else "too few to tell"
+                strongest(row) or ("nothing stands out" if row.patterns else "too few to tell")
                 for row in rows
             ],
         )
     )
     text = f"The model gave {len(classes):,} different answers."
-    if any(findings.patterns and not findings.patterns[0].examples for findings in classes):
+    if any(findings.patterns and not _is_shown(findings) for findings in classes):
         text += " The option “show” chooses the classes that are shown in full."
     return [Paragraph(text), Folded("The commonest answers", [Table(columns)], len(rows) < 12)]
 

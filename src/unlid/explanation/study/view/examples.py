@@ -37,6 +37,18 @@ def example(single: Example, concept: str, link: str) -> Figure:
     return Figure(partial(_concept, single, concept), single.name, link=link)
 
 
+def whereabouts(single: Example, concept: str) -> str:
+    """Such as "the top left of cat.jpg", for the concept's strongest region in that photo."""
+    region = np.where(np.array(single.features) == concept, single.influence, -np.inf).argmax()
+    mask = _opened(single)[1] == region
+    if not 0 < mask.mean() < 0.5:
+        return f"{'most' if mask.any() else 'a speck'} of {single.name}"
+    rows, columns = (3 * at // side for at, side in zip(mask.nonzero(), mask.shape, strict=True))
+    row, column = divmod(int(np.bincount(3 * rows + columns).argmax()), 3)
+    place = f"{('top', '', 'bottom')[row]} {('left', '', 'right')[column]}".strip()
+    return f"the {place or 'centre'} of {single.name}"
+
+
 def sentence(single: Example) -> str:
     truth = {True: ", rightly", False: f", but it is {single.label}", None: ""}[single.correct]
     return f"Called {single.answer} ({percent(single.probability)}){truth}."

@@ -1,7 +1,8 @@
 """A study's report: the findings, each class, the mistakes, and single explanations."""
 
 from unlid.explanation.study.result import ModelFindings, Study
-from unlid.explanation.study.view import checks, classes
+from unlid.explanation.study.view import checks, classes, confusion, shortcuts
+from unlid.explanation.study.view.headline import headline, leading_shortcut, reasons
 from unlid.report.blocks import Block, Column, Facts, Paragraph, Report, Section, Table
 from unlid.report.numbers import tenths
 from unlid.report.ranges import worded
@@ -22,8 +23,10 @@ _METHOD = {
     ),
 }
 _INTERVALS = (
-    "A pattern is specific if it is surely twice as frequent in the class as outside it, and "
-    "shared if surely not. Intervals are at 95%, and take the patterns as given."
+    "A pattern stands out if it leads more often than a part picked at random would, allowing for "
+    "all the candidates, and counting only items where taking it away lowers the answer. It is "
+    "specific if it is also surely twice as frequent in the class as outside it, and shared if "
+    "surely not. Intervals are at 95%, and take the patterns as given."
 )
 
 
@@ -34,18 +37,24 @@ def report(study: Study) -> Report:
     closing = []
     for at, model in enumerate(study.models):
         prefix, lead = f"item-{at}", "" if is_one else f"{model.name}: "
-        sections += classes.sections(model, medium, prefix, lead)
+        own = [*classes.sections(model, medium, prefix, lead)]
+        if model.measured:
+            own.insert(0 if leading_shortcut(model) else len(own), shortcuts.section(model, lead))
+        sections += own
+        sections += [confusion.section(model.confusion, medium, lead)] if model.confusion else []
         sections += [checks.identity_section(model.identity, lead)] if model.identity else []
         closing.append(classes.explanations(model, medium, prefix, lead))
     if is_one:
-        finding, summary = _reliance(first, medium), _summary(first, medium)
-        if first.identity and any(exchange.flips.value for exchange in first.identity.exchanges):
+        finding, summary = headline(first, medium), _summary(first, medium)
+        if first.identity and checks.leans(first.identity):
             finding, summary = summary[-1], [finding, *summary[:-1]]
             sections.insert(0, sections.pop())
     else:
         least = min(study.comparisons, key=lambda pair: pair.agreement.value or 0)
-        finding = checks.comparison_sentence(study, least)
-        summary = [f"{model.name}: {_reliance(model, medium)}" for model in study.models]
+        ranked = sorted(study.models, key=lambda model: not leading_shortcut(model))
+        summary = [f"{model.name}: {headline(model, medium)}" for model in ranked]
+        summary.insert(bool(leading_shortcut(ranked[0])), checks.comparison_sentence(study, least))
+        finding = summary.pop(0)
     skipped = (
         f"Skipped {study.skipped_count:,} of the {study.count:,} {medium}. They are listed below."
     )
@@ -54,31 +63,23 @@ def report(study: Study) -> Report:
     return Report(f"study of {study.source}", finding, summary, notes, sections)
 
 
-def _reliance(model: ModelFindings, medium: str) -> str:
-    if model.count < 5:
-        return f"There are too few {medium} to say what the model relies on in general."
-    if (found := classes.most_telling(model)) is None:
-        kind = "concept" if medium == "photos" else "word"
-        return f"No {kind} stands out as a reason across these {model.count:,} {medium}."
-    pattern = found.patterns[0]
-    subject = f"The answer “{found.name}” rests" if found.name else "The answers rest"
-    role = "the strongest evidence" if medium == "photos" else "one of the strongest words"
-    return (
-        f"{subject} most on {classes.strongest(found, 1)}, {role} in {pattern.leads:,} of "
-        f"{found.count:,} {medium}."
-    )
-
-
 def _summary(model: ModelFindings, medium: str) -> list[str]:
     opening = f"{model.name} was explained on {model.count:,} {medium}"
     if model.labelled:
         opening += f", and is right on {worded(model.accuracy, tenths)} of the labelled ones"
-    sentences = [f"{opening}."]
-    shown = [
-        findings for findings in model.classes if findings.name and classes.rests_on_any(findings)
-    ][:3]
-    if parts := [f"“{findings.name}” on {classes.strongest(findings)}" for findings in shown]:
-        sentences.append(f"It bases {'; '.join(parts)}.")
+    sentences, leading = [f"{opening}."], leading_shortcut(model)
+    is_untested = any(p.beyond_chance is None for found in model.classes for p in found.patterns)
+    if is_untested:
+        sentences.append("It was saved by an earlier unlid, which tested nothing against chance.")
+    elif leading:
+        sentences.insert(0, shortcuts.details(leading))
+    elif model.shortcuts:
+        sentences.append(f"Besides, {shortcuts.sentence(model.shortcuts[0])}")
+    elif medium == "photos":
+        sentences.append(shortcuts.none_found(model))
+    named = [found for found, _ in reasons(model) if found.name and not leading][:3]
+    if parts := [f"{classes.strongest(found)} for “{found.name}”" for found in named]:
+        sentences.append(f"Recurring evidence: {'; '.join(parts)}.")
     usual = 1 - (model.accuracy.value or 0)
     for fault in [
         fault for fault in model.faults if fault.wrong.is_above(usual) and fault.count > 2
@@ -94,8 +95,8 @@ def _reading(study: Study) -> Section:
     text = " ".join([f"Found {study.count:,} {study.medium}.", *study.reading])
     blocks: list[Block] = [Paragraph(text)]
     if study.skipped:
-        names, reasons = zip(*study.skipped, strict=True)
-        blocks.append(Table([Column("Skipped", names), Column("Why", reasons)]))
+        names, causes = zip(*study.skipped, strict=True)
+        blocks.append(Table([Column("Skipped", names), Column("Why", causes)]))
     if study.skipped_count > len(study.skipped):
         blocks.append(Paragraph("The rest are in skipped.csv, in the study's folder."))
     return Section("How the data was read", blocks)
@@ -105,10 +106,12 @@ def _method(study: Study) -> Section:
     facts = [(model.name, f"{model.model.name}, kept in {model.folder}") for model in study.models]
     facts += [("Effort", study.effort), ("Seed", str(study.seed))]
     blocks: list[Block] = [Paragraph(_METHOD[study.medium]), Paragraph(_INTERVALS), Facts(facts)]
+    if any(model.measured for model in study.models):
+        blocks.insert(0, Paragraph(shortcuts.METHOD))
     if study.comparisons:
         text = (
             "Likeness is the correlation of two models' evidence in one item, from −1 to 1, on up "
             "to 5,000 items where they agree. Below 0.25 the evidence counts as different."
         )
-        blocks.insert(2, Paragraph(text))
+        blocks.insert(-1, Paragraph(text))
     return Section("Method", blocks, detail=True)

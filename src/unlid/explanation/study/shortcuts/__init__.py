@@ -1,0 +1,1 @@
+"""Shortcuts: simple properties of whole photos that change a model's answers when moved."""

@@ -1,0 +1,132 @@
+"""From a study's answers to its shortcuts: choose on some photos, test on others, and rank."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import bdtrc
+
+from unlid import progress
+from unlid.estimates import ALPHA, Floats, Integers, proportion
+from unlid.explanation.study.result import Shortcut, ShortcutSearch, Trial
+from unlid.explanation.study.shortcuts.candidates import (
+    Candidate,
+    Measures,
+    auc,
+    choose,
+    draw_sample,
+)
+from unlid.explanation.study.shortcuts.properties import PROPERTIES
+from unlid.explanation.study.shortcuts.trials import Direction, Trials, measure
+
+_FIRST_ROUND = 10  # Photos each way. A candidate that flips under two of them is not tried further.
+_CONFIRMED_AUC = 0.65  # Below this, the property hardly differs between the answers after all.
+_SIDE_EFFECT = 0.5  # Of a property's gap. If a stronger shortcut's move closes this, it follows.
+
+Pair = tuple[Direction, Direction]  # Removing, and adding.
+
+
+def find_shortcuts(trials: Trials, answers: Integers, shown: Sequence[int] = ()) -> ShortcutSearch:
+    """The cost is bounded, and the result depends only on the photos' content and the model."""
+    sample = draw_sample([item.key for item in trials.items], answers, shown)
+    progress.step("Looking for shortcuts")
+    photos = ((at, trials.photo(at)) for at in (*sample.choosing, *sample.testing))
+    measured = {at: measure(photo) for at, photo in photos if photo}
+    pairs = [(Direction(c, False), Direction(c, True)) for c in choose(sample, answers, measured)]
+    _run(trials, pairs, slice(_FIRST_ROUND))
+    promising = [pair for pair in pairs if sum(o.flips for d in pair for o in d.outcomes) > 1]
+    _run(trials, promising, slice(_FIRST_ROUND, None))
+
+    tested = {pair: _shortcut(pair, trials) for pair in pairs if all(d.outcomes for d in pair)}
+    passed = [
+        pair
+        for pair, found in tested.items()
+        if _p_value(pair) * len(pairs) < ALPHA
+        and (found.removing.works or found.adding.works)
+        and _held_out_auc(pair[0].candidate, measured) >= _CONFIRMED_AUC
+    ]
+    gaps = {pair: _gaps(pair, measured) for pair in passed}
+    passed.sort(key=lambda pair: -_merit(tested[pair], *gaps[pair]))
+    shortcuts = []
+    for rank, pair in enumerate(passed):
+        place, found = PROPERTIES.index(pair[0].candidate.property), tested[pair]
+        causes = (
+            tested[other].name
+            for other in passed[:rank]
+            if gaps[other][1][place] < _SIDE_EFFECT * gaps[other][0][place]
+        )
+        shortcuts.append(replace(found, follows=next((c for c in causes if c != found.name), None)))
+    correlates = tuple(found for pair, found in tested.items() if pair not in passed)
+    return ShortcutSearch(tuple(shortcuts), correlates, len(measured))
+
+
+def _run(trials: Trials, pairs: Sequence[Pair], part: slice) -> None:
+    wanted: dict[int, list[Direction]] = {}
+    for direction in (direction for pair in pairs for direction in pair):
+        for place in direction.places[part]:
+            wanted.setdefault(place, []).append(direction)
+    meter = progress.Meter("Testing shortcuts", len(wanted))
+    for place, directions in wanted.items():
+        trials.run(place, directions)
+        meter.advance(1)
+
+
+def _p_value(pair: Pair) -> float:
+    """McNemar's exact test, one-sided, of the moves' flips against the harmless change's."""
+    unlike = [o.flips for direction in pair for o in direction.outcomes if o.flips != o.harmless]
+    return float(bdtrc(sum(unlike) - 1, len(unlike), 0.5))
+
+
+def _held_out_auc(candidate: Candidate, measured: Measures) -> float:
+    place, axis = PROPERTIES.index(candidate.property), candidate.axis
+    own, others = (
+        np.array([measured[at][place] @ axis for at in side])
+        for side in (candidate.own, candidate.others)
+    )
+    return auc(own, others) if candidate.is_higher else auc(others, own)
+
+
+def _shortcut(pair: Pair, trials: Trials) -> Shortcut:
+    candidate = pair[0].candidate
+    prop, axis = candidate.property, candidate.axis
+    is_odder = prop.oddness(candidate.usual, axis) >= prop.oddness(candidate.elsewhere, axis)
+    words = prop.wording(axis, candidate.is_higher, is_odder)
+    removing, adding = _trial(pair[0], words.removing), _trial(pair[1], words.adding)
+    is_removal_clear = removing.works and removing.excess >= min(0.5, adding.excess)
+    return Shortcut(
+        prop.name,
+        trials.labels[candidate.answer],
+        words.quality,
+        (removing if is_removal_clear or removing.excess >= adding.excess else adding).flips,
+        removing,
+        adding,
+    )
+
+
+def _trial(direction: Direction, edit: str) -> Trial:
+    _, flips, harmless, _ = zip(*direction.outcomes, strict=True)
+    moved, control = (proportion(sum(flags), len(flags)) for flags in (flips, harmless))
+    return Trial(edit, len(flips), moved, control, tuple(direction.examples))
+
+
+def _gaps(pair: Pair, measured: Measures) -> tuple[Floats, Floats]:
+    """How far each property sets the two sides apart, from 0 to 1, before and after the move.
+
+    Blur also lowers noise and contrast. Blurring the sharp side closes all three gaps, whereas
+    denoising it closes one, and that tells the cause from its side effects.
+    """
+    gaps = np.zeros((3, len(PROPERTIES)))
+    for place, prop in enumerate(PROPERTIES):
+        own, others = (np.array([measured[o.place][place] for o in d.outcomes]) for d in pair)
+        removed, added = (np.array([o.measures[place] for o in d.outcomes]) for d in pair)
+        axis = prop.axis(own, others)
+        sides = (own, others), (removed, others), (own, added)
+        gaps[:, place] = [abs(2 * auc(a @ axis, b @ axis) - 1) for a, b in sides]
+    return gaps[0], min(gaps[1:], key=lambda left: left @ left)
+
+
+def _merit(found: Shortcut, before: Floats, after: Floats) -> float:
+    """The flips of both directions, weighted by the gaps closed. Its own gap counts twice."""
+    own = before[[prop.name for prop in PROPERTIES].index(found.name)]
+    closed = max(0.0, before @ before - after @ after) + own**2
+    return float(closed * (found.removing.excess + found.adding.excess))

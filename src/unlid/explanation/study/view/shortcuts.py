@@ -1,0 +1,120 @@
+"""One model's shortcuts, with photos before and after each is moved."""
+
+import io
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from PIL import Image
+
+from unlid.explanation.study.result import Flip, ModelFindings, Shortcut, Trial
+from unlid.report.blocks import Block, Column, Figure, Folded, Gallery, Paragraph, Section, Table
+from unlid.report.numbers import tenths, whole_percent
+from unlid.report.ranges import ranged, worded
+
+METHOD = (
+    "Colour cast, saturation, brightness, contrast, sharpness, noise, compression and borders are "
+    "measured on a sample of each answer's photos. Those that differ between answers on a third "
+    "of the sample are moved on the rest, to the other side's median. A shortcut flips at least "
+    "30 points more answers than a harmless change does, and passes McNemar's test against that, "
+    "allowing for all that were tried. The harmless change is a shift of a few pixels, or for "
+    "compression a slight brightening."
+)
+
+_ILLUSTRATED = 3
+_SIDE, _GAP = 224, 6
+
+
+def sentence(found: Shortcut) -> str:
+    opening, share = (
+        f"“{found.answer}” rests on {found.quality}",
+        whole_percent(found.flips.value or 0),
+    )
+    if found.flips == found.removing.flips:
+        return f"{opening}: {found.removing.edit} flips {share} of those photos."
+    return (
+        f"{opening}: {found.adding.edit} turns {share} of the other photos into “{found.answer}”."
+    )
+
+
+def details(found: Shortcut) -> str:
+    """Both directions, with their intervals."""
+    removing, adding = found.removing, found.adding
+    return (
+        f"Of {removing.count:,} photos called “{found.answer}”, {removing.edit} changes the answer "
+        f"in {worded(removing.flips, tenths)}. Of {adding.count:,} others, {adding.edit} gives "
+        f"“{found.answer}” in {worded(adding.flips, tenths)}."
+    )
+
+
+def none_found(model: ModelFindings) -> str:
+    if not model.measured:
+        return "Shortcuts were not tested, which takes nine photos of one answer and nine others."
+    return "No shortcut, such as a colour cast, blur or a border, was found."
+
+
+def section(model: ModelFindings, lead: str) -> Section:
+    blocks: list[Block] = []
+    if model.shortcuts:
+        text = (
+            "Each property was moved to the other photos' usual value, and the other way round. "
+            "That shows what the model uses, and not whether it should: lemons are yellow."
+        )
+        blocks += [Paragraph(text), _table(model.shortcuts)]
+        for found in [found for found in model.shortcuts if not found.follows][:_ILLUSTRATED]:
+            blocks += _pictures(found)
+    else:
+        blocks.append(Paragraph(f"None stands out in the {model.measured:,} photos measured."))
+    if model.correlates:
+        blocks.append(Folded("Tried, and not shown to be shortcuts", [_table(model.correlates)]))
+    return Section(f"{lead}Shortcuts", blocks, detail=not model.shortcuts)
+
+
+def _table(rows: Sequence[Shortcut]) -> Table:
+    def flips(title: str, trials: Sequence[Trial]) -> Column:
+        return Column(title, [ranged(trial.flips, tenths, scale=(0, 1)) for trial in trials])
+
+    names = [
+        row.quality + f", which goes with the {row.follows}" * bool(row.follows) for row in rows
+    ]
+    both = [(row.removing, row.adding) for row in rows]
+    controls = [" and ".join(whole_percent(t.harmless.value or 0) for t in own) for own in both]
+    counts = [" and ".join(f"{trial.count:,}" for trial in own) for own in both]
+    return Table(
+        [
+            Column("Answer", [row.answer for row in rows]),
+            Column("Its photos have", names),
+            flips("Lost without it", [row.removing for row in rows]),
+            flips("Gained with it", [row.adding for row in rows]),
+            Column("By a harmless change", controls, detail=True),
+            Column("Photos tested", counts, detail=True),
+        ]
+    )
+
+
+def _pictures(found: Shortcut) -> Iterator[Block]:
+    for trial, whose in ((found.removing, "its photos"), (found.adding, "other photos")):
+        if trial.works:
+            figures = [
+                Figure(partial(_pair, flip), flip.name, _change(flip, found.answer))
+                for flip in trial.examples
+            ]
+            title = f"“{found.answer}” and {found.quality}: {whose}, before and after {trial.edit}"
+            yield Folded(title, [Gallery(figures)], is_open=True)
+
+
+def _change(flip: Flip, answer: str) -> str:
+    return (
+        f"From “{flip.said}” to “{flip.says}”. The probability of “{answer}” goes from "
+        f"{whole_percent(flip.before)} to {whole_percent(flip.after)}."
+    )
+
+
+def _pair(flip: Flip) -> Image.Image:
+    before, after = (
+        Image.open(io.BytesIO(content), formats=["JPEG"]) for content in (flip.original, flip.moved)
+    )
+    width, height = (max(1, side * _SIDE // max(before.size)) for side in before.size)
+    pair = Image.new("RGB", (2 * width + _GAP, height), "grey")
+    for left, picture in ((0, before), (width + _GAP, after)):
+        pair.paste(picture.resize((width, height)), (left, 0))
+    return pair

@@ -1,0 +1,105 @@
+"""A study's headline names only what is beyond chance, and its confusion matrix is exact."""
+
+import zlib
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import confusion_matrix
+
+import unlid
+from tests import planted
+from tests.planted_study import mood, reviews, scenes
+
+WORDS = [f"word{at}" for at in range(25)]
+
+
+def texts_of(seed, count=60):
+    generator = np.random.default_rng(seed)
+    return [" ".join(generator.choice(WORDS, 7, replace=False)) for _ in range(count)]
+
+
+def by_place(texts):
+    """It reads where the capital is, and no word in particular."""
+    return np.array([[0, 5.0 * (text != text.lower()) - 2] for text in texts])
+
+
+@pytest.fixture(scope="module")
+def of_photos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scenes")
+    photos = scenes(folder / "photos", 30)
+    return unlid.study(photos, planted.PatchWatcher(), folder=folder / "s", **planted.OPTIONS)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_words_that_decide_by_chance_do_not_stand_out(seed, tmp_path):
+    texts = [text[0].upper() + text[1:] for text in texts_of(seed)]
+    study = unlid.study({"text": texts}, by_place, folder=tmp_path)
+    assert max(pattern.leads for pattern in study.models[0].classes[0].patterns) >= 3
+    assert study.finding == "No word stands out as a reason across these 60 texts."
+
+
+def test_copies_of_one_text_are_one_piece_of_evidence(tmp_path):
+    study = unlid.study({"text": ["the cast was great"] * 9}, mood, folder=tmp_path)
+    assert study.finding.startswith("No word stands out")
+
+
+def test_a_word_that_decides_a_few_texts_is_listed_but_no_headline(tmp_path):
+    texts = [f"{text} great" if at < 7 else text for at, text in enumerate(texts_of(0, 80))]
+
+    def model(rows):
+        return mood(rows) + np.array([0, 1])
+
+    study = unlid.study({"text": texts}, model, labels=["sad", "happy"], folder=tmp_path)
+    assert study.finding.startswith("No word stands out")
+    assert "“great” for “happy”" in " ".join(study.report().summary)
+
+
+def test_a_patch_is_named_by_a_photo_and_its_place_there(of_photos):
+    """Blur wipes the patch out too, but that is no shortcut to lead with."""
+    assert "one kind of region" in of_photos.finding and "concept" not in of_photos.finding
+    place = "top right" if "“striped”" in of_photos.finding else "bottom left"
+    assert f"such as the {place} of " in of_photos.finding
+
+
+def test_a_concept_that_leads_in_few_photos_is_no_headline(of_photos):
+    model = of_photos.models[0]
+    classes = [
+        replace(found, count=80, patterns=[replace(p, leads=7) for p in found.patterns])
+        for found in model.classes
+    ]
+    study = replace(of_photos, models=(replace(model, classes=classes, shortcuts=()),))
+    assert study.finding.startswith("Nothing stands out")
+
+
+def test_regions_that_are_no_evidence_are_not_specific(of_photos):
+    for found in of_photos.models[0].classes:
+        assert all(pattern.leads >= 3 for pattern in found.patterns if pattern.specific)
+
+
+def test_the_confusion_matrix_is_that_of_the_predictions(tmp_path):
+    study = unlid.study(reviews(50), mood, labels=["sad", "happy"], folder=tmp_path)
+    rows, names = pd.read_parquet(study.predictions), ["happy", "sad"]
+    cells = Counter({(cell.label, cell.answer): cell.count for cell in study.models[0].confusion})
+    expected = confusion_matrix(rows.label, rows.prediction, labels=names)
+    assert [[cells[label, answer] for answer in names] for label in names] == expected.tolist()
+    assert not unlid.study(reviews(9).review, mood, folder=tmp_path / "b").models[0].confusion
+
+
+def test_a_matrix_of_many_classes_shows_the_most_confused(tmp_path):
+    names = [f"class{at}" for at in range(40)]
+
+    def model(texts):
+        return np.array([9.0 * np.eye(40)[zlib.crc32(text.encode()) % 40] for text in texts])
+
+    texts = [f"text {at}" for at in range(90)]
+    answers = model(texts).argmax(1)
+    often = np.bincount(answers).argmax()
+    labels = [names[at - (at == often)] for at in answers]
+    study = unlid.study({"text": texts, "label": labels}, model, labels=names, folder=tmp_path)
+    (section,) = [own for own in study.report().sections if own.title == "Confusion matrix"]
+    _, matrix, mistakes = section.blocks
+    assert len(matrix.columns) <= 10 and matrix.columns[0].cells[0] == names[often - 1]
+    assert [column.cells[0] for column in mistakes.columns[:2]] == [names[often - 1], names[often]]

@@ -1,0 +1,235 @@
+"""Properties that decide a model's answers are found, and those that only go with them are not."""
+
+import io
+import re
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
+from scipy import ndimage
+from torch import nn
+
+import unlid
+from unlid.explanation.study.items import Item, key_of
+from unlid.explanation.study.shortcuts.edits import as_pixels
+from unlid.explanation.study.shortcuts.properties import PROPERTIES, Photo
+from unlid.explanation.study.shortcuts.search import find_shortcuts
+from unlid.explanation.study.shortcuts.trials import Trials
+from unlid.models.image.loading import load_image_classifier
+from unlid.models.options import ModelOptions
+
+SIDE = 48
+OPTIONS = {"size": SIDE, "mean": 0, "std": 1, "labels": ["ok", "reject"]}
+
+
+def photo(seed):
+    """Patches of muted colours with sharp edges."""
+    generator = np.random.default_rng(seed)
+    coarse = generator.integers(70, 190, (7, 7, 1)) + generator.integers(-35, 35, (7, 7, 3))
+    patches = Image.fromarray(coarse.astype(np.uint8)).resize((2 * SIDE,) * 2, 0)
+    middle = (SIDE // 2,) * 2 + (3 * SIDE // 2,) * 2
+    return patches.rotate(generator.uniform(10, 80), Image.Resampling.BILINEAR).crop(middle)
+
+
+def tinted(picture, colour=(255, 255, 0)):
+    return Image.blend(picture, Image.new("RGB", picture.size, colour), 0.2)
+
+
+def noisy(picture):
+    pixels = np.asarray(picture)
+    grain = np.random.default_rng(pixels.sum()).uniform(-25, 25, pixels.shape)
+    return Image.fromarray((pixels + grain).clip(0, 255).astype(np.uint8))
+
+
+def compressed(picture):
+    picture.save(file := io.BytesIO(), "JPEG", quality=8)
+    return Image.open(file).convert("RGB")
+
+
+def steps(pixels):
+    return np.abs(np.diff(pixels.mean(-1), axis=0))
+
+
+# Each planting, and a statistic by which a model might tell it.
+KINDS = {
+    "colour cast": (tinted, lambda p: p[..., :2].mean() - p[..., 2].mean()),
+    "saturation": (lambda p: ImageEnhance.Color(p).enhance(0.3), lambda p: np.ptp(p, -1).mean()),
+    "brightness": (lambda p: ImageEnhance.Brightness(p).enhance(0.6), np.mean),
+    "contrast": (lambda p: ImageEnhance.Contrast(p).enhance(0.4), np.std),
+    "sharpness": (
+        lambda p: p.filter(ImageFilter.BoxBlur(2)),
+        lambda p: np.quantile(steps(p), 0.98),
+    ),
+    "noise": (noisy, lambda p: np.median(np.abs(p - ndimage.median_filter(p, (3, 3, 1))))),
+    "compression": (compressed, lambda p: steps(p)[7::8].mean() / steps(p).mean()),
+    "borders": (lambda p: ImageOps.expand(ImageOps.crop(p, 4), 4), lambda p: p[:3].mean()),
+}
+
+
+def photos(count, plant, classes=2):
+    return [plant(photo(at)) if at % classes == 1 else photo(at) for at in range(count)]
+
+
+def search(pictures, function, **options):
+    runner = load_image_classifier(function, ModelOptions(outputs="logits", **options))
+    answers = [runner.predict(runner.preprocessing.frame(p)).outputs.argmax() for p in pictures]
+    items = [
+        Item(f"{at}", key_of(picture.tobytes()), "", picture=picture.copy)
+        for at, picture in enumerate(pictures)
+    ]
+    return find_shortcuts(Trials(runner, items, runner.labels), np.array(answers))
+
+
+def thresholded(statistic, pictures):
+    values = [statistic(np.asarray(picture, float)) for picture in pictures]
+    plain, planted = np.median(values[::2]), np.median(values[1::2])
+    return lambda batch: np.array(
+        [[0, 8 * (statistic(p.astype(float)) - plain) / (planted - plain) - 4] for p in batch]
+    )
+
+
+class Yellowness(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.features = nn.Sequential(nn.Conv2d(3, 3, 1), nn.AvgPool2d(4))
+        self.features[0].weight.data = torch.eye(3)[..., None, None]
+        self.features[0].bias.data.zero_()
+
+    def forward(self, batch):
+        red, green, blue = self.features(batch).mean((2, 3)).T
+        return torch.stack([0 * red, 40 * ((red + green) / 2 - blue - 0.1)], 1)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cast") / "photos"
+    for at, picture in enumerate(photos(30, tinted)):
+        (folder / OPTIONS["labels"][at % 2]).mkdir(parents=True, exist_ok=True)
+        picture.save(folder / OPTIONS["labels"][at % 2] / f"{at}.png")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def cast(folder):
+    return unlid.study(folder, Yellowness(), folder=folder.with_name("study"), **OPTIONS)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_planted_property_leads(kind):
+    plant, statistic = KINDS[kind]
+    pictures = photos(36, plant)
+    first = search(pictures, thresholded(statistic, pictures)).shortcuts[0]
+    assert (first.name, first.answer[-1]) == (kind, "1") and first.flips.value > 0.7
+
+
+@pytest.mark.parametrize("kind", ["colour cast", "brightness", "sharpness", "noise"])
+def test_a_property_that_only_correlates_is_no_shortcut(kind):
+    def lit_from_above(batch):
+        return np.c_[
+            np.zeros(len(batch)), batch[:, :20].mean((1, 2, 3)) - batch[:, -20:].mean((1, 2, 3))
+        ]
+
+    shade = np.linspace(1.25, 0.5, SIDE)[:, None, None]
+    pictures = [
+        Image.fromarray((np.asarray(p) * shade[:: 1 if at % 2 else -1]).clip(0, 255).astype("u1"))
+        for at, p in enumerate(photos(36, KINDS[kind][0]))
+    ]
+    found = search(pictures, lit_from_above)
+    assert not found.shortcuts and kind in [correlate.name for correlate in found.correlates]
+
+
+def test_a_model_that_any_change_upsets_has_no_shortcut():
+    pictures = photos(60, tinted)
+    known = {picture.tobytes(): at % 2 for at, picture in enumerate(pictures)}
+
+    def memorised(batch):
+        return np.array([[0.5, known.get(p.tobytes(), p.sum() % 2)] for p in batch]) * 9
+
+    found = search(pictures, memorised)
+    assert not found.shortcuts and found.correlates[0].flips.value > 0.3
+
+
+def test_each_of_many_classes_has_its_own_cast():
+    colours = [(128, 128, 128), (255, 0, 0), (0, 255, 0), (0, 0, 255)]
+    pictures = [tinted(photo(at), colours[at % 4]) for at in range(60)]
+
+    def strongest_channel(batch):
+        means = batch.mean((1, 2))
+        return np.c_[np.full(len(batch), 17), means - means.mean(1, keepdims=True)]
+
+    found = search(pictures, strongest_channel, labels=["grey", "red", "green", "blue"]).shortcuts
+    assert {(s.answer, s.quality) for s in found[:3]} == {
+        (name, f"a {name} cast") for name in ("red", "green", "blue")
+    }
+
+
+def test_the_cost_does_not_grow_and_the_order_does_not_count():
+    pictures = photos(400, tinted)
+    model, passes = thresholded(KINDS["colour cast"][1], pictures), []
+    found = search(pictures, lambda batch: passes.append(len(batch)) or model(batch))
+    assert found.measured == 120 and sum(passes) - 400 < 500
+    assert search(pictures[::-1], model).shortcuts[0].flips == found.shortcuts[0].flips
+
+
+@pytest.mark.parametrize("prop", PROPERTIES, ids=lambda prop: prop.name)
+def test_a_move_reaches_its_target(prop):
+    def read(picture):
+        return Photo(as_pixels(picture), picture, lambda edited: edited)
+
+    for seed in range(3):
+        plain = read(photo(seed))
+        start, target = prop.measure(plain), prop.measure(read(KINDS[prop.name][0](photo(seed))))
+        axis = prop.axis(target[None], start[None])
+        reached = prop.measure(prop.move(plain, axis, target))
+        assert abs((reached - target) @ axis) < 0.25 * abs((start - target) @ axis)
+
+
+@pytest.mark.parametrize("size", [(16, 16), (17, 90), (300, 16)])
+@pytest.mark.parametrize("colour", ["black", "white", "red"])
+def test_flat_and_narrow_pictures_have_finite_measures(size, colour):
+    flat = Image.new("RGB", size, colour)
+    for picture in (flat, ImageOps.expand(ImageOps.crop(flat, 3), 3, "grey")):
+        own = Photo(as_pixels(picture), picture, lambda edited: edited)
+        for prop in PROPERTIES:
+            target = prop.measure(Photo(as_pixels(photo(0)), photo(0), None))
+            moved = prop.move(own, prop.axis(target[None], prop.measure(own)[None]), target)
+            assert np.isfinite(prop.measure(moved)).all() and moved.pixels.shape == own.pixels.shape
+
+
+def test_the_headline_holds_on_the_model(cast, folder):
+    pattern = r"“reject” rests on a yellow cast: removing it flips (\d+)% of those photos\."
+    claimed, first = int(re.fullmatch(pattern, cast.finding)[1]), cast.models[0].shortcuts[0]
+
+    def says(pixels):
+        batch = torch.tensor(np.asarray(pixels) / 255).float().permute(2, 0, 1)[None]
+        return OPTIONS["labels"][Yellowness()(batch).argmax()]
+
+    rejected = [np.asarray(Image.open(file), float) for file in folder.glob("reject/*")]
+    balanced = Counter(says(p * p.mean() / p.mean((0, 1))) for p in rejected if says(p) == "reject")
+    assert claimed == round(100 * first.flips.value)
+    assert first.flips.low <= balanced["ok"] / balanced.total() <= first.flips.high
+    assert first.removing.count == first.adding.count == 10  # A third of each class chose it.
+    for flip in (*first.removing.examples, *first.adding.examples):
+        before, after = (Image.open(io.BytesIO(each)) for each in (flip.original, flip.moved))
+        assert (says(before), says(after)) == (flip.said, flip.says) != (flip.says, flip.said)
+
+
+def test_a_saved_study_keeps_its_shortcuts_and_pictures(cast, tmp_path):
+    loaded = unlid.load(cast.save(tmp_path / "study.json"))
+    assert loaded.models[0].shortcuts == cast.models[0].shortcuts
+    assert "before and after removing it" in loaded.save(tmp_path / "a.html").read_text("utf-8")
+
+
+def test_a_stored_study_gives_the_same_shortcuts(cast, folder):
+    again = unlid.study(folder, Yellowness(), folder=folder.with_name("study"), **OPTIONS)
+    assert again.to_dict() == cast.to_dict()
+
+
+def test_of_several_models_the_one_with_a_shortcut_leads(cast, folder):
+    blind = Yellowness()
+    blind.features[0].weight.data.zero_()
+    both = unlid.study(folder, [blind, Yellowness()], folder=folder.with_name("study"), **OPTIONS)
+    assert both.finding == f"{both.models[1].name}: {cast.finding}"
+    assert "Nothing stands out" in both.report().summary[-1]
