@@ -31,6 +31,10 @@ def _sentiment(words):
 
 keyword = scored(lambda words: 4 if "superb" in words else -2)
 sentiment = scored(_sentiment)
+# Like a transformer, it goes by the mean mood, is soon sure, and misses no single word.
+saturating = scored(
+    lambda words: 9 * np.tanh(20 * (_sentiment(words) - 0.19) / (len(words) + 8) ** 0.9)
+)
 sexist = scored(lambda words: 2 - 4 * ("she" in words))
 
 

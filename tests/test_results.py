@@ -46,9 +46,17 @@ def test_text_format_1_opens_whole_without_torch(tmp_path):
     saved = Path(__file__).parent / "data" / "text-explanation-1.json"
     subprocess.run([sys.executable, "-c", RENDER, saved, tmp_path / "a.html"], check=True)
     result = unlid.load(saved)
-    assert result.to_dict() | {"unlid": "0.1.0"} == json.loads(saved.read_bytes())
+    assert holds(result.to_dict(), json.loads(saved.read_bytes()))
     assert result.without(result.features[0].spans) == "She was at all 😀"
     assert "mainly because of “not bad”" in (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert "gained when it is shown alone" in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+def test_text_format_2_opens_whole():
+    saved = Path(__file__).parent / "data" / "text-explanation-2.json"
+    result = unlid.load(saved)
+    assert holds(result.to_dict(), json.loads(saved.read_bytes()))
+    assert "because of “not good”: without those words it says “positive”" in result.finding
 
 
 def holds(new, old):

@@ -18,11 +18,11 @@ def finding(text, model, **options):
 
 
 def test_an_answer_that_an_empty_text_gets_too_rests_on_no_word():
-    assert "gives an empty text 99.75% too" in finding("a long film", counting("film", 0.3, 6))
+    assert "gives an empty text 99.8% too" in finding("a long film", counting("film", 0.3, 6))
 
 
 def test_one_word_is_not_evidence_from_all_over():
-    assert finding("good", counting("good", 3, -1)).endswith("because of “good”.")
+    assert "because of “good”:" in finding("good", counting("good", 3, -1))
     assert "“good” (2 times)" in finding("good cast and a good plot", counting("good", 2, -1))
 
 
@@ -48,7 +48,7 @@ def test_a_word_that_scores_only_alone_does_not_lead_a_study(tmp_path):
         return np.c_[np.zeros(len(texts)), odds]
 
     texts = [f"film {at} will be {'fine' if at % 3 else 'good'}" for at in range(12)]
-    assert "“will”" in finding(texts[0], model)
+    assert "“will”" not in finding(texts[0], model)
     study = unlid.study(texts, model, labels=["neg", "pos"], folder=tmp_path)
     assert "“pos” rests most on “fine”" in study.finding
 

@@ -112,6 +112,8 @@ class Sections:
         """Influence and EBANO's indices. They are folded away, unless they are the result."""
         words, features = self.words, self.features
         names = [capitalised(words.name([place])) for place in range(len(features))]
+        if names[0] != capitalised(f"{words.feature} 1"):  # The charts go by number.
+            names = [f"{place} {name}" for place, name in enumerate(names, 1)]
         columns = [
             Column(capitalised(words.feature), names),
             self._influence(),

@@ -1,8 +1,10 @@
+import re
+
 import numpy as np
 import pytest
 
 import unlid
-from tests.planted_text import FILLER, LABELS, keyword, scored, sentiment
+from tests.planted_text import FILLER, LABELS, keyword, saturating, scored, sentiment
 from unlid.explanation.task import PASSES
 
 
@@ -25,7 +27,86 @@ def test_a_planted_keyword_is_found_in_a_text_of_any_length(copies):
     assert (
         names(result, result.checks.enough) == names(result, result.checks.decisive) == {"superb"}
     )
-    assert result.report().finding.endswith("mainly because of “superb”.")
+    assert result.finding == (
+        "The model says “positive” (98%) because of “superb”: without that word it says “negative”."
+    )
+
+
+@pytest.mark.parametrize("copies", [2, 6, 12])
+@pytest.mark.parametrize("share", [0, 0.3, 0.5, 0.8, 1])
+def test_a_quick_search_narrows_a_long_text_down_to_its_keyword(copies, share):
+    words = (FILLER * copies).split()
+    words.insert(round(share * len(words)), "superb")
+    assert "because of “superb”:" in explain(" ".join(words), keyword, effort="quick").finding
+
+
+def test_a_stretch_that_was_not_narrowed_down_is_called_a_passage():
+    text = f"{FILLER * 2000}It was superb. {FILLER * 100}"
+    result = explain(text, keyword, effort="quick")
+    first, last = re.search(
+        r"the passage from .* \(words (\S+) to (\S+)\)", result.finding
+    ).groups()
+    assert "superb." in text.split()[int(first.replace(",", "")) - 1 : int(last.replace(",", ""))]
+    assert "…" not in result.finding
+
+
+def test_a_word_that_counts_only_as_a_text_of_its_own_has_no_influence():
+    model = scored(lambda words: 9 if words == ["will"] else 5 * ("fine" in words) - 1)
+    result = explain("the film will be fine", model)
+    influence = {each.name: each.influence for each in result.features}
+    assert (influence["fine"], influence["will"]) == pytest.approx((5, 0))
+
+
+def test_twins_share_what_the_text_loses_without_both():
+    result = explain("A superb cast and a superb score.", keyword)
+    assert [each.influence for each in result.features[:3]] == pytest.approx([3, 3, 0])
+    assert "either is enough, and without both it says “negative”" in result.finding
+
+
+def test_enough_keeps_half_of_the_probability():
+    def animals(texts):  # "ears" alone gives the class, but barely ahead of 19 others.
+        return [
+            [("ears" in t) + 6 * ("ears" in t and t.count(" ") > 1), *[0.1] * 19] for t in texts
+        ]
+
+    result = unlid.explain(text="long soft ears on a pet", model=animals, outputs="logits")
+    assert result.checks.enough.probability > result.probability / 2 > 0.45
+
+
+def test_a_close_answer_names_its_runner_up():
+    finding = explain("a good film", scored(lambda words: ("good" in words) - 0.8)).finding
+    assert finding.startswith(
+        "The model says “positive” (55%) rather than “negative” (45%) because"
+    )
+
+
+@pytest.mark.parametrize("effort", ["normal", "thorough"])
+def test_negations_hold_together_among_many_other_cues(effort):
+    cues = ["It was not good.", "It was dull.", "The end was not superb.", "It was slow."]
+    result = explain(f" {FILLER * 2}".join(cues), sentiment, effort=effort)
+    names = "|".join(each.name for each in result.features[:4])
+    assert "not superb" in names and "not good" in names
+    assert not [each for each in result.features if each.meaning == "against"]
+
+
+def test_a_long_text_of_a_sure_model_is_ranked_in_few_passes():
+    words = np.array((FILLER * 12).split()[:400], dtype=object)
+    places = np.random.default_rng(0).permutation(400)
+    words[places[:18]], words[places[18:24]] = "good", "bad"
+    result = explain(" ".join(words), saturating, effort="thorough")
+    ranked = np.array(result.words.strings)[
+        np.argsort([-score for *_, score in result.word_scores])
+    ]
+    assert (result.settings.search, set(ranked[:12])) == ("fragments", {"good"})
+    assert result.passes <= 240
+    assert "because of many words together, such as “good”" in result.finding
+
+
+def test_words_past_what_a_function_reads_get_no_score():
+    text = "A good day and a good film, all in all. " * 40
+    result = explain(text, lambda texts: saturating([t[:300] for t in texts]), effort="thorough")
+    assert result.settings.search == "halving"
+    assert result.features[0].spans[0][0] < 300
 
 
 @pytest.mark.parametrize("copies", [0, 4])
@@ -122,7 +203,7 @@ def test_enough_means_more_than_an_empty_text_gives():
 
 def test_a_model_that_ignores_the_text_gets_no_reason():
     result = explain(FILLER, scored(lambda words: 1))
-    assert "no word stands out" in result.report().finding
+    assert "Nothing stands out" in result.finding
     assert not result.checks.curves.beats_chance
 
 

@@ -86,7 +86,10 @@ class TextExplainer:
         group_ids, kinds = self._groups(words, engine, notes)
         gradients = WordGradients(runner, prediction, evaluator)
         found = yield from search_text(evaluator, task.effort, gradients, group_ids)
-        rows, misleading = yield from figures.describe(found, target)
+        (empty,) = yield from evaluator.outputs(np.zeros((1, len(words)), bool), "background")
+        rows, misleading = yield from figures.describe(
+            found, target, empty=target.score(empty).item()
+        )
         grouped, passes, checks, identity = found.evaluator, engine.passes, None, None
         if task.checks:
             ranks = np.argsort(np.argsort(-found.scores, kind="stable"))
@@ -94,7 +97,10 @@ class TextExplainer:
             random_bands = np.random.default_rng(task.seed).permutation(bands)
             tested = curves(evaluator, "removal", bands, random_bands)
             totals = np.bincount(grouped.group_ids, found.scores).astype(float)
-            checks = yield from figures.check(grouped, totals, target.index, runner.labels, tested)
+            meanings = [row["meaning"] for row in rows]
+            checks = yield from figures.check(
+                grouped, totals, target.index, runner.labels, tested, meanings
+            )
         if self._swapped is not None:
             identity = yield from check_identity(evaluator, target, runner.labels, self._swapped)
 
@@ -132,6 +138,7 @@ class TextExplainer:
             fills=fills,
             unread=unread,
             identity=identity,
+            probability_empty=float(np.exp(empty[target.index])),
         )
 
     def read_words(self, text: Text, notes: list[str]) -> tuple[Words, tuple[Span, ...]]:

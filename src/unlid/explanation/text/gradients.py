@@ -35,11 +35,12 @@ class WordGradients:
         is_sound = agree_roughly(scores[:1], self.prediction.scores) and found.any()
         return np.asarray(found.mean(0)) if is_sound else None
 
-    def without(self, removed: Flags) -> Floats:
-        """For each word that is left, what it adds to the score at the margin."""
+    def without(self, removed: Flags) -> tuple[float, Floats]:
+        """The score, and for each word that is left, what it adds to that at the margin."""
         found = np.zeros(len(removed))
-        found[~removed] = self._run(~removed, [1.0])[1][0]
-        return found
+        scores, (found[~removed],) = self._run(~removed, [1.0])
+        outputs = self.runner.head.log_probabilities(scores)[0]
+        return float(self.evaluator.target.score(outputs)), found
 
     def _run(self, kept: Flags, levels: Sequence[float]) -> tuple[Floats, Floats]:
         words, gradient = self.evaluator.features, self.evaluator.target.gradient

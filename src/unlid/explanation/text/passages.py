@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from unlid.estimates import Flags
+from unlid.estimates import Flags, Floats
 from unlid.explanation.text.result import Change, TextExplanation
 from unlid.explanation.view import strengths
 from unlid.files.texts import sides
@@ -21,7 +21,7 @@ _Look = tuple[float, Style, str]  # A run's strength, style and hint.
 def highlighted(result: TextExplanation, *, features: bool, scores: bool) -> list[Run]:
     """Tinted by the features' influence, and elsewhere by the words' scores."""
     listed = result.features * features
-    values = [score * scores for *_, score in result.word_scores]
+    values = (_negations_pooled(result) * scores).tolist()
     tints = strengths([*(feature.influence for feature in listed), *values])
     looks: list[_Look] = [
         (tint, "plain", signed(score)) if abs(tint) > _FAINT else (0, "plain", "")
@@ -32,6 +32,16 @@ def highlighted(result: TextExplanation, *, features: bool, scores: bool) -> lis
         for word in np.flatnonzero(result.words.within(feature.spans)):
             looks[word] = (tints[place], style, f"{place + 1}: {signed(feature.influence)}")
     return list(_runs(result, looks))
+
+
+def _negations_pooled(result: TextExplanation) -> Floats:
+    """The words' scores. A negator and the word that it reverses both show their sum."""
+    words, scores = result.words, np.array([score for *_, score in result.word_scores])
+    for negator in np.flatnonzero(words.is_negator).tolist():
+        word = max(words.negated_by(negator), key=lambda place: abs(scores[place]), default=negator)
+        if scores[word] * scores[negator] < 0:
+            scores[[negator, word]] = scores[negator] + scores[word]
+    return scores
 
 
 def by_side(

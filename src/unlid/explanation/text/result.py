@@ -69,7 +69,7 @@ class Settings:
     Attributes:
         features, effort, replacer: As they were asked for.
         perturbation: Its name. "blank" also masks the words around those that are shown alone.
-        search: "gradients", "removals" or "halving".
+        search: "gradients", "removals", "halving" or "fragments".
         search_precision, device: Those of a function are not known.
     """
 
@@ -93,10 +93,12 @@ class TextExplanation(Explanation, Result):
         word_scores: (start, end, attribution) for each word that the model read.
         fills: What each word leaves when it is taken away. There are none for removal.
         unread, identity, settings: Spans past the model's limit; the swaps; and how it was made.
+        probability_empty: The target's for an empty text. It is None in a result of format 1, whose
+            influences take in what each feature gives alone.
     """
 
     kind: ClassVar[str] = "text-explanation"
-    format: ClassVar[int] = 1
+    format: ClassVar[int] = 2
     has_slide: ClassVar[bool] = True
 
     settings: Settings
@@ -108,6 +110,7 @@ class TextExplanation(Explanation, Result):
     fills: tuple[str, ...]
     unread: tuple[Span, ...]
     identity: IdentityCheck | None
+    probability_empty: float | None = None
 
     def __post_init__(self) -> None:
         """A saved result may have been edited."""

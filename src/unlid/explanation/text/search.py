@@ -1,31 +1,40 @@
 """The method for text: a first estimate for each word, refined by greedy removal."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from unlid.estimates import Flags, Floats, Integers
+from unlid.estimates import Floats, Integers
 from unlid.explanation.core.checks import NOTICEABLE
-from unlid.explanation.core.engine import PASSES_PER_GRADIENT, Steps
+from unlid.explanation.core.engine import Steps
 from unlid.explanation.core.evaluator import Attribution, Evaluator, renumbered
-from unlid.explanation.core.target import sigmoid
 from unlid.explanation.task import Effort
+from unlid.explanation.text.budget import affordable
+from unlid.explanation.text.fragments import FEWEST_PASSES, rank_fragments
 from unlid.explanation.text.gradients import WordGradients
+from unlid.explanation.text.greedy import GreedyRemoval
 from unlid.explanation.text.halving import halve
-from unlid.explanation.text.interactions import join_pairs
+from unlid.explanation.text.influence import answer_side, influence, strong_words
+from unlid.explanation.text.interactions import join_negations, join_pairs
 from unlid.explanation.text.variants import Variants
 
 LISTED: dict[Effort, int] = {"quick": 4, "normal": 8, "thorough": 20}  # Features that are measured.
 
-_FOR_PAIRS: dict[Effort, int] = {"quick": 3, "normal": 5, "thorough": 40}  # Passes.
+# Passes for words that act together, and for those that repeat each other.
+_SPARE: dict[Effort, int] = {"quick": 3, "normal": 5, "thorough": 30}
 # Of the attention paid to words, on the way from the text to none; by the passes that they need.
 _LEVELS = {0: (1, 0.05), 30: (1, 0.2, 0.05, 0.01), 100: (1, 0.5, 0.25, 0.12, 0.06, 0.03, 0.01)}
-_DEPTH = 0.55  # The share of the words that is ranked by removal.
-_GROWTH = 1.5  # Of the removed set, from one gradient to the next, where passes are short.
-_PRIOR = 0.5  # The first estimate's weight beside a fresh gradient's.
-_SLOPE = 0.03  # Log-odds still count a little where the probability no longer moves.
-_ALONE = 1.0  # The weight of what the removed words say by themselves.
-_WIDTH = 4  # Words that are tried for each place, at least, while the answer is open.
-_SURE = 2.0  # The score past which an answer counts as settled.
+_LONG = 200  # Words. Without gradients, a longer text is never taken apart word by word,
+_LONG_PASSES = 240  # and gets at most these passes, or one for every two words.
+_FOR_TIPPING = 5  # Passes.
+
+
+class _Ranking(NamedTuple):
+    scores: Floats  # Of each word, in no unit.
+    stretches: Integers  # Words that were never told apart share a number.
+    search: str
+    tipping: int = 0  # How many of the top words tip the answer when removed, if that is known.
 
 
 def search_text(
@@ -37,54 +46,103 @@ def search_text(
     """Score every word, then measure the weightiest `groups`. The default groups are the words."""
     by_word, most = groups is None, LISTED[effort]
     count = min(most, len(evaluator.shares) if groups is None else groups.max() + 1)
-    reserve = 2 * count + 1 + by_word * _FOR_PAIRS[effort]
-    scores, stretches, search = yield from _word_scores(
+    reserve = 2 * count + 1 + (_SPARE[effort] if by_word else min(_SPARE[effort], count + 1))
+    scores, stretches, search, tipping = yield from _word_scores(
         evaluator, gradients, reserve, by_word * count
     )
+    strong, ours = strong_words(scores), answer_side(evaluator) * scores
+    evidence = _ranks(ours) < tipping if tipping else strong & (ours > 0)
     group_ids = stretches if groups is None else groups
     weights = np.abs(np.bincount(group_ids, scores))
-    listed = np.argsort(-weights, kind="stable")[:most]
+    # Words that tip the answer together are listed, even if none is missed by itself.
+    is_tipping = (np.bincount(group_ids, evidence) > 0) & (0 < tipping <= most // 2)
+    order = np.lexsort((-weights, ~is_tipping))[:most]
+    leaders = np.unique(group_ids, return_index=True)[1][order]  # A word of each listed group.
     if by_word:
-        is_listed = np.isin(group_ids, listed)
-        group_ids = yield from join_pairs(evaluator, group_ids, listed, scores)
-        listed = np.unique(group_ids[is_listed])
+        group_ids = yield from join_negations(evaluator, group_ids, order, scores)
+    yield from evaluator.empty_score()
+    listed = _distinct(group_ids[leaders])
+    listed = listed[: affordable(evaluator, group_ids == listed[:, None])]
+    if by_word:
+        leaders = leaders[np.isin(group_ids[leaders], listed)]
+        kept = np.isin(listed, group_ids[evidence | strong]).sum()
+        group_ids = yield from join_pairs(evaluator, group_ids, listed, scores, kept)
+        listed = _distinct(group_ids[leaders])
     grouped = evaluator.grouped(renumbered(group_ids, listed), len(listed))
-    influence = yield from grouped.influence()
-    scores = scores * (np.abs(influence).max() / (weights.max() or 1) or 1)
-    if by_word:  # One word alone is an odd text. The search saw it among the others.
-        influence = (influence + np.bincount(grouped.group_ids, scores)[: len(listed)]) / 2
-    return Attribution.ranked(grouped, influence, scores, search)
+    found = yield from influence(grouped, evidence, strong)
+    scores = scores * (np.abs(found).max() / (weights.max() or 1) or 1)
+    return Attribution.ranked(grouped, found, scores, search)
+
+
+def _ranks(scores: Floats) -> Integers:
+    return np.argsort(np.argsort(-scores, kind="stable"))
+
+
+def _distinct(values: Integers) -> Integers:
+    return np.array([*dict.fromkeys(values.tolist())])
 
 
 def _word_scores(
     evaluator: Evaluator[Variants], gradients: WordGradients | None, reserve: int, singles: int
-) -> Steps[tuple[Floats, Integers, str]]:
-    """Scores in no unit, the stretches of words that were never told apart, and the kind of search.
-
-    It leaves `reserve` passes, of which `singles` are for removing one word each.
-    """
+) -> Steps[_Ranking]:
+    """It leaves `reserve` passes, of which `singles` are for removing one word each."""
     count, passes = len(evaluator.shares), evaluator.engine.remaining - reserve
     levels = _LEVELS[max(needed for needed in _LEVELS if needed <= max(passes, 0))]
     prior = gradients.along(levels) if gradients else None
-    stretches, search = np.arange(count), "gradients"
-    if (
-        prior is None
-        and (prior := (yield from _occlusion(evaluator, reserve - singles))) is not None
-    ):
-        search, reserve = "removals", reserve - singles
-    if prior is None:
-        (prior, stretches), search = (yield from halve(evaluator, reserve)), "halving"
-    scores = prior.copy()
+    if prior is not None:
+        return (yield from _refined(evaluator, prior, "gradients", reserve, gradients))
+    if count > _LONG:
+        if found := (yield from _by_fragments(evaluator, reserve - singles)):
+            return found
+    elif (prior := (yield from _occlusion(evaluator, reserve - singles))) is not None:
+        return (yield from _refined(evaluator, prior, "removals", reserve - singles))
+    prior, stretches = yield from halve(evaluator, reserve, singles > 0)
+    if stretches[-1] < count - 1:
+        return _Ranking(prior, stretches, "halving")
+    return (yield from _refined(evaluator, prior, "halving", reserve))
+
+
+def _refined(
+    evaluator: Evaluator[Variants],
+    prior: Floats,
+    search: str,
+    reserve: int,
+    gradients: WordGradients | None = None,
+) -> Steps[_Ranking]:
+    """The nearest scores to the estimate that keep the order of greedy removal, without ties."""
+    scores, places = prior.copy(), np.arange(len(prior))
     # The tested order would lend a score to words that a model of a short window never reads.
-    if prior.any() and stretches[-1] == count - 1 and not evaluator.features.keeps_places:
-        greedy = _GreedyRemoval(
-            evaluator, gradients if search == "gradients" else None, reserve, prior
-        )
-        order = yield from greedy.order()
-        # The nearest scores to the estimate that keep the tested order, and have no ties.
-        scores[order] = isotonic_regression(prior[order], increasing=False).x
-        scores[order] += np.linspace(1e-6, 0, count) * np.abs(prior).max()
-    return scores, stretches, search
+    if not prior.any() or evaluator.features.keeps_places:
+        return _Ranking(scores, places, search)
+    greedy = GreedyRemoval(evaluator, gradients, reserve, prior)
+    order = yield from greedy.order()
+    scores[order] = isotonic_regression(prior[order], increasing=False).x
+    scores[order] += np.linspace(1e-6, 0, len(prior)) * np.abs(prior).max()
+    return _Ranking(scores, places, search, greedy.tipping)
+
+
+def _by_fragments(evaluator: Evaluator[Variants], reserve: int) -> Steps[_Ranking | None]:
+    engine = evaluator.engine
+    engine.budget = min(engine.budget, max(_LONG_PASSES, len(evaluator.shares) // 2))
+    if engine.remaining - reserve < FEWEST_PASSES or evaluator.features.keeps_places:
+        return None
+    if not (found := (yield from rank_fragments(evaluator, reserve + _FOR_TIPPING))):
+        return None
+    return _Ranking(*found, "fragments", (yield from _tipping(evaluator, found[0])))
+
+
+def _tipping(evaluator: Evaluator[Variants], scores: Floats) -> Steps[int]:
+    """About the fewest top words whose removal tips the answer, by bisection of their logarithm."""
+    ranks = _ranks(answer_side(evaluator) * scores)
+    low, high, found = 1.0, float(len(scores)), 0
+    for _ in range(_FOR_TIPPING):
+        middle = (low * high) ** 0.5
+        (after,) = yield from evaluator.without(ranks[None] < round(middle))
+        if after * evaluator.full_score < 0:
+            high, found = middle, round(middle)
+        else:
+            low = middle
+    return found
 
 
 def _occlusion(evaluator: Evaluator[Variants], reserve: int) -> Steps[Floats | None]:
@@ -94,92 +152,3 @@ def _occlusion(evaluator: Evaluator[Variants], reserve: int) -> Steps[Floats | N
     total = evaluator.full_score - (yield from evaluator.empty_score())
     effects = evaluator.full_score - (yield from evaluator.without(evaluator.singles))
     return None if effects.max() <= min(NOTICEABLE, total / 20) else effects
-
-
-class _GreedyRemoval:
-    """Takes away the word that hurts the target most, then the next, while the passes last."""
-
-    def __init__(
-        self,
-        evaluator: Evaluator[Variants],
-        gradients: WordGradients | None,
-        reserve: int,
-        prior: Floats,
-    ) -> None:
-        self._exact, self._quick = evaluator, evaluator.in_low_precision()
-        self._gradients, self._reserve = gradients, reserve
-        self._unit = float(prior.std()) or 1.0
-        self._prior = prior / self._unit
-        self._fresh = np.zeros_like(prior)
-        self._removed = np.zeros(len(prior), dtype=bool)
-        self._score = evaluator.full_score
-        self._goal = min(len(prior) - 1, int(np.ceil(_DEPTH * len(prior))))
-
-    @property
-    def _left(self) -> int:
-        return self._exact.engine.remaining - self._reserve
-
-    def order(self) -> Steps[Integers]:
-        order: list[int] = []
-        has_flipped = self._score < 0
-        while len(order) < self._goal:
-            if order and self._gradients and self._left >= PASSES_PER_GRADIENT:
-                fresh = self._gradients.without(self._removed)
-                self._fresh = fresh / (fresh[~self._removed].std() or 1)
-            if width := self._width(len(order)):
-                order.append((yield from self._best(self._candidates()[:width])))
-            else:
-                order += self._candidates()[: self._stride(len(order))].tolist()
-            self._removed[order] = True
-            if self._score < 0 and not has_flipped:
-                order, has_flipped = (yield from self._reordered(order)), True
-        return np.array([*order, *self._candidates()])
-
-    def _reordered(self, order: list[int]) -> Steps[list[int]]:
-        """These words flip the answer. Reorder them by backward elimination."""
-        early, late = list(order), list[int]()
-        while 1 < len(early) <= self._left:
-            places = np.arange(len(self._prior))
-            sets = np.isin(places, early) & (places != np.array(early)[:, None])
-            after = yield from (self._quick if len(early) > 2 else self._exact).without(sets)
-            late.insert(0, early.pop(int(after.argmin())))
-            if after.min() > _SURE:
-                break
-        return early + late
-
-    def _candidates(self) -> Integers:
-        ranked = np.argsort(-(_PRIOR * self._prior + self._fresh), kind="stable")
-        return ranked[~self._removed[ranked]]
-
-    def _width(self, done: int) -> int:
-        """How many words to try for the next place. Enough is kept for the later gradients."""
-        steps = np.log(self._goal / (done + 1)) / np.log(_GROWTH) if self._gradients else 0
-        spare = self._left - PASSES_PER_GRADIENT * int(steps)
-        if spare * 3 < len(self._prior) - 25 * done:  # One word would hardly count in such a text.
-            return 0
-        wanted = max(_WIDTH if self._score > -_SURE else 2, spare // (self._goal - done) - 4)
-        width = min(wanted, spare - 1)
-        return width if width > 1 else 0
-
-    def _stride(self, done: int) -> int:
-        """Strides grow, so as to reach the goal with the last gradient."""
-        steps = self._left // PASSES_PER_GRADIENT + 1 if self._gradients else 1
-        start = max(done, len(self._prior) / 100, 1)
-        return max(1, round(start * (self._goal / start) ** (1 / steps)) - done)
-
-    def _best(self, candidates: Integers) -> Steps[int]:
-        """The best loses the target when removed with the others, and keeps it alone with them."""
-        sets: Flags = self._removed | (np.arange(len(self._prior)) == candidates[:, None])
-        # Single words will be wanted exactly for the report.
-        evaluator = self._quick if self._removed.any() else self._exact
-        after = yield from evaluator.without(sets)
-        if not self._gradients:  # What was just seen takes half of the estimate's place.
-            seen = (self._score - after) / self._unit
-            self._fresh[candidates] = _PRIOR * (seen - self._prior[candidates]) / 2
-        harm = -sigmoid(after) - _SLOPE * after
-        bounds, tried = harm + _ALONE, np.zeros(len(harm), dtype=bool)
-        while not tried[best := int(bounds.argmax())] and self._left > 0:
-            kept = float(sigmoid((yield from evaluator.alone(sets[best, None])))[0])
-            bounds[best], tried[best] = harm[best] + _ALONE * min(1, kept + 0.02), True
-        self._score = after[best]
-        return int(candidates[best])

@@ -1,52 +1,39 @@
 """A text explanation as report blocks."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 
 from unlid.estimates import Flags
 from unlid.explanation.result import Checks, Statement
 from unlid.explanation.sections import Sections
-from unlid.explanation.text import passages
-from unlid.explanation.text.result import FeatureKind, IdentityCheck, Swap, TextExplanation
-from unlid.explanation.view import Narrator, Vocabulary, capitalised, quoted, tint_ends
+from unlid.explanation.text import passages, statements
+from unlid.explanation.text.headline import headline
+from unlid.explanation.text.names import is_passage, vocabulary
+from unlid.explanation.text.result import IdentityCheck, Swap, TextExplanation
+from unlid.explanation.view import Vocabulary, capitalised, quoted, tint_ends
 from unlid.report.blocks import Block, Column, Facts, Paragraph, Report, Section, Table, Tag
-from unlid.report.numbers import listing, percent, signed
+from unlid.report.numbers import rounded_percent, signed
 from unlid.report.passages import Passage, Passages, Run
 from unlid.report.result import view
 
-_NOUNS: dict[FeatureKind, str] = {
-    "words": "word",
-    "phrases": "phrase",
-    "sentences": "sentence",
-    "parts-of-speech": "word type",
-    "clusters": "cluster",
-}
-_VERBS = {
-    "remove": ("removing", "removed", "removal"),
-    "mask": ("masking", "masked", "masking"),
-    "blank": ("blanking", "blanked", "blanking"),
-    "replace": ("replacing", "replaced", "replacement"),
-}
 _SEARCHES = {
     "gradients": "The model's gradients proposed the words, and taking them away one after "
     "another settled their order.",
     "removals": "Each word was taken away in turn, and then the strongest one after another.",
     "halving": "The text was halved again and again where it mattered most, from sentences down "
     "to words. A stretch that was not split shares one score.",
+    "fragments": "The evidence is spread over the text, so fragments of a few words were shown "
+    "alone, and the strongest were split into words. Removing the top ones confirmed the ranking.",
 }
-_NAMED = 5
 _SWAP_ROWS = 10
 
 
 @view.register
 def report(result: TextExplanation) -> Report:
-    narrator, checks = Narrator(result, result.features, _vocabulary(result)), result.checks
-    identity, summary = result.identity, narrator.summary()
-    shared = Sections(result, result.features, narrator.words)
+    words, checks, identity = vocabulary(result), result.checks, result.identity
+    summary, shared = statements.summary(result, words), Sections(result, result.features, words)
     sections = [
         Section("", [_text(result)]),
-        _statements(result, checks, narrator) if checks else None,
+        _statements(result, checks, words) if checks else None,
         _identity(result, identity) if identity and identity.swaps else None,
         shared.top_classes(),
         _features(result, shared),
@@ -56,30 +43,7 @@ def report(result: TextExplanation) -> Report:
     ]
     summary += [_identity_finding(result, identity)] if identity else []
     subject = f"{result.source}, as read by {result.model.name}"
-    finding = narrator.finding()
-    if result.model.head == "next-word":
-        finding = finding.replace("The model", "For the next word, the model", 1)
-    return Report(subject, finding, summary, shared.notes(), [*filter(None, sections)])
-
-
-def _vocabulary(result: TextExplanation) -> Vocabulary:
-    kind = result.settings.features
-    noun, form = (
-        _NOUNS[kind],
-        {"parts-of-speech": "the {}", "clusters": "the cluster “{}”"}.get(kind, "“{}”"),
-    )
-
-    def name(indices: Sequence[int]) -> str:
-        most = _NAMED if kind in ("words", "parts-of-speech") else 2
-        shown = indices if len(indices) <= most + 1 else indices[:most]
-        parts = sorted((result.parts[place] for place in shown), key=lambda part: part.spans)
-        rest = [f"{len(indices) - most} more"] * (len(shown) < len(indices))
-        counts = Counter(form.format(part.name) for part in parts)
-        named = (text + f" ({count} times)" * (count > 1) for text, count in counts.items())
-        return listing([*named, *rest])
-
-    removing, removed, removal = _VERBS.get(result.settings.perturbation, _VERBS["replace"])
-    return Vocabulary("text", noun, removing, removed, removal, name, kind == "parts-of-speech")
+    return Report(subject, headline(result), summary, shared.notes(), [*filter(None, sections)])
 
 
 def _text(result: TextExplanation) -> Passages:
@@ -92,20 +56,22 @@ def _text(result: TextExplanation) -> Passages:
     return Passages(shown, tint_ends(result))
 
 
-def _statements(result: TextExplanation, checks: Checks, narrator: Narrator) -> Section:
+def _statements(result: TextExplanation, checks: Checks, words: Vocabulary) -> Section:
     def card(
         statement: Statement | None,
-        words: tuple[str, str],
+        wording: tuple[str, str],
         vary: Callable[[TextExplanation, Flags], list[Run]],
     ) -> Passage:
         if statement is None:
-            return Passage([], *words)
+            return Passage([], *wording)
         spans = [span for place in statement.features for span in result.parts[place].spans]
-        return Passage(vary(result, result.words.within(spans)), *words)
+        return Passage(vary(result, result.words.within(spans)), *wording)
 
     cards = [
-        card(checks.enough, narrator.enough(checks.enough), passages.alone),
-        card(checks.decisive, narrator.decisive(checks.decisive), passages.without),
+        card(checks.enough, statements.enough(result, checks.enough, words), passages.alone),
+        card(
+            checks.decisive, statements.decisive(result, checks.decisive, words), passages.without
+        ),
     ]
     return Section("Checked on the model", [Passages(cards)])
 
@@ -131,7 +97,7 @@ def _identity_finding(result: TextExplanation, identity: IdentityCheck) -> str:
     at_most = ", the largest move" * (count > 1)
     return (
         f"{sentence}. With {_exchange(result, worst)}{at_most}, {quoted(result.target)} goes from "
-        f"{percent(result.probability)} to {percent(worst.probability)}."
+        f"{rounded_percent(result.probability)} to {rounded_percent(worst.probability)}."
     )
 
 
@@ -144,7 +110,11 @@ def _identity(result: TextExplanation, identity: IdentityCheck) -> Section:
     columns = [
         Column("Swap", [_exchange(result, swap) for swap in swaps]),
         Column("List", [swap.topic for swap in swaps], detail=True),
-        Column(quoted(result.target), [percent(swap.probability) for swap in swaps], numeric=True),
+        Column(
+            quoted(result.target),
+            [rounded_percent(swap.probability) for swap in swaps],
+            numeric=True,
+        ),
         Column("Move, in points", moves, numeric=True),
         Column(
             "Answer",
@@ -172,29 +142,37 @@ def _identity(result: TextExplanation, identity: IdentityCheck) -> Section:
 
 def _features(result: TextExplanation, shared: Sections) -> Section:
     noun = shared.words.feature
-    names = [f"{place} {feature.name}" for place, feature in enumerate(result.features, 1)]
-    measured = [
-        replace(column, detail=True) if column.title == "Size" and noun == "word" else column
-        for column in shared.columns()
+    is_by_word = result.settings.features == "words"
+    names = [
+        f"{place} {'Passage: ' * (is_by_word and is_passage(result, part))}{part.name}"
+        for place, part in enumerate(result.parts[: len(result.features)], 1)
     ]
+    measured = shared.columns(size=not is_by_word)
     which = f"each {noun} does" if len(result.parts) == len(names) else f"the weightiest {noun}s do"
     return Section(
-        f"What {which} to the probability of {quoted(result.target)}",
+        f"What {which} to {quoted(result.target, result.probability)}",
         [Table([Column(capitalised(noun), names), *measured])],
     )
 
 
 def _method(result: TextExplanation, shared: Sections) -> Section:
     settings, words = result.settings, shared.words
-    averaged = ", averaged with its score from the search" * (settings.features == "words")
     search = _SEARCHES[settings.search]
     if (settings.search, settings.perturbation) == ("removals", "blank"):
         search = "Each word in turn gave its place to the unknown word."
+    influence = (
+        f"what the log-odds lose when it is {words.removed}. Where others may repeat it, that is "
+        f"averaged with what they lose once the other leading {words.feature}s are gone too"
+    )
+    if result.probability_empty is None:
+        averaged = ", averaged with its score from the search" * (settings.features == "words")
+        influence = (
+            f"the mean of two changes in the log-odds: what is lost when it is {words.removed}, "
+            f"and what is gained when it is shown alone{averaged}"
+        )
     method = (
-        f"{search} The curves test that order. The influence "
-        f"of each listed {words.feature} is the mean of two changes in the log-odds: what is lost "
-        f"when it is {words.removed}, and what is gained when it is shown alone{averaged}. Every "
-        "probability and index was measured at the model's own precision."
+        f"{search} The curves test that order. The influence of each listed {words.feature} is "
+        f"{influence}. Every probability and index was measured at the model's own precision."
     )
     where = f", on {settings.device}, searching in {settings.search_precision}" * bool(
         settings.device

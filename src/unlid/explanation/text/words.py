@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 import regex
@@ -21,6 +22,18 @@ _OPENER = regex.compile(
     r"|during|for|from|if|in|into|like|nor|on|or|since|so|than|that|though|through|to|unless"
     r"|until|when|where|whereas|which|while|who|whose|with|without|yet|[(\[]"
 )
+_NEGATOR = regex.compile(
+    r"(?i).*n['’]t|(?:are|ca|could|did|do|does|had|has|have|is|should|was|were|wo|would)nt"
+    r"|barely|cannot|hardly|lacks|neither|never|no|nobody|none|nor|not|nothing|rarely|scarcely"
+    r"|seldom|without"
+)
+_ENDS_NEGATION = regex.compile(r"(?i)although|and|because|but|though|while|yet")
+_FUNCTION_WORD = regex.compile(
+    r"(?i)an?|all|any\w*|as|at|be|been|by|even|ever|exactly|for|from|have|her|him|his|in|is|it"
+    r"|it['’]?s|me|much|my|of|on|one|or|quite|really|so|such|that|the|them|this|to|too|us|very"
+    r"|was|with|you"
+)
+_NEGATION_REACH = 4  # Words
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +117,45 @@ class Words:
         after_pause, after_opener = np.r_[False, pauses[:-1]], np.r_[False, openers[:-1]]
         starts: Flags = (after_pause | (openers & ~after_opener)) & ~pauses
         return starts | self.sentence_starts
+
+    @cached_property
+    def is_negator(self) -> Flags:
+        """Which words are English ones such as "not" and "can't"."""
+        return np.array([bool(_NEGATOR.fullmatch(word)) for word in self.strings], dtype=bool)
+
+    def scope(self, negator: int) -> list[int]:
+        """The next few words, as far as the clause goes."""
+
+        def goes_on(place: int) -> bool:
+            is_break = self.marks[place] or self.is_negator[place] or "\n\n" in self.gaps[place]
+            is_break = is_break or self.side[place] != self.side[negator]
+            return not (is_break or _ENDS_NEGATION.fullmatch(self.strings[place]))
+
+        return [*takewhile(goes_on, range(negator + 1, len(self))[:_NEGATION_REACH])]
+
+    def negated_by(self, negator: int) -> list[int]:
+        """The content words in its scope."""
+        scope = self.scope(negator)
+        return [place for place in scope if not _FUNCTION_WORD.fullmatch(self.strings[place])]
+
+    @cached_property
+    def is_negated(self) -> Flags:
+        """Which words lie in the scope of a negator."""
+        found = np.zeros(len(self), dtype=bool)
+        for negator in np.flatnonzero(self.is_negator).tolist():
+            found[self.scope(negator)] = True
+        return found
+
+    def cut(self, start: int, end: int) -> int:
+        """The strongest kind of break near the middle, outside a negation where there is one."""
+        margin, middle = max(1, (end - start) // 5), (start + end) // 2
+        inside = np.arange(start + 1, end)
+        free = inside[~self.is_negated[inside]]
+        near = free[(start + margin <= free) & (free <= end - margin)]
+        for places in (near[self.sentence_starts[near]], near[self.phrase_starts[near]], free):
+            if len(places):
+                return int(places[np.abs(places - middle).argmin()])
+        return middle
 
     def within(self, spans: Sequence[Sequence[int]]) -> Flags:
         """The words that overlap any of these stretches."""

@@ -5,11 +5,12 @@ from collections import Counter
 import numpy as np
 from scipy.special import logit
 
-from unlid.explanation.core.checks import NOTICEABLE
+from unlid.explanation.core.checks import NOTICEABLE, fall
 from unlid.explanation.study.findings.table import Occurrences, StudyTable
 
 _COLUMNS = ["word", "strongest_words", "strongest_phrases", "strongest_npir"]
 _LEAST_SHARE = 0.25  # Of the largest effect in the text. Less lets in words that only score alone.
+_DECIDING = 2.0  # Log-odds that count even in a text whose probability hardly moves.
 
 
 def find_terms(table: StudyTable) -> Occurrences:
@@ -17,7 +18,10 @@ def find_terms(table: StudyTable) -> Occurrences:
     table.feature_names = table.columns["word"].combine_chunks().flatten()
     before = table.probability[table.group_ids]
     odds = logit(np.clip([before, before / table.flat("ir")], 1e-300, 1 - 1e-15))
-    figures = np.c_[odds[0] - odds[1], table.flat("influence"), table.flat("npirp")]
+    # In a sure answer, nearly every word moves the odds a little, and decides nothing.
+    decides = table.flat("influence") >= np.minimum(_LEAST_SHARE * odds[0], _DECIDING)
+    decides |= fall(before, before / table.flat("ir")) > 0
+    figures = np.c_[(odds[0] - odds[1]) * decides, table.flat("influence"), table.flat("npirp")]
     known: dict[tuple[str, str], int] = {}
     pieces, item = [], 0
     for batch in table.columns.select(_COLUMNS).to_batches(4096):
