@@ -222,6 +222,9 @@ def main(photos, network, runs, search_only, seed):
             examples = planted(studied, STUDIED, kind, strength, style, generator)
             lead, _, accuracy = run(examples, module, network)
             tally.update({"planted": 1, "led": lead == kind, kind: lead == kind})
+            tally.update(
+                {"learned": 1, "learned and led": lead == kind} if accuracy >= 0.75 else {}
+            )
             print(f"{kind} at {strength:.2f}: {lead}, accuracy {accuracy:.0%}", flush=True)
         for kind in [*PLANTINGS, "nothing"]:
             examples = marked(studied, STUDIED, generator, kind, strength, style)
@@ -230,6 +233,7 @@ def main(photos, network, runs, search_only, seed):
             print(f"clean, {kind} correlates: {lead}, accuracy {accuracy:.0%}", flush=True)
     print(", ".join(f"{kind} {tally[kind]}" for kind in PLANTINGS), f"of {runs}")
     print(f"The planted shortcut leads in {tally['led']} of {tally['planted']} runs.")
+    print(f"Where the model is 75% right: {tally['learned and led']} of {tally['learned']}.")
     print(f"A clean model gets one in {tally['false']} of {tally['clean']}.")
     print(f"{time.process_time():.0f} s of the processor")
 
@@ -238,7 +242,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("--network", choices=SIZES, default="cnn")
-    parser.add_argument("--runs", type=int, default=6, help="for each kind, of rising strength")
+    parser.add_argument("--runs", type=int, default=4, help="for each kind, of rising strength")
     parser.add_argument("--search-only", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     main(**vars(parser.parse_args()))

@@ -16,7 +16,8 @@ _PER_CLASS = 60
 _MEASURED = 480  # Photos in all.
 _TESTED = 40  # On each side. More would narrow the intervals, at a pass for each candidate.
 _CANDIDATES = 8
-_LEAST_AUC = 0.6  # Lax, since it rests on few photos and only decides what is tested.
+_LEAST_AUC = 0.6  # Lax, since it rests on few photos.
+_CONFIRMED_AUC = 0.65  # On the other photos. Below it, the property hardly differs after all.
 
 Measures = Mapping[int, Sequence[Floats]]  # Of each photo, for each of the `PROPERTIES`.
 
@@ -68,17 +69,29 @@ def draw_sample(keys: Sequence[str], answers: Integers, shown: Sequence[int]) ->
 
 
 def choose(sample: Sample, answers: Integers, measured: Measures) -> list[Candidate]:
-    """The strongest differences among the photos set aside for choosing."""
+    """The strongest differences among the photos for choosing, if the rest bear them out."""
     found = [c for answer in sample.classes for c in _of_class(answer, sample, answers, measured)]
     if len({answers[at] for at in measured}) == 2:  # Each difference is there from both sides.
         found.sort(key=lambda c: c.property.oddness(c.usual, c.axis))
         found = [*{candidate.property.name: candidate for candidate in found}.values()]
+    found = [candidate for candidate in found if _is_confirmed(candidate, measured)]
     return sorted(found, key=lambda candidate: -candidate.auc)[:_CANDIDATES]
 
 
 def auc(own: Floats, others: Floats) -> float:
     """The chance that one of the first levels lies above one of the second."""
     return Mean.auc(np.r_[own, others], np.arange(len(own) + len(others)) < len(own)).value
+
+
+def _is_confirmed(candidate: Candidate, measured: Measures) -> bool:
+    place, axis = PROPERTIES.index(candidate.property), candidate.axis
+    own, others = (
+        np.array([measured[at][place] @ axis for at in side])
+        for side in (candidate.own, candidate.others)
+    )
+    lower, higher = (others, own) if candidate.is_higher else (own, others)
+    is_present = np.quantile(higher, 0.7) > candidate.property.least
+    return bool(is_present and auc(higher, lower) >= _CONFIRMED_AUC)
 
 
 def _of_class(

@@ -71,6 +71,7 @@ class Property:
         ordinary: The measure of sharp, clean, everyday photos. Of two classes, a shortcut is
             said of the one further from it.
         low, high: The words for a class that lies below the others, and above them.
+        least: The level up to which it is absent, and differences are those of the content.
     """
 
     name: str
@@ -79,6 +80,7 @@ class Property:
     ordinary: float | tuple[float, ...]
     low: Wording
     high: Wording
+    least: float = -np.inf
 
     def measure(self, photo: Photo) -> Floats:
         return np.atleast_1d(self.of_pixels(photo.inside))
@@ -195,7 +197,12 @@ PROPERTIES = (
     ),
     Property("noise", measures.noise, edits.add_noise, -1.2, *_presence("noise")),
     _Compression(
-        "compression", measures.blockiness, edits.compress, 0, *_presence("JPEG artefacts", "them")
+        "compression",
+        measures.blockiness,
+        edits.compress,
+        0,
+        *_presence("JPEG artefacts", "them"),
+        least=0.15,
     ),
     _Borders("borders", measures.border, edits.with_border, 0, *_presence("a border")),
 )

@@ -10,7 +10,6 @@ from unlid import progress
 from unlid.estimates import ALPHA, Floats, Integers, proportion
 from unlid.explanation.study.result import Shortcut, ShortcutSearch, Trial
 from unlid.explanation.study.shortcuts.candidates import (
-    Candidate,
     Measures,
     auc,
     choose,
@@ -20,7 +19,6 @@ from unlid.explanation.study.shortcuts.properties import PROPERTIES
 from unlid.explanation.study.shortcuts.trials import Direction, Trials, measure
 
 _FIRST_ROUND = 10  # Photos each way. A candidate that flips under two of them is not tried further.
-_CONFIRMED_AUC = 0.65  # Below this, the property hardly differs between the answers after all.
 _SIDE_EFFECT = 0.5  # Of a property's gap. If a stronger shortcut's move closes this, it follows.
 
 Pair = tuple[Direction, Direction]  # Removing, and adding.
@@ -41,9 +39,7 @@ def find_shortcuts(trials: Trials, answers: Integers, shown: Sequence[int] = ())
     passed = [
         pair
         for pair, found in tested.items()
-        if _p_value(pair) * len(pairs) < ALPHA
-        and (found.removing.works or found.adding.works)
-        and _held_out_auc(pair[0].candidate, measured) >= _CONFIRMED_AUC
+        if _p_value(pair) * len(pairs) < ALPHA and (found.removing.works or found.adding.works)
     ]
     gaps = {pair: _gaps(pair, measured) for pair in passed}
     passed.sort(key=lambda pair: -_merit(tested[pair], *gaps[pair]))
@@ -75,15 +71,6 @@ def _p_value(pair: Pair) -> float:
     """McNemar's exact test, one-sided, of the moves' flips against the harmless change's."""
     unlike = [o.flips for direction in pair for o in direction.outcomes if o.flips != o.harmless]
     return float(bdtrc(sum(unlike) - 1, len(unlike), 0.5))
-
-
-def _held_out_auc(candidate: Candidate, measured: Measures) -> float:
-    place, axis = PROPERTIES.index(candidate.property), candidate.axis
-    own, others = (
-        np.array([measured[at][place] @ axis for at in side])
-        for side in (candidate.own, candidate.others)
-    )
-    return auc(own, others) if candidate.is_higher else auc(others, own)
 
 
 def _shortcut(pair: Pair, trials: Trials) -> Shortcut:
