@@ -177,7 +177,7 @@ def test_vectors_of_format_1_keep_their_subwords():
     assert vectors["pears"] == pytest.approx([0.0576, -0.3908, -0.6629, -0.2512], abs=1e-4)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_studys_shards_are_used_again(version, tmp_path):
     """The saved folders hold no fingerprint: a function's depends on the version of Python."""
     folder, asked = shutil.copytree(DATA / f"reviews-{version}.study", tmp_path / "study"), []
