@@ -16,8 +16,8 @@ _METHOD = {
         "model has concepts of its own. A class's concepts are ranked by their total influence."
     ),
     "texts": (
-        "A word's influence comes from what the answer's log-odds lose without it and gain from it "
-        "alone. A text's deciding words are its most influential ones. GAI adds up the harm of "
+        "A word's influence is what the answer's log-odds lose without it, in its own text. "
+        "A text's deciding words are its most influential ones. GAI adds up the harm of "
         "removing them, as nPIR, each time that a word is one of them; GRI takes off what the word "
         "gathers in other classes. “How often” counts the texts that the word helps to decide."
     ),
