@@ -5,6 +5,9 @@ from functools import cache
 
 import numpy as np
 import torch
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 from transformers import pipeline
 
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -31,7 +34,7 @@ def stock():
 
 
 @torch.no_grad()
-def predict(texts):
+def distilbert(texts):
     """Probabilities. Like lengths share a batch, and no text is run twice."""
     texts = [str(each) for each in texts]
     distinct = sorted(set(texts), key=lambda text: (len(text.split()), text))
@@ -42,6 +45,13 @@ def predict(texts):
         inputs = stock().tokenizer(batch, padding=True, truncation=True, return_tensors="pt")
         known.update(zip(batch, stock().model(**inputs).logits.double().softmax(1), strict=True))
     return torch.stack([known[each] for each in texts]).numpy()
+
+
+def tfidf(rows):
+    """A function that costs next to nothing, so that SHAP can be run on many documents."""
+    steps = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression(C=1000)
+    fitted = make_pipeline(*steps).fit(*zip(*rows, strict=True))
+    return lambda texts: fitted.predict_proba([*map(str, texts)])
 
 
 def by_word(text, scored_spans):
@@ -55,7 +65,7 @@ def by_word(text, scored_spans):
     )
 
 
-def score(text, scores):
+def score(predict, text, scores):
     """The mean fall in the predicted class's probability without the top words, and with them."""
     words = np.array(text.split())
     places = np.argsort(np.argsort(-scores, kind="stable"))

@@ -6,10 +6,10 @@ import numpy as np
 import shap
 from lime.lime_text import LimeTextExplainer
 
-from benchmarks.text_measure import predict, stock
+from benchmarks.text_measure import stock
 
 
-def shap_scores(text, target, *, batched=True):
+def shap_scores(predict, text, target, *, batched=True):
     """Its docs give it the pipeline. A batched function gives the same values sooner."""
     explainer = shap.Explainer(*((predict, stock().tokenizer) if batched else (stock(),)), seed=0)
     values = explainer([text], silent=True).values[0][:, target]
@@ -17,7 +17,7 @@ def shap_scores(text, target, *, batched=True):
     return [(*span, value) for span, value in zip(spans, values, strict=True) if span[1]]
 
 
-def lime_scores(text, target):
+def lime_scores(predict, text, target):
     """It is asked for every word's weight, where its default of ten would leave some unranked."""
     found = LimeTextExplainer(random_state=0).explain_instance(
         text, predict, labels=[target], num_features=len(text)
@@ -26,7 +26,7 @@ def lime_scores(text, target):
     return [(*each.span(), weights[each[0]]) for each in re.finditer(r"\w+", text)]
 
 
-def leave_one_out_scores(text, target):
+def leave_one_out_scores(predict, text, target):
     spans = [each.span() for each in re.finditer(r"\S+", text)]
     after = predict([text[:start] + text[end:] for start, end in spans])[:, target]
     return [(*span, fall) for span, fall in zip(spans, np.negative(after), strict=True)]
