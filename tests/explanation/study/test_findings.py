@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 import unlid
 from tests import planted, planted_study
 from tests.planted_study import mood, reviews, scenes
-from unlid.explanation.image.pictures import alone, without
+from unlid.explanation.image.pictures import blurred
 
 MOODS = ["sad", "happy"]
 
@@ -121,11 +121,12 @@ def test_a_regions_figures_are_the_models_own(of_photos, photos):
 
     for row in rows.itertuples():
         mask = regions_of(single, planted.SIDE) == row.rank - 1
-        blurred, lone = without(picture, mask), alone(picture, mask, (128,) * 3)
-        gain = log_odds(lone) - log_odds(Image.new("RGB", picture.size, (128,) * 3))
+        grey, inside = Image.new("RGB", picture.size, (128,) * 3), Image.fromarray(mask)
+        without = Image.composite(blurred(picture), picture, inside)
+        gain = log_odds(Image.composite(picture, grey, inside)) - log_odds(grey)
         assert row.share == pytest.approx(mask.mean())
-        assert row.ir == pytest.approx(predict(picture)[at] / predict(blurred)[at], rel=1e-3)
-        loss = log_odds(picture) - log_odds(blurred)
+        assert row.ir == pytest.approx(predict(picture)[at] / predict(without)[at], rel=1e-3)
+        loss = log_odds(picture) - log_odds(without)
         assert row.influence == pytest.approx((loss + gain) / 2, abs=1e-3)
 
 

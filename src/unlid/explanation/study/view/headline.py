@@ -8,6 +8,8 @@ from unlid.explanation.study.view.examples import whereabouts
 
 _FEWEST = 5  # Items, for a study to say anything in general.
 _LEAST_SHARE = 0.25  # Of a class. It does not rest on what leads in fewer.
+_HARDLY_ANY = 0.1  # Flips, as a share. A shortcut with fewer in one direction works one way only.
+_NEVER_LOCAL = ("borders", "compression")  # No mark in a photo passes for one of these.
 
 
 class Reason(NamedTuple):
@@ -57,15 +59,12 @@ def leading_shortcut(model: ModelFindings) -> Shortcut | None:
         for reason in reasons(model)
         if reason.pattern.specific and reason.share >= 2 * _LEAST_SHARE
     }
-    for found in model.shortcuts[:1]:
-        sources = (
-            {found.answer}
-            if found.removing.works
-            else {flip.said for flip in found.adding.examples}
-        )
-        if (found.removing.works and found.adding.works) or not sources & marked:
-            return found
-    return None
+    if not model.shortcuts:
+        return None
+    found = model.shortcuts[0]
+    is_one_way = min(found.removing.excess, found.adding.excess) < _HARDLY_ANY
+    sources = {found.answer} if found.removing.works else {f.said for f in found.adding.examples}
+    return None if is_one_way and sources & marked and found.name not in _NEVER_LOCAL else found
 
 
 def headline(model: ModelFindings, medium: str) -> str:
