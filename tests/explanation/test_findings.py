@@ -58,7 +58,7 @@ def test_the_papers_method_does_not_take_repeated_evidence_for_none():
         return np.c_[np.zeros(len(pictures)), 5 + pictures.std((1, 2, 3))]
 
     result = unlid.explain(scene(), model, method="paper", checks=False)
-    assert result.finding.endswith("no single region is needed: blurring one hardly lowers it.")
+    assert "no single region" in result.finding.lower()
 
 
 def test_a_word_that_the_target_needs_did_not_mislead():

@@ -70,7 +70,7 @@ class Sections:
 
     def columns(self, *, size: bool = True) -> list[Column]:
         """Up to three figures and a meaning, for a table with a row for each feature."""
-        features, rival, removed = self.features, self.result.rival, self.words.removed
+        features, removed = self.features, self.words.removed
         without = self._probabilities(f"If {removed}", "probability", self.result.probability)
         is_saturated = without and len({*without.cells}) == 1 and without.cells[0] in _BOUNDS
         if is_saturated and any(feature.meaning != "neutral" for feature in features):
@@ -78,16 +78,17 @@ class Sections:
         measured = [
             Column("Size", [whole_percent(row.share) for row in features], True) if size else None,
             without,
-            rival
-            and self._probabilities(
-                f"{quoted(_clipped(rival.name))} if {removed}",
-                "rival_probability",
-                rival.probability,
-            ),
+            self._rival(),
             self._probabilities("If alone", "probability_alone"),
         ]
         meanings = Column("Meaning", [*map(self._tag, features)])
         return [*[*filter(None, measured)][:_FIGURES], meanings]
+
+    def _rival(self) -> Column | None:
+        if not (rival := self.result.rival):
+            return None
+        title = f"{quoted(_clipped(rival.name))} if {self.words.removed}"
+        return self._probabilities(title, "rival_probability", rival.probability)
 
     def _probabilities(self, title: str, field: str, whole: float = 0.5) -> Column | None:
         """Where the `whole` input's probability is near an end, changes show in more decimals."""

@@ -74,7 +74,7 @@ def _holds_in_context(evaluator: Evaluator[Variants], scores: Floats, empty: flo
 
 def _split(words: Words, span: Span, count: int, *, keep_negations: bool = True) -> list[Span]:
     """At most `count` pieces, by halving the longest again and again."""
-    heap, done = [(span[0] - span[1], *span)], []
+    heap, done = [(span[0] - span[1], *span)], list[Span]()
     while heap and len(heap) + len(done) < count:
         _, start, end = heapq.heappop(heap)
         if end - start == 1 or (keep_negations and words.is_negated[start + 1 : end].all()):
