@@ -29,7 +29,7 @@ def test_a_loaded_result_saves_the_same_bytes(explained, tmp_path, suffix):
 def test_json_is_strict_and_says_what_it_is(explained, tmp_path):
     saved = json.loads(explained.save(tmp_path / "a.json").read_text(), parse_constant=pytest.fail)
     assert saved == explained.to_dict()
-    assert (saved["kind"], saved["format"], saved["seed"]) == ("image-explanation", 1, 0)
+    assert (saved["kind"], saved["format"], saved["seed"]) == ("image-explanation", 2, 0)
     assert (saved["unlid"], saved["model"]["name"]) == (unlid.__version__, "PatchWatcher")
 
 
@@ -40,6 +40,22 @@ def test_format_1_opens_without_torch(tmp_path):
     assert result.target == "striped"
     assert np.sum([each.mask for each in result.features], 0).tolist() == np.ones((96, 96)).tolist()
     assert "The model says “striped”" in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+def test_format_1_loses_nothing_and_claims_only_the_fill_that_it_tried():
+    saved = Path(__file__).parent / "data" / "image-explanation-1.json"
+    result, stored = unlid.load(saved), json.loads(saved.read_bytes())
+    for part in ("checks", "features", "top_classes", "settings"):
+        assert holds(result.to_dict()[part], stored[part])
+    assert "with it blurred, it says “barred”" in result.finding
+
+
+def test_format_2_opens_whole():
+    saved = Path(__file__).parent / "data" / "image-explanation-2.json"
+    result, stored = unlid.load(saved), json.loads(saved.read_bytes())
+    for part in ("checks", "cues", "features", "settings"):
+        assert holds(result.to_dict()[part], stored[part])
+    assert "because of the texture of the area at the top right" in result.finding
 
 
 def test_text_format_1_opens_whole_without_torch(tmp_path):
@@ -117,7 +133,7 @@ def test_json_as_windows_shells_save_it(explained, tmp_path, encoding):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "newer unlid"),
+        ({"format": 3}, "newer unlid"),
         ({"kind": "recipe"}, "not a result"),
         ({"probability": float("nan")}, "holds NaN"),
         ({"probability": "high"}, "damaged"),

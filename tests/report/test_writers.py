@@ -17,7 +17,7 @@ from tests.planted import OPTIONS, PatchWatcher, scene
 from tests.planted_text import sentiment
 from unlid.explanation.image.pictures import Backdrop
 from unlid.report.blocks import Column, Range, Report, Section, Table
-from unlid.report.numbers import number, percent
+from unlid.report.numbers import number, percent, rounded_percent
 from unlid.report.terminal import to_terminal
 
 MARKUP = "<img src=x onerror=document.title=1>[bold]$\\x$\x1b[2J"
@@ -58,12 +58,10 @@ def test_the_page_reads_without_javascript_or_a_network(browser, explained, tmp_
     page = opened(browser, explained, tmp_path, java_script_enabled=False)
     assert page.inner_text("h1").startswith("The model says “striped”")
     assert page.locator(".gallery img").first.bounding_box()["y"] < 400
-    assert page.locator("svg:visible").count() == 4
-    rows = page.locator("tbody tr").all_inner_texts()
+    assert page.locator("svg:visible").count() == 2  # The charts of the indices are folded away.
+    rows = page.locator("section:has(h2:text('each region')) tbody tr").all_inner_texts()
     for row, region in zip(rows, explained.features, strict=True):
-        assert {number(region.ir), number(region.irp), percent(region.probability)} <= set(
-            row.split()
-        )
+        assert rounded_percent(region.probability) in row.split()
 
 
 @pytest.mark.parametrize("width", [360, 900, 1280])

@@ -48,6 +48,7 @@ class Gallery:
     scale: Scale | None = None
     title: str = ""
     caption: str = ""
+    has_main: bool = False  # The first is drawn large, with the others beside it.
 
 
 @dataclass(frozen=True)

@@ -70,8 +70,13 @@ def _wrapped(text: str, width: int, lines: int) -> str:
 
 def _heading(slide: Figure, report: blocks.Report) -> None:
     slide.text(_LEFT, 0.955, _wrapped(f"unlid   {report.subject}", 160, 1), size=9, color=MUTED)
-    size = min(20.0, max(11.0, 1400 / len(report.finding)))
-    slide.text(_LEFT, 0.905, _wrapped(report.finding, 130, 1), size=size, weight="bold")
+    is_long = len(report.finding) > 100  # It gets two lines.
+    size = max(
+        9.0,
+        min(13.5, 2500 / len(report.finding)) if is_long else min(20.0, 1400 / len(report.finding)),
+    )
+    finding = _wrapped(report.finding, int(1400 / size), 1 + is_long)
+    slide.text(_LEFT, 0.916, finding, size=size, weight="bold", va="center", linespacing=1.1)
     summary = _wrapped(" ".join([*report.notes, *report.summary]), 165, 3)
     slide.text(_LEFT, 0.88, summary, size=10, color=MUTED, va="top", linespacing=1.3)
 

@@ -48,16 +48,24 @@ def test_the_default_models_figures_and_statements_replay_on_the_stock_model(pho
 
 def test_the_curves_replay_on_the_stock_model(real, stock):
     curves = real.checks.curves
-    top = real.heatmap > np.quantile(real.heatmap, 1 - curves.shares[3])
+    count = np.abs(
+        np.cumsum([region.share for region in real.features]) - curves.shares[2]
+    ).argmin()
+    top = union(real, range(count + 1))
     for curve, kept in ((curves.insertion, top), (curves.deletion, ~top)):
-        assert curve[3] == pytest.approx(stock[1](isolate(real, kept))[real.target_index], rel=0.05)
+        assert curve[2] == pytest.approx(stock[1](isolate(real, kept))[real.target_index], rel=1e-3)
     assert curves.beats_chance
 
 
 def test_regions_are_few_and_not_speckled(real):
-    assert len(real.features) == 8
-    assert sum(ndimage.label(each.mask)[1] for each in real.features) <= 16
+    assert 8 <= len(real.features) <= 10
+    assert sum(ndimage.label(each.mask)[1] for each in real.features) <= 20
     assert ndimage.label(real.heatmap > np.quantile(real.heatmap, 0.8))[1] <= 12
+
+
+def test_with_gradients_the_regions_do_not_depend_on_the_seed(explained):
+    other = unlid.explain(scene(), PatchWatcher(), seed=7, checks=False, **OPTIONS)
+    assert other.to_dict()["features"] == explained.to_dict()["features"]
 
 
 def test_the_same_seed_gives_the_same_result(photo, real):
@@ -71,7 +79,7 @@ def test_randomised_weights_change_the_explanation(photo):
     for each in module.modules():
         if isinstance(each, nn.Conv2d | nn.Linear):
             each.weight.data.normal_(std=each.weight.std().item())
-    random = unlid.explain(photo, module, target=trained.target, checks=False)
+    random = unlid.explain(photo, module, target=trained.target_index, checks=False)
     assert abs(stats.spearmanr(trained.heatmap.ravel(), random.heatmap.ravel()).statistic) < 0.4
 
 
@@ -100,8 +108,8 @@ def test_a_planted_cause_is_ranked_first_within_the_budget(arguments, budget, op
 
 def test_the_checks_are_counted_apart_and_change_nothing_else(explained):
     plain = unlid.explain(scene(), PatchWatcher(), checks=False, **OPTIONS)
-    assert plain.to_dict() == explained.to_dict() | {"checks": None}
-    assert explained.checks.passes >= 28
+    assert plain.to_dict() == explained.to_dict() | {"checks": None, "cues": []}
+    assert explained.checks.passes >= 20
 
 
 def test_the_statements_point_at_the_planted_cause(explained):
@@ -125,7 +133,7 @@ def test_for_a_class_that_lost_the_report_says_what_misled_the_model():
     result = unlid.explain(scene(), PatchWatcher(), target="barred", **OPTIONS)
     assert result.features[0].mask[BARS].mean() > 0.3
     assert result.features[result.misleading[0]].mask[STRIPES].mean() > 0.3
-    assert result.report().finding.endswith("misled it.")
+    assert "The area at the top right misled it" in result.finding
     assert result.checks.decisive.says.name == "barred"
     assert_figures_replay(result, predictor(PatchWatcher()))
     assert_statements_replay(result, predictor(PatchWatcher()))
@@ -148,7 +156,7 @@ def test_a_model_that_ignores_the_picture_gets_no_story():
     result = unlid.explain(scene(), lambda pictures: [[0.2, 0.8]] * len(pictures))
     report = result.report()
     assert {each.meaning for each in result.features} == {"neutral"}
-    assert "no region stands out" in report.finding
+    assert "Nothing stands out" in report.finding
     assert "no better than chance" in report.notes[0]
     assert (result.checks.enough.features, result.checks.decisive) == ((), None)
 

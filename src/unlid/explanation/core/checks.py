@@ -74,6 +74,22 @@ def curves(
     return Curves(CURVE_SHARES, *map(tuple, heights.tolist()))
 
 
+def sufficiency_test(
+    evaluator: Evaluator[Any], probability: Callable[[Floats], Floats]
+) -> Steps[Callable[[Floats], Flags]]:
+    """Whether outputs keep the answer, and half of its `probability`."""
+    target, full = evaluator.target, evaluator.full_score
+    half = ENOUGH_SHARE * probability(evaluator.engine.original)
+    nothing = np.zeros((1, len(evaluator.shares)), bool)
+    (blank,) = yield from evaluator.outputs(nothing, "background")
+    # The answer may hold for an empty input. Then a set has to raise the score above that.
+    empty = target.score(blank)
+    least = (empty + full) / 2 if target.holds(blank) and full > empty + NOTICEABLE else -np.inf
+    return lambda outputs: (
+        target.holds(outputs) & (target.score(outputs) >= least) & (probability(outputs) >= half)
+    )
+
+
 def sufficient_set(
     evaluator: Evaluator[Any],
     order: Integers,
@@ -85,21 +101,10 @@ def sufficient_set(
     It also keeps half of the `probability`, which by default is the target's. Of the listed
     groups, only the `candidates` are tried singly.
     """
-    target, full = evaluator.target, evaluator.full_score
-    probability = probability or target.probability
-    half = ENOUGH_SHARE * probability(evaluator.engine.original)
-    (nothing,) = yield from evaluator.outputs(np.zeros((1, len(order)), bool), "background")
-    # The answer may hold for an empty input. Then a set has to raise the score above that.
-    empty = target.score(nothing)
-    least = (empty + full) / 2 if target.holds(nothing) and full > empty + NOTICEABLE else -np.inf
+    test = yield from sufficiency_test(evaluator, probability or evaluator.target.probability)
 
     def is_sufficient(sets: Flags) -> Steps[Flags]:
-        outputs = yield from evaluator.outputs(sets, "background")
-        return (
-            target.holds(outputs)
-            & (target.score(outputs) >= least)
-            & (probability(outputs) >= half)
-        )
+        return test((yield from evaluator.outputs(sets, "background")))
 
     found = yield from _smallest(is_sufficient, order, evaluator, candidates)
     return None if found is None or found.all() else found

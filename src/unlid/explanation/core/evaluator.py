@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Generic, Literal, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from unlid.estimates import Flags, Floats, Integers
 from unlid.explanation.core.engine import Engine, Model, Steps
 from unlid.explanation.core.target import Target
 
-# An item has two perturbations: one takes a few features away, and the other is the background on
-# which a few are shown alone.
-Fill = Literal["removal", "background"]
+# A perturbation's name. Every item has "removal", which takes a few features away, and
+# "background", on which a few are shown alone. A kind of input may add others.
+Fill = str
 
 
 class Features(Protocol):
@@ -78,6 +78,10 @@ class Evaluator(Generic[F]):
         variants = [None if mask.all() else self.features.variant(mask, fill) for mask in masks]
         return self.engine.outputs(self.model, variants)
 
+    def is_cached(self, kept: Flags, fill: Fill) -> bool:
+        """Whether one variant's outputs would cost no pass."""
+        return self.engine.has(self.model, self.features.variant(kept[self.group_ids], fill))
+
     def scores(self, kept: Flags, fill: Fill) -> Steps[Floats]:
         return self.target.score((yield from self.outputs(kept, fill)))
 
@@ -105,7 +109,7 @@ class Attribution(Generic[F]):
     """What every method returns.
 
     Attributes:
-        evaluator: Grouped so that the listed groups come first, by falling influence.
+        evaluator: Grouped so that the listed groups come first, strongest first.
         influence: Of each listed group.
         scores: The finest attribution that the method has: of each pixel, or of each word.
         search: How it was found, where the method has several ways.
@@ -118,9 +122,15 @@ class Attribution(Generic[F]):
 
     @classmethod
     def ranked(
-        cls, evaluator: Evaluator[F], influence: Floats, scores: Floats, search: str | None = None
+        cls,
+        evaluator: Evaluator[F],
+        influence: Floats,
+        scores: Floats,
+        search: str | None = None,
+        by: Floats | None = None,
     ) -> "Attribution[F]":
-        order = np.argsort(-influence, kind="stable")
+        """With the groups in falling order of `by`, or else of their influence."""
+        order = np.argsort(-(influence if by is None else by), kind="stable")
         grouped = evaluator.grouped(renumbered(evaluator.group_ids, order), len(order))
         return cls(grouped, influence[order], scores, search)
 

@@ -6,32 +6,32 @@ from typing import Literal
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
 from unlid.errors import check_choice, checked_int
-from unlid.estimates import Integers
-from unlid.explanation.core.checks import CURVE_SHARES, Curves, curves
 from unlid.explanation.core.engine import Engine, Steps, run
-from unlid.explanation.core.evaluator import Attribution
-from unlid.explanation.image.grids import resize, scaled_grid, smooth
+from unlid.explanation.core.evaluator import Evaluator
+from unlid.explanation.image.checks import Checker
+from unlid.explanation.image.cues import measure_cues
 from unlid.explanation.image.layers import STAND_IN, STAND_IN_NOTE, LayerChoice, stand_in
 from unlid.explanation.image.paper import ebano
 from unlid.explanation.image.perturbation import Perturber, Regions
 from unlid.explanation.image.pictures import blur_radius
-from unlid.explanation.image.regions import WORKING_SIDE
-from unlid.explanation.image.result import ImageExplanation, Region, Settings
+from unlid.explanation.image.result import Cue, ImageExplanation, Region, Settings
 from unlid.explanation.image.search import ImageSearch
+from unlid.explanation.result import ClassScore
 from unlid.explanation.targets import figures
 from unlid.explanation.task import PASSES, ExplainTask
 from unlid.models.image.loading import load_image_classifier
 from unlid.models.image.preprocessing import Frame
+from unlid.models.labels import Labels
 
 DEFAULT_MODEL = "timm/resnet50.a1_in1k"
 MAX_REGIONS = 50
 
 _PHOTO_SIDE = 760
+_SURE = 0.6  # Models give odd cut-outs odd names, but seldom with so high a probability.
 
 
 def explain_image(
@@ -84,15 +84,20 @@ class ImageExplainer:
                 own: prediction.maps[own] for own in choice.for_search(prediction.layer_index)
             }
             search = ImageSearch(perturber, engine, target, maps, probed, task.effort, generator)
-            found = yield from search.run(1 if is_plain else self._count)
+            is_contest = target.against is not None or not target.holds(prediction.outputs)
+            found = yield from search.run(1 if is_plain else self._count, two_sided=is_contest)
 
         regions, passes, checks = found.evaluator, engine.passes, None
         rows, misleading = yield from figures.describe(found, target, alone=not choice.paper)
+        named: Sequence[ClassScore | None] = [None] * len(rows)
+        cues: tuple[Cue, ...] = ()
+        if not choice.paper:
+            named = yield from _says_alone(regions, target.index, runner.labels)
         if task.checks:
-            tested = _curves(found, generator)
-            checks = yield from figures.check(
-                regions, found.influence, target.index, runner.labels, tested
-            )
+            checker = Checker(regions, target, runner.labels)
+            checks = yield from checker.check([row["meaning"] for row in rows], generator)
+            cues = yield from measure_cues(checker, checks)
+            checks = replace(checks, passes=engine.passes - passes)
         notes = [*runner.notes, *[STAND_IN_NOTE] * (mapped is not prediction)]
         if runner.takes_pixels and runner.options.size is None and picture.size != photo.size:
             notes += [
@@ -117,31 +122,26 @@ class ImageExplainer:
                 mean_colour=runner.preprocessing.mean_colour,
             ),
             features=tuple(
-                Region(f"region {rank + 1}", mask=ranks == rank, **row)
+                Region(f"region {rank + 1}", mask=ranks == rank, says_alone=named[rank], **row)
                 for rank, row in enumerate(rows)
             ),
             box=frame.box,
             image=picture,
             photo=photo.reduce(max(1, max(photo.size) // _PHOTO_SIDE)),  # A whole factor is quick.
+            cues=cues,
             heatmap=found.scores.astype(np.float32),
         )
         return result, maps
 
 
-def _curves(found: Attribution[Regions], generator: torch.Generator) -> Steps[Curves]:
-    """Of the heatmap, on the background. The random order is smooth, as the heatmap is."""
-    regions, perturber = found.evaluator, found.evaluator.features.perturber
-    grid = scaled_grid(perturber.grid, WORKING_SIDE)
-    noise = torch.randn(grid, generator=generator, dtype=torch.float32)
-    random = resize(smooth(noise, 0.04), perturber.grid).numpy().ravel()
-
-    def bands(*keys: NDArray[np.float32]) -> Integers:
-        ranks = np.lexsort(keys)[::-1].argsort() / len(random)
-        return np.searchsorted(CURVE_SHARES, ranks, side="right")
-
-    steps = len(CURVE_SHARES)
-    pairs = bands(random, found.scores.astype(np.float32).ravel()) * steps + bands(random)
-    present, cells = np.unique(pairs, return_inverse=True)
-    labels = torch.from_numpy(cells).view(perturber.grid)
-    evaluator = perturber.evaluator(labels, regions.engine, regions.target)
-    return curves(evaluator, "background", *np.divmod(present, steps))
+def _says_alone(
+    regions: Evaluator[Regions], index: int, labels: Labels
+) -> Steps[list[ClassScore | None]]:
+    """What the model calls each region alone, where that is sure and tells something new."""
+    masks = np.vstack([np.zeros(regions.listed, bool), regions.singles])
+    blank, *alone = yield from regions.outputs(masks, "background")
+    answers = [figures.class_score(int(outputs.argmax()), labels, outputs) for outputs in alone]
+    dull = index, blank.argmax()
+    return [
+        says if says.probability >= _SURE and says.index not in dull else None for says in answers
+    ]

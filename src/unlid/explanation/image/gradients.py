@@ -17,6 +17,8 @@ from unlid.explanation.image.perturbation import Perturber, in_batches
 from unlid.explanation.image.thresholds import FILLS
 from unlid.models.image.layers import Layer
 
+_CAP = 3.0  # In RMS units. No spike of one trial outweighs what the others agree on.
+
 
 class GradientProbe:
     """At each place of a layer: (the photo's features − the fill's) · the score's gradient.
@@ -52,7 +54,8 @@ class GradientProbe:
             stacked = torch.stack(maps).cpu().float().nan_to_num(0, 0, 0)[:, None]
             large = torch.nn.functional.interpolate(stacked, grid, mode="bilinear", antialias=True)
             total += rms_normalised(smooth(large[:, 0], smoothing))
-        return [*zip(self.target.score(np.array(outputs)), rms_normalised(total), strict=True)]
+        capped = rms_normalised((rms_normalised(total) / _CAP).tanh())
+        return [*zip(self.target.score(np.array(outputs)), capped, strict=True)]
 
     def attributions(self, fill: Fill, gradients: Sequence[Tensor]) -> list[Tensor]:
         pairs = zip(self._contrasts, gradients, strict=True)

@@ -14,6 +14,7 @@ from unlid.estimates import Flags, Floats
 from unlid.explanation.core.engine import Engine
 from unlid.explanation.core.evaluator import Evaluator, Fill
 from unlid.explanation.core.target import Target
+from unlid.explanation.image.changes import CHANGES, Change
 from unlid.explanation.image.pictures import blurred
 from unlid.models.image.preprocessing import Frame
 from unlid.models.image.runner import ImageRunner
@@ -22,6 +23,11 @@ T = TypeVar("T")
 
 # Any function from a picture to what shows where its pixels are taken away.
 Perturbation = Callable[[Image.Image], Image.Image]
+
+
+def fill_for(change: Change) -> Fill:
+    """Its name in an `Evaluator`."""
+    return {"blur": "removal", "mean colour": "background"}.get(change, change)
 
 
 class Perturber:
@@ -37,16 +43,23 @@ class Perturber:
         """The default background is the mean colour: some models still know a blurred picture."""
         preprocessing, picture = runner.preprocessing, frame.picture
         self.runner, self.grid = runner, (picture.height, picture.width)
+        self.picture = picture
         self.has_flat_background = background is None
         self.batch_size = runner.batch_size(frame)
-        device = runner.device(frame) if runner.network else "cpu"
+        self._device = runner.device(frame) if runner.network else torch.device("cpu")
         flat = Image.new("RGB", picture.size, preprocessing.mean_colour)
-        fills = [removal(picture), background(picture) if background else flat]
-        self._photo, *ready = (
-            inputs.permute(1, 2, 0).contiguous().to(device)  # Channels last.
-            for inputs in (frame.inputs, *map(preprocessing.normalise, fills))
-        )
-        self._fills = dict(zip(("removal", "background"), ready, strict=True))
+        self._perturbations = {fill_for(name): change for name, change in CHANGES.items()}
+        self._perturbations |= {"removal": removal, "background": background or (lambda _: flat)}
+        self._photo, self._fills = self._placed(frame.inputs), dict[Fill, Tensor]()
+
+    def _placed(self, inputs: Tensor) -> Tensor:
+        return inputs.permute(1, 2, 0).contiguous().to(self._device)  # Channels last.
+
+    def _fill(self, fill: Fill) -> Tensor:
+        if fill not in self._fills:
+            changed = self._perturbations[fill](self.picture)
+            self._fills[fill] = self._placed(self.runner.preprocessing.normalise(changed))
+        return self._fills[fill]
 
     def evaluator(self, labels: Tensor, engine: Engine, target: Target) -> Evaluator["Regions"]:
         exact, quick = _Forward(self.runner, False), _Forward(self.runner, True)
@@ -54,11 +67,15 @@ class Perturber:
 
     @staticmethod
     def batch(variants: Sequence[tuple["Perturber", Tensor, Fill]]) -> Tensor:
-        """Of any photos of one size, from height × width masks of the pixels that are kept."""
+        """Of any photos of one size, from height × width masks, or weights, of what is kept."""
         first = variants[0][0]._photo
         batch = first.new_empty(len(variants), *first.shape)
         for row, (own, mask, fill) in zip(batch, variants, strict=True):
-            torch.where(mask.to(batch.device)[..., None], own._photo, own._fills[fill], out=row)
+            kept = mask.to(batch.device)[..., None]
+            if kept.is_floating_point():
+                torch.lerp(own._fill(fill), own._photo, kept.to(row.dtype), out=row)
+            else:
+                torch.where(kept, own._photo, own._fill(fill), out=row)
         return batch.permute(0, 3, 1, 2)
 
 

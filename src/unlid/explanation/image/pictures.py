@@ -23,14 +23,9 @@ def blurred(picture: Image.Image) -> Image.Image:
     return picture.filter(ImageFilter.GaussianBlur(blur_radius(picture)))
 
 
-def without(picture: Image.Image, mask: Flags) -> Image.Image:
-    """The picture as the model is shown it with `mask` blurred."""
-    return Image.composite(blurred(picture), picture, Image.fromarray(mask))
-
-
-def alone(picture: Image.Image, mask: Flags, ground: tuple[int, int, int]) -> Image.Image:
-    """The picture as the model is shown it with `mask` alone."""
-    return Image.composite(picture, Image.new("RGB", picture.size, ground), Image.fromarray(mask))
+def varied(picture: Image.Image, kept: Flags, fill: Image.Image) -> Image.Image:
+    """The picture as the model is shown it, with `fill` wherever it is not `kept`."""
+    return Image.composite(picture, fill, Image.fromarray(kept))
 
 
 def outlined(picture: Image.Image, mask: Flags) -> Image.Image:
@@ -41,8 +36,7 @@ def outlined(picture: Image.Image, mask: Flags) -> Image.Image:
 
 def spotlit(picture: Image.Image, mask: Flags) -> Image.Image:
     """`mask` as it is and outlined, and the rest dimmed."""
-    dimmed = picture.convert("L").point(lambda level: 24 + level // 3).convert("RGB")
-    lit = Image.composite(picture, dimmed, Image.fromarray(mask))
+    lit = Image.composite(picture, _dimmed(picture), Image.fromarray(mask))
     lit.paste("white", mask=_edges(mask.astype(np.intp)))
     return lit
 
@@ -58,8 +52,8 @@ class Backdrop:
         )
         self._corner = (left, top)
         self._size = (max(1, right - left), max(1, bottom - top))
-        seen = self.photo.crop((left, top, left + self._size[0], top + self._size[1]))
-        self._grey = np.asarray(seen.convert("L"), dtype=np.float32)[..., None] * 0.62 + 90
+        self._seen = self.photo.crop((left, top, left + self._size[0], top + self._size[1]))
+        self._grey = np.asarray(self._seen.convert("L"), dtype=np.float32)[..., None] * 0.62 + 90
 
     def regions(self, masks: Sequence[Flags], strengths: Sequence[float]) -> Image.Image:
         """Each region tinted by its strength, from −1 to 1, outlined and numbered."""
@@ -79,6 +73,15 @@ class Backdrop:
             pen.text((x, y), str(number), "white", font, anchor="mm")
         return canvas
 
+    def evidence(self, heatmap: NDArray[np.float32], mask: Flags) -> Image.Image:
+        """The photo, dimmed where it has little evidence, with `mask` outlined."""
+        strength = (heatmap / (np.quantile(heatmap, 0.9).clip(min=0) or np.inf)).clip(0, 1)
+        light = Image.fromarray((255 * np.maximum(strength**1.5, mask)).astype(np.uint8))
+        light = light.filter(ImageFilter.GaussianBlur(max(light.size) / 80)).resize(self._size)
+        lit = Image.composite(self._seen, _dimmed(self._seen), light)
+        lit.paste("white", mask=_edges(_enlarged([~mask, mask], self._size)))
+        return self._placed(lit)
+
     def heatmap(self, heatmap: NDArray[np.float32]) -> Image.Image:
         values = np.asarray(Image.fromarray(heatmap).resize(self._size, Image.Resampling.BILINEAR))
         return self._placed(self._tinted(values / (np.abs(values).max() or 1)))
@@ -96,6 +99,10 @@ class Backdrop:
         canvas = Image.fromarray(faded.astype(np.uint8)).convert("RGB")
         canvas.paste(seen, self._corner)
         return canvas
+
+
+def _dimmed(picture: Image.Image) -> Image.Image:
+    return picture.convert("L").point(lambda level: 24 + level // 3).convert("RGB")
 
 
 def _fitted(size: tuple[int, int], side: int) -> tuple[int, int]:

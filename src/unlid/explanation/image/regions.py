@@ -7,6 +7,7 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
+from unlid.estimates import Flags, Integers
 from unlid.explanation.image.grids import Grid, resize, rms_normalised, scaled_grid, smooth
 from unlid.explanation.image.hypercolumns import Hypercolumns
 
@@ -24,7 +25,7 @@ def paper_regions(
     """Labels by k-means on every pixel. Most steps are taken first on coarser grids."""
     centres = columns.start(count, scaled_grid(grid, 28), generator)
     _, centres = columns.lloyd(centres, scaled_grid(grid, WORKING_SIDE))
-    return _renumbered(columns.lloyd(centres, grid)[0])
+    return renumbered(columns.lloyd(centres, grid)[0])
 
 
 def unit_directions(feature_map: Tensor) -> Tensor:
@@ -37,15 +38,30 @@ def unit_directions(feature_map: Tensor) -> Tensor:
 def guided_regions(
     maps: Sequence[Tensor], heatmap: Tensor, count: int, grid: Grid, generator: torch.Generator
 ) -> Tensor:
-    """Labels of up to `count` smooth regions, which part where the features or the heatmap do."""
+    """Labels of up to `count` regions to try out, parting where the features or heatmap do."""
     broad = smooth(heatmap - heatmap.mean(), _GUIDE_SMOOTHING)
     guide = _GUIDE_WEIGHT * (rms_normalised(broad) / 2).tanh()[None]
     columns, working = Hypercolumns([*maps, guide]), scaled_grid(grid, WORKING_SIDE)
     centres = columns.start(count, scaled_grid(grid, 16), generator)
     _, centres = columns.lloyd(centres, working, tolerance=0.02)
-    labels = _without_specks(smooth(columns.closeness(centres, working), _SMOOTHING).max(0).indices)
-    members = (labels == labels.unique()[:, None, None]).float()
-    return _renumbered(resize(smooth(members, _SMOOTHING), grid).max(0).indices)
+    return cleaned(columns.closeness(centres, working).max(0).indices, grid)
+
+
+def cleaned(labels: Tensor, grid: Grid) -> Tensor:
+    """Labels at the size of `grid`, with smooth borders and no specks."""
+
+    def memberships(labels: Tensor) -> Tensor:
+        return smooth((labels == labels.unique()[:, None, None]).float(), _SMOOTHING)
+
+    labels = _without_specks(memberships(labels).max(0).indices)
+    return renumbered(resize(memberships(labels), grid).max(0).indices)
+
+
+def neighbours(labels: Integers) -> Flags:
+    """Labels × labels: whether the two touch."""
+    touching = np.zeros((labels.max() + 1,) * 2, bool)
+    touching[labels[1:], labels[:-1]] = touching[labels[:, 1:], labels[:, :-1]] = True
+    return np.asarray(touching | touching.T)
 
 
 def _without_specks(labels: Tensor) -> Tensor:
@@ -63,6 +79,6 @@ def _without_specks(labels: Tensor) -> Tensor:
     return torch.from_numpy(array[tuple(nearest)])
 
 
-def _renumbered(labels: Tensor) -> Tensor:
+def renumbered(labels: Tensor) -> Tensor:
     """Labels 0, 1, 2, … without gaps."""
     return ((labels.flatten().bincount() > 0).cumsum(0) - 1)[labels]

@@ -1,27 +1,101 @@
 """The result of explaining a picture."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from unlid.explanation.result import Explanation, Feature
+from unlid.explanation.image.changes import Change
+from unlid.explanation.result import Checks, ClassScore, Explanation, Feature, Statement
 from unlid.report.result import Result
+
+CueName = Literal["colour", "texture", "shape"]
+Where = Literal["picture", "evidence", "surroundings"]
+
+CLOSE = 0.5  # A runner-up with this share of the winner's probability makes a close call.
 
 
 @dataclass(frozen=True, eq=False)
 class Region(Feature):
-    """A `Feature` with a `mask`, of the height and width of the explanation's `image`."""
+    """A `Feature` of a picture.
+
+    Attributes:
+        mask: Of the height and width of the explanation's `image`.
+        says_alone: What the model calls it alone, if that is sure, and neither the target nor
+            what it calls a blank picture.
+    """
 
     mask: NDArray[np.bool_]
+    says_alone: ClassScore | None = None
 
     def __repr__(self) -> str:
         return (
             f"<{self.name}: {self.share:.0%} of the picture, {self.meaning}, "
             f"influence {self.influence:+.2f}, IR {self.ir:.3g}, IRP {self.irp:.3g}>"
         )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The model's answer to one variant of the picture.
+
+    Attributes:
+        change: The fill, or the change of a cue.
+        probability, rival_probability: The target's; and its rival's or a close runner-up's.
+        says: The most likely class.
+    """
+
+    change: Change
+    probability: float
+    says: ClassScore
+    rival_probability: float | None
+
+
+@dataclass(frozen=True)
+class ImageStatement(Statement):
+    """A `Statement` with its `outcomes` on every fill. A result of format 1 has none."""
+
+    outcomes: tuple[Outcome, ...] = ()
+
+
+@dataclass(frozen=True)
+class ImageChecks(Checks):
+    """The `Checks` of a picture.
+
+    Attributes:
+        alternatives: Regions that are each enough alone, where there are several.
+        contrast: Regions without which the target and its rival, or a close runner-up, swap places.
+        fragile: Whether taking away the weakest regions changes the answer, as `decisive` does.
+    """
+
+    enough: ImageStatement | None
+    decisive: ImageStatement | None
+    alternatives: tuple[ImageStatement, ...] = ()
+    contrast: ImageStatement | None = None
+    fragile: bool = False
+
+
+@dataclass(frozen=True)
+class Cue(Outcome):
+    """The `Outcome` with one property changed in the whole picture.
+
+    Attributes:
+        name: "colour", "texture" or "shape".
+        control: The outcome of a harmless change of like size.
+        matters: Whether the change overturns the answer, and the control is far from doing so.
+        where: "evidence" or "surroundings" if a change of only that part does it; else "picture".
+        features, local: That part's regions, and the outcome of changing only them.
+    """
+
+    name: CueName
+    control: Outcome
+    matters: bool
+    where: Where = "picture"
+    features: tuple[int, ...] = ()
+    local: Outcome | None = None
 
 
 @dataclass(frozen=True)
@@ -52,22 +126,42 @@ class ImageExplanation(Explanation, Result):
     """An `Explanation` of a picture.
 
     Attributes:
-        features: The regions, with the strongest evidence for the target first.
+        features: The regions, with the densest evidence for the target first.
+        cues: What colour, texture and shape do. They are measured with the checks.
         image, heatmap: The picture as the model saw it, and the attribution of each of its pixels.
         photo, box: The whole photo, scaled down; and where `image` lies, in shares of its sides.
         settings: How it was made.
     """
 
     kind: ClassVar[str] = "image-explanation"
-    format: ClassVar[int] = 1
+    format: ClassVar[int] = 2
     has_slide: ClassVar[bool] = True
 
+    checks: ImageChecks | None
     settings: Settings
     features: tuple[Region, ...]
     box: tuple[float, float, float, float]
     image: Image.Image
     photo: Image.Image
     heatmap: NDArray[np.float32]
+    cues: tuple[Cue, ...] = ()
+
+    @property
+    def contender(self) -> ClassScore | None:
+        """The rival, or else a close runner-up."""
+        others = [score for score in self.top_classes if score.index != self.target_index]
+        if self.rival or self.model.head == "multi-label" or not others:
+            return self.rival
+        return others[0] if others[0].probability >= CLOSE * self.probability else None
+
+    def mask_of(self, places: Iterable[int]) -> NDArray[np.bool_]:
+        """The union of the regions at those places in `features`."""
+        nothing = np.zeros(self.heatmap.shape, bool)
+        return np.asarray(np.any([nothing, *(self.features[at].mask for at in places)], 0))
+
+    def _cited(self) -> set[int]:
+        others = [*self.checks.alternatives, self.checks.contrast] if self.checks else []
+        return super()._cited().union(*(part.features for part in (*others, *self.cues) if part))
 
     def __post_init__(self) -> None:
         """A saved result may have been edited."""

@@ -12,6 +12,7 @@ from unlid.estimates import Floats
 from unlid.explanation.core.engine import PASSES_PER_GRADIENT, Engine, Steps
 from unlid.explanation.core.evaluator import Attribution, Evaluator
 from unlid.explanation.core.target import Target
+from unlid.explanation.image.evidence import evidence_regions
 from unlid.explanation.image.gradients import GradientProbe
 from unlid.explanation.image.grids import resize, rms_normalised, scaled_grid, smooth
 from unlid.explanation.image.perturbation import Perturber, Regions
@@ -28,21 +29,21 @@ class Plan:
     regions: int
     trials: int  # The most variants that are probed by gradient.
     round: int  # Trials a batch. Small rounds learn from each other sooner; large ones run faster.
-    early: float  # The share of the search that comes before the regions are drawn.
     smoothing: float  # As a share of the picture's side.
     breadth: float = 0.5  # The weight of a broad blur of the heatmap, beside the heatmap itself.
     balanced: bool = False  # Favour the side with more to gain, which takes many trials to know.
 
 
 PLANS: dict[Effort, Plan] = {
-    "quick": Plan(regions=6, trials=4, round=2, early=0.0, smoothing=0.027),
-    "normal": Plan(regions=8, trials=16, round=4, early=0.5, smoothing=0.018, breadth=0.7),
-    "thorough": Plan(regions=12, trials=232, round=4, early=0.75, smoothing=0.016, balanced=True),
+    "quick": Plan(regions=6, trials=4, round=2, smoothing=0.022),
+    "normal": Plan(regions=10, trials=16, round=4, smoothing=0.013, breadth=0.7),
+    "thorough": Plan(regions=12, trials=232, round=4, smoothing=0.013, balanced=True),
 }
 
 _COUNTS = (10, 14, 20, 24, 16)  # Of regions, in a search without gradients.
 _REGIONS_WEIGHT = 2.0  # A measured segmentation weighs as much as this many probed variants.
 _BROAD_SMOOTHING = 0.2
+_SOFT_EDGE = 0.02  # Of a trial's mask. A hard edge is itself a feature, which draws the gradient.
 
 
 class ImageSearch:
@@ -69,21 +70,28 @@ class ImageSearch:
         self._sum = torch.zeros(self._grid, dtype=torch.float32)
         self._kind = "gradients" if probed_maps else "regions"
 
-    def run(self, count: int | None = None) -> Steps[Attribution[Regions]]:
+    def run(
+        self, count: int | None = None, *, two_sided: bool = False
+    ) -> Steps[Attribution[Regions]]:
+        """If `two_sided`, the evidence against the target gets small regions too."""
         count, available = count or self._plan.regions, self._engine.remaining
         if _cost(count) > available:
             raise InputError(
                 f"The effort {self._effort} has passes for at most {(available - 1) // 2} regions. "
                 "Ask for fewer `regions`, or raise `effort`."
             )
-        yield from self._spend(available - _cost(count), self._plan.early)
-        regions = self._segment(count)
+        yield from self._spend(available - _cost(count))
+        perturber, maps = self._perturber, self._region_maps
+        labels = evidence_regions(
+            maps, self._heatmap(), perturber.picture, count, two_sided=two_sided
+        )
+        regions = perturber.evaluator(labels, self._engine, self._target)
         influence = yield from regions.influence()
         self._add(regions, influence)
-        yield from self._spend(self._engine.remaining, 1.0)
-        heatmap = resize(self._heatmap(), self._perturber.grid)
+        heatmap = resize(self._heatmap(), perturber.grid)
         scores = (heatmap / (heatmap.abs().max() or 1)).double().numpy()
-        return Attribution.ranked(regions, influence, scores, self._kind)
+        density = np.bincount(labels.ravel(), scores.ravel()) / regions.features.sizes
+        return Attribution.ranked(regions, influence, scores, self._kind, by=density)
 
     def _heatmap(self) -> Tensor:
         """The sum, with a broad blur of it that ranks faint places by what lies near them.
@@ -93,10 +101,10 @@ class ImageSearch:
         broad = rms_normalised(smooth(self._sum, _BROAD_SMOOTHING))
         return rms_normalised(self._sum) + self._plan.breadth * broad
 
-    def _spend(self, passes: int, share: float) -> Steps[None]:
-        """Refine the heatmap with up to that share of the passes, and of the plan's trials."""
-        limit, trials = self._engine.passes + int(passes * share), int(self._plan.trials * share)
-        if self._kind == "gradients" and not (yield from self._by_gradients(limit, trials)):
+    def _spend(self, passes: int) -> Steps[None]:
+        """Refine the heatmap with up to that many passes."""
+        limit = self._engine.passes + passes
+        if self._kind == "gradients" and not (yield from self._by_gradients(limit)):
             self._kind = "regions"
         # Without gradients, a few segmentations find the evidence, and later ones refine it.
         while self._kind == "regions" and (left := limit - self._engine.passes) >= _cost(3):
@@ -119,14 +127,14 @@ class ImageSearch:
         self._sum += _REGIONS_WEIGHT * rms_normalised(smooth(pooled, self._plan.smoothing / 2))
         self._segmentations += 1
 
-    def _by_gradients(self, limit: int, trials: int) -> Steps[bool]:
+    def _by_gradients(self, limit: int) -> Steps[bool]:
         """False if the model turns out to have no gradients."""
         perturber, plan, thresholds = self._perturber, self._plan, self._thresholds
         while True:
             set_up = 0 if self._probe else len(FILLS)
             count = min(
                 min(plan.round, perturber.batch_size) if self._sum.any() else 1,
-                trials - thresholds.trials,
+                plan.trials - thresholds.trials,
                 (limit - self._engine.passes - set_up) // PASSES_PER_GRADIENT,
             )
             if count < 1:
@@ -134,7 +142,8 @@ class ImageSearch:
             self._engine.passes += set_up + count * PASSES_PER_GRADIENT
             self._probe = self._probe or GradientProbe(perturber, self._probed_maps, self._target)
             chosen, heatmap = [thresholds.next() for _ in range(count)], self._heatmap()
-            masks = [trial.kept(heatmap, perturber.grid) for trial in chosen]
+            kept = torch.stack([trial.kept(heatmap, perturber.grid) for trial in chosen])
+            masks = smooth(kept.float(), _SOFT_EDGE).unbind()
             fills = [trial.fill for trial in chosen]
             found = yield from self._probe(masks, fills, self._grid, plan.smoothing)
             for trial, (score, attribution) in zip(chosen, found or (), strict=False):

@@ -13,6 +13,8 @@ from unlid.explanation.image.grids import Grid, resize
 FILLS: tuple[Fill, ...] = ("background", "removal")
 
 _GOLDEN = (5**0.5 - 1) / 2  # Its multiples, modulo 1, spread evenly however many are taken.
+_SPREAD = 2.2  # The range of the shares that are tried, as a logarithm. Wider suits more fills.
+_MOST = 0.9
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,8 @@ class ThresholdSearch:
         """
         number, self.trials = self.trials, self.trials + 1
         removes, pair = number % 2 == 0, number // 2
-        spread = math.exp(1.2 * (pair * _GOLDEN % 1 - 0.5))
-        share = self._shares[removes] * spread if number else 0.0
+        spread = math.exp(_SPREAD * (pair * _GOLDEN % 1 - 0.5))
+        share = min(self._shares[removes] * spread, _MOST) if number else 0.0
         return Trial(share, removes, FILLS[(pair + pair // 2 + 1) % 2])
 
     def room(self, trial: Trial) -> float:

@@ -1,39 +1,51 @@
 """An image explanation as report blocks."""
 
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Sequence
+from functools import cached_property, partial
 
 import numpy as np
 from PIL import Image
 
 from unlid.estimates import Flags
 from unlid.explanation.image import pictures
-from unlid.explanation.image.result import ImageExplanation
-from unlid.explanation.result import Checks, Statement
+from unlid.explanation.image.changes import CHANGES, Change
+from unlid.explanation.image.finding import Finding, is_enough
+from unlid.explanation.image.result import (
+    Cue,
+    ImageChecks,
+    ImageExplanation,
+    ImageStatement,
+    Outcome,
+)
+from unlid.explanation.image.wording import (
+    A_PART,
+    CHANGED,
+    answer,
+    area,
+    outcomes_of,
+    preferred_then,
+    span,
+)
 from unlid.explanation.sections import Sections
-from unlid.explanation.view import Narrator, Vocabulary, quoted, strengths, tint_ends
+from unlid.explanation.view import Vocabulary, capitalised, quoted, strengths, tint_ends
 from unlid.report.blocks import (
     Claims,
     Column,
     Facts,
     Figure,
+    Folded,
     Gallery,
     Paragraph,
     Report,
     Scale,
     Section,
     Table,
+    Tag,
 )
-from unlid.report.numbers import listing
+from unlid.report.numbers import listing, rounded_percent, whole_percent
 from unlid.report.result import view
 
-_Variation = Callable[[Flags], Image.Image]
-
-_PLACES = (
-    ("top left", "top", "top right"),
-    ("left", "centre", "right"),
-    ("bottom left", "bottom", "bottom right"),
-)
+_VISIBLE_CROP = 0.02  # Of a side.
 
 
 def _name(indices: Sequence[int]) -> str:
@@ -45,105 +57,216 @@ _WORDS = Vocabulary("picture", "region", "blurring", "blurred", "blurring", _nam
 
 @view.register
 def report(result: ImageExplanation) -> Report:
-    narrator, checks = Narrator(result, result.features, _WORDS), result.checks
+    finding, checks, canvas = Finding(result), result.checks, _Canvas(result)
     shared = Sections(result, result.features, _WORDS)
     sections = [
-        Section("", [_gallery(result)]),
-        _statements(result, checks, narrator) if checks else None,
+        Section("", [_gallery(canvas, finding.places)]),
+        _statements(canvas, checks) if checks else None,
+        _cues(canvas) if result.cues else None,
         shared.top_classes(),
-        _regions(result, shared),
+        _regions(canvas, shared),
         shared.indices(),
         shared.curves(checks) if checks else None,
         _method(result, shared),
     ]
     subject = f"{result.source}, as seen by {result.model.name}"
     return Report(
-        subject, narrator.finding(), narrator.summary(), shared.notes(), [*filter(None, sections)]
+        subject, finding.headline, finding.summary, shared.notes(), [*filter(None, sections)]
     )
 
 
-def _gallery(result: ImageExplanation) -> Gallery:
-    backdrop = cache(lambda: pictures.Backdrop(result.photo, result.box))
-    masks = [region.mask for region in result.features]
-    tints = strengths([region.influence for region in result.features])
-    is_cropped = max(*result.box[:2], 1 - result.box[2], 1 - result.box[3]) > 0
+class _Canvas:
+    """Draws the variants of one result, and makes each fill once."""
+
+    def __init__(self, result: ImageExplanation) -> None:
+        self.result = result
+        plain = Image.new("RGB", result.image.size, result.settings.mean_colour)
+        self._fills: dict[Change, Image.Image] = {"mean colour": plain}
+
+    @cached_property
+    def backdrop(self) -> pictures.Backdrop:
+        return pictures.Backdrop(self.result.photo, self.result.box)
+
+    def varied(self, kept: Flags, change: Change) -> Image.Image:
+        if change not in self._fills:
+            self._fills[change] = CHANGES[change](self.result.image)
+        return pictures.varied(self.result.image, kept, self._fills[change])
+
+    def outlined(self, kept: Flags, change: Change) -> Image.Image:
+        return pictures.outlined(self.varied(kept, change), kept)
+
+
+def _gallery(canvas: _Canvas, places: Sequence[int]) -> Gallery:
+    result, box = canvas.result, canvas.result.box
+    caption = [f"The clearer a place, the more it counts for {quoted(result.target)}."]
+    caption += ["The line marks what the finding names."] * bool(places)
+    if max(*box[:2], 1 - box[2], 1 - box[3]) >= _VISIBLE_CROP:
+        caption.append("The model never saw the hatched part.")
     figures = [
-        Figure(lambda: backdrop().photo, "The photo."),
         Figure(
-            lambda: backdrop().regions(masks, tints),
-            "Regions by influence.",
-            "The model never saw the hatched part." if is_cropped else "",
+            lambda: canvas.backdrop.evidence(result.heatmap, result.mask_of(places)),
+            "The evidence.",
+            " ".join(caption),
         ),
+        Figure(lambda: canvas.backdrop.photo, "The photo."),
+        Figure(lambda: canvas.backdrop.heatmap(result.heatmap), "For and against."),
     ]
-    if result.settings.search:
-        figures.append(
-            Figure(lambda: backdrop().heatmap(result.heatmap), "The evidence in detail.")
-        )
-    return Gallery(figures, Scale(*tint_ends(result)))
+    return Gallery(figures, Scale(*tint_ends(result)), has_main=True)
 
 
-def _statements(result: ImageExplanation, checks: Checks, narrator: Narrator) -> Section:
-    def figure(statement: Statement | None, words: tuple[str, str], vary: _Variation) -> Figure:
-        if statement is None:
-            return Figure(None, *words)
-        chosen = np.zeros_like(result.features[0].mask)
-        for index in statement.features:
-            chosen |= result.features[index].mask
-        return Figure(lambda: pictures.outlined(vary(chosen), chosen), *words)
-
-    alone, without = _variations(result)
-    claims = [
-        figure(checks.enough, narrator.enough(checks.enough), alone),
-        figure(checks.decisive, narrator.decisive(checks.decisive), without),
-    ]
+def _statements(canvas: _Canvas, checks: ImageChecks) -> Section:
+    claims = [_enough(canvas, checks.enough), _decisive(canvas, checks.decisive)]
+    contrast, decisive = checks.contrast, checks.decisive
+    if contrast and not (decisive and decisive.features == contrast.features):
+        claims.append(_removal(canvas, contrast, preferred_then(canvas.result)))
     return Section("Checked on the model", [Claims(claims)])
 
 
-def _variations(result: ImageExplanation) -> tuple[_Variation, _Variation]:
-    alone = partial(pictures.alone, result.image, ground=result.settings.mean_colour)
-    return alone, partial(pictures.without, result.image)
+def _extent(statement: ImageStatement) -> str:
+    return f"That is {whole_percent(statement.share)} of the picture ({_name(statement.features)})."
 
 
-def _regions(result: ImageExplanation, shared: Sections) -> Section:
-    regions, (alone, without) = result.features, _variations(result)
-    cut_outs = [Figure(partial(alone, region.mask), f"{region.name} alone") for region in regions]
-    blurs = [Figure(partial(without, region.mask), f"{region.name} blurred") for region in regions]
-    columns = [
-        Column(
-            "Region", [f"{place} {_where(region.mask)}" for place, region in enumerate(regions, 1)]
-        ),
-        Column("Alone", cut_outs, detail=True),
-        Column("Blurred", blurs, detail=True),
-        *shared.columns(),
-    ]
-    return Section(
-        f"What each region does to the probability of {quoted(result.target)}", [Table(columns)]
+def _enough(canvas: _Canvas, statement: ImageStatement | None) -> Figure:
+    result, target = canvas.result, quoted(canvas.result.target)
+    if statement is None:
+        return Figure(
+            None,
+            "No part was found that is enough.",
+            f"Each set of regions that was tried alone lost {target}"
+            f"{', or half of its probability,' * result.predicted} on some background.",
+        )
+    outcomes = outcomes_of(statement, "mean colour")
+    grounds = listing([CHANGED[outcome.change] for outcome in outcomes])
+    gets = span([outcome.probability for outcome in outcomes])
+    figures = f"{grounds}, the model says {target} ({gets})."
+    draw = partial(canvas.outlined, result.mask_of(statement.features), "mean colour")
+    if not statement.features:
+        return Figure(draw, "It needs no part of the picture.", f"With nothing shown {figures}")
+    place = area(result, statement.features)
+    claim = "enough" if is_enough(result, statement) else "not quite enough"
+    title = f"{capitalised(str(place))} {'are' if place.plural else 'is'} {claim}."
+    if statement.share > A_PART:
+        title = "No small part was found that is enough."
+    return Figure(draw, title, f"{_extent(statement)} Shown alone {figures}")
+
+
+def _decisive(canvas: _Canvas, statement: ImageStatement | None) -> Figure:
+    result, target = canvas.result, quoted(canvas.result.target)
+    if statement is None:
+        return Figure(
+            None,
+            "No removal was found that "
+            + ("changes the answer." if result.predicted else f"gives {target}."),
+            "A removal counts only if it does so both when the part is blurred and when it is "
+            "painted over.",
+        )
+    return _removal(canvas, statement, answer(result, outcomes_of(statement, "blur")))
+
+
+def _removal(canvas: _Canvas, statement: ImageStatement, claim: str) -> Figure:
+    result, outcomes = canvas.result, outcomes_of(statement, "blur")
+    figures = f"{quoted(result.target)} gets {span([outcome.probability for outcome in outcomes])}"
+    rivals = [row.rival_probability for row in outcomes if row.rival_probability is not None]
+    if rivals and result.contender:
+        figures += f", and {quoted(result.contender.name)} {span(rivals)}"
+    how = "Blurred or painted over" if statement.outcomes else "Blurred"
+    place = area(result, statement.features) if statement.share <= A_PART else "most of the picture"
+    return Figure(
+        partial(canvas.outlined, ~result.mask_of(statement.features), "blur"),
+        f"Without {place}, {claim}.",
+        f"{_extent(statement)} {how}, {figures}.",
     )
 
 
-def _where(mask: Flags) -> str:
-    places = np.argwhere(mask) / mask.shape
-    if np.linalg.norm(places.std(0)) > 0.36:
-        return "spread out"
-    row, column = np.digitize(places.mean(0), (0.37, 0.63))
-    return _PLACES[row][column]
+def _cues(canvas: _Canvas) -> Section:
+    result = canvas.result
+
+    def shown(outcome: Outcome, places: Sequence[int] = ()) -> Figure:
+        kept = ~result.mask_of(places or range(len(result.features)))
+        return Figure(partial(canvas.varied, kept, outcome.change), CHANGED[outcome.change])
+
+    def said(outcome: Outcome) -> str:
+        is_other = outcome.says.index != result.target_index
+        return (
+            rounded_percent(outcome.probability) + f", says {quoted(outcome.says.name)}" * is_other
+        )
+
+    def verdict(cue: Cue) -> Tag:
+        if not cue.matters:
+            return Tag("Not shown to decide", "neutral")
+        return Tag("Decides", "for")
+
+    rows: list[tuple[Cue, Outcome, tuple[int, ...], str]] = []
+    for cue in result.cues:
+        rows.append((cue, cue, (), capitalised(cue.name)))
+        if cue.local:
+            rows.append((cue, cue.local, cue.features, f"Only in {_name(cue.features)}"))
+    cues, outcomes, places, names = zip(*rows, strict=True)
+    columns = [
+        Column("Cue", names),
+        Column("Changed", [*map(shown, outcomes, places)], detail=True),
+        Column("How", [capitalised(CHANGED[outcome.change]) for outcome in outcomes]),
+        Column("If changed", [*map(said, outcomes)]),
+        Column("Harmless", [shown(cue.control) for cue in cues], detail=True),
+        Column("If harmless", [said(cue.control) for cue in cues]),
+        Column("Meaning", [*map(verdict, cues)]),
+    ]
+    meaning = (
+        "Each cue is changed, beside a harmless change of like size: "
+        f"{'; '.join(CHANGED[cue.control.change] for cue in result.cues)}. A cue decides if its "
+        "change overturns the answer, and the harmless one comes nowhere near."
+    )
+    title = f"What colour, texture and shape do to {quoted(result.target, result.probability)}"
+    return Section(title, [Table(columns), Paragraph(meaning)])
+
+
+def _regions(canvas: _Canvas, shared: Sections) -> Section:
+    result, regions = canvas.result, canvas.result.features
+
+    def variants(change: Change, *, removed: bool) -> list[Figure]:
+        return [
+            Figure(
+                partial(canvas.varied, region.mask ^ removed, change),
+                f"{region.name} {'blurred' if removed else 'alone'}",
+            )
+            for region in regions
+        ]
+
+    columns = [
+        Column("Region", [f"{at + 1} {area(result, [at]).where}" for at in range(len(regions))]),
+        Column("Alone", variants("mean colour", removed=False), detail=True),
+        Column("Blurred", variants("blur", removed=True), detail=True),
+        *shared.columns(),
+    ]
+    if any(region.says_alone for region in regions):
+        names = [quoted(region.says_alone.name) if region.says_alone else "" for region in regions]
+        columns.append(Column("Alone, it says", names, detail=True))
+    masks = [region.mask for region in regions]
+    tints = strengths([float(np.mean(result.heatmap[mask])) for mask in masks])
+    numbered = Figure(
+        lambda: canvas.backdrop.regions(masks, tints), "The regions, by their evidence."
+    )
+    return Section(
+        f"What each region does to the probability of {quoted(result.target)}",
+        [Table(columns), Folded("Where the regions lie", [Gallery([numbered])], is_open=True)],
+    )
 
 
 def _method(result: ImageExplanation, shared: Sections) -> Section:
     settings = result.settings
     over = f" over the IR of {quoted(result.against.name)}" if result.against else ""
-    influence = f"Influence is the natural logarithm of IR{over}."
-    if settings.search:
-        influence = (
-            "Influence is the mean of two changes in the log-odds: what is lost when the region is "
-            "blurred, and what is gained when it is shown alone on a plain ground. The detailed "
-            f"map comes from a search by {settings.search} in {settings.search_precision}; the "
-            "curves test it with the model's mean colour as the fill."
-        )
     method = (
         "Regions are groups of pixels that a network represents alike (k-means over hypercolumns). "
-        f"{influence} Every probability and index was measured at the model's own precision."
+        f"Influence is the natural logarithm of IR{over}."
     )
+    if settings.search:
+        method = (
+            f"The heatmap comes from a search by {settings.search} in {settings.search_precision}. "
+            "Regions are groups of pixels that a network represents alike, and that hold like "
+            "evidence. Influence is the mean of two changes in the log-odds: what is lost when the "
+            "region is blurred, and what is gained when it is shown alone on a plain ground."
+        )
+    method += " Every probability and index was measured at the model's own precision."
     effort = f", {settings.effort} effort" if settings.effort else ""
     facts = [
         *shared.model_facts(),

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from unlid.explanation.image.pictures import Backdrop, spotlit
+from unlid.explanation.image.places import place_of
 from unlid.explanation.study.result import Example
 from unlid.explanation.text.words import Words
 from unlid.explanation.view import strengths
@@ -38,15 +39,12 @@ def example(single: Example, concept: str, link: str) -> Figure:
 
 
 def whereabouts(single: Example, concept: str) -> str:
-    """Such as "the top left of cat.jpg", for the concept's strongest region in that photo."""
+    """Such as "the area at the top left of cat.jpg", for the concept's strongest region."""
     region = np.where(np.array(single.features) == concept, single.influence, -np.inf).argmax()
     mask = _opened(single)[1] == region
     if not 0 < mask.mean() < 0.5:
         return f"{'most' if mask.any() else 'a speck'} of {single.name}"
-    rows, columns = (3 * at // side for at, side in zip(mask.nonzero(), mask.shape, strict=True))
-    row, column = divmod(int(np.bincount(3 * rows + columns).argmax()), 3)
-    place = f"{('top', '', 'bottom')[row]} {('left', '', 'right')[column]}".strip()
-    return f"the {place or 'centre'} of {single.name}"
+    return f"{place_of(mask, (0, 0, 1, 1))} of {single.name}"
 
 
 def sentence(single: Example) -> str:

@@ -10,7 +10,7 @@ from unlid.report.result import view
 
 _METHOD = {
     "photos": (
-        "Each photo is cut into regions along the model's own features. A region's influence is "
+        "Each photo is cut into regions along the model's evidence. A region's influence is "
         "the mean of what the answer's log-odds lose when it is blurred and gain when it is shown "
         "alone. Regions of different photos that look alike to the model form a concept. Each "
         "model has concepts of its own. A class's concepts are ranked by their total influence."

@@ -1,0 +1,239 @@
+"""A picture's headline and summary. Each claim is a statement, a cue or a figure of the table."""
+
+from collections.abc import Sequence
+
+from unlid.explanation.core.checks import ENOUGH_SHARE
+from unlid.explanation.image.result import Cue, ImageExplanation, ImageStatement, Outcome
+from unlid.explanation.image.wording import (
+    A_PART,
+    CHANGED,
+    answer,
+    area,
+    outcomes_of,
+    preferred_then,
+)
+from unlid.explanation.result import ClassScore
+from unlid.explanation.sections import meaning_of
+from unlid.explanation.targets.figures import SUPPORTING
+from unlid.explanation.view import capitalised, quoted
+from unlid.report.numbers import listing, rounded_percent, whole_percent
+
+_COUNTS = {2: "either of two", 3: "any of three", 4: "any of four"}
+_NOTHING = "Nothing stands out."
+
+
+def is_enough(result: ImageExplanation, statement: ImageStatement) -> bool:
+    """In a result of format 1, a set may keep the class at a fraction of its probability."""
+    return statement.probability >= ENOUGH_SHARE * result.probability
+
+
+class Finding:
+    """The sentences at the top of a picture's report.
+
+    Attributes:
+        headline, summary: As in `Report`.
+        places: The regions that the headline points at.
+    """
+
+    def __init__(self, result: ImageExplanation) -> None:
+        self._result, self._checks = result, result.checks
+        self._target = quoted(result.target)
+        self._cues = [cue for cue in result.cues if cue.matters]
+        self._told: list[object] = []
+        self.places: tuple[int, ...] = ()
+        self.headline = self._contest() if result.rival or not result.predicted else self._winner()
+        self.summary = self._summary()
+
+    def _winner(self) -> str:
+        result, checks = self._result, self._checks
+        says = f"The model says {quoted(result.target, result.probability)}"
+        if checks is None:
+            return f"{says}. {self._unchecked()}"
+        if (runner_up := result.contender) and result.cues:  # Format 1 has no contrast.
+            other = quoted(runner_up.name, runner_up.probability)
+            return f"{says}, with {other} close behind. {self._close_call(runner_up)}"
+        if self._cues:
+            return f"{says} because of {self._because_of(self._cues)}."
+        if alternatives := self._alternatives():
+            return f"{says}. {alternatives}"
+        decisive, enough = checks.decisive, checks.enough
+        if decisive and decisive.share <= A_PART and not checks.fragile and self._backs(decisive):
+            place = area(result, self._point_at(decisive))
+            return f"{says} because of {place}: {self._without(decisive)}."
+        if enough and not enough.features:
+            return f"{says}, but it says so for a blank picture too. {_NOTHING}"
+        is_telling = checks.curves.beats_chance and checks.curves.insertion[0] < 0.5
+        is_telling &= enough is not None and is_enough(result, enough)
+        if enough and enough.share <= A_PART and is_telling and self._backs(enough):
+            place = area(result, self._point_at(enough))
+            verb = "are" if place.plural else "is"
+            return f"{says}. {capitalised(str(place))} {verb} enough for that."
+        return f"{says}. {_NOTHING}"
+
+    def _close_call(self, runner_up: ClassScore) -> str:
+        for cue in self._cues:
+            if (cue.local or cue).says.index == runner_up.index:
+                return f"What sets them apart is {self._because_of([cue])}."
+        return self._contrast() or "No part was found that sets them apart."
+
+    def _contest(self) -> str:
+        """For a target that lost, or one that is compared with another class."""
+        result, rival, checks = self._result, self._result.rival, self._checks
+        target = quoted(result.target, result.probability)
+        if rival is None:
+            opening = f"The model does not say {target}."
+        elif result.against is None:
+            opening = f"The model says {quoted(rival.name, rival.probability)}, not {target}."
+        else:
+            pair = [target, quoted(rival.name, rival.probability)]
+            first, second = pair if result.probability >= rival.probability else pair[::-1]
+            opening = f"The model prefers {first} to {second}."
+        if checks is None:
+            return f"{opening} {self._misleading() or ''}".strip()
+        if self._cues:
+            reason = self._because_of(self._cues)
+            return f"{opening} What {'sets them apart' if rival else 'stops it'} is {reason}."
+        decisive = checks.decisive
+        if decisive and result.against is None and decisive.share <= A_PART:
+            place = area(result, self._point_at(decisive))
+            return f"{opening} {capitalised(str(place))} misled it: {self._without(decisive)}."
+        sentence = self._contrast() or self._misleading()
+        return f"{opening} {sentence or 'No part was found that accounts for that.'}"
+
+    def _overturned(self, outcomes: Sequence[Outcome]) -> str:
+        result = self._result
+        return preferred_then(result) if result.against else answer(result, outcomes)
+
+    def _because_of(self, cues: list[Cue]) -> str:
+        """Such as "the colour of the area in the centre: in grey it says …"."""
+        self._told += cues
+        names, first = listing([cue.name for cue in cues]), cues[0]
+        is_local = all(cue.local and cue.where == first.where for cue in cues)
+        part = "the picture"
+        if is_local and first.where == "evidence":
+            self.places = first.features
+            part = str(area(self._result, self.places))
+        elif is_local:
+            self.places = tuple(sorted({*range(len(self._result.features))} - {*first.features}))
+            part = f"everything but {area(self._result, self.places)}"
+        outcomes = [cue.local if is_local and cue.local else cue for cue in cues]
+        if len(cues) > 2:
+            then = self._overturned(outcomes)
+            return f"the {names} of {part}: with any one of them changed, {then}"
+        clauses = [
+            f"{CHANGED[outcome.change]} {self._overturned([outcome])}" for outcome in outcomes
+        ]
+        return f"the {names} of {part}: {', and '.join(clauses)}"
+
+    def _contrast(self) -> str | None:
+        result, contrast = self._result, self._checks and self._checks.contrast
+        if not contrast:
+            return None
+        place = area(result, self._point_at(contrast))
+        them = "them" if place.plural else "it"
+        return f"What sets them apart is {place}: without {them}, {preferred_then(result)}."
+
+    def _alternatives(self) -> str | None:
+        result, alternatives = self._result, self._checks.alternatives if self._checks else ()
+        decisive = self._checks and self._checks.decisive
+        is_needed = decisive and len(decisive.features) == 1
+        if not self._checks or is_needed or self._checks.curves.insertion[0] >= 0.5:
+            return None
+        named = {area(result, statement.features).where: statement for statement in alternatives}
+        if len(named) < 2 or len(named) < len(alternatives):  # Parts of one thing.
+            return None
+        self._told += alternatives
+        self.places = tuple(statement.features[0] for statement in alternatives)
+        return f"No single part is needed: {_COUNTS[len(named)]} is enough ({'; '.join(named)})."
+
+    def _backs(self, statement: ImageStatement) -> bool:
+        """Whether no row of the table goes against it."""
+        rows = [self._result.features[place] for place in statement.features]
+        meanings = {meaning_of(row, self._result) for row in rows}
+        return "against" not in meanings and (len(rows) > 1 or "mixed" not in meanings)
+
+    def _point_at(self, statement: ImageStatement) -> tuple[int, ...]:
+        self._told.append(statement)
+        self.places = statement.features
+        return statement.features
+
+    def _without(self, statement: ImageStatement) -> str:
+        them = "them" if area(self._result, statement.features).plural else "it"
+        how = f"without {them}" if statement.outcomes else f"with {them} blurred"
+        return f"{how}, {answer(self._result, outcomes_of(statement, 'blur'))}"
+
+    def _misleading(self) -> str | None:
+        result = self._result
+        if not result.misleading or not result.rival:
+            return None
+        self.places, worst = result.misleading[:1], result.features[result.misleading[0]]
+        return (
+            f"Blurring {area(result, self.places)} takes {self._target} to "
+            f"{rounded_percent(worst.probability)} and {quoted(result.rival.name)} to "
+            f"{rounded_percent(worst.rival_probability or 0)}."
+        )
+
+    def _unchecked(self) -> str:
+        """What the table alone shows: the region that is missed most, or that does most alone."""
+        result, regions = self._result, self._result.features
+        small = [at for at, region in enumerate(regions) if region.share <= A_PART]
+        missed = min(small, key=lambda at: regions[at].probability, default=None)
+        if missed is not None and regions[missed].probability < ENOUGH_SHARE * result.probability:
+            self.places, left = (missed,), rounded_percent(regions[missed].probability)
+            return f"Blurring {area(result, self.places)} leaves {left}."
+        for place in small:
+            alone, meaning = regions[place].probability_alone, meaning_of(regions[place], result)
+            if alone and alone >= ENOUGH_SHARE * result.probability and meaning in SUPPORTING:
+                self.places = (place,)
+                return f"Alone, {area(result, self.places)} gets {rounded_percent(alone)}."
+        return "No single region decides that."
+
+    def _summary(self) -> list[str]:
+        result, checks, sentences = self._result, self._checks, []
+        best = result.top_classes[0]
+        if result.against and best.index not in (result.target_index, result.against.index):
+            sentences.append(f"Its first choice is {quoted(best.name, best.probability)}.")
+        if checks is None:
+            return [*sentences, *self._other_object(), "The checks and the cues were skipped."]
+        if result.predicted and not result.against:
+            sentences += self._support()
+        for cue in (cue for cue in self._cues if cue not in self._told):
+            sentences.append(f"{capitalised(CHANGED[cue.change])}, {self._overturned([cue])}.")
+        return [*sentences, *self._other_object()]
+
+    def _support(self) -> list[str]:
+        """The statements that the headline has left out."""
+        assert self._checks
+        result, checks, sentences = self._result, self._checks, []
+        enough, decisive, blank = checks.enough, checks.decisive, checks.curves.insertion[0]
+        if blank >= 0.5 and "blank" not in self.headline:
+            sentences.append(f"A blank picture gets {quoted(result.target, blank)} too.")
+        elif enough and enough.share > A_PART:
+            size = whole_percent(enough.share)
+            sentences.append(f"The smallest part found that is enough is {size} of the picture.")
+        elif enough and enough.features and is_enough(result, enough) and enough not in self._told:
+            place = area(result, enough.features)
+            sentences.append(
+                f"{capitalised(str(place))}, {whole_percent(enough.share)} of the picture, "
+                f"{'are' if place.plural else 'is'} enough for {self._target}."
+            )
+        if checks.fragile:
+            sentences.append("The answer is fragile: it changes without the weakest regions too.")
+        elif decisive and decisive.share > A_PART:
+            size = whole_percent(decisive.share)
+            sentences.append(f"The answer changed only when {size} of the picture was taken away.")
+        elif decisive and decisive not in self._told:
+            sentences.append(
+                f"Without {area(result, decisive.features)}, {whole_percent(decisive.share)} of "
+                f"the picture, {answer(result, outcomes_of(decisive, 'blur'))}."
+            )
+        return sentences
+
+    def _other_object(self) -> list[str]:
+        regions = self._result.features
+        named = [(at, region.says_alone) for at, region in enumerate(regions) if region.says_alone]
+        if not named:
+            return []
+        place, says = max(named, key=lambda pair: pair[1].probability)
+        where = area(self._result, [place])
+        return [f"Shown only {where}, it says {quoted(says.name, says.probability)}."]

@@ -1,0 +1,219 @@
+"""Every claim of a picture's headline and statements is replayed on the original model."""
+
+import re
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageDraw
+from torch import nn
+
+import unlid
+from tests.planted import OPTIONS, PatchWatcher, blur, isolate, predictor, scene, union
+from unlid.explanation.image.changes import CHANGES
+from unlid.explanation.image.finding import Finding
+from unlid.explanation.image.places import place_of
+from unlid.explanation.image.wording import CHANGED
+
+SMALL = {"size": 64, "mean": 0.5, "std": 0.25}
+WHOLE = (0, 0, 1, 1)
+
+
+class Counter(nn.Module):
+    """Says the second class if `measure` is high enough anywhere."""
+
+    def __init__(self, measure):
+        super().__init__()
+        self.measure, self.maps = measure, nn.Sequential(nn.AvgPool2d(4), nn.AvgPool2d(2, 1))
+        self.bias = nn.Parameter(torch.tensor(-4.0))
+
+    def forward(self, batch):
+        score = self.maps(self.measure(batch)).amax((1, 2, 3)) + self.bias
+        return torch.stack([0 * score, score], 1)
+
+
+def redness(batch):
+    return 4 * (batch[:, :1] - batch[:, 1:2]).clamp(min=0)
+
+
+def discs(*centres, colour="red"):
+    picture = Image.new("RGB", (64, 64), (120, 125, 130))
+    for centre in centres:
+        ImageDraw.Draw(picture).circle(centre, 8, colour)
+    return picture
+
+
+def random_model(seed, classes, pictures):
+    """Scaled so that it is sure of some pictures and torn over others."""
+    torch.manual_seed(seed)
+    layers = [nn.Conv2d(3, 8, 5, 2, 2), nn.ReLU(), nn.Conv2d(8, 12, 3, 2, 1), nn.ReLU()]
+    pool = (nn.AdaptiveMaxPool2d, nn.AdaptiveAvgPool2d)[seed % 2](1)
+    last = nn.BatchNorm1d(classes, momentum=1, eps=1e-9)
+    model = nn.Sequential(*layers, pool, nn.Flatten(), nn.Linear(12, classes), last)
+    model(torch.from_numpy(np.array(pictures)).permute(0, 3, 1, 2) / 64 - 2)
+    nn.init.constant_(last.weight, 3)
+    return model.eval()
+
+
+def shown(result, kept, change):
+    if change == "mean colour":
+        return isolate(result, kept)
+    if change == "blur":
+        return blur(result, ~kept)
+    return Image.composite(result.image, CHANGES[change](result.image), Image.fromarray(kept))
+
+
+def assert_outcomes_replay(result, predict):
+    checks, target, half = result.checks, result.target_index, result.probability / 2
+
+    def replayed(outcome, kept):
+        after = predict(shown(result, kept, outcome.change))
+        assert after[target] == pytest.approx(outcome.probability, rel=2e-3)
+        assert after.argmax() == outcome.says.index
+        return after
+
+    for statement in filter(None, [checks.enough, *checks.alternatives]):
+        assert len(statement.outcomes) == 3
+        for outcome in statement.outcomes:
+            after = replayed(outcome, union(result, statement.features))
+            assert after.argmax() == target and after[target] >= half
+    for outcome in checks.decisive.outcomes if checks.decisive else ():
+        after = replayed(outcome, ~union(result, checks.decisive.features))
+        assert (after.argmax() == target) != result.predicted
+    for cue in result.cues:
+        for outcome in (cue, cue.control):
+            replayed(outcome, union(result, []))
+        if cue.local:
+            replayed(cue.local, ~union(result, cue.features))
+
+
+def assert_headline_replays(result, predict, labels):
+    """The claims are read from the sentence, and their place from what the report outlines."""
+    headline, target = result.finding, result.target_index
+    marked, whole = union(result, Finding(result).places), predict(result.image)
+    assert "region" not in headline
+    assert (
+        not marked.any() or place_of(marked, result.box).where in headline or "any of" in headline
+    )
+
+    def assert_then(clause, after):
+        verb, name = re.match(r"it (says|no longer says|prefers) “(.*?)”", clause).groups()
+        named = labels.index(name)
+        if verb == "prefers":
+            (other,) = {target, result.contender.index} - {named}
+            assert after[named] > after[other] and whole[named] <= whole[other]
+        else:
+            assert (after.argmax() == named) == (verb == "says") != (whole.argmax() == named)
+
+    if found := re.search("without (?:it|them), (.*)", headline):
+        for fill in ("blur", "mean colour"):
+            assert_then(found[1], predict(shown(result, ~marked, fill)))
+    kept = marked if "everything but" in headline else ~marked & marked.any()
+    for change, words in CHANGED.items():
+        if found := re.search(f"{words} (it .*)", headline):
+            assert_then(found[1], predict(shown(result, kept, change)))
+    assert_sufficiency_replays(result, predict, marked)
+
+
+def assert_sufficiency_replays(result, predict, marked):
+    headline, target, whole = result.finding, result.target_index, predict(result.image)
+    if "enough for that" in headline:
+        for fill in ("mean colour", "white", "negative"):
+            after = predict(shown(result, marked, fill))
+            assert after.argmax() == target and after[target] >= whole[target] / 2
+    if "No single part is needed" in headline:
+        for region in result.features:
+            afters = (
+                predict(shown(result, ~region.mask, fill)) for fill in ("blur", "mean colour")
+            )
+            assert any(after.argmax() == target for after in afters)
+    if "blank picture too" in headline:
+        assert predict(isolate(result, union(result, []))).argmax() == target
+    if re.search("because of the area|enough for that", headline):
+        assert "against" not in {result.features[at].meaning for at in Finding(result).places}
+
+
+def replayed_headlines(seed, photo):
+    rng, coffee, classes = np.random.default_rng(seed), Image.open(photo).convert("RGB"), 2 + seed
+    corners = rng.integers(min(coffee.size) // 2, size=(10, 2)).tolist()
+    side = min(coffee.size) // 2
+    pictures = [coffee.crop((x, y, x + side, y + side)).resize((64, 64)) for x, y in corners]
+    model, labels = random_model(seed, classes, pictures), [*"abcdefg"[:classes]]
+    predict = predictor(model)
+    for number, picture in enumerate(pictures):
+        first, second = np.argsort(-predict(picture))[:2].tolist()
+        asked = [
+            {},
+            {},
+            {"target": second},
+            {"against": second},
+            {"target": second, "against": first},
+        ]
+        options = asked[number % 5] | [{}, {"effort": "quick"}, {"method": "paper"}][number % 3]
+        result = unlid.explain(picture, model, labels=labels, **SMALL, **options)
+        assert_outcomes_replay(result, predict)
+        assert_headline_replays(result, predict, labels)
+        yield result.finding
+
+
+def test_every_claim_replays(photo):
+    headlines = " ".join(line for seed in range(6) for line in replayed_headlines(seed, photo))
+    for claim in ("because of the colour", "without it", "misled it", "sets them apart", "prefers"):
+        assert claim in headlines
+
+
+def test_a_planted_colour_is_named_with_its_place():
+    result = unlid.explain(discs((14, 14)), Counter(redness), labels=["other", "red"], **SMALL)
+    assert result.finding.endswith(
+        "because of the colour of the area at the top left: in grey it says “other”."
+    )
+    assert [cue.name for cue in result.cues] == ["colour", "texture", "shape"]
+    assert [cue.matters for cue in result.cues] == [True, False, False]
+
+
+def test_a_class_that_is_the_lack_of_a_colour_rests_on_colour_too():
+    result = unlid.explain(discs((32, 32), colour="cyan"), Counter(redness), **SMALL)
+    assert "because of the colour" in result.finding and "in the opposite hues" in result.finding
+
+
+def test_a_planted_texture_is_named_and_a_fixed_position_is_no_shape(explained):
+    assert "because of the texture of the area at the top right" in explained.finding
+    assert_headline_replays(explained, predictor(PatchWatcher()), OPTIONS["labels"])
+
+
+def test_repeated_evidence_is_called_so():
+    def blackness(batch):
+        return 12 * (-batch.mean(1, keepdim=True) - 1).clamp(min=0)
+
+    picture, model = discs((12, 12), (52, 12), (32, 52), colour="black"), Counter(blackness)
+    result = unlid.explain(picture, model, **SMALL)
+    assert "No single part is needed: any of three is enough" in result.finding
+    assert_headline_replays(result, predictor(model), ["class 0", "class 1"])
+
+
+def test_a_region_that_is_something_else_alone_is_named():
+    report = unlid.explain(scene(bars=0.8), PatchWatcher(), **OPTIONS).report()
+    assert re.search("Shown only the area at the bottom left, it says “barred”", report.summary[-1])
+
+
+@pytest.mark.parametrize(
+    ("parts", "words"),
+    [
+        ([np.s_[:20, :20]], "the area at the top left"),
+        ([np.s_[:20, :20], np.s_[42:, 42:]], "the areas at the top left and at the bottom right"),
+        ([np.s_[24:36]], "the area across the middle"),
+        ([np.s_[:6], np.s_[-6:], np.s_[:, :6], np.s_[:, -6:]], "the area around the edges"),
+        ([np.s_[::6, ::6]], "the areas scattered over the picture"),
+    ],
+)
+def test_places_are_named_as_a_reader_would(parts, words):
+    mask = np.zeros((60, 60), bool)
+    for part in parts:
+        mask[part] = True
+    assert str(place_of(mask, WHOLE)) == words
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 90), (300, 400)])
+def test_every_change_keeps_the_size(size):
+    picture = scene().resize(size)
+    assert {change(picture).size for change in CHANGES.values()} == {size}
