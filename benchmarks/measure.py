@@ -2,14 +2,16 @@
 
 import numpy as np
 import torch
-from PIL import Image, ImageFilter
+from PIL import Image
 from scipy import ndimage
 
+from benchmarks.fills import inpainted
 from unlid.files.images import read_image
 from unlid.models.image.loading import load_image_classifier
 from unlid.models.options import ModelOptions
 
 STEPS = 17
+FILLS = ("inpainted", "black")
 
 
 def held_out(folder, count):
@@ -48,22 +50,23 @@ class Case:
         run = self.runner.outputs
         return np.exp(np.concatenate([run(part, low_precision=on == "fast") for part in parts]))
 
-    def score(self, heatmap):
+    def score(self, heatmap, fills=FILLS):
         """Insertion and deletion areas under each fill, and the pieces in the top fifth."""
         noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=heatmap.shape), 8)
         order = np.lexsort((noise.ravel(), -np.asarray(heatmap, dtype=np.float64).ravel()))
         rank = torch.from_numpy(order.argsort().reshape(heatmap.shape) / order.size)
-        tops = torch.stack([rank < share for share in np.linspace(0, 1, STEPS)])[:, None]
-        photo = self.frame.inputs
-        fills = {
-            "mean": torch.zeros_like(photo),  # What normalisation makes of the mean colour.
-            "blur": self.preprocessing.normalise(self.picture.filter(ImageFilter.GaussianBlur(10))),
-        }
-        scores = {"pieces": ndimage.label(rank < 0.2)[1]}
-        for name, fill in fills.items():
-            kept = torch.cat([tops, ~tops[1:-1]])
-            seen = self.predict(torch.where(kept, photo, fill), "exact")[:, self.target]
-            curves = {"insertion": seen[:STEPS], "deletion": seen[[16, *range(17, 32), 0]]}
+        tops = torch.stack([rank < share for share in np.linspace(0, 1, STEPS)])[:-1, None]
+        kept = torch.cat([tops, ~tops[1:]])
+        pixels = torch.from_numpy(np.array(self.picture)).permute(2, 0, 1) / 255
+        scores, whole = {"pieces": ndimage.label(rank < 0.2)[1]}, np.exp(self.original[self.target])
+        for fill in fills:
+            shown = inpainted(pixels, kept) if fill == "inpainted" else pixels * kept
+            batch = self.normalise(255 * shown.permute(0, 2, 3, 1))
+            seen = self.predict(batch, "exact")[:, self.target]
+            curves = {
+                "insertion": [*seen[: len(tops)], whole],
+                "deletion": [whole, *seen[len(tops) :], seen[0]],
+            }
             for side, curve in curves.items():
-                scores[f"{name} {side}"] = float(np.trapezoid(curve, dx=1 / (STEPS - 1)))
+                scores[f"{fill} {side}"] = float(np.trapezoid(curve, dx=1 / (STEPS - 1)))
         return scores

@@ -1,4 +1,4 @@
-"""Heatmaps from the grad-cam, lime and shap packages, called as their tutorials call them."""
+"""Heatmaps from captum, grad-cam, lime and shap, called as their tutorials call them."""
 
 import copy
 from functools import cache
@@ -6,9 +6,12 @@ from functools import cache
 import numpy as np
 import shap
 import torch
+from captum.attr import IntegratedGradients
 from lime.lime_image import LimeImageExplainer
 from pytorch_grad_cam import GradCAM
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
+
+_FIRST_NORMS = ("layernorm_before", "norm1")  # Of a block, in transformers and in timm.
 
 
 def _predictor(case, on):
@@ -60,7 +63,7 @@ def _grad_cam(stock):
         return GradCAM(model, [model.layer4[-1]])
     if hasattr(model, "features"):
         return GradCAM(model, [model.features[-1]])
-    norms = [each for name, each in model.named_modules() if name.endswith("layernorm_before")]
+    norms = [each for name, each in model.named_modules() if name.endswith(_FIRST_NORMS)]
     return GradCAM(
         _Logits(model),
         norms[-1:],
@@ -73,4 +76,17 @@ def grad_cam_heatmap(case, on):
     return _grad_cam(case.stock)(inputs, [ClassifierOutputTarget(case.target)])[0]
 
 
-PEERS = {"Grad-CAM": grad_cam_heatmap, "SHAP": shap_heatmap, "LIME": lime_heatmap}
+def integrated_gradients_heatmap(case, on):
+    """Captum's defaults: 50 steps from the mean colour. Its pictures show the absolute value."""
+    found = IntegratedGradients(case.stock_logits).attribute(
+        case.frame.inputs[None], target=case.target, internal_batch_size=5
+    )
+    return found[0].sum(0).abs().numpy()
+
+
+PEERS = {
+    "Grad-CAM": grad_cam_heatmap,
+    "Integrated Gradients": integrated_gradients_heatmap,
+    "SHAP": shap_heatmap,
+    "LIME": lime_heatmap,
+}
