@@ -8,6 +8,8 @@ from unlid.explanation.core.checks import Curves
 
 Meaning = Literal["specific", "shared", "repeated", "mixed", "against", "neutral"]
 
+_CLOSE = 0.5  # A runner-up with this share of the winner's probability makes a close call.
+
 
 @dataclass(frozen=True)
 class ClassScore:
@@ -118,6 +120,14 @@ class Explanation:
         """The class that the target is compared with: the one asked for, or else the winner."""
         lost = not self.predicted and self.model.head != "multi-label"
         return self.against or (self.top_classes[0] if lost else None)
+
+    @property
+    def contender(self) -> ClassScore | None:
+        """The rival, or else a close runner-up."""
+        others = [score for score in self.top_classes if score.index != self.target_index]
+        if self.rival or self.model.head == "multi-label" or not others:
+            return self.rival
+        return others[0] if others[0].probability >= _CLOSE * self.probability else None
 
     def _cited(self) -> set[int]:
         """The places that a report looks up, which an edited file may no longer have."""

@@ -158,7 +158,7 @@ def replayed_headlines(seed, photo):
 
 def test_every_claim_replays(photo):
     headlines = " ".join(line for seed in range(6) for line in replayed_headlines(seed, photo))
-    for claim in ("because of the colour", "without it", "misled it", "sets them apart", "prefers"):
+    for claim in ("because of the colour", "without it", "sets them apart", "prefers"):
         assert claim in headlines
 
 

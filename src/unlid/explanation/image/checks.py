@@ -1,4 +1,4 @@
-"""Testing a picture's regions on the model: statements that hold on several fills, and curves."""
+"""Testing a picture's regions on the model, in statements that hold on several fills."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,14 +7,14 @@ import numpy as np
 import torch
 
 from unlid.estimates import Flags, Floats, Integers
-from unlid.explanation.core.checks import NOTICEABLE, Curves, sufficiency_test
+from unlid.explanation.core.checks import NOTICEABLE, sufficiency_test
 from unlid.explanation.core.engine import Steps
 from unlid.explanation.core.evaluator import Evaluator
 from unlid.explanation.image.changes import Change
-from unlid.explanation.image.grids import resize, scaled_grid, smooth
+from unlid.explanation.image.curves import region_curves
 from unlid.explanation.image.perturbation import Regions, fill_for
-from unlid.explanation.image.regions import WORKING_SIDE, neighbours
-from unlid.explanation.image.result import CLOSE, ImageChecks, ImageStatement, Outcome
+from unlid.explanation.image.regions import neighbours
+from unlid.explanation.image.result import ImageChecks, ImageStatement, Outcome
 from unlid.explanation.result import Meaning
 from unlid.explanation.targets.classes import ClassTarget
 from unlid.explanation.targets.figures import class_score
@@ -24,7 +24,6 @@ from unlid.models.labels import Labels
 GROUNDS: tuple[Change, ...] = ("mean colour", "white", "negative")
 REMOVALS: tuple[Change, ...] = ("blur", "mean colour")
 
-_CURVE_SHARES = (0.05, 0.12, 0.25, 0.45, 0.7)  # The curves stop at the nearest regions' borders.
 _LIKE_SIZE = 0.75  # The least size of a control, beside the set that it is compared with.
 _MOST_ALTERNATIVES = 4
 _MOST_CONTRASTED = 0.5  # Of the picture. More than that sets nothing apart.
@@ -39,15 +38,7 @@ class Checker:
     regions: Evaluator[Regions]
     target: ClassTarget
     labels: Labels
-
-    @property
-    def rival(self) -> int | None:
-        """The class that was asked for, the winner, or a close runner-up."""
-        original, target = self.regions.engine.original, self.target
-        if target.against is not None or target.multi_label or len(original) < 2:
-            return target.against
-        best = next(int(at) for at in np.argsort(-original, kind="stable") if at != target.index)
-        return best if original[best] >= original[target.index] + np.log(CLOSE) else None
+    rival: int | None  # The class that was asked for, the winner, or a close runner-up.
 
     def outputs(self, kept: Flags, change: Change) -> Steps[Floats]:
         return np.asarray((yield from self.regions.outputs(kept[None], fill_for(change)))[0])
@@ -64,7 +55,7 @@ class Checker:
     def check(self, meanings: Sequence[Meaning], generator: torch.Generator) -> Steps[ImageChecks]:
         engine = self.regions.engine
         spent, is_against = engine.passes, np.equal(meanings, "against")
-        curves = yield from self._curves(generator)
+        curves = yield from region_curves(self.regions, generator)
         evidence = np.argsort(is_against, kind="stable")
         enough, alternatives = yield from self._enough(evidence, is_against)
         decisive = yield from self._decisive(evidence)
@@ -210,23 +201,3 @@ class Checker:
             says=outcomes[0].says,
             outcomes=tuple(outcomes),
         )
-
-    def _curves(self, generator: torch.Generator) -> Steps[Curves]:
-        """Of the regions in their order, and of a smooth random order, on the mean colour."""
-        regions, perturber = self.regions, self.regions.features.perturber
-        borders = np.r_[0, regions.shares.cumsum()[:-1], 1]
-        nearest = np.abs(borders[:, None] - _CURVE_SHARES).argmin(0)
-        counts = np.unique(np.r_[0, nearest, len(borders) - 1])
-        tops = np.arange(len(borders) - 1) < counts[:, None]
-        ours = yield from regions.outputs(np.vstack([tops, ~tops]), "background")
-
-        grid = scaled_grid(perturber.grid, WORKING_SIDE)
-        noise = torch.randn(grid, generator=generator, dtype=torch.float32)
-        ranks = resize(smooth(noise, 0.04), perturber.grid).numpy().ravel().argsort().argsort()
-        bands = np.searchsorted(borders[counts[1:]], (ranks + 0.5) / len(ranks))
-        labels = torch.from_numpy(bands).view(perturber.grid)
-        tops = np.arange(len(counts) - 1) < np.arange(len(counts))[:, None]
-        random = perturber.evaluator(labels, regions.engine, self.target)
-        chance = yield from random.outputs(np.vstack([tops, ~tops]), "background")
-        heights = self.target.probability(np.vstack([ours, chance])).reshape(4, -1)
-        return Curves(tuple(borders[counts].tolist()), *map(tuple, heights.tolist()))

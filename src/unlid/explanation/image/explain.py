@@ -20,7 +20,7 @@ from unlid.explanation.image.perturbation import Perturber, Regions
 from unlid.explanation.image.pictures import blur_radius
 from unlid.explanation.image.result import Cue, ImageExplanation, Region, Settings
 from unlid.explanation.image.search import ImageSearch
-from unlid.explanation.result import ClassScore
+from unlid.explanation.result import ClassScore, Explanation
 from unlid.explanation.targets import figures
 from unlid.explanation.task import PASSES, ExplainTask
 from unlid.models.image.loading import load_image_classifier
@@ -89,12 +89,14 @@ class ImageExplainer:
 
         regions, passes, checks = found.evaluator, engine.passes, None
         rows, misleading = yield from figures.describe(found, target, alone=not choice.paper)
+        fields = task.fields(runner, prediction.outputs, name)
         named: Sequence[ClassScore | None] = [None] * len(rows)
         cues: tuple[Cue, ...] = ()
         if not choice.paper:
             named = yield from _says_alone(regions, target.index, runner.labels)
         if task.checks:
-            checker = Checker(regions, target, runner.labels)
+            rival = Explanation(**fields, misleading=(), checks=None, passes=0, notes=()).contender
+            checker = Checker(regions, target, runner.labels, rival.index if rival else None)
             checks = yield from checker.check([row["meaning"] for row in rows], generator)
             cues = yield from measure_cues(checker, checks)
             checks = replace(checks, passes=engine.passes - passes)
@@ -105,7 +107,7 @@ class ImageExplainer:
             ]
         ranks = regions.group_ids[regions.features.labels]
         result = ImageExplanation(
-            **task.fields(runner, prediction.outputs, name),
+            **fields,
             misleading=misleading,
             checks=checks,
             passes=passes,

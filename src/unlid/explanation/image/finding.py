@@ -74,6 +74,8 @@ class Finding:
         for cue in self._cues:
             if (cue.local or cue).says.index == runner_up.index:
                 return f"What sets them apart is {self._because_of([cue])}."
+        if self._checks and self._checks.fragile:
+            return "Little sets them apart."
         return self._contrast() or "No part was found that sets them apart."
 
     def _contest(self) -> str:
@@ -90,13 +92,13 @@ class Finding:
             opening = f"The model prefers {first} to {second}."
         if checks is None:
             return f"{opening} {self._misleading() or ''}".strip()
+        opening_why = f"{opening} What {'sets them apart' if rival else 'stops it'} is"
         if self._cues:
-            reason = self._because_of(self._cues)
-            return f"{opening} What {'sets them apart' if rival else 'stops it'} is {reason}."
+            return f"{opening_why} {self._because_of(self._cues)}."
         decisive = checks.decisive
         if decisive and result.against is None and decisive.share <= A_PART:
             place = area(result, self._point_at(decisive))
-            return f"{opening} {capitalised(str(place))} misled it: {self._without(decisive)}."
+            return f"{opening_why} {place}: {self._without(decisive)}."
         sentence = self._contrast() or self._misleading()
         return f"{opening} {sentence or 'No part was found that accounts for that.'}"
 
@@ -185,7 +187,7 @@ class Finding:
             alone, meaning = regions[place].probability_alone, meaning_of(regions[place], result)
             if alone and alone >= ENOUGH_SHARE * result.probability and meaning in SUPPORTING:
                 self.places = (place,)
-                return f"Alone, {area(result, self.places)} gets {rounded_percent(alone)}."
+                return f"Shown only {area(result, self.places)}, it gives {rounded_percent(alone)}."
         return "No single region decides that."
 
     def _summary(self) -> list[str]:
@@ -208,7 +210,7 @@ class Finding:
         enough, decisive, blank = checks.enough, checks.decisive, checks.curves.insertion[0]
         if blank >= 0.5 and "blank" not in self.headline:
             sentences.append(f"A blank picture gets {quoted(result.target, blank)} too.")
-        elif enough and enough.share > A_PART:
+        elif enough and enough.share > A_PART and is_enough(result, enough):
             size = whole_percent(enough.share)
             sentences.append(f"The smallest part found that is enough is {size} of the picture.")
         elif enough and enough.features and is_enough(result, enough) and enough not in self._told:
@@ -220,8 +222,8 @@ class Finding:
         if checks.fragile:
             sentences.append("The answer is fragile: it changes without the weakest regions too.")
         elif decisive and decisive.share > A_PART:
-            size = whole_percent(decisive.share)
-            sentences.append(f"The answer changed only when {size} of the picture was taken away.")
+            size = f"{whole_percent(decisive.share)} of the picture"
+            sentences.append(f"The smallest removal found that changes the answer is {size}.")
         elif decisive and decisive not in self._told:
             sentences.append(
                 f"Without {area(result, decisive.features)}, {whole_percent(decisive.share)} of "

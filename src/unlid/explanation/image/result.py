@@ -15,8 +15,6 @@ from unlid.report.result import Result
 CueName = Literal["colour", "texture", "shape"]
 Where = Literal["picture", "evidence", "surroundings"]
 
-CLOSE = 0.5  # A runner-up with this share of the winner's probability makes a close call.
-
 
 @dataclass(frozen=True, eq=False)
 class Region(Feature):
@@ -145,14 +143,6 @@ class ImageExplanation(Explanation, Result):
     photo: Image.Image
     heatmap: NDArray[np.float32]
     cues: tuple[Cue, ...] = ()
-
-    @property
-    def contender(self) -> ClassScore | None:
-        """The rival, or else a close runner-up."""
-        others = [score for score in self.top_classes if score.index != self.target_index]
-        if self.rival or self.model.head == "multi-label" or not others:
-            return self.rival
-        return others[0] if others[0].probability >= CLOSE * self.probability else None
 
     def mask_of(self, places: Iterable[int]) -> NDArray[np.bool_]:
         """The union of the regions at those places in `features`."""

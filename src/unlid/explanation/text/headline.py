@@ -14,7 +14,6 @@ from unlid.explanation.text.result import TextExplanation
 from unlid.explanation.view import capitalised, quoted
 from unlid.report.numbers import rounded_percent, whole_percent
 
-_CLOSE = 0.5  # A runner-up with this share of the answer's probability is named.
 _UNMOVED = 0.01  # A probability that the whole text raises by less does not rest on it.
 _MOST_OF_IT = 0.6  # Removing more of a text shows what the model makes of nothing, not a reason.
 _EXAMPLES = 3
@@ -52,19 +51,12 @@ class _Headline:
         if rival is None and not result.predicted:
             return f"does not say {target}"
         if rival is None:
-            close = self._runner_up()
+            close = result.contender
             return f"says {target}" + (f" rather than {_scored(close)}" if close else "")
         if result.against is None:
             return f"says {_scored(rival)} rather than {target}"
         first, second = (target, _scored(rival))[:: 1 if self.is_ahead else -1]
         return f"prefers {first} to {second}"
-
-    def _runner_up(self) -> ClassScore | None:
-        result = self.result
-        others = [score for score in result.top_classes if score.index != result.target_index]
-        if result.model.head == "multi-label" or not others:
-            return None
-        return others[0] if others[0].probability >= _CLOSE * result.probability else None
 
     def _decisive(self) -> str | None:
         """The words without which the answer is another."""
