@@ -30,7 +30,7 @@ _FLAT = 0.01  # Curves that stay within this share of their height show nothing.
 _MEANINGS: dict[Meaning, Tag] = {
     "specific": Tag("Counts for it", "for"),
     "shared": Tag("Counts for it, and for other classes", "for"),
-    "repeated": Tag("Counts for it, repeated elsewhere", "for"),
+    "repeated": Tag("Counts for it, but is hardly missed", "for"),
     "mixed": Tag("Mixed: it depends on the rest", "neutral"),
     "against": Tag("Counts against it", "against"),
     "neutral": Tag("Little changes without it", "neutral"),
@@ -46,7 +46,7 @@ class Sections:
 
     def notes(self) -> list[str]:
         checks = self.result.checks
-        warning = "This explanation is no better than chance: do not rely on its ranking."
+        warning = f"The order of the {self.words.feature}s is no better than chance."
         return [
             *([warning] if checks and not checks.curves.beats_chance else []),
             *self.result.notes,

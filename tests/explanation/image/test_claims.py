@@ -1,5 +1,6 @@
 """Every claim of a picture's headline and statements is replayed on the original model."""
 
+import itertools
 import re
 
 import numpy as np
@@ -13,7 +14,7 @@ from tests.planted import OPTIONS, PatchWatcher, blur, isolate, predictor, scene
 from unlid.explanation.image.changes import CHANGES
 from unlid.explanation.image.finding import Finding
 from unlid.explanation.image.places import place_of
-from unlid.explanation.image.wording import CHANGED
+from unlid.explanation.image.wording import CHANGED, changed
 
 SMALL = {"size": 64, "mean": 0.5, "std": 0.25}
 WHOLE = (0, 0, 1, 1)
@@ -108,9 +109,13 @@ def assert_headline_replays(result, predict, labels):
     if found := re.search("without (?:it|them), (.*)", headline):
         for fill in ("blur", "mean colour"):
             assert_then(found[1], predict(shown(result, ~marked, fill)))
-    kept = marked if "everything but" in headline else ~marked & marked.any()
-    for change, words in CHANGED.items():
-        if found := re.search(f"{words} (it .*)", headline):
+    if found := re.search("with (?:it|them) painted over, (.*)", headline):
+        for fill in ("mean colour", "usual colour"):
+            assert_then(found[1], predict(shown(result, ~marked, fill)))
+    parts = {"the picture": union(result, []), "the rest": marked}
+    parts |= dict.fromkeys(["that area", "those areas"], ~marked)
+    for change, (part, kept) in itertools.product(CHANGED, parts.items()):
+        if found := re.search(f"{changed(change, part)}, (?:or .*?, )?(it .*)", headline):
             assert_then(found[1], predict(shown(result, kept, change)))
     assert_sufficiency_replays(result, predict, marked)
 
@@ -165,7 +170,7 @@ def test_every_claim_replays(photo):
 def test_a_planted_colour_is_named_with_its_place():
     result = unlid.explain(discs((14, 14)), Counter(redness), labels=["other", "red"], **SMALL)
     assert result.finding.endswith(
-        "because of the colour of the area at the top left: in grey it says “other”."
+        "the colour of the area at the top left: with that area in grey, it says “other”."
     )
     assert [cue.name for cue in result.cues] == ["colour", "texture", "shape"]
     assert [cue.matters for cue in result.cues] == [True, False, False]
@@ -187,8 +192,54 @@ def test_repeated_evidence_is_called_so():
 
     picture, model = discs((12, 12), (52, 12), (32, 52), colour="black"), Counter(blackness)
     result = unlid.explain(picture, model, **SMALL)
-    assert "No single part is needed: any of three is enough" in result.finding
+    told = " ".join([result.finding, *result.report().summary])
+    assert "No single part is needed: any of three is enough" in told
     assert_headline_replays(result, predictor(model), ["class 0", "class 1"])
+
+
+def test_an_area_that_does_nothing_is_not_named_beside_the_cause():
+    picture = discs((14, 14))
+    ImageDraw.Draw(picture).circle((50, 50), 8, "blue")
+    result = unlid.explain(picture, Counter(redness), **SMALL)
+    assert "the colour of the area at the top left:" in result.finding
+    assert not result.mask_of(result.cues[0].features)[44:56, 44:56].any()
+
+
+def test_a_spot_that_a_blur_leaves_is_painted_over():
+    def model(pictures):
+        red = (pictures[..., 0].astype(int) - pictures[..., 1]).max((1, 2))
+        return np.c_[np.zeros(len(red)), np.where(red > 20, 4, -4)]
+
+    result = unlid.explain(discs((14, 14)), model)
+    assert result.checks.decisive.outcomes[0].change == "mean colour"
+    assert "With the area at the top left" in " ".join(result.report().summary)
+
+
+def test_a_cut_out_is_not_enough_for_its_own_outline():
+    def edges(batch):
+        return 40 * batch.diff(dim=3, prepend=batch[..., :1]).abs().mean(1, keepdim=True)
+
+    picture = Image.new("RGB", (64, 64), (20, 20, 20))
+    ImageDraw.Draw(picture).circle((48, 48), 8, "white")
+    result = unlid.explain(picture, Counter(edges), **SMALL)
+    for statement in filter(None, [result.checks.enough, *result.checks.alternatives]):
+        assert result.mask_of(statement.features)[40:57, 40:57].any()
+    assert not result.checks.alternatives
+
+
+def test_a_model_of_brightness_is_explained():
+    def model(pictures):
+        return np.c_[np.zeros(len(pictures)), (pictures.mean((1, 2, 3)) - 75) / 8]
+
+    assert "because of the brightness of" in unlid.explain(scene(), model).finding
+
+
+def test_two_classes_without_a_chance_get_no_story():
+    def model(pictures):
+        return np.c_[np.full(len(pictures), 20), pictures.mean((1, 2))[:, :2] / 50]
+
+    result = unlid.explain(scene(), model, target=1, against=2)
+    assert result.finding.startswith("The model gives almost no chance to either")
 
 
 def test_a_region_that_is_something_else_alone_is_named():

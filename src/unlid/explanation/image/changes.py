@@ -9,18 +9,22 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageChops, ImageFilter
+from PIL import Image, ImageChops, ImageFilter, ImageStat
 
 from unlid.explanation.image.pictures import blurred
 
 Change = Literal[
     "blur",
     "mean colour",
+    "usual colour",
     "white",
     "negative",
     "grey",
     "opposite hues",
+    "tinted",
     "darker",
+    "much darker",
+    "much lighter",
     "smoothed",
     "detail turned",
     "detail slanted",
@@ -42,6 +46,8 @@ _FILTER_SIDE = 256  # Larger pictures are smoothed at this size.
 _EDGE = 25.0  # Levels. The bilateral filter does not smooth across a larger step.
 _GRAIN = 24.0  # The standard deviation of added grain, in levels.
 _DARKER = (8.0, 32.0)  # The least and most levels by which the control of colour darkens.
+_MUCH = 80  # Levels, by which brightness is changed.
+_TINT = (30, 0, -30)
 _PATCHES = 8  # Along each side of a shuffled picture.
 _HATCHING = 40.0  # Its amplitude, in levels.
 _WAVE = 0.065  # The amplitude of a warp, as a share of the side.
@@ -61,6 +67,14 @@ def _detail_size(picture: Image.Image) -> float:
 
 def _grey(picture: Image.Image) -> Image.Image:
     return picture.convert("L").convert("RGB")
+
+
+def _usual_colour(picture: Image.Image) -> Image.Image:
+    return Image.new("RGB", picture.size, tuple(ImageStat.Stat(picture).median))
+
+
+def _added(picture: Image.Image, *, levels: int | tuple[int, ...]) -> Image.Image:
+    return _picture(_pixels(picture) + np.array(levels))
 
 
 def _darker(picture: Image.Image) -> Image.Image:
@@ -181,11 +195,15 @@ def _sheared(picture: Image.Image) -> Image.Image:
 # The mean colour is the model's own, so it is no function of the picture.
 CHANGES: dict[Change, Callable[[Image.Image], Image.Image]] = {
     "blur": blurred,
+    "usual colour": _usual_colour,
     "white": lambda picture: Image.new("RGB", picture.size, "white"),
     "negative": lambda picture: ImageChops.invert(blurred(blurred(picture))),
     "grey": _grey,
     "opposite hues": lambda picture: _picture(2 * _pixels(_grey(picture)) - _pixels(picture)),
+    "tinted": partial(_added, levels=_TINT),
     "darker": _darker,
+    "much darker": partial(_added, levels=-_MUCH),
+    "much lighter": partial(_added, levels=_MUCH),
     "smoothed": _smoothed,
     "detail turned": partial(_detail_moved, slant=False),
     "detail slanted": partial(_detail_moved, slant=True),

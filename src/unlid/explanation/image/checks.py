@@ -1,7 +1,8 @@
 """Testing a picture's regions on the model, in statements that hold on several fills."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,195 +10,182 @@ import torch
 from unlid.estimates import Flags, Floats, Integers
 from unlid.explanation.core.checks import NOTICEABLE, sufficiency_test
 from unlid.explanation.core.engine import Steps
-from unlid.explanation.core.evaluator import Evaluator
 from unlid.explanation.image.changes import Change
 from unlid.explanation.image.curves import region_curves
-from unlid.explanation.image.perturbation import Regions, fill_for
-from unlid.explanation.image.regions import neighbours
-from unlid.explanation.image.result import ImageChecks, ImageStatement, Outcome
-from unlid.explanation.result import Meaning
-from unlid.explanation.targets.classes import ClassTarget
+from unlid.explanation.image.result import ImageChecks, ImageStatement
+from unlid.explanation.image.variants import SetTest, Variants
+from unlid.explanation.result import ClassScore, Meaning
 from unlid.explanation.targets.figures import class_score
-from unlid.models.labels import Labels
 
-# A statement holds on every fill of its kind. The first is the one that the table uses too.
-GROUNDS: tuple[Change, ...] = ("mean colour", "white", "negative")
-REMOVALS: tuple[Change, ...] = ("blur", "mean colour")
+# A statement holds on every fill of its kind. The first is the one that its picture shows.
+_GROUNDS: tuple[Change, ...] = ("mean colour", "white", "negative")
+_REMOVALS: tuple[Change, ...] = ("blur", "mean colour")
+_PAINTS: tuple[Change, ...] = ("mean colour", "usual colour")  # A blur leaves a spot of colour.
 
+_BEYOND_OUTLINE = 1.0  # In log-odds: the least that a cut-out's content adds to its outline.
 _LIKE_SIZE = 0.75  # The least size of a control, beside the set that it is compared with.
 _MOST_ALTERNATIVES = 4
 _MOST_CONTRASTED = 0.5  # Of the picture. More than that sets nothing apart.
+_SURE = 0.6  # Models give odd cut-outs odd names, but seldom with so high a probability.
+_MOST_NAMED = 3
 
 _Test = Callable[[Floats], Flags]
 
 
-@dataclass(frozen=True)
-class Checker:
-    """Measures variants of one picture, whose regions are in the report's order."""
+class _Found(NamedTuple):
+    chosen: Flags
+    fills: tuple[Change, ...]
 
-    regions: Evaluator[Regions]
-    target: ClassTarget
-    labels: Labels
-    rival: int | None  # The class that was asked for, the winner, or a close runner-up.
 
-    def outputs(self, kept: Flags, change: Change) -> Steps[Floats]:
-        return np.asarray((yield from self.regions.outputs(kept[None], fill_for(change)))[0])
+def check(
+    variants: Variants, meanings: Sequence[Meaning], generator: torch.Generator
+) -> Steps[ImageChecks]:
+    """The statements and the curves. Whoever calls it counts the passes."""
+    is_against = np.equal(meanings, "against")
+    evidence = np.argsort(is_against, kind="stable")
+    curves = yield from region_curves(variants.regions, generator)
+    enough, each = yield from _enough(variants, evidence, is_against)
+    decisive = yield from _decisive(variants, evidence)
+    contrast = yield from _contrast(variants)
 
-    def outcome(self, kept: Flags, change: Change) -> Steps[Outcome]:
-        after, rival = (yield from self.outputs(kept, change)), self.rival
-        return Outcome(
-            change,
-            float(np.exp(after[self.target.index])),
-            class_score(int(after.argmax()), self.labels, after),
-            None if rival is None else float(np.exp(after[rival])),
-        )
-
-    def check(self, meanings: Sequence[Meaning], generator: torch.Generator) -> Steps[ImageChecks]:
-        engine = self.regions.engine
-        spent, is_against = engine.passes, np.equal(meanings, "against")
-        curves = yield from region_curves(self.regions, generator)
-        evidence = np.argsort(is_against, kind="stable")
-        enough, alternatives = yield from self._enough(evidence, is_against)
-        decisive = yield from self._decisive(evidence)
-        contrast = yield from self._contrast()
-        is_fragile = decisive is not None and (yield from self._is_fragile(decisive))
-        return ImageChecks(
-            enough=(yield from self._statement(enough, alone=True)),
-            decisive=(yield from self._statement(decisive, alone=False)),
-            curves=curves,
-            passes=engine.passes - spent,
-            alternatives=alternatives,
-            contrast=(yield from self._statement(contrast, alone=False)),
-            fragile=is_fragile,
-        )
-
-    def _enough(
-        self, order: Integers, is_against: Flags
-    ) -> Steps[tuple[Flags | None, tuple[ImageStatement, ...]]]:
-        """The smallest set that is enough, and the regions apart that each are, if several are."""
-        regions, index = self.regions, self.target.index
-        test = yield from sufficiency_test(regions, lambda outputs: np.exp(outputs[..., index]))
-        nothing = np.zeros(len(order), bool)
-        if (yield from self._holds(nothing, GROUNDS, test)):
-            return nothing, ()
-        singles: list[Flags] = []
-        touching, apart = neighbours(regions.group_ids[regions.features.labels]), ~is_against
-        for place, single in enumerate(regions.singles if len(order) > 1 else ()):
-            is_tried = apart[place] and len(singles) < _MOST_ALTERNATIVES
-            if is_tried and (yield from self._holds(single, GROUNDS, test)):
-                singles.append(single)
-                apart &= ~touching[place]  # What touches it may be more of the same thing.
-        ladder = self._prefixes(order)[:-1]
-        found = yield from self._smallest(singles, ladder, GROUNDS, test, alone=True)
-        alternatives = []
-        for single in singles if len(singles) > 1 else ():
-            alternatives.append((yield from self._statement(single, alone=True)))
-        return found, tuple(filter(None, alternatives))
-
-    def _decisive(self, evidence: Integers) -> Steps[Flags | None]:
-        held = bool(self.target.holds(self.regions.engine.original))
-        if not held:  # It is the evidence against that has to go.
-            scores = yield from self.regions.without(self.regions.singles)
-            evidence = np.argsort(-scores, kind="stable")[
-                : np.sum(scores > self.regions.full_score)
-            ]
-        ladder, holds = self._prefixes(evidence)[: self.regions.listed - 1], self.target.holds
-        return (yield from self._removal(ladder, lambda outputs: holds(outputs) != held))
-
-    def _contrast(self) -> Steps[Flags | None]:
-        """The smallest set without which the target and its rival change places."""
-        regions, index, rival = self.regions, self.target.index, self.rival
-        if rival is None:
-            return None
-        original = regions.engine.original
-        side = 1 if original[index] >= original[rival] else -1
-
-        def lead(outputs: Floats) -> Floats:
-            return side * (outputs[..., index] - outputs[..., rival])
-
-        losses = lead(original) - lead((yield from regions.outputs(~regions.singles, "removal")))
-        order = np.argsort(-losses / regions.shares, kind="stable")[: np.sum(losses > NOTICEABLE)]
-        ladder = self._prefixes(order)
-        ladder = ladder[ladder @ regions.shares <= _MOST_CONTRASTED]
-        return (yield from self._removal(ladder, lambda outputs: lead(outputs) < 0))
-
-    def _removal(self, ladder: Flags, test: _Test) -> Steps[Flags | None]:
-        singles, shares = list[Flags](), self.regions.shares
-        for single in self.regions.singles[np.argsort(shares, kind="stable")]:
-            if (
-                not singles
-                and not single.all()
-                and (yield from self._holds(~single, REMOVALS, test))
-            ):
-                singles.append(single)
-        return (yield from self._smallest(singles, ladder, REMOVALS, test, alone=False))
-
-    def _smallest(
-        self,
-        found: list[Flags],
-        ladder: Flags,
-        fills: Sequence[Change],
-        test: _Test,
-        *,
-        alone: bool,
-    ) -> Steps[Flags | None]:
-        """The first of the growing sets that passes on every fill, or a smaller one in `found`."""
-        shares, fills, start = self.regions.shares, list(fills), 0
-        best = min(found, key=lambda chosen: float(shares @ chosen), default=None)
-        if best is not None:
-            ladder = ladder[ladder @ shares < shares @ best - 1e-9]
-        kept = ladder if alone else ~ladder
-        # The curves have run some of these. No set below one that failed there is tried.
-        for step, mask in enumerate(kept):
-            if self.regions.is_cached(mask, "background"):
-                if test((yield from self.outputs(mask, "mean colour"))):
-                    break
-                start = step + 1
-        for chosen, mask in zip(ladder[start:], kept[start:], strict=True):
-            failed = yield from self._failing(mask, fills, test)
-            if failed is None:
-                return np.asarray(chosen)
-            fills.insert(0, fills.pop(fills.index(failed)))  # It is likely to fail again.
-        return best
-
-    def _failing(self, kept: Flags, fills: Sequence[Change], test: _Test) -> Steps[Change | None]:
-        """The first fill on which the test fails. Those that cost no pass are tried first."""
-        for fill in sorted(
-            fills, key=lambda fill: not self.regions.is_cached(kept, fill_for(fill))
-        ):
-            if not test((yield from self.outputs(kept, fill))):
-                return fill
-        return None
-
-    def _holds(self, kept: Flags, fills: Sequence[Change], test: _Test) -> Steps[bool]:
-        return (yield from self._failing(kept, fills, test)) is None
-
-    def _is_fragile(self, decisive: Flags) -> Steps[bool]:
-        """Whether the answer also changes without as much of the weakest evidence."""
-        shares, holds = self.regions.shares, self.target.holds
-        if not holds(self.regions.engine.original):
-            return False
-        ladder = self._prefixes(np.flatnonzero(~decisive)[::-1])
-        if not len(ladder):
-            return False
-        ratios = ladder @ shares / (shares @ decisive)
-        control = ladder[min(int(np.searchsorted(ratios, _LIKE_SIZE)), len(ladder) - 1)]
-        return (yield from self._holds(~control, REMOVALS, lambda outputs: ~holds(outputs)))
-
-    def _prefixes(self, order: Integers) -> Flags:
-        """Masks of the first region in `order`, of the first two, and so on."""
-        return np.asarray(self.regions.singles[order].cumsum(0) > 0)
-
-    def _statement(self, chosen: Flags | None, *, alone: bool) -> Steps[ImageStatement | None]:
-        if chosen is None:
+    def statement(found: _Found | None, *, alone: bool) -> Steps[ImageStatement | None]:
+        if found is None:
             return None
         outcomes = []
-        for fill in GROUNDS if alone else REMOVALS:
-            outcomes.append((yield from self.outcome(chosen if alone else ~chosen, fill)))
-        return ImageStatement(
-            features=tuple(np.flatnonzero(chosen).tolist()),
-            share=float(self.regions.shares @ chosen),
-            probability=outcomes[0].probability,
-            says=outcomes[0].says,
-            outcomes=tuple(outcomes),
-        )
+        for fill in found.fills:
+            outcomes.append((yield from variants.outcome(found.chosen ^ (not alone), fill)))
+        places, share = np.flatnonzero(found.chosen).tolist(), variants.share(found.chosen)
+        first = outcomes[0]
+        return ImageStatement(tuple(places), share, first.probability, first.says, tuple(outcomes))
+
+    alternatives = []
+    for single in each if len(each) > 1 else ():
+        alternatives.append((yield from statement(_Found(single, _GROUNDS), alone=True)))
+    return ImageChecks(
+        enough=(yield from statement(enough, alone=True)),
+        decisive=(yield from statement(decisive, alone=False)),
+        curves=curves,
+        passes=0,
+        alternatives=tuple(filter(None, alternatives)),
+        contrast=(yield from statement(contrast, alone=False)),
+        fragile=decisive is not None and (yield from _is_fragile(variants, decisive)),
+    )
+
+
+def other_names(variants: Variants) -> Steps[dict[int, ClassScore]]:
+    """By place, what the model is sure that a region alone is, if that is not for its outline."""
+    regions, names = variants.regions, {}
+    alone = yield from regions.outputs(regions.singles, "background")
+    is_other = (alone.argmax(1) != variants.target.index) & (alone.max(1) >= np.log(_SURE))
+    for place in [at for at in np.argsort(-alone.max(1)) if is_other[at]][:_MOST_NAMED]:
+        says = class_score(int(alone[place].argmax()), variants.labels, alone[place])
+        blank = yield from variants.outputs(variants.mask(), "mean colour")
+        if blank.argmax() != says.index:
+            outline = yield from variants.silhouette(regions.singles[place])
+            if outline.argmax() != says.index:
+                names[int(place)] = says
+    return names
+
+
+def _enough(
+    variants: Variants, order: Integers, is_against: Flags
+) -> Steps[tuple[_Found | None, list[Flags]]]:
+    """The smallest set that is enough; and the regions that each are, and lie apart."""
+    regions, target = variants.regions, variants.target
+    test = yield from sufficiency_test(regions, lambda outputs: np.exp(outputs[..., target.index]))
+    if (yield from variants.holds(variants.mask(), _GROUNDS, test)):
+        return _Found(variants.mask(), _GROUNDS), []
+
+    def is_enough(chosen: Flags) -> Steps[bool]:
+        if not (yield from variants.holds(chosen, _GROUNDS, test)):
+            return False
+        outline = yield from variants.silhouette(chosen)
+        bare = float(target.score(outline))
+        gain = target.score((yield from variants.outputs(chosen, "mean colour"))) - bare
+        least = max(_BEYOND_OUTLINE, (regions.full_score - bare) / 2)
+        return not target.holds(outline) or bool(gain >= least)
+
+    singles, apart = list[Flags](), ~is_against & (len(order) > 1)
+    for place, single in enumerate(regions.singles):
+        if apart[place] and len(singles) < _MOST_ALTERNATIVES and (yield from is_enough(single)):
+            singles.append(single)
+            apart &= ~variants.touching[place]  # What touches it may be more of the same thing.
+    ladder = yield from _worth_trying(variants, variants.prefixes(order)[:-1], test, alone=True)
+    found = yield from _smallest(variants, singles[:1], ladder, is_enough)
+    return None if found is None else _Found(found, _GROUNDS), singles
+
+
+def _decisive(variants: Variants, evidence: Integers) -> Steps[_Found | None]:
+    regions, holds = variants.regions, variants.target.holds
+    held = bool(holds(variants.original))
+    if not held:  # It is the evidence against that has to go.
+        gains = (yield from regions.without(regions.singles)) - regions.full_score
+        evidence = np.argsort(-gains, kind="stable")[: np.sum(gains > 0)]
+    ladder = variants.prefixes(evidence)[: regions.listed - 1]
+    return (yield from _removal(variants, ladder, lambda outputs: holds(outputs) != held))
+
+
+def _contrast(variants: Variants) -> Steps[_Found | None]:
+    """The smallest set without which the target and its rival change places."""
+    regions, index, rival = variants.regions, variants.target.index, variants.rival
+    if rival is None:
+        return None
+    side = 1 if variants.original[index] >= variants.original[rival] else -1
+
+    def lead(outputs: Floats) -> Floats:
+        return side * (outputs[..., index] - outputs[..., rival])
+
+    blurred = yield from regions.outputs(~regions.singles, "removal")
+    losses = lead(variants.original) - lead(blurred)
+    order = np.argsort(-losses / regions.shares, kind="stable")[: np.sum(losses > NOTICEABLE)]
+    ladder = variants.prefixes(order)
+    ladder = ladder[ladder @ regions.shares <= _MOST_CONTRASTED]
+    return (yield from _removal(variants, ladder, lambda outputs: lead(outputs) < 0))
+
+
+def _removal(variants: Variants, ladder: Flags, test: _Test) -> Steps[_Found | None]:
+    """The smallest set whose removal passes: by a blur and by paint, or else by two paints."""
+
+    def works(chosen: Flags, fills: Sequence[Change]) -> Steps[bool]:
+        return variants.holds(~chosen, fills, test)
+
+    singles = sorted((row for row in variants.regions.singles if not row.all()), key=variants.share)
+    ladder = yield from _worth_trying(variants, ladder, test, alone=False)
+    for fills in (_REMOVALS, _PAINTS):
+        removes = partial(works, fills=fills)
+        single = yield from variants.first(singles, removes)
+        found = yield from _smallest(variants, [] if single is None else [single], ladder, removes)
+        if found is not None:
+            return _Found(found, fills)
+    return None
+
+
+def _worth_trying(variants: Variants, ladder: Flags, test: _Test, *, alone: bool) -> Steps[Flags]:
+    """The curves have run some of these growing sets. None below one that failed is tried."""
+    start = 0
+    for step, kept in enumerate(ladder ^ (not alone)):
+        if variants.is_cached(kept, "mean colour"):
+            if test((yield from variants.outputs(kept, "mean colour"))):
+                break
+            start = step + 1
+    return ladder[start:]
+
+
+def _smallest(
+    variants: Variants, known: list[Flags], ladder: Flags, works: SetTest
+) -> Steps[Flags | None]:
+    """The first of the growing sets that works, unless one that is `known` to is no larger."""
+    least = min(map(variants.share, known), default=np.inf)
+    found = yield from variants.first((row for row in ladder if variants.share(row) < least), works)
+    return next(iter(known), None) if found is None else found
+
+
+def _is_fragile(variants: Variants, decisive: _Found) -> Steps[bool]:
+    """Whether the answer also changes without as much of the weakest evidence."""
+    holds = variants.target.holds
+    if not holds(variants.original):
+        return False
+    ladder = variants.prefixes(np.flatnonzero(~decisive.chosen)[::-1])
+    ratios = ladder @ variants.regions.shares / variants.share(decisive.chosen)
+    control = ladder[min(int(np.searchsorted(ratios, _LIKE_SIZE)), len(ladder) - 1)]
+    return (yield from variants.holds(~control, decisive.fills, lambda outputs: ~holds(outputs)))

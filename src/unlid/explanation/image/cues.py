@@ -1,5 +1,6 @@
 """What the answer rests on, besides where: colour, texture or shape."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,26 +8,28 @@ import numpy as np
 
 from unlid.estimates import Flags, Floats
 from unlid.explanation.core.engine import Steps
-from unlid.explanation.image.changes import Change
-from unlid.explanation.image.checks import Checker
+from unlid.explanation.image.changes import CHANGES, Change
 from unlid.explanation.image.result import Cue, CueName, ImageChecks, Where
+from unlid.explanation.image.variants import Variants
+from unlid.explanation.result import Meaning
 
 
 class _Probe(NamedTuple):
     """The changes that take a cue away, that put another in its place, and that are harmless."""
 
-    removal: Change
+    removal: Change | None
     replacements: tuple[Change, ...]
     controls: tuple[Change, ...]
 
 
 _PROBES: dict[CueName, _Probe] = {
-    "colour": _Probe("grey", ("opposite hues",), ("darker",)),
+    "colour": _Probe("grey", ("opposite hues", "tinted"), ("darker",)),
     "texture": _Probe(
         "smoothed", ("detail turned", "detail slanted", "grain", "hatching"), ("nudged",)
     ),
     # A model that watches one spot loses its answer to a shuffle, but to some shift as well.
     "shape": _Probe("shuffled", ("sheared", "warped", "rippled"), ("shifted", "shifted back")),
+    "brightness": _Probe(None, ("much darker", "much lighter"), ("nudged",)),
 }
 
 _FEW_CLASSES = 20  # Among so few, a class may be what the model says when a cue is missing.
@@ -35,41 +38,55 @@ _MARGIN = 1.0  # In log-odds: how much further than its control a cue's change m
 _AREA = (0.35, 0.5)  # The evidence is widened to the first share, and has no place past the second.
 
 
-def measure_cues(checker: Checker, checks: ImageChecks) -> Steps[tuple[Cue, ...]]:
-    """Each cue is changed in the whole picture. One that matters is then sought in its parts."""
+def measure_cues(
+    variants: Variants, checks: ImageChecks, meanings: Sequence[Meaning]
+) -> Steps[tuple[Cue, ...]]:
+    """Each cue is changed in the whole picture. Those that matter are then sought in its parts."""
     cues = {}
     for name, probe in _PROBES.items():
-        cues[name] = yield from _measured(checker, name, probe.removal)
-    may_be_default = len(checker.labels) <= _FEW_CLASSES or checker.target.multi_label
-    # A cue that is plainly missed is the only suspect. Shape is last: a warp bends texture too.
-    whole = np.exp(checker.regions.engine.original[checker.target.index])
-    missed = [name for name, cue in cues.items() if cue.probability < _MISSED * whole]
-    for name in (missed or _PROBES) if may_be_default else ():
+        if probe.removal:
+            cues[name] = yield from _measured(variants, name, probe.removal)
+    may_be_default = len(variants.labels) <= _FEW_CLASSES or variants.target.multi_label
+    is_open = may_be_default and not any(cue.matters for cue in cues.values())
+    if is_open and (found := (yield from _by_replacing(variants, [*cues.values()]))):
+        cues[found.name] = found
+    deciding = [cue for cue in cues.values() if cue.matters]
+    located = yield from _located(variants, deciding, _evidence_areas(variants, checks, meanings))
+    return tuple((cues | {cue.name: cue for cue in located}).values())
+
+
+def _by_replacing(variants: Variants, removed: Sequence[Cue]) -> Steps[Cue | None]:
+    """The first cue that matters when another takes its place. A warp bends texture too."""
+    whole, picture = (
+        np.exp(variants.original[variants.target.index]),
+        variants.regions.features.perturber.picture,
+    )
+    suspects = [cue.name for cue in removed if cue.probability < _MISSED * whole] or [*_PROBES]
+    has_colour = CHANGES["grey"](picture) != picture
+    for name in suspects:
         for change in _PROBES[name].replacements:
-            if not any(cue.matters for cue in cues.values()):
-                cue = yield from _measured(checker, name, change)
-                cues[name] = cue if cue.matters else cues[name]
-    if (area := _evidence_area(checker, checks)) is not None:
-        for name, cue in cues.items():
-            cues[name] = (yield from _located(checker, cue, area)) if cue.matters else cue
-    return tuple(cues.values())
+            if change != ("tinted" if has_colour else "opposite hues"):
+                cue = yield from _measured(variants, name, change)
+                if cue.matters:
+                    return cue
+    return None
 
 
-def _measured(checker: Checker, name: CueName, change: Change) -> Steps[Cue]:
-    nothing = np.zeros(checker.regions.listed, bool)
+def _measured(variants: Variants, name: CueName, change: Change) -> Steps[Cue]:
+    nothing = variants.mask()
     for control in _PROBES[name].controls:
-        if not (matters := (yield from _matters(checker, nothing, change, control))):
+        if not (matters := (yield from _matters(variants, nothing, change, control))):
             break
-    outcome = yield from checker.outcome(nothing, change)
-    harmless = yield from checker.outcome(nothing, control)
+    outcome = yield from variants.outcome(nothing, change)
+    harmless = yield from variants.outcome(nothing, control)
     return Cue(**vars(outcome), name=name, control=harmless, matters=matters)
 
 
-def _matters(checker: Checker, kept: Flags, change: Change, control: Change) -> Steps[bool]:
+def _matters(variants: Variants, kept: Flags, change: Change, control: Change) -> Steps[bool]:
     """Whether the change overturns the answer, and goes well beyond the control, which does not."""
-    target, before = checker.target, checker.regions.engine.original
-    after = yield from checker.outputs(kept, change)
-    harmless = yield from checker.outputs(np.zeros_like(kept), control)
+    target, before = variants.target, variants.original
+    after = yield from variants.outputs(kept, change)
+    harmless = yield from variants.outputs(np.zeros_like(kept), control)
 
     def answer(outputs: Floats) -> bool:
         return bool(target.holds(outputs) if target.against is None else target.score(outputs) > 0)
@@ -84,33 +101,43 @@ def _matters(checker: Checker, kept: Flags, change: Change, control: Change) -> 
     )
 
 
-def _evidence_area(checker: Checker, checks: ImageChecks) -> Flags | None:
-    """The regions of the statements, with the next strongest for a target that won."""
-    shares, original = checker.regions.shares, checker.regions.engine.original
-    has_won = checker.target.against is None and checker.target.holds(original)
-    statements = [checks.decisive, checks.enough] if has_won else [checks.contrast]
-    area = np.zeros(len(shares), bool)
-    for statement in filter(None, statements if not checks.fragile else []):
-        wider = area | np.isin(np.arange(len(shares)), statement.features)
-        area = wider if shares @ wider <= _AREA[1] else area
-    if not area.any():
-        return None
-    for place in np.flatnonzero(~area) if has_won else ():
-        if shares @ area + shares[place] > _AREA[0]:
+def _evidence_areas(
+    variants: Variants, checks: ImageChecks, meanings: Sequence[Meaning]
+) -> list[Flags]:
+    """The statements' sets, smallest first; then their union, with the next strongest evidence."""
+    has_won = variants.target.against is None and variants.target.holds(variants.original)
+    statements = [checks.enough if has_won else checks.contrast]
+    statements += [checks.decisive] * (variants.target.against is None and not checks.fragile)
+    areas = [variants.mask(part.features) for part in statements if part and part.features]
+    areas = sorted((area for area in areas if variants.share(area) <= _AREA[1]), key=variants.share)
+    if not areas:
+        return []
+    wider = np.any(areas, 0) if variants.share(np.any(areas, 0)) <= _AREA[1] else areas[-1].copy()
+    for place in np.flatnonzero(~wider) if has_won else ():
+        if variants.share(wider | variants.mask([place])) > _AREA[0]:
             break
-        area[place] = True
-    return area
+        wider[place] = meanings[place] not in ("neutral", "against")
+    return [*areas, wider]
 
 
-def _located(checker: Checker, cue: Cue, area: Flags) -> Steps[Cue]:
-    """With the outcome of its change within the evidence, or else around it, if that matters."""
-    parts: dict[Where, Flags] = {"evidence": area, "surroundings": ~area}
-    for where, changed in parts.items():
-        if (yield from _matters(checker, ~changed, cue.change, cue.control.change)):
-            return replace(
-                cue,
-                where=where,
-                features=tuple(np.flatnonzero(changed).tolist()),
-                local=(yield from checker.outcome(~changed, cue.change)),
-            )
-    return cue
+def _located(variants: Variants, cues: Sequence[Cue], areas: Sequence[Flags]) -> Steps[list[Cue]]:
+    """With their outcomes within the evidence, or else around it, if all of them matter there."""
+
+    def all_matter(changed: Flags) -> Steps[bool]:
+        for cue in cues:
+            if not (yield from _matters(variants, ~changed, cue.change, cue.control.change)):
+                return False
+        return True
+
+    if not cues or not areas:
+        return []
+    where: Where = "evidence"
+    if (changed := (yield from variants.first(areas, all_matter))) is None:
+        where, changed = "surroundings", ~areas[-1]
+        if not (yield from all_matter(changed)):
+            return []
+    places, located = tuple(np.flatnonzero(changed).tolist()), []
+    for cue in cues:
+        local = yield from variants.outcome(~changed, cue.change)
+        located.append(replace(cue, where=where, features=places, local=local))
+    return located

@@ -11,27 +11,25 @@ from torch import Tensor
 
 from unlid.errors import check_choice, checked_int
 from unlid.explanation.core.engine import Engine, Steps, run
-from unlid.explanation.core.evaluator import Evaluator
-from unlid.explanation.image.checks import Checker
+from unlid.explanation.image.checks import check, other_names
 from unlid.explanation.image.cues import measure_cues
 from unlid.explanation.image.layers import STAND_IN, STAND_IN_NOTE, LayerChoice, stand_in
 from unlid.explanation.image.paper import ebano
-from unlid.explanation.image.perturbation import Perturber, Regions
+from unlid.explanation.image.perturbation import Perturber
 from unlid.explanation.image.pictures import blur_radius
 from unlid.explanation.image.result import Cue, ImageExplanation, Region, Settings
 from unlid.explanation.image.search import ImageSearch
+from unlid.explanation.image.variants import Variants
 from unlid.explanation.result import ClassScore, Explanation
 from unlid.explanation.targets import figures
 from unlid.explanation.task import PASSES, ExplainTask
 from unlid.models.image.loading import load_image_classifier
 from unlid.models.image.preprocessing import Frame
-from unlid.models.labels import Labels
 
 DEFAULT_MODEL = "timm/resnet50.a1_in1k"
 MAX_REGIONS = 50
 
 _PHOTO_SIDE = 760
-_SURE = 0.6  # Models give odd cut-outs odd names, but seldom with so high a probability.
 
 
 def explain_image(
@@ -90,15 +88,14 @@ class ImageExplainer:
         regions, passes, checks = found.evaluator, engine.passes, None
         rows, misleading = yield from figures.describe(found, target, alone=not choice.paper)
         fields = task.fields(runner, prediction.outputs, name)
-        named: Sequence[ClassScore | None] = [None] * len(rows)
-        cues: tuple[Cue, ...] = ()
-        if not choice.paper:
-            named = yield from _says_alone(regions, target.index, runner.labels)
+        named, cues = dict[int, ClassScore](), tuple[Cue, ...]()
         if task.checks:
             rival = Explanation(**fields, misleading=(), checks=None, passes=0, notes=()).contender
-            checker = Checker(regions, target, runner.labels, rival.index if rival else None)
-            checks = yield from checker.check([row["meaning"] for row in rows], generator)
-            cues = yield from measure_cues(checker, checks)
+            variants = Variants(regions, target, runner.labels, rival.index if rival else None)
+            meanings = [row["meaning"] for row in rows]
+            checks = yield from check(variants, meanings, generator)
+            cues = yield from measure_cues(variants, checks, meanings)
+            named = yield from other_names(variants)
             checks = replace(checks, passes=engine.passes - passes)
         notes = [*runner.notes, *[STAND_IN_NOTE] * (mapped is not prediction)]
         if runner.takes_pixels and runner.options.size is None and picture.size != photo.size:
@@ -124,7 +121,7 @@ class ImageExplainer:
                 mean_colour=runner.preprocessing.mean_colour,
             ),
             features=tuple(
-                Region(f"region {rank + 1}", mask=ranks == rank, says_alone=named[rank], **row)
+                Region(f"region {rank + 1}", mask=ranks == rank, says_alone=named.get(rank), **row)
                 for rank, row in enumerate(rows)
             ),
             box=frame.box,
@@ -134,16 +131,3 @@ class ImageExplainer:
             heatmap=found.scores.astype(np.float32),
         )
         return result, maps
-
-
-def _says_alone(
-    regions: Evaluator[Regions], index: int, labels: Labels
-) -> Steps[list[ClassScore | None]]:
-    """What the model calls each region alone, where that is sure and tells something new."""
-    masks = np.vstack([np.zeros(regions.listed, bool), regions.singles])
-    blank, *alone = yield from regions.outputs(masks, "background")
-    answers = [figures.class_score(int(outputs.argmax()), labels, outputs) for outputs in alone]
-    dull = index, blank.argmax()
-    return [
-        says if says.probability >= _SURE and says.index not in dull else None for says in answers
-    ]

@@ -1,16 +1,18 @@
 """A picture's headline and summary. Each claim is a statement, a cue or a figure of the table."""
 
-from collections.abc import Sequence
-
 from unlid.explanation.core.checks import ENOUGH_SHARE
-from unlid.explanation.image.result import Cue, ImageExplanation, ImageStatement, Outcome
+from unlid.explanation.image.result import Cue, ImageExplanation, ImageStatement
 from unlid.explanation.image.wording import (
     A_PART,
-    CHANGED,
     answer,
     area,
+    changed,
+    changed_part,
+    cue_place,
     outcomes_of,
+    overturned,
     preferred_then,
+    removed,
 )
 from unlid.explanation.result import ClassScore
 from unlid.explanation.sections import meaning_of
@@ -19,6 +21,8 @@ from unlid.explanation.view import capitalised, quoted
 from unlid.report.numbers import listing, rounded_percent, whole_percent
 
 _COUNTS = {2: "either of two", 3: "any of three", 4: "any of four"}
+_NO_CHANCE = 0.01
+_CROPPED = 0.7  # A model that sees less of the photo may well have missed the target.
 _NOTHING = "Nothing stands out."
 
 
@@ -55,6 +59,7 @@ class Finding:
         if self._cues:
             return f"{says} because of {self._because_of(self._cues)}."
         if alternatives := self._alternatives():
+            self.places = tuple(statement.features[0] for statement in checks.alternatives)
             return f"{says}. {alternatives}"
         decisive, enough = checks.decisive, checks.enough
         if decisive and decisive.share <= A_PART and not checks.fragile and self._backs(decisive):
@@ -62,8 +67,9 @@ class Finding:
             return f"{says} because of {place}: {self._without(decisive)}."
         if enough and not enough.features:
             return f"{says}, but it says so for a blank picture too. {_NOTHING}"
-        is_telling = checks.curves.beats_chance and checks.curves.insertion[0] < 0.5
-        is_telling &= enough is not None and is_enough(result, enough)
+        # Format 1 did not compare the set with its bare outline.
+        is_telling = enough and (enough.outcomes or checks.curves.insertion[0] < 0.5)
+        is_telling = enough and is_telling and is_enough(result, enough)
         if enough and enough.share <= A_PART and is_telling and self._backs(enough):
             place = area(result, self._point_at(enough))
             verb = "are" if place.plural else "is"
@@ -82,6 +88,9 @@ class Finding:
         """For a target that lost, or one that is compared with another class."""
         result, rival, checks = self._result, self._result.rival, self._checks
         target = quoted(result.target, result.probability)
+        if result.against and max(result.probability, result.against.probability) < _NO_CHANCE:
+            other = quoted(result.against.name, result.against.probability)
+            return f"The model gives almost no chance to either {target} or {other}."
         if rival is None:
             opening = f"The model does not say {target}."
         elif result.against is None:
@@ -91,7 +100,8 @@ class Finding:
             first, second = pair if result.probability >= rival.probability else pair[::-1]
             opening = f"The model prefers {first} to {second}."
         if checks is None:
-            return f"{opening} {self._misleading() or ''}".strip()
+            sentence = self._misleading() or "No single region accounts for that."
+            return f"{opening} {sentence}{self._crop()}"
         opening_why = f"{opening} What {'sets them apart' if rival else 'stops it'} is"
         if self._cues:
             return f"{opening_why} {self._because_of(self._cues)}."
@@ -100,52 +110,43 @@ class Finding:
             place = area(result, self._point_at(decisive))
             return f"{opening_why} {place}: {self._without(decisive)}."
         sentence = self._contrast() or self._misleading()
-        return f"{opening} {sentence or 'No part was found that accounts for that.'}"
+        return f"{opening} {sentence or 'No part was found that accounts for that.'}{self._crop()}"
 
-    def _overturned(self, outcomes: Sequence[Outcome]) -> str:
-        result = self._result
-        return preferred_then(result) if result.against else answer(result, outcomes)
+    def _crop(self) -> str:
+        left, top, right, bottom = self._result.box
+        seen = (right - left) * (bottom - top)
+        return f" The model sees only {whole_percent(seen)} of this photo." * (seen < _CROPPED)
 
     def _because_of(self, cues: list[Cue]) -> str:
-        """Such as "the colour of the area in the centre: in grey it says …"."""
+        """Such as "the colour of the area in the centre: with that area in grey, it says …"."""
         self._told += cues
-        names, first = listing([cue.name for cue in cues]), cues[0]
-        is_local = all(cue.local and cue.where == first.where for cue in cues)
-        part = "the picture"
-        if is_local and first.where == "evidence":
-            self.places = first.features
-            part = str(area(self._result, self.places))
-        elif is_local:
-            self.places = tuple(sorted({*range(len(self._result.features))} - {*first.features}))
-            part = f"everything but {area(self._result, self.places)}"
-        outcomes = [cue.local if is_local and cue.local else cue for cue in cues]
+        result, outcomes = self._result, [cue.local or cue for cue in cues]
+        (place, self.places), part = cue_place(result, cues[0]), changed_part(result, cues[0])
+        reason = f"the {listing([cue.name for cue in cues])} of {place}"
         if len(cues) > 2:
-            then = self._overturned(outcomes)
-            return f"the {names} of {part}: with any one of them changed, {then}"
-        clauses = [
-            f"{CHANGED[outcome.change]} {self._overturned([outcome])}" for outcome in outcomes
-        ]
-        return f"the {names} of {part}: {', and '.join(clauses)}"
+            return f"{reason}: with any one of them changed, {overturned(result, outcomes)}"
+        hows = [changed(outcome.change, part) for outcome in outcomes]
+        thens = [overturned(result, [outcome]) for outcome in outcomes]
+        if len({*thens}) == 1:
+            return f"{reason}: {', or '.join(hows)}, {thens[0]}"
+        return f"{reason}: {hows[0]}, {thens[0]}; {hows[1]}, {thens[1]}"
 
     def _contrast(self) -> str | None:
         result, contrast = self._result, self._checks and self._checks.contrast
         if not contrast:
             return None
         place = area(result, self._point_at(contrast))
-        them = "them" if place.plural else "it"
-        return f"What sets them apart is {place}: without {them}, {preferred_then(result)}."
+        how = removed(result, contrast)
+        return f"What sets them apart is {place}: {how}, {preferred_then(result)}."
 
     def _alternatives(self) -> str | None:
         result, alternatives = self._result, self._checks.alternatives if self._checks else ()
         decisive = self._checks and self._checks.decisive
-        is_needed = decisive and len(decisive.features) == 1
-        if not self._checks or is_needed or self._checks.curves.insertion[0] >= 0.5:
+        if decisive and len(decisive.features) == 1:
             return None
         named = {area(result, statement.features).where: statement for statement in alternatives}
         if len(named) < 2 or len(named) < len(alternatives):  # Parts of one thing.
             return None
-        self._told += alternatives
-        self.places = tuple(statement.features[0] for statement in alternatives)
         return f"No single part is needed: {_COUNTS[len(named)]} is enough ({'; '.join(named)})."
 
     def _backs(self, statement: ImageStatement) -> bool:
@@ -160,15 +161,17 @@ class Finding:
         return statement.features
 
     def _without(self, statement: ImageStatement) -> str:
-        them = "them" if area(self._result, statement.features).plural else "it"
-        how = f"without {them}" if statement.outcomes else f"with {them} blurred"
-        return f"{how}, {answer(self._result, outcomes_of(statement, 'blur'))}"
+        then = answer(self._result, outcomes_of(statement, "blur"))
+        return f"{removed(self._result, statement)}, {then}"
 
     def _misleading(self) -> str | None:
         result = self._result
         if not result.misleading or not result.rival:
             return None
-        self.places, worst = result.misleading[:1], result.features[result.misleading[0]]
+        worst = result.features[result.misleading[0]]
+        if worst.probability < _NO_CHANCE:
+            return None
+        self.places = result.misleading[:1]
         return (
             f"Blurring {area(result, self.places)} takes {self._target} to "
             f"{rounded_percent(worst.probability)} and {quoted(result.rival.name)} to "
@@ -176,14 +179,14 @@ class Finding:
         )
 
     def _unchecked(self) -> str:
-        """What the table alone shows: the region that is missed most, or that does most alone."""
+        """What the table alone shows: the region that is missed most, or the first one alone."""
         result, regions = self._result, self._result.features
         small = [at for at, region in enumerate(regions) if region.share <= A_PART]
         missed = min(small, key=lambda at: regions[at].probability, default=None)
         if missed is not None and regions[missed].probability < ENOUGH_SHARE * result.probability:
             self.places, left = (missed,), rounded_percent(regions[missed].probability)
             return f"Blurring {area(result, self.places)} leaves {left}."
-        for place in small:
+        for place in {0} & {*small}:
             alone, meaning = regions[place].probability_alone, meaning_of(regions[place], result)
             if alone and alone >= ENOUGH_SHARE * result.probability and meaning in SUPPORTING:
                 self.places = (place,)
@@ -196,11 +199,11 @@ class Finding:
         if result.against and best.index not in (result.target_index, result.against.index):
             sentences.append(f"Its first choice is {quoted(best.name, best.probability)}.")
         if checks is None:
-            return [*sentences, *self._other_object(), "The checks and the cues were skipped."]
+            return [*sentences, "The checks and the cues were skipped."]
         if result.predicted and not result.against:
             sentences += self._support()
         for cue in (cue for cue in self._cues if cue not in self._told):
-            sentences.append(f"{capitalised(CHANGED[cue.change])}, {self._overturned([cue])}.")
+            sentences.append(f"{capitalised(changed(cue.change))}, {overturned(result, [cue])}.")
         return [*sentences, *self._other_object()]
 
     def _support(self) -> list[str]:
@@ -210,13 +213,15 @@ class Finding:
         enough, decisive, blank = checks.enough, checks.decisive, checks.curves.insertion[0]
         if blank >= 0.5 and "blank" not in self.headline:
             sentences.append(f"A blank picture gets {quoted(result.target, blank)} too.")
+        elif alternatives := self._alternatives():
+            sentences += [alternatives] * (alternatives not in self.headline)
         elif enough and enough.share > A_PART and is_enough(result, enough):
             size = whole_percent(enough.share)
             sentences.append(f"The smallest part found that is enough is {size} of the picture.")
         elif enough and enough.features and is_enough(result, enough) and enough not in self._told:
             place = area(result, enough.features)
             sentences.append(
-                f"{capitalised(str(place))}, {whole_percent(enough.share)} of the picture, "
+                f"{capitalised(str(place))} ({whole_percent(enough.share)} of the picture) "
                 f"{'are' if place.plural else 'is'} enough for {self._target}."
             )
         if checks.fragile:
@@ -225,10 +230,10 @@ class Finding:
             size = f"{whole_percent(decisive.share)} of the picture"
             sentences.append(f"The smallest removal found that changes the answer is {size}.")
         elif decisive and decisive not in self._told:
-            sentences.append(
-                f"Without {area(result, decisive.features)}, {whole_percent(decisive.share)} of "
-                f"the picture, {answer(result, outcomes_of(decisive, 'blur'))}."
-            )
+            size = whole_percent(decisive.share)
+            part = f"{area(result, decisive.features)} ({size} of the picture)"
+            then = answer(result, outcomes_of(decisive, "blur"))
+            sentences.append(f"{capitalised(removed(result, decisive, part))}, {then}.")
         return sentences
 
     def _other_object(self) -> list[str]:

@@ -52,6 +52,11 @@ class Perturber:
         self._perturbations |= {"removal": removal, "background": background or (lambda _: flat)}
         self._photo, self._fills = self._placed(frame.inputs), dict[Fill, Tensor]()
 
+    def of(self, picture: Image.Image) -> "Perturber":
+        """For another picture of the same size."""
+        inputs = self.runner.preprocessing.normalise(picture)
+        return Perturber(self.runner, Frame(picture, inputs, (0, 0, 1, 1)))
+
     def _placed(self, inputs: Tensor) -> Tensor:
         return inputs.permute(1, 2, 0).contiguous().to(self._device)  # Channels last.
 

@@ -12,7 +12,7 @@ from unlid.explanation.image.changes import Change
 from unlid.explanation.result import Checks, ClassScore, Explanation, Feature, Statement
 from unlid.report.result import Result
 
-CueName = Literal["colour", "texture", "shape"]
+CueName = Literal["colour", "texture", "shape", "brightness"]
 Where = Literal["picture", "evidence", "surroundings"]
 
 
@@ -22,8 +22,7 @@ class Region(Feature):
 
     Attributes:
         mask: Of the height and width of the explanation's `image`.
-        says_alone: What the model calls it alone, if that is sure, and neither the target nor
-            what it calls a blank picture.
+        says_alone: Another class that the checks found the model sure of, for this region alone.
     """
 
     mask: NDArray[np.bool_]
@@ -81,7 +80,7 @@ class Cue(Outcome):
     """The `Outcome` with one property changed in the whole picture.
 
     Attributes:
-        name: "colour", "texture" or "shape".
+        name: "colour", "texture" or "shape"; or "brightness", which is listed only if it matters.
         control: The outcome of a harmless change of like size.
         matters: Whether the change overturns the answer, and the control is far from doing so.
         where: "evidence" or "surroundings" if a change of only that part does it; else "picture".

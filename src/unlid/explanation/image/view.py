@@ -19,11 +19,16 @@ from unlid.explanation.image.result import (
 )
 from unlid.explanation.image.wording import (
     A_PART,
-    CHANGED,
+    GROUNDS,
     answer,
     area,
+    changed,
+    changed_part,
+    cue_place,
     outcomes_of,
+    overturned,
     preferred_then,
+    removed,
     span,
 )
 from unlid.explanation.sections import Sections
@@ -45,6 +50,12 @@ from unlid.report.blocks import (
 from unlid.report.numbers import listing, rounded_percent, whole_percent
 from unlid.report.result import view
 
+_CONTROLS = {
+    "colour": "a slight darkening",
+    "texture": "a shift by a few pixels",
+    "shape": "a larger shift with seams",
+    "brightness": "a shift by a few pixels",
+}
 _VISIBLE_CROP = 0.02  # Of a side.
 
 
@@ -119,7 +130,20 @@ def _statements(canvas: _Canvas, checks: ImageChecks) -> Section:
     contrast, decisive = checks.contrast, checks.decisive
     if contrast and not (decisive and decisive.features == contrast.features):
         claims.append(_removal(canvas, contrast, preferred_then(canvas.result)))
+    claims += [_cue(canvas, cue) for cue in canvas.result.cues if cue.matters][:1]
     return Section("Checked on the model", [Claims(claims)])
+
+
+def _cue(canvas: _Canvas, cue: Cue) -> Figure:
+    result, outcome = canvas.result, cue.local or cue
+    kept = ~result.mask_of(cue.features or range(len(result.features)))
+    how = capitalised(changed(cue.change, changed_part(result, cue)))
+    return Figure(
+        partial(canvas.outlined, kept, cue.change),
+        f"The {cue.name} of {cue_place(result, cue)[0]} decides.",
+        f"{how}, {overturned(result, [outcome])}, and {quoted(result.target)} gets "
+        f"{rounded_percent(outcome.probability)}.",
+    )
 
 
 def _extent(statement: ImageStatement) -> str:
@@ -133,20 +157,23 @@ def _enough(canvas: _Canvas, statement: ImageStatement | None) -> Figure:
             None,
             "No part was found that is enough.",
             f"Each set of regions that was tried alone lost {target}"
-            f"{', or half of its probability,' * result.predicted} on some background.",
+            f"{', or half of its probability,' * result.predicted} on some background, or did "
+            "little more than its bare outline.",
         )
     outcomes = outcomes_of(statement, "mean colour")
-    grounds = listing([CHANGED[outcome.change] for outcome in outcomes])
+    grounds = listing([GROUNDS[outcome.change] for outcome in outcomes])
     gets = span([outcome.probability for outcome in outcomes])
     figures = f"{grounds}, the model says {target} ({gets})."
     draw = partial(canvas.outlined, result.mask_of(statement.features), "mean colour")
     if not statement.features:
-        return Figure(draw, "It needs no part of the picture.", f"With nothing shown {figures}")
+        return Figure(
+            draw, "A blank picture gets the same answer.", f"With nothing shown {figures}"
+        )
     place = area(result, statement.features)
     claim = "enough" if is_enough(result, statement) else "not quite enough"
     title = f"{capitalised(str(place))} {'are' if place.plural else 'is'} {claim}."
     if statement.share > A_PART:
-        title = "No small part was found that is enough."
+        title = "Only a large part was found to be enough."
     return Figure(draw, title, f"{_extent(statement)} Shown alone {figures}")
 
 
@@ -157,8 +184,8 @@ def _decisive(canvas: _Canvas, statement: ImageStatement | None) -> Figure:
             None,
             "No removal was found that "
             + ("changes the answer." if result.predicted else f"gives {target}."),
-            "A removal counts only if it does so both when the part is blurred and when it is "
-            "painted over.",
+            "A removal counts only if it does so on two fills: a blur and a plain colour, or two "
+            "plain colours.",
         )
     return _removal(canvas, statement, answer(result, outcomes_of(statement, "blur")))
 
@@ -169,12 +196,12 @@ def _removal(canvas: _Canvas, statement: ImageStatement, claim: str) -> Figure:
     rivals = [row.rival_probability for row in outcomes if row.rival_probability is not None]
     if rivals and result.contender:
         figures += f", and {quoted(result.contender.name)} {span(rivals)}"
-    how = "Blurred or painted over" if statement.outcomes else "Blurred"
+    how = "Blurred or painted over" if outcomes[0].change == "blur" else "In either of two colours"
     place = area(result, statement.features) if statement.share <= A_PART else "most of the picture"
     return Figure(
-        partial(canvas.outlined, ~result.mask_of(statement.features), "blur"),
-        f"Without {place}, {claim}.",
-        f"{_extent(statement)} {how}, {figures}.",
+        partial(canvas.outlined, ~result.mask_of(statement.features), outcomes[0].change),
+        f"{capitalised(removed(result, statement, str(place)))}, {claim}.",
+        f"{_extent(statement)} {how if statement.outcomes else 'Then'}, {figures}.",
     )
 
 
@@ -183,10 +210,10 @@ def _cues(canvas: _Canvas) -> Section:
 
     def shown(outcome: Outcome, places: Sequence[int] = ()) -> Figure:
         kept = ~result.mask_of(places or range(len(result.features)))
-        return Figure(partial(canvas.varied, kept, outcome.change), CHANGED[outcome.change])
+        return Figure(partial(canvas.varied, kept, outcome.change), outcome.change)
 
     def said(outcome: Outcome) -> str:
-        is_other = outcome.says.index != result.target_index
+        is_other = outcome.says.index != result.target_index and result.model.head != "multi-label"
         return (
             rounded_percent(outcome.probability) + f", says {quoted(outcome.says.name)}" * is_other
         )
@@ -205,18 +232,25 @@ def _cues(canvas: _Canvas) -> Section:
     columns = [
         Column("Cue", names),
         Column("Changed", [*map(shown, outcomes, places)], detail=True),
-        Column("How", [capitalised(CHANGED[outcome.change]) for outcome in outcomes]),
+        Column(
+            "How",
+            [
+                capitalised(changed(row.change, "the picture" if row in cues else "that part"))
+                for row in outcomes
+            ],
+        ),
         Column("If changed", [*map(said, outcomes)]),
         Column("Harmless", [shown(cue.control) for cue in cues], detail=True),
         Column("If harmless", [said(cue.control) for cue in cues]),
         Column("Meaning", [*map(verdict, cues)]),
     ]
+    controls = listing([*dict.fromkeys(_CONTROLS[cue.name] for cue in result.cues)])
     meaning = (
         "Each cue is changed, beside a harmless change of like size: "
-        f"{'; '.join(CHANGED[cue.control.change] for cue in result.cues)}. A cue decides if its "
+        f"{controls}. A cue decides if its "
         "change overturns the answer, and the harmless one comes nowhere near."
     )
-    title = f"What colour, texture and shape do to {quoted(result.target, result.probability)}"
+    title = f"What each cue does to {quoted(result.target, result.probability)}"
     return Section(title, [Table(columns), Paragraph(meaning)])
 
 

@@ -4,34 +4,70 @@ from collections.abc import Sequence
 
 from unlid.explanation.image.changes import Change
 from unlid.explanation.image.places import Place, place_of
-from unlid.explanation.image.result import ImageExplanation, ImageStatement, Outcome
+from unlid.explanation.image.result import Cue, ImageExplanation, ImageStatement, Outcome
 from unlid.explanation.view import quoted
 from unlid.report.numbers import rounded_percent
 
 A_PART = 0.5  # A larger share of the picture is no place to point at.
 
-# Each fits "… it says".
-CHANGED: dict[Change, str] = {
-    "blur": "blurred",
+_WEAK = 0.25  # A most likely class with less than this is hardly an answer.
+
+GROUNDS: dict[Change, str] = {
     "mean colour": "on a plain ground",
     "white": "on white",
     "negative": "on a blurred negative",
-    "grey": "in grey",
-    "opposite hues": "in the opposite hues",
-    "darker": "a little darker",
-    "smoothed": "with fine detail smoothed away",
-    "detail turned": "with fine detail turned sideways",
-    "detail slanted": "with fine detail slanted",
-    "hatching": "with a fine pattern added",
-    "grain": "with grain added",
-    "nudged": "moved by a few pixels",
-    "shuffled": "in shuffled patches",
-    "warped": "with its outlines warped",
-    "rippled": "with its outlines rippled",
-    "sheared": "with its outlines sheared",
-    "shifted": "shifted, with seams",
-    "shifted back": "shifted, with seams",
 }
+
+# Each follows "with".
+CHANGED: dict[Change, str] = {
+    "grey": "{it} in grey",
+    "opposite hues": "{it} in the opposite hues",
+    "tinted": "{it} tinted",
+    "darker": "{it} a little darker",
+    "much darker": "{it} much darker",
+    "much lighter": "{it} much lighter",
+    "smoothed": "{its} fine detail smoothed away",
+    "detail turned": "{its} fine detail turned sideways",
+    "detail slanted": "{its} fine detail slanted",
+    "hatching": "a fine pattern added to {it}",
+    "grain": "grain added to {it}",
+    "nudged": "{it} moved by a few pixels",
+    "shuffled": "{it} in shuffled patches",
+    "warped": "{its} outlines warped",
+    "rippled": "{its} outlines rippled",
+    "sheared": "{its} outlines sheared",
+    "shifted": "{it} shifted and seamed",
+    "shifted back": "{it} shifted and seamed",
+}
+
+
+def changed(change: Change, part: str = "the picture") -> str:
+    """Such as "with the picture in grey"."""
+    return "with " + CHANGED[change].format(it=part, its=f"{part}’{'s' * (part[-1] != 's')}")
+
+
+def changed_part(result: ImageExplanation, cue: Cue) -> str:
+    """What a sentence calls the part in which the cue was last changed, once it has named it."""
+    if cue.where == "evidence":
+        return "those areas" if area(result, cue.features).plural else "that area"
+    return "the picture" if cue.where == "picture" else "the rest"
+
+
+def cue_place(result: ImageExplanation, cue: Cue) -> tuple[str, tuple[int, ...]]:
+    """Where the cue matters, and the regions to outline for that."""
+    if cue.where == "surroundings":
+        inside = tuple(at for at in range(len(result.features)) if at not in cue.features)
+        return f"everything but {area(result, inside)}", inside
+    return str(area(result, cue.features)) if cue.features else "the picture", cue.features
+
+
+def removed(result: ImageExplanation, statement: ImageStatement, part: str = "") -> str:
+    """Such as "without it". The fill is named where the statement did not hold for both kinds."""
+    part = part or ("them" if area(result, statement.features).plural else "it")
+    if not statement.outcomes:
+        return f"with {part} blurred"
+    is_general = statement.outcomes[0].change == "blur"
+    return f"without {part}" if is_general else f"with {part} painted over"
 
 
 def area(result: ImageExplanation, places: Sequence[int]) -> Place:
@@ -48,9 +84,15 @@ def answer(result: ImageExplanation, outcomes: Sequence[Outcome]) -> str:
     target, said = quoted(result.target), {outcome.says.index for outcome in outcomes}
     if not result.predicted:
         return f"it says {target}"
-    if len(said) == 1 and result.model.head != "multi-label":
+    is_clear = len(said) == 1 and min(outcome.says.probability for outcome in outcomes) >= _WEAK
+    if is_clear and result.model.head != "multi-label":
         return f"it says {quoted(outcomes[0].says.name)}"
     return f"it no longer says {target}"
+
+
+def overturned(result: ImageExplanation, outcomes: Sequence[Outcome]) -> str:
+    """The same for cues, which with `against` overturn the choice between the two."""
+    return preferred_then(result) if result.against else answer(result, outcomes)
 
 
 def span(probabilities: Sequence[float]) -> str:

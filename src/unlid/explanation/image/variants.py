@@ -1,0 +1,105 @@
+"""Measuring variants of one picture, for its checks and its cues."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from scipy.sparse.csgraph import connected_components
+
+from unlid.estimates import Flags, Floats, Integers
+from unlid.explanation.core.engine import Steps
+from unlid.explanation.core.evaluator import Evaluator
+from unlid.explanation.image.changes import CHANGES, Change
+from unlid.explanation.image.perturbation import Regions, fill_for
+from unlid.explanation.image.regions import neighbours
+from unlid.explanation.image.result import Outcome
+from unlid.explanation.targets.classes import ClassTarget
+from unlid.explanation.targets.figures import class_score
+from unlid.models.labels import Labels
+
+SetTest = Callable[[Flags], Steps[bool]]  # Whether a claim holds for a set of regions.
+
+
+@dataclass(frozen=True)
+class Variants:
+    """Masks have an entry for each region, in the report's order.
+
+    Attributes:
+        regions, target, labels: The picture's own.
+        rival: The class that was asked for, the winner, or a close runner-up.
+    """
+
+    regions: Evaluator[Regions]
+    target: ClassTarget
+    labels: Labels
+    rival: int | None
+
+    @property
+    def original(self) -> Floats:
+        return self.regions.engine.original
+
+    @cached_property
+    def touching(self) -> Flags:
+        return neighbours(self.regions.group_ids[self.regions.features.labels])
+
+    def share(self, chosen: Flags) -> float:
+        return float(self.regions.shares @ chosen)
+
+    def mask(self, places: Iterable[int] = ()) -> Flags:
+        return np.isin(np.arange(self.regions.listed), [*places])
+
+    def prefixes(self, order: Integers) -> Flags:
+        """Masks of the first region in `order`, of the first two, and so on."""
+        return np.asarray(self.regions.singles[order].cumsum(0) > 0)
+
+    def is_cached(self, kept: Flags, change: Change) -> bool:
+        return self.regions.is_cached(kept, fill_for(change))
+
+    def outputs(self, kept: Flags, change: Change) -> Steps[Floats]:
+        return np.asarray((yield from self.regions.outputs(kept[None], fill_for(change)))[0])
+
+    def outcome(self, kept: Flags, change: Change) -> Steps[Outcome]:
+        after = yield from self.outputs(kept, change)
+        return Outcome(
+            change,
+            float(np.exp(after[self.target.index])),
+            class_score(int(after.argmax()), self.labels, after),
+            None if self.rival is None else float(np.exp(after[self.rival])),
+        )
+
+    def silhouette(self, kept: Flags) -> Steps[Floats]:
+        """The outputs for that cut-out of a plain picture. A model may react to its outline."""
+        return np.asarray((yield from self._plain.outputs(kept[None], "background"))[0])
+
+    @cached_property
+    def _plain(self) -> Evaluator[Regions]:
+        own = self.regions.features
+        plain = own.perturber.of(CHANGES["usual colour"](own.perturber.picture))
+        regions = plain.evaluator(torch.from_numpy(own.labels), self.regions.engine, self.target)
+        return regions.grouped(self.regions.group_ids)
+
+    def holds(
+        self, kept: Flags, fills: Sequence[Change], test: Callable[[Floats], Flags]
+    ) -> Steps[bool]:
+        """On every fill. Those that cost no pass are tried first."""
+        for fill in sorted(fills, key=lambda fill: not self.is_cached(kept, fill)):
+            if not test((yield from self.outputs(kept, fill))):
+                return False
+        return True
+
+    def first(self, candidates: Iterable[Flags], works: SetTest) -> Steps[Flags | None]:
+        """The first set that works, less those of its separate areas that it can spare."""
+        for chosen in candidates:
+            if (yield from works(chosen)):
+                break
+        else:
+            return None
+        places = np.flatnonzero(chosen)
+        count, areas = connected_components(self.touching[np.ix_(places, places)])
+        for area in reversed(range(count)):  # They are numbered by their strongest region.
+            smaller = chosen & ~self.mask(places[areas == area])
+            if smaller.any() and (yield from works(smaller)):
+                chosen = smaller
+        return chosen
