@@ -100,10 +100,12 @@ def assert_figures_replay(result, predict):
 
 def assert_statements_replay(result, predict):
     enough, decisive, target = result.checks.enough, result.checks.decisive, result.target_index
-    for statement, vary in ((enough, isolate), (decisive, blur)):
+    for statement in (enough, decisive):
         if statement:
             mask = union(result, statement.features)
-            after = predict(vary(result, mask))
+            is_blurred = statement.outcomes[0].change == "blur"
+            kept = mask if statement is enough else ~mask
+            after = predict(blur(result, mask) if is_blurred else isolate(result, kept))
             np.testing.assert_allclose(statement.share, mask.mean())
             np.testing.assert_allclose(statement.probability, after[target], rtol=1e-3)
             np.testing.assert_allclose(statement.says.probability, after.max(), rtol=1e-3)

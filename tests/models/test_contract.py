@@ -277,8 +277,8 @@ def test_contract(name, tmp_path, monkeypatch):
     assert np.isfinite(result.heatmap).all()
     assert (np.sum([each.mask for each in result.features], 0) == 1).all()
     assert len(result.features) > 1
-    influence = [each.influence for each in result.features]
-    assert influence == sorted(influence, reverse=True)
+    heat = [result.heatmap[region.mask].mean() for region in result.features]
+    assert (np.diff(heat) <= 1e-6).all()
     assert (result.features[0].npirp is None) == (result.model.classes == 2)
     stands_in = name.startswith(WITHOUT_MAPS)
     assert ("stand-in" in " ".join(result.report().notes)) == stands_in

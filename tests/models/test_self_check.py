@@ -310,7 +310,8 @@ def test_regressors_are_refused_and_single_logits_are_not():
     for model, message in (
         ((module, tokens), "regression head"),
         (ridge, "regressor"),
-        (ridge.predict, "one number"),
+        (ridge.predict, "regressor"),
+        (lambda texts: ridge.predict(texts), "one number"),
     ):
         with pytest.raises(unlid.InputError, match=message):
             unlid.explain(text="good", model=model)

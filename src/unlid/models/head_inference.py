@@ -1,6 +1,6 @@
 """Telling from a model's scores what they are: logits, probabilities, or no class scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from unlid.models.heads import Head, HeadKind, OutputKind, in_unit_range, sum_to
 
 _GRIDS = (100, 255, 256, 1000, 10**4, 10**5, 10**6)  # Steps from 0 to 1, of rounded probabilities.
 _HIGHEST_FLOOR = 1e-3
+_NEAR_END = 0.02  # A logit that comes this near 0 or 1 would hardly stop there on every input.
 _LARGEST_LOGIT = 20  # A classifier is hardly ever so sure, but an age or a price is often so large.
 
 
@@ -61,6 +62,11 @@ def is_softmax(scores: Floats) -> bool:
     return scores.shape[1] > 1 and in_unit_range(scores) and sum_to_one(scores, (1e-5, 1e-5))
 
 
+def looks_like_sigmoid(scores: Floats) -> bool:
+    """For scores that stay within 0 to 1. One timid logit does so too, but away from the ends."""
+    return scores.shape[1] > 1 or bool((np.abs(scores - 0.5) > 0.5 - _NEAR_END).any())
+
+
 def check_not_values(scores: Floats, probe: Callable[[], Floats]) -> None:
     """Logits come near 0 or pass it on some input. Scores that do not may be a regressor's."""
     is_single, is_large = scores.size == 1, np.abs(scores).max() > _LARGEST_LOGIT
@@ -69,6 +75,18 @@ def check_not_values(scores: Floats, probe: Callable[[], Floats]) -> None:
         raise InputError(
             f"The model gives {shown}, which looks like a value such as an age, a rating or a "
             "place, and unlid explains classifiers. If it gives logits, pass `outputs` as logits."
+        )
+
+
+def check_not_log_probability(
+    scores: Floats, probe: Callable[[], Floats], unlike: Iterable[Floats]
+) -> None:
+    """A single score is a logit if it passes 0 on some input, which a log-probability cannot."""
+    if not ((scores > 0).any() or (probe() > 0).any() or any((row > 0).any() for row in unlike)):
+        raise InputError(
+            f"The model gives one number, here {scores.item():.3g}, that is not above 0 on any "
+            "input tried, so it may be a logit or a log-probability. For a logit, pass `outputs` "
+            "as logits; for a log-probability, have the model return its exponential."
         )
 
 

@@ -94,15 +94,18 @@ class Labels:
     def find(self, wanted: str | int) -> int:
         """The index of a class, given as an index or by any of its names in any letter case."""
         with suppress(TypeError):
-            return self._checked(operator.index(wanted))  # type: ignore[arg-type]
+            return self._by_number(operator.index(wanted))  # type: ignore[arg-type]
         matches = self.named(str(wanted))
+        if (number := _whole_number(str(wanted))) is not None:
+            numbered = self._called(number)  # `named` takes a minus for a hyphen.
+            matches = [index for index in matches if index in numbered] or numbered
         if len(matches) > 1:
             choices = ", ".join(f"{index} ({self[index]})" for index in matches)
             raise InputError(f"Several classes are called {wanted!r}. Give its index: {choices}.")
         if matches:
             return matches[0]
-        if str(wanted).strip().removeprefix("-").isdecimal():
-            return self._checked(int(wanted))
+        if number is not None:
+            return self._checked(number)
         raise InputError(f"The model has no class {wanted!r}. {self._suggestion(str(wanted))}")
 
     def named(self, name: str) -> list[int]:
@@ -114,6 +117,23 @@ class Labels:
             or [index for index, names in classes if _plain(names[0]) == plain]
             or [index for index, names in classes if plain in map(_plain, names)]
         )
+
+    def _called(self, number: int) -> list[int]:
+        classes = enumerate(self.synonyms)
+        return [index for index, names in classes if number in map(_whole_number, names)]
+
+    def _by_number(self, number: int) -> int:
+        """A number is an index or a class's name. Where it is both, they must agree."""
+        called = self._called(number)
+        if not called or number in called:
+            return self._checked(number)
+        if 0 <= number < len(self):
+            by_name, by_index = self[called[0]], self[number]
+            raise InputError(
+                f"{number} is the name of one class and the index of another. Give the name as a "
+                f"string: {by_name!r}, or {by_index!r} for the class at index {number}."
+            )
+        return self.find(str(number))
 
     def _checked(self, index: int) -> int:
         if not 0 <= index < len(self):
@@ -136,6 +156,11 @@ class Labels:
 
 def _plain(name: str) -> str:
     return " ".join(name.replace("_", " ").replace("-", " ").casefold().split())
+
+
+def _whole_number(name: str) -> int | None:
+    match = re.fullmatch(r"\s*([-+]?\d{1,18})(\.0+)?\s*", name)
+    return int(match[1]) if match else None
 
 
 def _split(names: str) -> list[str]:

@@ -10,7 +10,7 @@ from unlid.errors import InputError
 from unlid.estimates import Floats
 from unlid.models.labels import Labels
 from unlid.models.options import ModelOptions
-from unlid.models.scores import find_scores
+from unlid.models.score_finder import ScoreFinder
 from unlid.models.tensors import to_array
 
 Row = dict[str, float]
@@ -32,6 +32,7 @@ class ScoreReader:
 
     Attributes:
         names: The user's class names, or else the model's own, as far as they are known yet.
+        finder: Takes the scores from an output that has no row of names for each input.
     """
 
     def __init__(self, own: Labels | None, options: ModelOptions) -> None:
@@ -39,10 +40,7 @@ class ScoreReader:
         self.names, self._given = own if given is None else given, [*(given or ())]
         self._is_multi_label = options.head == "multi-label"
         self._returned_names: list[str] = []
-
-    @property
-    def classes(self) -> int | None:
-        return len(self.names) if self.names else None
+        self.finder = ScoreFinder(len(self.names) if self.names else None)
 
     @property
     def has_returned_names(self) -> bool:
@@ -52,7 +50,7 @@ class ScoreReader:
         """What a function returned, as rows × classes."""
         given = self._given
         if (named := _named_rows(output, given, self._is_multi_label)) is None:
-            scores = to_array(find_scores(output, rows, self.classes))
+            scores = to_array(self.finder(output, rows))
             if len(columns := _column_names(output)) != scores.shape[1]:
                 return scores
             if not self._returned_names:
@@ -131,7 +129,9 @@ def _of_mapping(row: Mapping[Any, Any], wanted: Sequence[str], is_multi_label: b
     fields = {str(key): value for key, value in row.items()}
     if wanted and set(wanted) <= fields.keys():
         return _summed((name, fields[name]) for name in wanted)
-    if [*fields] == ["score"] or (scores := _summed(fields.items())) is None:
+    if [*fields] in (["score"], ["logit"], ["logits"]) or (
+        scores := _summed(fields.items())
+    ) is None:
         return None
     values = np.array([*scores.values()])
     is_shares = len(values) == 1 or is_multi_label or abs(values.sum() - 1) <= 0.02

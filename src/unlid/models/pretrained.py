@@ -90,7 +90,8 @@ def check_task(name: str, architectures: list[str], wanted: Task) -> None:
     fix = "Choose another model"
     if wanted.endswith("Classification"):
         fix += ", or give the weights that you trained on it as --checkpoint"
-    raise InputError(f"{name} is a {what}, not {_TASKS[wanted]}. {fix}.")
+    subject = f"A {what} is" if name == what else f"{name} is a {what},"
+    raise InputError(f"{subject} not {_TASKS[wanted]}. {fix}.")
 
 
 def read_config(folder: Path, name: str, task: Task | None) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from unlid.errors import InputError, wrap_errors
 from unlid.estimates import Floats
+from unlid.models.output_names import is_other
 from unlid.models.tensors import is_torch, to_array
 
 # Probabilities come first: a model that gives both may have calibrated them, or taken a sigmoid.
@@ -19,7 +20,6 @@ _AMBIGUOUS = (
     "The model returns {}, and any could hold the classes. Wrap it so that it returns one, or name "
     "that one “logits” or “probabilities”."
 )
-_OTHER_NAMES = re.compile(r"attention|attn|aux|embed|feature|hidden|loss")
 
 
 def find_scores(output: Any, rows: int, classes: int | None = None) -> Any:
@@ -65,21 +65,22 @@ def _as_wide_as(classes: int | None, found: list[Any]) -> list[Any]:
 def _follows_from(single: Any, scores: Any) -> bool:
     """Whether one column is the top class's score, or that of either of two classes."""
     own, wide = to_array(single).ravel(), to_array(scores).reshape(-1, scores.shape[-1])
-    forms = [wide, _softmax(wide)]
+    forms = [wide, softmax(wide)]
     derived = [form.max(1) for form in forms]
     derived += [column for form in forms for column in form.T if wide.shape[1] == 2]
     return len(own) == len(wide) and any(np.allclose(own, other, 1e-2, 1e-4) for other in derived)
 
 
-def _fields(output: Any) -> Mapping[Any, Any]:
+def fields_of(output: Any) -> Mapping[Any, Any]:
     """The parts of a mapping, a named tuple, or an object that has scores among its attributes."""
     if isinstance(output, Mapping):
         return output
-    if hasattr(output, "shape") or not any(hasattr(output, name) for name in _SCORE_NAMES):
+    stated = [name for name in _SCORE_NAMES if hasattr(output, name)]
+    if hasattr(output, "shape") or not (stated or hasattr(output, "_fields")):
         return {}
     names = getattr(output, "_fields", None) or getattr(output, "__dict__", ())
     names = [field.name for field in fields(output)] if is_dataclass(output) else names
-    return {name: getattr(output, name) for name in names if not name.startswith("_")}
+    return {name: getattr(output, name) for name in (*stated, *names) if not name.startswith("_")}
 
 
 def _named_arrays(named: dict[str, list[Any]], others: list[Any], classes: int | None) -> list[Any]:
@@ -97,7 +98,7 @@ def _named_arrays(named: dict[str, list[Any]], others: list[Any], classes: int |
     if clear:
         return [array for array in found if _width(array) > 1]
     found += by_width.get(1, ())
-    rivals = [array for array in map(_floats, others) if array is not None]
+    rivals = [array for array in map(as_floats, others) if array is not None]
     if 1 in by_width:
         rivals = [array for array in rivals if _width(array) > 1]
     # Where the number of classes cannot decide, the top score beside “scores” is no rival.
@@ -109,7 +110,7 @@ def _named_arrays(named: dict[str, list[Any]], others: list[Any], classes: int |
     ]
 
 
-def _floats(part: Any) -> Any:
+def as_floats(part: Any) -> Any:
     """An array or nested lists of floats, as an array; None for anything else."""
     if isinstance(part, list):
         with suppress(ValueError, TypeError, RuntimeError):  # It is ragged, or holds tensors.
@@ -127,8 +128,8 @@ def _arrays_in(output: Any, classes: int | None) -> list[Any]:
     }
     others = [
         part
-        for name, part in _fields(output).items()
-        if name not in named and not _OTHER_NAMES.search(str(name))
+        for name, part in fields_of(output).items()
+        if name not in named and not is_other(str(name))
     ]
     if named:
         return _named_arrays(named, others, classes)
@@ -140,15 +141,15 @@ def _arrays_in(output: Any, classes: int | None) -> list[Any]:
     if isinstance(output, tuple) or is_outputs:
         return [_numbers(part) for part in output if getattr(part, "shape", ()) != ()]
     if isinstance(output, list) and output and all(isinstance(row, Mapping) for row in output):
-        output = [row[_field(output[0])] for row in output]
+        output = [row[row_field(output[0])] for row in output]
     return [_numbers(output)]
 
 
-def _field(row: Mapping[Any, Any]) -> Any:
+def row_field(row: Mapping[Any, Any]) -> Any:
     """The key of a row's scores. Beside another field, one number or list may be of that field."""
     lists = [key for key, value in row.items() if isinstance(value, list) or np.ndim(value) == 1]
     keys = lists or [*row]
-    if len(keys) != 1 or keys[0] not in (*_SCORE_NAMES, "score"):
+    if len(keys) != 1 or keys[0] not in (*_SCORE_NAMES, "score", "logit"):
         raise InputError(
             f"The model returns the fields {', '.join(map(str, [*row][:8]))}, and unlid cannot "
             "tell each class's score from them. Wrap it so that it returns a list of those, in a "
@@ -163,7 +164,7 @@ def _width(array: Any) -> int:
 
 def _check_not_ranked(output: Any, arrays: list[Any]) -> None:
     """Scores beside class ids of their own shape, as from `max` or `topk`, are of those classes."""
-    parts = [*_fields(output).values()] or output
+    parts = [*fields_of(output).values()] or output
     shapes = {tuple(array.shape) for array in arrays if "float" in str(array.dtype)}
     if isinstance(parts, tuple | list) and any(_are_ids(part, shapes) for part in parts):
         raise InputError(
@@ -204,13 +205,13 @@ def _same_answer(first: Any, second: Any) -> bool:
 
     def forms(scores: Floats) -> list[Floats]:
         if scores.shape[1] == 1:
-            return [scores, _softmax(np.c_[scores, np.zeros_like(scores)])[:, :1]]
-        return [scores, _softmax(scores)]
+            return [scores, softmax(np.c_[scores, np.zeros_like(scores)])[:, :1]]
+        return [scores, softmax(scores)]
 
     pairs = ((a, b) for a in forms(to_array(first)) for b in forms(to_array(second)))
     return any(np.allclose(a, b, 1e-3, 1e-6) for a, b in pairs)
 
 
-def _softmax(scores: Floats) -> Floats:
+def softmax(scores: Floats) -> Floats:
     with np.errstate(invalid="ignore"):
         return np.asarray(np.exp(scores - np.logaddexp.reduce(scores, 1, keepdims=True)))

@@ -27,6 +27,7 @@ class Source:
     frozen: bool = False  # Loaded by unlid, so that no user can change it.
     notes: tuple[str, ...] = ()  # What a reader must know about its probabilities.
     is_regressor: bool = False
+    may_give_margins: bool = False  # A function that calls an estimator's `decision_function`.
     pipeline: Any = None  # Of transformers, if the model came in one.
     max_tokens: int | None = None  # Where that pipeline cuts a text.
     check_answer: Callable[[Any, Any], None] | None = None  # Of an input and its log-probabilities.

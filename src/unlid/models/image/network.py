@@ -16,7 +16,7 @@ from unlid.models.image.probes import reference
 from unlid.models.pytorch import copies
 from unlid.models.pytorch.network import Network, first_weight, gradient_seed, is_16_bit
 from unlid.models.pytorch.running import best_device, repeatable
-from unlid.models.scores import find_scores
+from unlid.models.score_finder import ScoreFinder
 from unlid.models.selfcheck import agree_roughly, fastest, first_agreeing, in_parts
 from unlid.models.tensors import to_array
 
@@ -46,12 +46,12 @@ class ImageNetwork(Network):
         self,
         module: nn.Module,
         device: torch.device | None = None,
-        classes: int | None = None,
+        finder: ScoreFinder | None = None,
         *,
         frozen: bool = False,
     ) -> None:
         super().__init__(module, device or best_device(first_weight(module).device), frozen=frozen)
-        self._classes = classes
+        self._find_scores = finder or ScoreFinder()
 
     def layer_index(self, batch: Tensor) -> LayerIndex:
         return self._shape(batch).layer_index
@@ -61,6 +61,9 @@ class ImageNetwork(Network):
         with self._recording(self.original, layers, Tensor.clone) as outputs:
             scores = self._run(self.original, batch)
         return scores, {layer: layer.as_map(outputs[layer])[0].float() for layer in layers}
+
+    def is_linear(self, batch: Tensor) -> bool:
+        return self._is_linear(lambda: self._run(self.original, batch))
 
     def scores(self, batch: Tensor, *, low_precision: bool) -> Floats:
         return self._scores(batch, self._way(batch, low_precision))
@@ -154,7 +157,7 @@ class ImageNetwork(Network):
             return _Shape(LayerIndex(self.original, size, *sketches), probes, scores)
 
         with self.lock:
-            key = batch.shape[1:], batch.dtype, self._device, self._classes
+            key = batch.shape[1:], batch.dtype, self._device, self._find_scores.classes
             return self._cache.shapes.get(key, inspect)
 
     def _run(self, module: nn.Module, batch: Tensor, *, gradients: bool = False) -> Tensor:
@@ -163,7 +166,7 @@ class ImageNetwork(Network):
         dtype = weight.dtype if batch.is_floating_point() else batch.dtype
         batch = batch.to(weight.device, dtype, copy=True, memory_format=layout)
         with self._running(module, gradients=gradients):
-            return torch.as_tensor(find_scores(module(batch), len(batch), self._classes))
+            return torch.as_tensor(self._find_scores(module(batch), len(batch)))
 
     @contextmanager
     def _recording(

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from unlid.errors import InputError, wrap_errors
 from unlid.estimates import Floats
-from unlid.models.classifier import Classifier
+from unlid.models.classifier import Classifier, Probes
 from unlid.models.image.layers import Layer, LayerIndex
 from unlid.models.image.network import ImageNetwork
 from unlid.models.image.preprocessing import (
@@ -60,7 +60,7 @@ class ImageRunner(Classifier):
         self.network: ImageNetwork | None = None
         if isinstance(source.model, nn.Module):
             self.network = ImageNetwork(
-                source.model, options.torch_device, self._classes, frozen=source.frozen
+                source.model, options.torch_device, self._reader.finder, frozen=source.frozen
             )
 
     def _preprocessing(self) -> Preprocessing:
@@ -107,7 +107,9 @@ class ImageRunner(Classifier):
             scores, index, maps = self._first_pass(batch, choose_layers)
         can_amplify = self.network and self._dtype.is_floating_point
         unlike = map(self._scores, unlike_pictures(batch))
-        outputs = self._read(scores, probe, unlike, partial(probe, 30) if can_amplify else None)
+        extreme = partial(probe, 30) if can_amplify else None
+        is_linear = partial(self.network.is_linear, self._given(batch)) if self.network else None
+        outputs = self._read(scores, Probes(probe, unlike, extreme, is_linear))
         return ImagePrediction(outputs, passes, index, maps)
 
     def _first_pass(

@@ -21,7 +21,7 @@ from unlid.models.pytorch.network import (
     precision_of,
 )
 from unlid.models.pytorch.running import repeatable
-from unlid.models.scores import find_scores
+from unlid.models.score_finder import ScoreFinder
 from unlid.models.selfcheck import agree_roughly, fastest, first_agreeing, in_parts
 from unlid.models.tensors import argument_names, to_array
 from unlid.models.text.gates import AttentionGates
@@ -39,13 +39,13 @@ class TextNetwork(Network):
         module: Any,
         tokenizer: Any,
         device: torch.device | None,
-        classes: int | None = None,
+        finder: ScoreFinder | None = None,
         *,
         frozen: bool,
     ) -> None:
         super().__init__(module, device or first_weight(module).device, frozen=frozen)
         self.tokens, self._config = Tokens(tokenizer, module), getattr(module, "config", None)
-        self._arguments, self._classes = argument_names(module), classes
+        self._arguments, self._find_scores = argument_names(module), finder or ScoreFinder()
         # An encoder-decoder, such as BART, reads the words again where no gate is in its way.
         has_decoder = getattr(self._config, "is_encoder_decoder", False)
         self.has_gates = self.tokens.has_offsets and not has_decoder
@@ -56,6 +56,9 @@ class TextNetwork(Network):
     def placement(self, way: Way) -> tuple[str, str]:
         module = self._module(way)
         return precision_of(module), first_weight(module).device.type
+
+    def is_linear(self, text: Text) -> bool:
+        return self._is_linear(partial(self.scores, [text], Way("alone", False, False)))
 
     def device_agrees(self, text: Text) -> bool:
         """Whether a copy on the chosen device, where one is needed, gives the original's scores."""
@@ -127,7 +130,7 @@ class TextNetwork(Network):
             rows = {key: values.repeat(len(part), 1) for key, values in inputs.items()}
             with AttentionGates(bias, int(np.max(window)) if window else None):
                 output = self._run(module, rows, gradients=True)
-            scores = find_scores(output, len(part), self._classes)
+            scores = self._find_scores(output, len(part))
             with repeatable(scores.device):
                 (gradient,) = torch.autograd.grad(scores, gates, gradient_seed(scores, backward))
             return to_array(scores), np.nan_to_num(to_array(gradient), posinf=0, neginf=0)
@@ -157,7 +160,7 @@ class TextNetwork(Network):
 
     def _scores(self, module: nn.Module, inputs: dict[str, Tensor]) -> Floats:
         output, rows = self._run(module, inputs), len(inputs["input_ids"])
-        return to_array(find_scores(output, rows, self._classes))
+        return to_array(self._find_scores(output, rows))
 
     def _run(
         self, module: nn.Module, inputs: dict[str, Tensor], gradients: bool = False, **options: Any

@@ -6,10 +6,9 @@ from typing import Any
 from unlid.errors import InputError
 from unlid.models import pipelines, pretrained
 from unlid.models.configuration import described
-from unlid.models.labels import Labels
 from unlid.models.source import Source
 from unlid.models.tensors import is_torch
-from unlid.models.text.estimators import from_estimator
+from unlid.models.text.estimators import from_estimator, from_function, no_class_scores
 from unlid.models.text.next_word import NextWordModel, from_next_word_model
 
 TASK: pretrained.Task = "SequenceClassification"
@@ -42,14 +41,9 @@ def from_object(model: Any) -> Source:
     if hasattr(model, "predict_proba") or hasattr(model, "decision_function"):
         return from_estimator(model, name)
     if callable(model):
-        classes = getattr(getattr(model, "__self__", None), "classes_", None)
-        is_scorer = name in ("predict_proba", "decision_function") and hasattr(classes, "shape")
-        return Source(model, name, labels=Labels.given(classes) if is_scorer else None)  # type: ignore[arg-type]
+        return from_function(model, name)
     if hasattr(model, "predict"):
-        raise InputError(
-            f"This {name} gives no class scores, as a regressor does not, and unlid explains "
-            "classifiers. Give one that has predict_proba or decision_function."
-        )
+        raise no_class_scores(model)
     raise InputError(
         f"A {name} is not a model. Give a name, a transformers model, a scikit-learn pipeline, or "
         "a function from a list of strings to scores."

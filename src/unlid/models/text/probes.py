@@ -20,9 +20,12 @@ _UNLIKE = (
 
 
 def unlike_texts(texts: Sequence[Text]) -> Iterator[Text]:
-    """Texts that may have other answers than the first: the rest, set ones, and its long words."""
+    """Texts that may have other answers than the first: the rest, set ones, and parts of it."""
     first, *rest = texts
-    words = sorted(dict.fromkeys(joined(first).split()), key=len, reverse=True)[:_MOST_WORDS]
+    words = joined(first).split()
+    longest = sorted(dict.fromkeys(words), key=len, reverse=True)[:_MOST_WORDS]
+    cuts = [len(words) * third // 3 for third in (1, 2)]
+    parts = [" ".join(part) for cut in cuts for part in (words[:cut], words[cut:])]
     yield from rest
-    for text in (*_UNLIKE, *words):
+    for text in dict.fromkeys((*_UNLIKE, *longest, *parts)):
         yield text if isinstance(first, str) else (first[0], text)

@@ -12,7 +12,7 @@ from unlid.errors import InputError, wrap_errors
 from unlid.estimates import Floats, Integers
 from unlid.files.texts import Text, from_sides, joined
 from unlid.models import pipelines, registry, selfcheck
-from unlid.models.classifier import Classifier
+from unlid.models.classifier import Classifier, Probes
 from unlid.models.head_inference import is_softmax
 from unlid.models.options import ModelOptions
 from unlid.models.pytorch.running import evaluating, plain_torch
@@ -55,7 +55,7 @@ class TextRunner(Classifier):
                 source.model,
                 source.tokenizer,
                 options.torch_device,
-                self._classes,
+                self._reader.finder,
                 frozen=source.frozen,
             )
             tokens = self.network.tokens
@@ -70,16 +70,17 @@ class TextRunner(Classifier):
         scores = self._scores([_SAMPLE]) if own is None else own
         is_open = not (self.options.outputs or self.source.outputs or is_softmax(scores))
         probes = ["", *others] if is_open else [""]
-        unlike = (self._scores([text]) for text in unlike_texts([_SAMPLE, *others]))
-        self._read(
-            scores, lambda: np.concatenate([self._scores([text]) for text in probes]), unlike
-        )
+
+        def plain() -> Floats:
+            return np.concatenate([self._scores([text]) for text in probes])
+
+        self._read(scores, self._probes(plain, [_SAMPLE, *others]))
 
     def predict(self, text: Text) -> TextPrediction:
         own, empty = self._self_check(text), "" if isinstance(text, str) else ("", "")
         scores = {text: self._scores([text]) if own is None else own}
         probe = cache(partial(self._scores, [empty]))
-        self._read(scores[text], probe, (self._scores([own]) for own in unlike_texts([text])))
+        self._read(scores[text], self._probes(probe, [text]))
         if self.head.outputs == "probabilities":  # Likewise for every text, first or not.
             scores[empty] = probe()
         passes, agrees = len(scores), False
@@ -122,6 +123,11 @@ class TextRunner(Classifier):
     def placement(self, low_precision: bool) -> tuple[str | None, str | None]:
         """The precision and the device of the search. Those of a function are not known."""
         return self.network.placement(self._way(low_precision)) if self.network else (None, None)
+
+    def _probes(self, plain: Callable[[], Floats], texts: Sequence[Text]) -> Probes:
+        unlike = (self._scores([text]) for text in unlike_texts(texts))
+        is_linear = partial(self.network.is_linear, texts[0]) if self.network else None
+        return Probes(plain, unlike, is_linear=is_linear)
 
     def _self_check(self, text: Text) -> Floats | None:
         """Settles how the model is run, unless that is known. Returns the text's scores, if run."""
