@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import timm
@@ -64,7 +66,7 @@ def test_regions_are_few_and_not_speckled(real):
 
 
 def test_with_gradients_the_regions_do_not_depend_on_the_seed(explained):
-    other = unlid.explain(scene(), PatchWatcher(), seed=7, checks=False, **OPTIONS)
+    other = unlid.explain(scene(), PatchWatcher(), seed=7, **OPTIONS)
     assert other.to_dict()["features"] == explained.to_dict()["features"]
 
 
@@ -108,7 +110,8 @@ def test_a_planted_cause_is_ranked_first_within_the_budget(arguments, budget, op
 
 def test_the_checks_are_counted_apart_and_change_nothing_else(explained):
     plain = unlid.explain(scene(), PatchWatcher(), checks=False, **OPTIONS)
-    assert plain.to_dict() == explained.to_dict() | {"checks": None, "cues": []}
+    unnamed = tuple(replace(region, says_alone=None) for region in explained.features)
+    assert plain.to_dict() == replace(explained, features=unnamed, checks=None, cues=()).to_dict()
     assert explained.checks.passes >= 20
 
 

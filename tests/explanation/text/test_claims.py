@@ -35,8 +35,9 @@ MODELS = {
     "tags": (lambda texts: expit(topic_logits(texts)), TOPICS, {"head": "multi-label"}),
 }
 
-PART = r"(?:the \w+ from “[^”]*” to “[^”]*” \(words? [\d, to]+\)|“[^”]*”(?: \(\d+ times\))?)"
-NAMES = rf"(?P<names>{PART}(?:(?:, | and ){PART})*)"
+PASSAGE = r"the \w+ from “[^”]*” to “[^”]*” \(words? [\d, to]+\)"
+PART = rf"(?:{PASSAGE}|“[^”]*”(?: \(\d+(?: of \d+)? times\))?)"
+NAMES = rf"(?P<names>{PART}(?:(?:, | and | or ){PART})*)"
 SHOWN = r"[<>]?[\d.]+%"
 WITHOUT = r"without (?:that word|those words|that|both|all of them)"
 OUTCOME = r"it (?:says “(?P<says>\w+)”|(?P<does>does not|does))"
@@ -48,19 +49,21 @@ REASONS = {
     "decisive": rf" because of {NAMES}: (?P<each>(?:either|any one) is enough, and )?{WITHOUT} "
     rf"{OUTCOME}\.",
     "no_reason": rf"\. Without {NAMES} {OUTCOME}\.",
-    "many": rf" because of many \w+ together(?:, such as {NAMES})?: without that "
+    "many": rf" because of many \w+ together, such as {NAMES}: without that "
     rf"(?P<share>under 1|\d+)% of the text {OUTCOME}\.",
     "empty": r"(?:, but|\. Nothing stands out:) it gives an empty text "
-    rf"(?P<more>even more, )?(?P<p>{SHOWN})(?: too)?\.",
-    "moves": rf", (?:mainly|partly) because of {NAMES}: {WITHOUT} “\w+” (?P<way>falls|rises) to "
-    rf"(?P<p>{SHOWN})\.",
-    "any": rf": any of {NAMES} is enough, and no single one of them is needed\.",
+    rf"(?P<more>even more, )?(?P<p>{SHOWN})(?: too)?\.(?P<surer> .*)?",
+    "moves": rf"(?P<degree>, mainly|, partly|\. It is surer) because of {NAMES}: {WITHOUT} “\w+” "
+    rf"(?P<way>falls|rises) to (?P<p>{SHOWN})\.",
+    "any": rf": (?:any of|either) {NAMES} is enough, and "
+    r"(?:no single one of them is needed|neither is needed by itself)\.",
     "enough": rf", and {NAMES} alone (?:is|are) enough for that\.",
     "apart": rf"\. What sets them apart most is {NAMES}: {WITHOUT} “\w+” has (?P<p>{SHOWN}) and "
     rf"“(?P<rival>\w+)” (?P<q>{SHOWN})\.",
     "strongest": rf"\. The strongest evidence (?:for that )?is {NAMES}"
     r"(?P<little>, but removing (?:any one of them|that) changes little)?\.",
     "nothing": r"\. Nothing stands out as the reason\.",
+    "not_found": r"\. No reason was found(?:(?P<more> at this effort: try “thorough”)|, but .*)\.",
 }
 
 
@@ -108,12 +111,20 @@ class Replay:
             return None
         return tags[place].tone
 
+    def quotes(self, place):
+        """Its text, never clipped; or each occurrence, where a part is one word many times."""
+        result, spans = self.result, self.spans([place])
+        words = np.array(result.words.folded)[result.words.within(spans)].tolist()
+        if len({*words}) == 1 and result.settings.features == "words":
+            return words
+        return [" … ".join(result.text[start:end] for start, end in spans).lower()]
+
     def readings(self, names, among):
         """Every set of parts that these names could mean. A word may stand in a text twice."""
         result, choices = self.result, []
         ordinals = np.cumsum(~result.words.marks)
         for name in re.findall(PART, names):
-            times = int((re.findall(r"\((\d+) times\)$", name) or [1])[0])
+            times, total = (re.findall(r"\((\d+)(?: of (\d+))? times\)$", name) or [(1, "")])[0]
             if ends := re.search(r"\(words ([\d,]+) to ([\d,]+)\)$", name):
                 wanted = [int(end.replace(",", "")) for end in ends.groups()]
                 inside = {at: result.words.within(self.spans([at])) for at in among}
@@ -121,12 +132,18 @@ class Replay:
                 fits = [at for at, own in numbers.items() if [*own[:1], *own[-1:]] == wanted]
             else:
                 quote = name[1 : name.rindex("”")]
-                texts = {
-                    at: " … ".join(result.text[start:end] for start, end in self.spans([at]))
-                    for at in among
-                }
-                fits = [at for at, text in texts.items() if text == quote]  # Never a clipped one.
-            choices.append([*combinations(fits, times)])
+                texts = {at: self.quotes(at) for at in among}
+                fits = [at for at, own in texts.items() if {*own} == {quote.lower()}]
+                if times != 1 and quote.lower() in result.words.folded:
+                    assert int(total or times) == result.words.folded.count(quote.lower())
+            choices.append(
+                [
+                    places
+                    for size in range(1, int(times) + 1)
+                    for places in combinations(fits, size)
+                    if sum(len(self.quotes(at)) for at in places) == int(times)
+                ]
+            )
         return [sum(choice, ()) for choice in product(*choices)]
 
     def reasons(self, names, among=None):
@@ -146,7 +163,9 @@ class Replay:
             assert (first >= 0.5) == (answer["verb"] == "says")
         elif answer["verb"] == "says":
             assert first == self.whole.max()
-        rest = self.report.finding[answer.end() :]
+        return self.reason(self.report.finding[answer.end() :])
+
+    def reason(self, rest):
         ((kind, claim),) = [
             (kind, claim) for kind, form in REASONS.items() if (claim := re.fullmatch(form, rest))
         ]
@@ -173,18 +192,23 @@ class Replay:
     def _many(self, claim):
         places = self.result.checks.decisive.features
         share = self.result.words.within(self.spans(places)).mean()
-        is_named = not claim["names"] or self.reasons(claim["names"], places)
+        is_named = any(all(map(self.tone, own)) for own in self.reasons(claim["names"], places))
+        assert share <= 0.25 or len(places) <= len(self.result.features)
+        assert self.result.checks.curves.beats_chance or not self.is_ahead
         is_share = shows(claim["share"].replace("under ", "<"), share)
         return is_named and is_share and self._flips(claim, places)
 
     def _empty(self, claim):
         empty, whole = self.call("")[self.index], self.whole[self.index]
+        assert not claim["surer"] or self.reason(f".{claim['surer']}") in ("moves", "strongest")
         return shows(claim["p"], empty) and empty > whole - 0.01 * (not claim["more"])
 
     def _moves(self, claim):
         afters = [self.without(places)[self.index] for places in self.reasons(claim["names"])]
         falls = claim["way"] == "falls"
         whole = self.whole[self.index]
+        if claim["degree"] == ", partly":
+            afters = [p for p in afters if abs(p - whole) >= 0.02 or not 1 / 3 < p / whole < 3]
         return any(shows(claim["p"], after) and (after < whole) == falls for after in afters)
 
     def _any(self, claim):
@@ -226,6 +250,11 @@ class Replay:
             self.tone(at) == ("for" if self.is_ahead else "against")
             and side * (self.whole - self.without([at]))[self.index] > 0.02
             for at in range(len(self.result.features))
+        )
+
+    def _not_found(self, claim):
+        return self._nothing(claim) and bool(claim["more"]) == (
+            self.result.settings.effort != "thorough"
         )
 
     def statements(self):
@@ -297,4 +326,98 @@ def test_every_claim_holds_on_the_model_and_agrees_with_the_rest():
                 replay.statements()
         except (AssertionError, ValueError) as error:
             pytest.fail(f"{name}, {options}, {text!r}: {result.finding}\n{error!r}")
-    assert kinds >= REASONS.keys() - {"no_reason"}
+    assert kinds >= REASONS.keys() - {"no_reason", "many"}
+
+
+LONG = (FILLER * 24).split()
+SHORT = "I want a refund for this broken kettle, and my lawyer will call you on Monday."
+
+
+def planted(length, **places):
+    words = LONG[:length]
+    for word, own in places.items():
+        for place in own:
+            words[place] = word
+    return " ".join(words)
+
+
+def replayed(text, model, **options):
+    result = unlid.explain(text=text, model=model, labels=LABELS, **options)
+    replay = Replay(result, model, LABELS)
+    replay.headline()
+    replay.table()
+    return result
+
+
+@pytest.mark.parametrize("checks", [True, False])
+@pytest.mark.parametrize(("length", "times"), [*product([12, 30, 400], [2, 3, 6])])
+def test_a_repeated_word_is_found_with_all_its_occurrences(length, times, checks):
+    text = planted(length, superb=np.linspace(1, length - 2, times).astype(int))
+    result = replayed(text, keyword, checks=checks)
+    assert f"because of “superb” ({times} times): without those words" in result.finding
+    assert result.passes <= 64 and (not checks or result.checks.curves.beats_chance)
+
+
+def test_a_repeated_word_is_found_though_other_words_move_the_answer():
+    model = scored(lambda words: 6 * ("refund" in words) + 0.5 * ("kettle" in words) - 3)
+    assert "because of “refund” (2 times):" in replayed(f"{SHORT} A refund!", model).finding
+
+
+def test_a_negated_occurrence_is_not_joined_to_the_plain_ones():
+    result = replayed("A good cast, a good score, and a plot that is not good.", sentiment)
+    assert "“good” (2 of 3 times)" in result.finding
+    assert "not good" in [feature.name for feature in result.features]
+    assert "not bad" in replayed("It is not bad, and the end is not bad.", sentiment).finding
+
+
+@pytest.mark.parametrize("effort", ["normal", "thorough"])
+def test_a_search_that_ran_out_cites_no_bystanders(effort):
+    model = scored(lambda words: 6 * (len({"refund", "lawyer", "sue"} & {*words}) > 1) - 3)
+    text = planted(400, refund=[277], lawyer=[31], sue=[150])
+    finding = replayed(text, model, effort=effort).finding
+    assert "No reason was found" in finding or re.search("refund|lawyer|sue", finding)
+
+
+def test_many_words_together_are_cited_by_those_that_count():
+    cues = [f"cue{at}" for at in range(12)]
+    model = scored(lambda words: len({*cues} & {*words}) - 4.5)
+    finding = replayed(" ".join([*cues, *LONG[:30]]), model, effort="thorough").finding
+    assert "because of many words together, such as “cue" in finding
+
+
+@pytest.mark.parametrize("checks", [True, False])
+def test_no_word_is_named_where_any_would_do(checks):
+    result = replayed(SHORT, scored(lambda words: 3 if words else -3), checks=checks)
+    assert result.finding.endswith("Nothing stands out as the reason.")
+    assert "strongest evidence" not in " ".join(result.report().summary)
+
+
+def test_a_trifle_is_no_cause():
+    model = scored(lambda words: 4 + 0.2 * ("kettle" in words))
+    assert "kettle" not in replayed(SHORT, model, target="negative").finding
+
+
+def test_a_word_that_makes_a_sure_model_surer_is_named():
+    finding = replayed(SHORT, scored(lambda words: 5 + 15 * ("refund" in words))).finding
+    assert "empty text 99.3% too. It is surer because of “refund”" in finding
+
+
+def test_two_passages_are_told_by_whole_words():
+    model = scored(lambda words: 6 * bool({"refund", "lawyer"} & {*words}) - 3)
+    text = planted(400, refund=[277], lawyer=[31]).replace(" the ", " uncharacteristically ")
+    result = replayed(text, model, effort="quick", checks=False)
+    assert re.search("either the passage .* or the passage", result.finding)
+    quoted = " ".join(re.findall("“(.*?)”", result.finding)[1:])
+    assert {*re.findall(r"\w+", quoted)} <= {*result.words.strings}
+
+
+@pytest.mark.parametrize("options", [{}, {"checks": False}, {"target": "bad"}])
+def test_a_model_without_probabilities_has_none_in_its_headline(options):
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.svm import LinearSVC
+
+    texts, labels = ["a fine film", "a dull film", "fine", "dull", "a film"], ["good", "bad"] * 3
+    model = make_pipeline(CountVectorizer(), LinearSVC()).fit(texts, [*labels[:4], "bad"])
+    finding = unlid.explain(text="such a fine film", model=model, **options).finding
+    assert "“fine”" in finding and "%" not in finding

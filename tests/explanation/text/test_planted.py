@@ -57,8 +57,9 @@ def test_a_word_that_counts_only_as_a_text_of_its_own_has_no_influence():
     assert (influence["fine"], influence["will"]) == pytest.approx((5, 0))
 
 
-def test_twins_share_what_the_text_loses_without_both():
-    result = explain("A superb cast and a superb score.", keyword)
+def test_words_that_repeat_each_other_share_what_the_text_loses_without_both():
+    model = scored(lambda words: 6 * bool({"superb", "fine"} & {*words}) - 2)
+    result = explain("A superb cast and a fine score.", model)
     assert [each.influence for each in result.features[:3]] == pytest.approx([3, 3, 0])
     assert "either is enough, and without both it says “negative”" in result.finding
 
@@ -99,7 +100,7 @@ def test_a_long_text_of_a_sure_model_is_ranked_in_few_passes():
     ]
     assert (result.settings.search, set(ranked[:12])) == ("fragments", {"good"})
     assert result.passes <= 240
-    assert "because of many words together, such as “good”" in result.finding
+    assert "because of “good” (18 times)" in result.finding
 
 
 def test_words_past_what_a_function_reads_get_no_score():
@@ -112,8 +113,8 @@ def test_words_past_what_a_function_reads_get_no_score():
 @pytest.mark.parametrize("copies", [0, 4])
 def test_a_keyword_is_found_though_its_twin_hides_its_removal(copies):
     result = explain(f"A superb cast. {FILLER * copies}And a superb score.", keyword)
-    assert [each.name for each in result.features[:2]] == ["superb", "superb"]
-    assert (len(result.checks.enough.features), len(result.checks.decisive.features)) == (1, 2)
+    assert (result.features[0].name, len(result.features[0].spans)) == ("superb", 2)
+    assert result.checks.enough.features == result.checks.decisive.features == (0,)
 
 
 @pytest.mark.parametrize("copies", [0, 3])

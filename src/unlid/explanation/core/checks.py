@@ -15,7 +15,7 @@ NOTICEABLE_RATIO = 1.1  # Odds, or an index, that move by less than this factor 
 NOTICEABLE = float(np.log(NOTICEABLE_RATIO))  # The same, as a change of score.
 ENOUGH_SHARE = 0.5  # Of its probability, which a target keeps on a set that is enough.
 
-_PLAIN_MOVE = 0.02  # A probability that moves this far has moved, whatever the ratio.
+PLAIN_MOVE = 0.02  # A probability that moves this far has moved, whatever the ratio.
 _CHANCE_MARGIN = 0.1  # The least gap that beats chance, as a share of the curves' height.
 
 _Test = Callable[[Flags], Steps[Flags]]
@@ -57,7 +57,7 @@ class Curves:
 def fall(before: Floats | float, after: Floats | float) -> Floats:
     """1 where a probability plainly falls, −1 where it plainly rises, and 0 elsewhere."""
     high, low = np.maximum(before, after), np.minimum(before, after)
-    has_moved = (high - low >= _PLAIN_MOVE) | (high > NOTICEABLE_RATIO * low)
+    has_moved = (high - low >= PLAIN_MOVE) | (high > NOTICEABLE_RATIO * low)
     return np.asarray(np.sign(np.subtract(before, after)) * has_moved)
 
 

@@ -113,7 +113,7 @@ def _evidence_areas(
     if not areas:
         return []
     wider = np.any(areas, 0) if variants.share(np.any(areas, 0)) <= _AREA[1] else areas[-1].copy()
-    for place in np.flatnonzero(~wider) if has_won else ():
+    for place in np.flatnonzero(~wider).tolist() if has_won else ():
         if variants.share(wider | variants.mask([place])) > _AREA[0]:
             break
         wider[place] = meanings[place] not in ("neutral", "against")

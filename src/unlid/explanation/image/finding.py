@@ -100,8 +100,8 @@ class Finding:
             first, second = pair if result.probability >= rival.probability else pair[::-1]
             opening = f"The model prefers {first} to {second}."
         if checks is None:
-            sentence = self._misleading() or "No single region accounts for that."
-            return f"{opening} {sentence}{self._crop()}"
+            unchecked = self._misleading() or "No single region accounts for that."
+            return f"{opening} {unchecked}{self._crop()}"
         opening_why = f"{opening} What {'sets them apart' if rival else 'stops it'} is"
         if self._cues:
             return f"{opening_why} {self._because_of(self._cues)}."

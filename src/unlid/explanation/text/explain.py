@@ -108,10 +108,7 @@ class TextExplainer:
         if isinstance(task.model, NextWordModel):
             fields["model"] = replace(fields["model"], head="next-word")
         precision, device = runner.placement(prediction.low_precision)
-        scattered = self._features == "clusters"
-        parts = groups.named_parts(
-            words, grouped.group_ids, found.scores, kinds, scattered=scattered
-        )
+        parts = groups.named_parts(words, grouped.group_ids, found.scores, kinds, self._features)
         return TextExplanation(
             **fields,
             misleading=misleading,

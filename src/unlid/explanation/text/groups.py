@@ -8,7 +8,7 @@ import regex
 from unlid.errors import InputError, wrap_errors
 from unlid.estimates import Floats, Integers
 from unlid.explanation.clustering import kmeans
-from unlid.explanation.text.result import Part
+from unlid.explanation.text.result import FeatureKind, Part
 from unlid.explanation.text.words import Words
 from unlid.models.text.runner import TextRunner
 from unlid.overrides import ignoring_warnings
@@ -81,7 +81,11 @@ def clusters(words: Words, runner: TextRunner, is_stand_in: bool, most: int, see
 
 
 def named_parts(
-    words: Words, group_ids: Integers, scores: Floats, kinds: list[str] | None, *, scattered: bool
+    words: Words,
+    group_ids: Integers,
+    scores: Floats,
+    kinds: list[str] | None,
+    features: FeatureKind,
 ) -> tuple[Part, ...]:
     """A part is named by its kind, by its strongest words if it is scattered, or by its text."""
     parts, ends = [], np.bincount(group_ids).cumsum()
@@ -89,10 +93,12 @@ def named_parts(
         spans = words.stretches(places)
         if kinds:
             name = kinds[places[0]]
-        elif scattered:
+        elif features == "clusters":
             strongest = places[np.argsort(-np.abs(scores[places]), kind="stable")]
             distinct = list(dict.fromkeys(words.strings[place] for place in strongest))
             name = " ".join(distinct[:_NAMED_WORDS]) + " …" * (len(distinct) > _NAMED_WORDS)
+        elif features == "words" and len({words.folded[place] for place in places}) == 1:
+            name = words.strings[places[0]]
         else:
             name = " … ".join(words.whole[start:end] for start, end in spans)
         parts.append(Part(_TOO_LONG.sub(r"\1 …", " ".join(name.split())), spans))

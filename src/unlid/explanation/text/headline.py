@@ -5,19 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logit
 
-from unlid.explanation.core.checks import ENOUGH_SHARE, NOTICEABLE, fall
+from unlid.explanation.core.checks import ENOUGH_SHARE, NOTICEABLE, PLAIN_MOVE
 from unlid.explanation.result import ClassScore, Meaning, Statement, leading
 from unlid.explanation.sections import meaning_of
 from unlid.explanation.targets.figures import SUPPORTING
-from unlid.explanation.text.names import is_passage, most_named, vocabulary
+from unlid.explanation.text.evidence import enough_bar, is_arbitrary, stands_out, was_cut_short
+from unlid.explanation.text.names import is_passage, most_named, names, vocabulary
 from unlid.explanation.text.result import TextExplanation
 from unlid.explanation.view import capitalised, quoted
 from unlid.report.numbers import rounded_percent, whole_percent
 
 _UNMOVED = 0.01  # A probability that the whole text raises by less does not rest on it.
 _MOST_OF_IT = 0.6  # Removing more of a text shows what the model makes of nothing, not a reason.
+_UNPRUNED = 0.25  # A larger set in which no word was shown to be needed may hide a simple reason.
+_SURER = 2.0  # Log-odds that are worth naming, even where the probability hardly shows them.
+_MANIFOLD = 3  # A small probability that changes by a lesser factor has moved by a trifle.
 _EXAMPLES = 3
-_NOTHING = ". Nothing stands out as the reason."
+_ONLY_SCORES = "The model gives scores, not probabilities."  # How the note on such a model begins.
 
 
 def headline(result: TextExplanation) -> str:
@@ -31,6 +35,7 @@ class _Headline:
         self.result, self.words, self.target = result, vocabulary(result), quoted(result.target)
         self.meanings = [meaning_of(feature, result) for feature in result.features]
         against = result.against
+        self.has_figures = not any(note.startswith(_ONLY_SCORES) for note in result.notes)
         self.is_ahead = result.probability >= against.probability if against else result.predicted
 
     def text(self) -> str:
@@ -41,22 +46,31 @@ class _Headline:
             reasons = [self._decisive, self._contrast]
         elif self.is_ahead:
             reasons = [self._decisive, self._empty, self._needed, self._enough, self._helping]
-        return (
-            f"{subject} {self._answer()}{next(filter(None, (why() for why in reasons)), _NOTHING)}"
-        )
+        reason = next(filter(None, (why() for why in reasons)), None) or self._nothing()
+        return f"{subject} {self._answer()}{reason}"
 
     def _answer(self) -> str:
         result = self.result
-        target, rival = quoted(result.target, result.probability), result.rival
-        if rival is None and not result.predicted:
+        target = self._scored(ClassScore(result.target_index, result.target, result.probability))
+        if result.rival is None and not result.predicted:
             return f"does not say {target}"
-        if rival is None:
-            close = result.contender
-            return f"says {target}" + (f" rather than {_scored(close)}" if close else "")
+        if result.rival is None:
+            close = result.contender if self.has_figures else None
+            return f"says {target}" + (f" rather than {self._scored(close)}" if close else "")
+        rival = self._scored(result.rival)
         if result.against is None:
-            return f"says {_scored(rival)} rather than {target}"
-        first, second = (target, _scored(rival))[:: 1 if self.is_ahead else -1]
+            return f"says {rival} rather than {target}"
+        first, second = (target, rival)[:: 1 if self.is_ahead else -1]
         return f"prefers {first} to {second}"
+
+    def _nothing(self) -> str:
+        result = self.result
+        is_unmoved = abs(result.probability - (result.probability_empty or 0)) < _UNMOVED
+        if is_unmoved or not was_cut_short(result):
+            return ". Nothing stands out as the reason."
+        if result.settings.effort == "thorough":
+            return ". No reason was found, but the text is too long to rule one out."
+        return ". No reason was found at this effort: try “thorough”."
 
     def _decisive(self) -> str | None:
         """The words without which the answer is another."""
@@ -65,7 +79,7 @@ class _Headline:
         if statement is None or not self._settles(statement):
             return None
         places, outcome = self._strongest_first(statement.features), self._outcome(statement)
-        if len(places) > most_named(result, places):
+        if len(places) > most_named(result, places) or not self._is_pruned(statement):
             return self._many(statement, places, outcome)
         if len(places) > 2 and statement.share > _MOST_OF_IT:
             return None
@@ -76,6 +90,10 @@ class _Headline:
             each, every = ("either", "both") if len(places) == 2 else ("any one", "all of them")
             return f" because of {name}: {each} is enough, and {self._without(every)} {outcome}."
         return f" because of {name}: {self._without(self._pronoun(places))} {outcome}."
+
+    def _is_pruned(self, statement: Statement) -> bool:
+        """Whether each of its parts was shown to be needed. The checks prune no larger set."""
+        return len(statement.features) <= len(self.meanings)
 
     def _settles(self, statement: Statement) -> bool:
         """Whether the statement is about the choice that was asked for."""
@@ -93,16 +111,20 @@ class _Headline:
 
     def _many(self, statement: Statement, places: Sequence[int], outcome: str) -> str | None:
         result = self.result
-        if statement.share > _MOST_OF_IT:
-            return None
+        most = _MOST_OF_IT if self._is_pruned(statement) else _UNPRUNED
+        own_side = SUPPORTING if self.is_ahead else ("against",)
         examples = [
             place
             for place in places
             if place < len(self.meanings)
-            and not (self._is_opposed(place) or is_passage(result, result.parts[place]))
+            and self.meanings[place] in own_side
+            and not is_passage(result, result.parts[place])
             and any(map(str.isalnum, result.parts[place].name))
         ]
-        such = f", such as {self._few(examples)}" if examples else ""
+        is_chance = self.is_ahead and result.checks and not result.checks.curves.beats_chance
+        if statement.share > most or is_chance or not examples:
+            return None
+        such = f", such as {self._few(examples)}"
         without = self._without(f"that {whole_percent(statement.share)} of the text")
         return f" because of many {self.words.feature}s together{such}: {without} {outcome}."
 
@@ -111,9 +133,29 @@ class _Headline:
         if empty <= 0.5 or probability - empty >= _UNMOVED:
             return None
         lead = ", but" if set(self.meanings) & set(SUPPORTING) else ". Nothing stands out:"
-        if empty - probability > _UNMOVED:
-            return f"{lead} it gives an empty text even more, {rounded_percent(empty)}."
-        return f"{lead} it gives an empty text {rounded_percent(empty)} too."
+        if not self.has_figures:
+            return f"{lead} it says that of an empty text too.{self._surer()}"
+        figure = rounded_percent(empty)
+        gives = f"even more, {figure}" if empty - probability > _UNMOVED else f"{figure} too"
+        return f"{lead} it gives an empty text {gives}.{self._surer()}"
+
+    def _surer(self) -> str:
+        """Strong evidence for an answer that the model would have given anyway."""
+        result = self.result
+        places = [
+            place
+            for place in leading(result.features)
+            if self.meanings[place] in SUPPORTING and result.features[place].influence >= _SURER
+        ]
+        if not places:
+            return ""
+        after = result.features[places[0]].probability
+        odds = logit(np.clip([result.probability, after], 1e-15, 1 - 1e-15))
+        if odds[0] - odds[1] < _SURER or rounded_percent(after) == rounded_percent(
+            result.probability
+        ):
+            return f" The strongest evidence is {self._few(places)}."
+        return f" It is surer because of {self._moves(places[0], 'falls')}"
 
     def _needed(self) -> str | None:
         """A feature without which half of the probability goes, or half of its lead over 50 %."""
@@ -127,9 +169,15 @@ class _Headline:
         result = self.result
         each = [place for place in self._each_enough() if place in leading(result.features)]
         statement = result.checks.enough if result.checks else None
-        if len(each) > 1:
-            return f": any of {self._few(each)} is enough, and no single one of them is needed."
+        each = [*{result.parts[at].name.casefold(): at for at in reversed(each)}.values()][::-1]
         places = each or (statement.features if statement else ())
+        if not stands_out(result, places):
+            return None
+        if len(each) > 1:
+            first, second, *more = names(result, each[: min(_EXAMPLES, most_named(result, each))])
+            if more:
+                return f": any of {self._few(each)} is enough, and no single one of them is needed."
+            return f": either {first} or {second} is enough, and neither is needed by itself."
         if not 0 < len(places) <= most_named(result, places) or any(map(self._is_opposed, places)):
             return None
         if not each and statement and statement.probability < ENOUGH_SHARE * result.probability:
@@ -138,10 +186,13 @@ class _Headline:
         return f", and {self.words.name(places)} alone {verb} enough for that."
 
     def _helping(self) -> str | None:
-        if (place := self._most_missed()) is not None:
+        place, whole = self._most_missed(), self.result.probability
+        if place is not None and _is_plain(whole, self.result.features[place].probability):
             return self._lowers("partly", place)
         places = [at for at in leading(self.result.features) if self.meanings[at] == "repeated"]
-        if not places:
+        if not places or is_arbitrary(self.result, places[:1]):
+            return None
+        if is_passage(self.result, self.result.parts[places[0]]) and was_cut_short(self.result):
             return None
         return (
             f". The strongest evidence is {self._few(places)}, but {self.words.removing} "
@@ -168,17 +219,15 @@ class _Headline:
             return self._sets_apart(places[0])
         places = [place for place, meaning in enumerate(self.meanings) if meaning == "against"]
         place = max(places, key=lambda place: features[place].probability, default=None)
-        if place is None or fall(result.probability, features[place].probability) >= 0:
+        if place is None or not _is_plain(features[place].probability, result.probability):
             return None
-        return (
-            f", partly because of {self.words.name([place])}: "
-            f"{self._without(self._pronoun([place]))} {self.target} rises to "
-            f"{rounded_percent(features[place].probability)}."
-        )
+        return f", partly because of {self._moves(place, 'rises')}"
 
     def _sets_apart(self, place: int) -> str:
         feature, rival = self.result.features[place], self.result.rival
         assert rival
+        if not self.has_figures:
+            return f". What sets them apart most is {self.words.name([place])}."
         return (
             f". What sets them apart most is {self.words.name([place])}: "
             f"{self._without(self._pronoun([place]))} {self.target} has "
@@ -187,11 +236,17 @@ class _Headline:
         )
 
     def _lowers(self, degree: str, place: int) -> str:
-        return (
-            f", {degree} because of {self.words.name([place])}: "
-            f"{self._without(self._pronoun([place]))} {self.target} falls to "
-            f"{rounded_percent(self.result.features[place].probability)}."
-        )
+        return f", {degree} because of {self._moves(place, 'falls')}"
+
+    def _moves(self, place: int, way: str) -> str:
+        opening = f"{self.words.name([place])}: {self._without(self._pronoun([place]))}"
+        if not self.has_figures:
+            return f"{opening} the score of {self.target} {way}."
+        after = rounded_percent(self.result.features[place].probability)
+        return f"{opening} {self.target} {way} to {after}."
+
+    def _scored(self, score: ClassScore) -> str:
+        return quoted(score.name, score.probability if self.has_figures else None)
 
     def _most_missed(self) -> int | None:
         places = [
@@ -204,15 +259,12 @@ class _Headline:
         result = self.result
         if result.probability_empty is None:
             return []
-        # As in the checks, an answer that an empty text gets too must get halfway to the whole.
-        ends = logit(np.clip([result.probability_empty, result.probability], 1e-15, 1 - 1e-15))
-        least = max(0, ends.mean()) if ends[0] > 0 else 0
         return [
             place
             for place, feature in enumerate(result.features)
             if self.meanings[place] in SUPPORTING
             and feature.probability > 0.5
-            and logit(feature.probability_alone or 0) > least
+            and (feature.probability_alone or 0) > enough_bar(result)
         ]
 
     def _is_opposed(self, place: int) -> bool:
@@ -243,5 +295,6 @@ def _log_ratio(first: float, second: float) -> float:
     return float(np.log(max(first, 1e-300)) - np.log(max(second, 1e-300)))
 
 
-def _scored(score: ClassScore) -> str:
-    return quoted(score.name, score.probability)
+def _is_plain(high: float, low: float) -> bool:
+    """Whether a change of probability is more than a trifle."""
+    return high - low >= PLAIN_MOVE or high > _MANIFOLD * low

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from unlid.estimates import Floats, Integers
+from unlid.estimates import Flags, Floats, Integers
 from unlid.explanation.core.checks import NOTICEABLE
 from unlid.explanation.core.engine import Steps
 from unlid.explanation.core.evaluator import Attribution, Evaluator, renumbered
@@ -17,12 +17,14 @@ from unlid.explanation.text.greedy import GreedyRemoval
 from unlid.explanation.text.halving import halve
 from unlid.explanation.text.influence import answer_side, influence, strong_words
 from unlid.explanation.text.interactions import join_negations, join_pairs
+from unlid.explanation.text.repeats import credited, find_repeats
 from unlid.explanation.text.variants import Variants
 
 LISTED: dict[Effort, int] = {"quick": 4, "normal": 8, "thorough": 20}  # Features that are measured.
 
 # Passes for words that act together, and for those that repeat each other.
 _SPARE: dict[Effort, int] = {"quick": 3, "normal": 5, "thorough": 30}
+_REPEATS: dict[Effort, int] = {"quick": 2, "normal": 3, "thorough": 10}  # Words tried as a whole.
 # Of the attention paid to words, on the way from the text to none; by the passes that they need.
 _LEVELS = {0: (1, 0.05), 30: (1, 0.2, 0.05, 0.01), 100: (1, 0.5, 0.25, 0.12, 0.06, 0.03, 0.01)}
 _LONG = 200  # Words. Without gradients, a longer text is never taken apart word by word,
@@ -47,16 +49,18 @@ def search_text(
     by_word, most = groups is None, LISTED[effort]
     count = min(most, len(evaluator.shares) if groups is None else groups.max() + 1)
     reserve = 2 * count + 1 + (_SPARE[effort] if by_word else min(_SPARE[effort], count + 1))
-    scores, stretches, search, tipping = yield from _word_scores(
-        evaluator, gradients, reserve, by_word * count
-    )
+    ranking = yield from _word_scores(evaluator, gradients, reserve, by_word * count)
+    repeated = np.zeros(len(ranking.scores), dtype=bool)
+    if by_word and not evaluator.features.keeps_places:
+        ranking, repeated = yield from _with_repeats(evaluator, ranking, _REPEATS[effort])
+    scores, stretches, search, tipping = ranking
     strong, ours = strong_words(scores), answer_side(evaluator) * scores
     evidence = _ranks(ours) < tipping if tipping else strong & (ours > 0)
     group_ids = stretches if groups is None else groups
     weights = np.abs(np.bincount(group_ids, scores))
     # Words that tip the answer together are listed, even if none is missed by itself.
     is_tipping = (np.bincount(group_ids, evidence) > 0) & (0 < tipping <= most // 2)
-    order = np.lexsort((-weights, ~is_tipping))[:most]
+    order = np.lexsort((-weights, ~is_tipping, np.bincount(group_ids, repeated) == 0))[:most]
     leaders = np.unique(group_ids, return_index=True)[1][order]  # A word of each listed group.
     if by_word:
         group_ids = yield from join_negations(evaluator, group_ids, order, scores)
@@ -72,6 +76,25 @@ def search_text(
     found = yield from influence(grouped, evidence, strong)
     scores = scores * (np.abs(found).max() / (weights.max() or 1) or 1)
     return Attribution.ranked(grouped, found, scores, search)
+
+
+def _with_repeats(
+    evaluator: Evaluator[Variants], ranking: _Ranking, tries: int
+) -> Steps[tuple[_Ranking, Flags]]:
+    """With one stretch for each word whose occurrences count together, and a mask of those."""
+    scores, stretches, search, tipping = ranking
+    # Removing one word at a time is blind to a word that stands twice, and leaves it no score.
+    found = yield from find_repeats(
+        evaluator, scores, stretches, tries, any_word=search == "removals"
+    )
+    total = abs(evaluator.full_score - (yield from evaluator.empty_score()))
+    repeated = np.zeros(len(scores), dtype=bool)
+    for chosen, effect in found:
+        if search != "gradients" and abs(effect) > total / 2:
+            scores, tipping = credited(scores, stretches, chosen, effect), 0
+        stretches = np.where(chosen, stretches.max() + 1, stretches)
+        repeated |= chosen
+    return _Ranking(scores, np.unique(stretches, return_inverse=True)[1], search, tipping), repeated
 
 
 def _ranks(scores: Floats) -> Integers:

@@ -2,6 +2,7 @@
 
 from unlid.explanation.core.checks import ENOUGH_SHARE
 from unlid.explanation.result import Statement, leading
+from unlid.explanation.text.evidence import is_arbitrary
 from unlid.explanation.text.result import TextExplanation
 from unlid.explanation.view import Vocabulary, capitalised, quoted
 from unlid.report.numbers import rounded_percent, whole_percent
@@ -20,6 +21,8 @@ def summary(result: TextExplanation, words: Vocabulary) -> list[str]:
         )
     if not (places := leading(result.features)[:1]):
         return [*sentences, f"No listed {words.feature} by itself does much for {target} here."]
+    if is_arbitrary(result, places):
+        return [*sentences, f"Most of the listed {words.feature}s give {target} by themselves."]
     top = result.features[places[0]]
     sentences.append(
         f"The strongest evidence for {target} is {words.name(places)}: {words.removing} that "

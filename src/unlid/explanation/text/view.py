@@ -7,7 +7,7 @@ from unlid.explanation.result import Checks, Statement
 from unlid.explanation.sections import Sections
 from unlid.explanation.text import passages, statements
 from unlid.explanation.text.headline import headline
-from unlid.explanation.text.names import is_passage, vocabulary
+from unlid.explanation.text.names import is_passage, times, vocabulary
 from unlid.explanation.text.result import IdentityCheck, Swap, TextExplanation
 from unlid.explanation.view import Vocabulary, capitalised, quoted, tint_ends
 from unlid.report.blocks import Block, Column, Facts, Paragraph, Report, Section, Table, Tag
@@ -145,6 +145,7 @@ def _features(result: TextExplanation, shared: Sections) -> Section:
     is_by_word = result.settings.features == "words"
     names = [
         f"{place} {'Passage: ' * (is_by_word and is_passage(result, part))}{part.name}"
+        + times(result, [part])
         for place, part in enumerate(result.parts[: len(result.features)], 1)
     ]
     measured = shared.columns(size=not is_by_word)

@@ -74,6 +74,10 @@ class Words:
         return [self.whole[start:end] for start, end in self.spans.tolist()]
 
     @cached_property
+    def folded(self) -> list[str]:
+        return [word.casefold() for word in self.strings]
+
+    @cached_property
     def gaps(self) -> list[str]:
         """The space before each word. The first word of a text has none."""
         edges = zip(self.spans[:-1, 1].tolist(), self.spans[1:, 0].tolist(), strict=True)
@@ -90,6 +94,12 @@ class Words:
     def marks(self) -> Flags:
         """Which words have no letter or digit."""
         return np.array([not any(map(str.isalnum, word)) for word in self.strings], dtype=bool)
+
+    @cached_property
+    def is_filler(self) -> Flags:
+        """Which are marks, or English function words."""
+        found = [_FUNCTION_WORD.fullmatch(word) or _OPENER.fullmatch(word) for word in self.strings]
+        return np.asarray(self.marks | [*map(bool, found)], dtype=bool)
 
     @cached_property
     def spaceless(self) -> Flags:
