@@ -37,7 +37,7 @@ def picture(values, grounds, rng, saturation):
     """`values` has the number of the figure's colour, texture and shape."""
     colour, texture, shape = values
     ground = grounds[rng.integers(len(grounds))]
-    left, top = rng.integers(ground.width - SIDE, size=2)
+    left, top = rng.integers(ground.width - SIDE, size=2).tolist()
     pixels = np.array(ground.crop((left, top, left + SIDE, top + SIDE)), float)
     mask, radius = Image.new("L", (SIDE, SIDE)), rng.uniform(19, 28)
     centre = rng.uniform(radius, SIDE - radius, 2)

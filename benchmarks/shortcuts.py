@@ -25,6 +25,7 @@ import unlid
 from unlid.explanation.study.shortcuts.search import find_shortcuts
 from unlid.explanation.study.shortcuts.trials import Trials
 from unlid.explanation.study.sources.collect import collect
+from unlid.explanation.study.view.shortcuts import sentence
 from unlid.models.image.loading import load_image_classifier
 from unlid.models.options import ModelOptions
 
@@ -100,7 +101,7 @@ def opened(file):
 def crop(files, generator):
     photo = opened(files[generator.integers(len(files))])
     side = int(min(photo.size) * generator.uniform(0.5, 1))
-    left, top = (generator.integers(length - side + 1) for length in photo.size)
+    left, top = (int(generator.integers(length - side + 1)) for length in photo.size)
     return photo.crop((left, top, left + side, top + side)).resize((SIDE, SIDE))
 
 
@@ -204,7 +205,7 @@ def study(examples, module, network):
     with tempfile.TemporaryDirectory() as folder:
         result = unlid.study(examples, module, size=SIZES[network], folder=folder, **OPTIONS)
     (model,) = result.models
-    named = [found.name for found in model.shortcuts if f"on {found.quality}:" in result.finding]
+    named = [found.name for found in model.shortcuts if sentence(found) == result.finding]
     return next(iter(named), None), len(model.shortcuts), model.accuracy.value
 
 

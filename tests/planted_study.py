@@ -24,7 +24,7 @@ def crops(files, count, seed):
     for at in range(count):
         with Image.open(files[at % len(files)]) as photo:
             side = int(min(photo.size) * generator.uniform(0.5, 1))
-            left, top = (generator.integers(each - side + 1) for each in photo.size)
+            left, top = (int(generator.integers(length - side + 1)) for length in photo.size)
             yield photo.convert("RGB").crop((left, top, left + side, top + side)).resize((224, 224))
 
 

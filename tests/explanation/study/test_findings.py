@@ -62,7 +62,12 @@ def test_a_watermark_is_the_first_concept_of_its_class(shared, tmp_path):
     assert first.frequency.value > 0.5 and first.influence.low > 1 and first.specific is not False
     assert result.finding.startswith("The answer “stamped” rests most on one kind of region, such")
     assert model.singles[first.examples[0]].name in result.finding
-    for single in (model.singles[at] for at in first.examples):
+    # The model also takes a few photos without a stamp for stamped.
+    stamped = [model.singles[at] for at in first.examples if corners[model.singles[at].name]]
+    assert (
+        stamped[0] is model.singles[first.examples[0]] and len(stamped) >= len(first.examples) - 1
+    )
+    for single in stamped:
         left, top = np.add(corners[single.name], planted_study.STAMP // 2)
         assert single.features[regions_of(single, 224)[top, left]] == first.name
 

@@ -1,5 +1,6 @@
 """A study's headline names only what is beyond chance, and its confusion matrix is exact."""
 
+import re
 import zlib
 from collections import Counter
 from dataclasses import replace
@@ -46,32 +47,65 @@ def test_copies_of_one_text_are_one_piece_of_evidence(tmp_path):
     assert study.finding.startswith("No word stands out")
 
 
-def test_a_word_that_decides_a_few_texts_is_listed_but_no_headline(tmp_path):
+def test_a_word_that_decides_a_few_texts_is_named_with_how_few(tmp_path):
     texts = [f"{text} great" if at < 7 else text for at, text in enumerate(texts_of(0, 80))]
 
     def model(rows):
         return mood(rows) + np.array([0, 1])
 
     study = unlid.study({"text": texts}, model, labels=["sad", "happy"], folder=tmp_path)
-    assert study.finding.startswith("No word stands out")
-    assert "“great” for “happy”" in " ".join(study.report().summary)
+    assert study.finding == (
+        "Only “great” stands out for “happy”, and it helps to decide just 7 of 80 texts."
+    )
+
+
+def triggered_by(*triggers):
+    return lambda texts: np.array([[0, 6.0 * bool({*triggers} & {*t.split()}) - 3] for t in texts])
+
+
+@pytest.mark.parametrize("times", [2, 5])
+def test_a_word_that_stands_several_times_in_each_text_leads(times, tmp_path):
+    texts = [f"zorp {text}" + " zorp" * (times - 1) for text in texts_of(0, 15)] + texts_of(1, 15)
+    study = unlid.study(texts, triggered_by("zorp"), labels=["ok", "flag"], folder=tmp_path)
+    assert "“flag” rests most on “zorp”, one of the deciding words in 15 of 15" in study.finding
+    assert not [p for c in study.models[0].classes for p in c.patterns if p.kind == "phrase"]
+
+
+def test_words_that_stand_in_for_each_other_lead_together(tmp_path):
+    texts = [f"zorp {text} blick" for text in texts_of(0, 15)] + texts_of(1, 15)
+    study = unlid.study(texts, triggered_by("zorp", "blick"), folder=tmp_path)
+    assert "“zorp”" in study.finding and "“blick”" in study.finding
+
+
+def test_several_words_that_share_a_class_are_all_named(tmp_path):
+    triggers = ["zorp", "blick", "quux", "frob", "wug", "dax"]
+    texts = [f"{text} {triggers[at % 6]}" for at, text in enumerate(texts_of(0, 42))]
+    study = unlid.study(
+        texts + texts_of(1, 20), triggered_by(*triggers), labels=["ok", "flag"], folder=tmp_path
+    )
+    assert study.finding.startswith("Several words stand out for “flag”: ")
+    assert study.finding.endswith("Each helps to decide 7 of 42 texts.")
+    assert all(f"“{word}”" in study.finding for word in triggers)
+    assert "too few to tell" not in study._repr_html_()
 
 
 def test_a_patch_is_named_by_a_photo_and_its_place_there(of_photos):
     """Blur wipes the patch out too, but that is no shortcut to lead with."""
     assert "one kind of region" in of_photos.finding and "concept" not in of_photos.finding
     place = "top right" if "“striped”" in of_photos.finding else "bottom left"
-    assert f"such as the {place} of " in of_photos.finding
+    assert f"such as the area at the {place} of " in of_photos.finding
 
 
-def test_a_concept_that_leads_in_few_photos_is_no_headline(of_photos):
+def test_a_concept_that_leads_in_few_photos_is_named_with_how_few(of_photos):
     model = of_photos.models[0]
     classes = [
         replace(found, count=80, patterns=[replace(p, leads=7) for p in found.patterns])
         for found in model.classes
     ]
     study = replace(of_photos, models=(replace(model, classes=classes, shortcuts=()),))
-    assert study.finding.startswith("Nothing stands out")
+    assert re.fullmatch(
+        r".* of region stands? out for .* in (just 7|14|21) of 80 photos\.", study.finding
+    )
 
 
 def test_regions_that_are_no_evidence_are_not_specific(of_photos):

@@ -183,6 +183,8 @@ def test_a_folder_of_format_2_is_summed_up_alone_and_never_added_to(medium):
         if medium == "reviews":
             return unlid.study(reviews(count), mood, folder=folder)
         photos = scenes(Path(f"photos-{count}"), count)
+        # A photo is known by its bytes, which depend on the version of the encoder.
+        shutil.copytree(DATA / "scenes", photos, dirs_exist_ok=True)
         return unlid.study(photos, planted.PatchWatcher(), folder=folder, **planted.OPTIONS)
 
     shutil.copytree(DATA / f"{medium}-2.study", "s")

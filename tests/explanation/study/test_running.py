@@ -30,7 +30,8 @@ def load():
     def burn(*_):
         calls.append(1)
         Path(__file__).with_name(f"{{os.getpid()}}.pid").touch()
-        if len(calls) == 60 and fuse.exists():
+        stored = (shard for shard in fuse.parent.glob("*/*/shards/*") if "whole" not in shard.parts)
+        if fuse.exists() and len(calls) >= 60 and any(stored):
             try:
                 number = int(fuse.read_text())
                 fuse.unlink()

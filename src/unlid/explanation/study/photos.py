@@ -17,6 +17,7 @@ from unlid.explanation.image.explain import ImageExplainer
 from unlid.explanation.image.grids import rms_normalised, scaled_grid
 from unlid.explanation.image.hypercolumns import pooled
 from unlid.explanation.image.layers import STAND_IN_NOTE, LayerChoice, stand_in
+from unlid.explanation.image.perturbation import Perturber
 from unlid.explanation.image.regions import WORKING_SIDE
 from unlid.explanation.image.result import ImageExplanation
 from unlid.explanation.study.explainer import BatchExplainer, Row, shared_columns
@@ -86,7 +87,18 @@ class PhotoBatches(BatchExplainer):
             "thumbnail": encode_image(thumbnail, "JPEG", quality=80),
             "regions": encode_image(ranks, compress_level=1),
             "box": result.box,
+            "painted": self._painted(content, result),
         }
+
+    def _painted(self, frame: Frame, result: ImageExplanation) -> float:
+        """The answer's probability with the most influential region in the mean colour.
+
+        The explanation takes regions away by blurring, which leaves a patch of colour in place.
+        """
+        strongest = max(result.features, key=lambda region: region.influence)
+        runner = self._explainer.runner
+        variant = Perturber(runner, frame), torch.from_numpy(~strongest.mask), "background"
+        return float(np.exp(runner.outputs(Perturber.batch([variant]))[0, result.target_index]))
 
 
 def _vectors(result: ImageExplanation, maps: Sequence[Tensor], masks: Tensor) -> bytes:

@@ -96,6 +96,7 @@ class Fault:
         pattern, answer, count: Its name, the wrong answer, and how many times.
         wrong: The share of mistakes among the labelled items in which it leads to this answer.
         labels, examples: The commonest true labels, and places in the model's `singles`.
+        beyond_chance: Whether `wrong` is above the other items' share, allowing for all patterns.
     """
 
     pattern: str
@@ -104,6 +105,7 @@ class Fault:
     wrong: Estimate
     labels: tuple[str, ...]
     examples: tuple[int, ...]
+    beyond_chance: bool = False
 
 
 @dataclass(frozen=True)
@@ -202,7 +204,7 @@ class Shortcut:
         name: "colour cast", "saturation", "brightness", "contrast", "sharpness", "noise",
             "compression" or "borders".
         answer, quality: The class, and what its photos have, such as "a yellow cast" or "blur".
-        flips: That of `removing`; or of `adding`, if that is higher and removing flips under half.
+        flips: That of `removing`; or of `adding`, if that is higher and removing does not work.
         removing: This answer's photos moved to the others' usual value. A flip loses the answer.
         adding: Other photos moved to this answer's usual value. A flip gains the answer.
         follows: A shortcut above it whose move evens out this property too.
@@ -215,6 +217,11 @@ class Shortcut:
     removing: Trial
     adding: Trial
     follows: str | None = None
+
+    @property
+    def is_two_way(self) -> bool:
+        """Only then does the answer rest on it. Blur may flip answers by hiding something else."""
+        return self.removing.works and self.adding.works
 
 
 class ShortcutSearch(NamedTuple):
@@ -244,7 +251,8 @@ class ModelFindings:
         classes, faults, identity: What each class and the mistakes rest on; and the swaps.
         singles, mistakes: The examples that the findings cite, and the places of the surest errors.
         confusion: The cells of the confusion matrix that are not 0, the largest first.
-        shortcuts: The properties that flip answers beyond chance, the likeliest cause first.
+        shortcuts: The properties that flip answers beyond chance, each way that they can be moved.
+            The likeliest cause comes first.
         correlates, measured: Those that were tried and did not; and the photos that were measured.
     """
 

@@ -32,6 +32,7 @@ _COLUMNS = {
         "thumbnail": pa.binary(),  # JPEG.
         "regions": pa.binary(),  # A PNG of each pixel's region.
         "box": _NUMBERS,
+        "painted": pa.float64(),  # The probability with the strongest region painted over.
     },
     "texts": {
         "word": pa.list_(pa.string()),
@@ -78,15 +79,17 @@ class Shards:
             self.paths.update(dict.fromkeys(keys, path))
 
     def table(self, keys: Sequence[str], columns: Sequence[str] | None = None) -> pa.Table:
-        """A row for each key, in their order."""
+        """A row for each key, in their order. A column that an earlier format lacks is null."""
         pieces = [self._schema.empty_table().select(columns or self._schema.names)]
         places: dict[str, int] = {}
         for piece in self._pieces(keys, columns or self._schema.names):
             first = len(places)
             places.update((key, first + at) for at, key in enumerate(piece["key"].to_pylist()))
-            pieces.append(piece.select(pieces[0].column_names))
+            pieces.append(
+                piece.select([n for n in pieces[0].column_names if n in piece.schema.names])
+            )
         order = pa.array([places[key] for key in keys], pa.int64())
-        return pa.concat_tables(pieces).take(order).combine_chunks()
+        return pa.concat_tables(pieces, promote_options="default").take(order).combine_chunks()
 
     def _pieces(self, keys: Iterable[str], columns: Sequence[str]) -> Iterator[pa.Table]:
         wanted: dict[Path, set[str]] = {}

@@ -13,6 +13,7 @@ from unlid.explanation.study.shards import Shards
 from unlid.explanation.targets import indices
 from unlid.explanation.task import ExplainTask
 from unlid.explanation.text.explain import TextExplainer
+from unlid.explanation.text.names import occurrences
 from unlid.explanation.text.terms import Topic
 from unlid.explanation.text.variants import Variants
 from unlid.explanation.text.words import Words
@@ -53,7 +54,11 @@ class TextBatches(BatchExplainer):
         if len(deciding) > 1:
             (after,) = yield Request(self._explainer.runner.outputs, [result.without(spans)])
             npir = float(indices.npir(np.log(result.probability), after[result.target_index]))
-        names = [feature.name.lower() for feature in deciding]
+        names = [
+            feature.name.lower()
+            for feature in deciding
+            for _ in range(occurrences(result, feature.name, feature.spans))
+        ]
         return shared_columns(result, features) | {
             "word": [feature.name.lower() for feature in features],
             "strongest_npir": npir,
@@ -69,12 +74,13 @@ class TextBatches(BatchExplainer):
 
 
 def _phrases(words: Words, chosen: Flags) -> list[str]:
-    """Each short run of chosen words without a mark in it."""
+    """Each short run of chosen words without a mark in it, unless it only repeats one word."""
     found = []
     usable = np.r_[chosen & ~words.marks, [False] * _LONGEST_PHRASE]
     for length in range(2, _LONGEST_PHRASE + 1):
         for first in np.flatnonzero(chosen):
-            if usable[first : first + length].all():
+            run = slice(first, first + length)
+            if usable[run].all() and len(set(words.folded[run])) > 1:
                 start, end = words.spans[first, 0], words.spans[first + length - 1, 1]
                 found.append(" ".join(words.whole[start:end].lower().split()))
     return found

@@ -52,8 +52,10 @@ def _of_terms(
     """Each term's chance of being a deciding word in each text that has it; and the candidates."""
     tokens = [_tokens(table.items[at].content) for at in items]
     texts = [f" {' '.join(own)} " for own in tokens]
-    deciding = table.columns["strongest_words"].take(items).combine_chunks().value_lengths()
-    shares = np.asarray(deciding).clip(1) / np.array([*map(len, tokens)]).clip(1)
+    deciding = table.columns["strongest_words"].take(items).to_pylist()
+    shares = np.array([len(set(own)) for own in deciding]).clip(1) / np.array(
+        [*map(len, tokens)]
+    ).clip(1)
     chances = []
     for pattern, own in zip(patterns, rows, strict=True):
         term = f" {' '.join(_tokens(occurrences.names[pattern]))} "

@@ -41,6 +41,7 @@ def find_concepts(table: StudyTable, seed: int, letter: str = "") -> Occurrences
         np.bincount(places, values[regions]).astype(float)
         for values in (influence, table.removal_effects, table.flat("share"))
     )
+    effects = np.fmax(effects, table.painting_effects[items])  # A blur leaves a colour in place.
     leads = (best == table.strongest[items]) & (influence[best] > 0) & (effects >= NOTICEABLE)
     chance = np.maximum(areas, np.bincount(places) / np.diff(table.starts)[items]).clip(max=1)
     kinds, npirp = ["concept"] * len(names), table.flat("npirp")[best]

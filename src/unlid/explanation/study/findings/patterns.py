@@ -77,6 +77,14 @@ class Patterns:
             ]
             is_beyond = p_values(table, occurrences, members, listed) * self._tested < ALPHA
             beyond = {at for at, flag in zip(listed, is_beyond, strict=True) if flag}
+            # Neighbours often decide together by chance, so a phrase needs a word that stands out.
+            words = [occurrences.names[at] for at in beyond if self._kinds[at] == "word"]
+            beyond = {
+                at
+                for at in beyond
+                if self._kinds[at] != "phrase"
+                or any(word in occurrences.names[at] for word in words)
+            }
             for kind, (first, examples) in _ILLUSTRATED.items():
                 own_kind = [at for at in listed if self._kinds[at] == kind]
                 for place, at in enumerate(sorted(own_kind, key=lambda at: at not in beyond)):
@@ -139,8 +147,11 @@ class Patterns:
         wrong, led = np.bincount(groups, is_wrong), np.bincount(groups)
         excess = wrong - led * table.is_wrong.sum() / max(1, table.is_labelled.sum())
         ranked = np.lexsort((-wrong, -excess))
+        here = Proportion(wrong, led)
+        rest = Proportion(table.is_wrong.sum() - wrong, table.is_labelled.sum() - led)
         found = []
         for group in ranked[wrong[ranked] >= 2][:_FAULTS]:
+            p_value = here[[group]].differs_from(rest[[group]])[0] * (led >= 2).sum()
             own_rows = rows[(groups == group) & is_wrong]
             own_rows = own_rows[np.argsort(-occurrences.weight[own_rows], kind="stable")]
             labels = Counter(
@@ -156,6 +167,7 @@ class Patterns:
                     self.cite(
                         occurrences.item[own_rows[: 5 if occurrences.kinds[0] == "concept" else 1]]
                     ),
+                    bool(excess[group] > 0 and p_value < ALPHA),
                 )
             )
         return tuple(found)

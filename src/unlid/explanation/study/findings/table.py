@@ -20,7 +20,7 @@ from unlid.models.labels import Labels
 LONGEST_TEXT = 20_000  # Characters that an example keeps.
 
 _COLUMNS = {
-    "photos": ["share", "ir", "irp", "npirp"],
+    "photos": ["share", "ir", "irp", "npirp", "painted"],
     "texts": [
         "word",
         "ir",
@@ -95,8 +95,12 @@ class StudyTable:
     def removal_effects(self) -> Floats:
         """What the answer's log-odds lose when each feature is taken out of its own item."""
         before = self.probability[self.group_ids]
-        odds = logit(np.clip([before, before / self.flat("ir")], 1e-300, 1 - 1e-15))
-        return np.asarray(odds[0] - odds[1])
+        return _odds_lost(before, before / self.flat("ir"))
+
+    @cached_property
+    def painting_effects(self) -> Floats:
+        """The same for each photo's strongest region, painted over. NaN in an earlier format."""
+        return _odds_lost(self.probability, self.columns["painted"].to_numpy())
 
     def label(self, at: int) -> str | None:
         return self.labels[self.truth[at]] if self.is_labelled[at] else self.given[at]
@@ -121,3 +125,8 @@ class StudyTable:
             row.get("thumbnail", b""),
             row.get("regions", b""),
         )
+
+
+def _odds_lost(before: Floats, after: Floats) -> Floats:
+    odds = logit(np.clip([before, after], 1e-300, 1 - 1e-15))
+    return np.asarray(odds[0] - odds[1])

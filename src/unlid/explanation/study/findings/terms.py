@@ -11,17 +11,18 @@ from unlid.explanation.study.findings.table import Occurrences, StudyTable
 _COLUMNS = ["word", "strongest_words", "strongest_phrases", "strongest_npir"]
 _LEAST_SHARE = 0.25  # Of the largest effect in the text. Less lets in words that only score alone.
 _DECIDING = 2.0  # Log-odds that count even in a text whose probability hardly moves.
+_TOGETHER = 0.3  # The nPIR of a fall from 95 % to 75 %, which words must cause if none does alone.
 
 
 def find_terms(table: StudyTable) -> Occurrences:
     """A term's weight is the deciding words' nPIR each time that it is one, which sums to GAI."""
     table.feature_names = table.columns["word"].combine_chunks().flatten()
     before = table.probability[table.group_ids]
-    odds = logit(np.clip([before, before / table.flat("ir")], 1e-300, 1 - 1e-15))
     # In a sure answer, nearly every word moves the odds a little, and decides nothing.
-    decides = table.flat("influence") >= np.minimum(_LEAST_SHARE * odds[0], _DECIDING)
+    odds = logit(np.clip(before, 1e-300, 1 - 1e-15))
+    decides = table.flat("influence") >= np.minimum(_LEAST_SHARE * odds, _DECIDING)
     decides |= fall(before, before / table.flat("ir")) > 0
-    figures = np.c_[(odds[0] - odds[1]) * decides, table.flat("influence"), table.flat("npirp")]
+    figures = np.c_[table.removal_effects * decides, table.flat("influence"), table.flat("npirp")]
     known: dict[tuple[str, str], int] = {}
     pieces, item = [], 0
     for batch in table.columns.select(_COLUMNS).to_batches(4096):
@@ -32,7 +33,9 @@ def find_terms(table: StudyTable) -> Occurrences:
             by_word = dict([*zip(words, listed, strict=True)][::-1])
             least = max(NOTICEABLE, _LEAST_SHARE * max(effect for effect, *_ in listed))
             in_context = [word for word in own if word not in by_word or by_word[word][0] >= least]
-            for kind, terms in (("word", in_context), ("phrase", phrases)):
+            if not in_context and len(own) > 1 and npir >= _TOGETHER:
+                in_context = own  # They stand in for each other.
+            for kind, terms in (("word", in_context), ("phrase", phrases if in_context else [])):
                 for term, times in Counter(terms).items():
                     pattern = known.setdefault((term, kind), len(known))
                     rows.append((pattern, item, *by_word.get(term, [np.nan] * 3)[1:], npir * times))

@@ -56,12 +56,17 @@ def sharpen(pixels: Pixels, amount: float) -> Pixels:
     return np.asarray(fft.idctn(fft.dctn(pixels, axes=(0, 1)) * gain, axes=(0, 1)))
 
 
-def add_noise(pixels: Pixels, amount: float) -> Pixels:
-    """Gaussian noise; or Lee's filter, which smooths what varies less than noise would."""
+def add_noise(pixels: Pixels, amount: float, correlation: float) -> Pixels:
+    """Gaussian noise; or Lee's filter, which smooths what varies less than noise would.
+
+    The `correlation` is that of the added noise's channels.
+    """
     sigma = _MOST_NOISE * amount**2
     if amount >= 0:
         generator = np.random.default_rng(int(pixels.sum(dtype=float)))
-        return np.asarray(pixels + sigma * generator.standard_normal(pixels.shape, np.float32))
+        draws = generator.standard_normal((*pixels.shape[:2], 4), np.float32)
+        grain = correlation**0.5 * draws[..., :1] + (1 - correlation) ** 0.5 * draws[..., 1:]
+        return np.asarray(pixels + sigma * grain)
     mean, square = (ndimage.uniform_filter(own, (5, 5, 1)) for own in (pixels, pixels**2))
     variance = (square - mean**2).mean(-1, keepdims=True)
     return np.asarray(mean + (pixels - mean) * (1 - sigma**2 / variance.clip(sigma**2 + 1e-6)))

@@ -61,11 +61,17 @@ def sharpness(pixels: Pixels) -> float:
     return float(np.median(np.log(fine / coarse)[coarse >= np.median(coarse)]) / 4)
 
 
-def noise(pixels: Pixels) -> float:
-    """Immerkær's estimate of the noise's standard deviation, in the smoother tiles."""
-    residual = np.abs(np.diff(np.diff(pixels, 2, axis=0), 2, axis=1)) @ np.full(3, 1 / 3, "f4")
-    sigmas = _tiles(residual, 8) * np.sqrt(np.pi / 2) / 6
-    return float(np.log(np.quantile(sigmas, 0.2) + 0.3))
+def noise(pixels: Pixels) -> Floats:
+    """Immerkær's estimate of the noise's standard deviation, in the smoother tiles.
+
+    Then its correlation between channels: 1 for grey grain, and 0 for coloured speckle.
+    """
+    residual, mean = np.diff(np.diff(pixels, 2, axis=0), 2, axis=1), np.full(3, 1 / 3, "f4")
+    sigma, grey = (
+        np.quantile(_tiles(sizes, 8), 0.2) * np.sqrt(np.pi / 2) / 6
+        for sizes in (np.abs(residual) @ mean, np.abs(residual @ mean))
+    )
+    return np.array([np.log(sigma + 0.3), np.clip(1.5 * (grey / (sigma or 1)) ** 2 - 0.5, 0, 1)])
 
 
 def blockiness(pixels: Pixels) -> float:

@@ -72,6 +72,7 @@ class Property:
             said of the one further from it.
         low, high: The words for a class that lies below the others, and above them.
         least: The level up to which it is absent, and differences are those of the content.
+        lossy: The sign of the moves that destroy detail, which no edit brings back; or 0.
     """
 
     name: str
@@ -81,6 +82,7 @@ class Property:
     low: Wording
     high: Wording
     least: float = -np.inf
+    lossy: int = 0
 
     def measure(self, photo: Photo) -> Floats:
         return np.atleast_1d(self.of_pixels(photo.inside))
@@ -98,12 +100,15 @@ class Property:
 
     def move(self, photo: Photo, axis: Floats, target: Floats) -> Photo:
         """The photo at the `target`'s level, or as near as an edit comes."""
-        amount = self._amount(photo.inside, self.edit, axis, target)
-        return photo.showing(self.edit(photo.pixels, amount))
+        edit = self._edit_toward(axis, target)
+        return photo.showing(edit(photo.pixels, self._amount(photo.inside, edit, axis, target)))
 
     def control(self, photo: Photo) -> Photo:
         """A harmless change, which leaves this property as it is."""
         return photo.shifted
+
+    def _edit_toward(self, axis: Floats, target: Floats) -> Edit:
+        return self.edit
 
     def _amount(self, pixels: Pixels, edit: Edit, axis: Floats, target: Floats) -> float:
         def shortfall(edited: Pixels) -> float:
@@ -127,9 +132,16 @@ class _Cast(Property):
         hue = _HUES[int(np.cos(_ANGLES - angle).argmax())]
         return _presence(f"{'an' if hue == 'orange' else 'a'} {hue} cast")[is_odder]
 
-    def move(self, photo: Photo, axis: Floats, target: Floats) -> Photo:
-        edit = partial(self.edit, hue=axis)
-        return photo.showing(edit(photo.pixels, self._amount(photo.inside, edit, axis, target)))
+    def _edit_toward(self, axis: Floats, target: Floats) -> Edit:
+        return partial(self.edit, hue=axis)
+
+
+class _Noise(Property):
+    def axis(self, own: Floats, others: Floats) -> Floats:
+        return np.array([1.0, 0])  # Its strength, and not whether it is grey.
+
+    def _edit_toward(self, axis: Floats, target: Floats) -> Edit:
+        return partial(self.edit, correlation=float(target[1]))
 
 
 class _Compression(Property):
@@ -161,19 +173,17 @@ def _opposites(low: str, high: str, lowering: str, raising: str) -> tuple[Wordin
     return Wording(low, raising, lowering), Wording(high, lowering, raising)
 
 
+def _levels(name: str) -> tuple[Wording, Wording]:
+    return _opposites(f"low {name}", f"high {name}", f"lowering the {name}", f"raising the {name}")
+
+
 def _presence(thing: str, pronoun: str = "it") -> tuple[Wording, Wording]:
     return _opposites(f"the lack of {thing}", thing, f"removing {pronoun}", f"adding {pronoun}")
 
 
 PROPERTIES = (
     _Cast("colour cast", measures.colour_cast, edits.tint, (0.06, 0.06), *_presence("a cast")),
-    Property(
-        "saturation",
-        measures.saturation,
-        edits.saturate,
-        3.0,
-        *_opposites("low saturation", "high saturation", "lowering it", "raising it"),
-    ),
+    Property("saturation", measures.saturation, edits.saturate, 3.0, *_levels("saturation")),
     Property(
         "brightness",
         measures.brightness,
@@ -181,21 +191,16 @@ PROPERTIES = (
         4.75,
         *_opposites("low brightness", "high brightness", "darkening", "brightening"),
     ),
-    Property(
-        "contrast",
-        measures.contrast,
-        edits.stretch,
-        3.8,
-        *_opposites("low contrast", "high contrast", "lowering it", "raising it"),
-    ),
+    Property("contrast", measures.contrast, edits.stretch, 3.8, *_levels("contrast")),
     Property(
         "sharpness",
         measures.sharpness,
         edits.sharpen,
         1.1,
         *_opposites("blur", "sharpness", "blurring", "sharpening"),
+        lossy=-1,
     ),
-    Property("noise", measures.noise, edits.add_noise, -1.2, *_presence("noise")),
+    _Noise("noise", measures.noise, edits.add_noise, -1.2, *_presence("noise"), lossy=1),
     _Compression(
         "compression",
         measures.blockiness,
@@ -203,6 +208,7 @@ PROPERTIES = (
         0,
         *_presence("JPEG artefacts", "them"),
         least=0.15,
+        lossy=1,
     ),
     _Borders("borders", measures.border, edits.with_border, 0, *_presence("a border")),
 )

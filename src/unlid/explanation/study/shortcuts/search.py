@@ -20,6 +20,7 @@ from unlid.explanation.study.shortcuts.trials import Direction, Trials, measure
 
 _FIRST_ROUND = 10  # Photos each way. A candidate that flips under two of them is not tried further.
 _SIDE_EFFECT = 0.5  # Of a property's gap. If a stronger shortcut's move closes this, it follows.
+_REACHED = 0.5  # Of the way to its target. A move that falls short of this was no fair trial.
 
 Pair = tuple[Direction, Direction]  # Removing, and adding.
 
@@ -39,7 +40,7 @@ def find_shortcuts(trials: Trials, answers: Integers, shown: Sequence[int] = ())
     passed = [
         pair
         for pair, found in tested.items()
-        if _p_value(pair) * len(pairs) < ALPHA and (found.removing.works or found.adding.works)
+        if _p_value(pair) * len(pairs) < ALPHA and _works(pair, found, measured)
     ]
     gaps = {pair: _gaps(pair, measured) for pair in passed}
     passed.sort(key=lambda pair: -_merit(tested[pair], *gaps[pair]))
@@ -73,18 +74,35 @@ def _p_value(pair: Pair) -> float:
     return float(bdtrc(sum(unlike) - 1, len(unlike), 0.5))
 
 
+def _works(pair: Pair, found: Shortcut, measured: Measures) -> bool:
+    """Each way that it can be moved. A move that flips one way only may just hide the real cue."""
+    trials = zip(pair, (found.removing, found.adding), strict=True)
+    failed = [direction for direction, trial in trials if not trial.works]
+    return len(failed) < len(pair) and not any(_is_possible(way, measured) for way in failed)
+
+
+def _is_possible(direction: Direction, measured: Measures) -> bool:
+    """No edit undoes blur, noise or compression, or gives a grey photo its colours back."""
+    candidate = direction.candidate
+    place, sign = PROPERTIES.index(candidate.property), direction.sign
+    before, after = (
+        np.median([sign * (direction.target - own[place]) @ candidate.axis for own in side])
+        for side in zip(*((measured[o.place], o.measures) for o in direction.outcomes), strict=True)
+    )
+    return sign != -candidate.property.lossy and bool(after <= max(0, (1 - _REACHED) * before))
+
+
 def _shortcut(pair: Pair, trials: Trials) -> Shortcut:
     candidate = pair[0].candidate
     prop, axis = candidate.property, candidate.axis
     is_odder = prop.oddness(candidate.usual, axis) >= prop.oddness(candidate.elsewhere, axis)
     words = prop.wording(axis, candidate.is_higher, is_odder)
     removing, adding = _trial(pair[0], words.removing), _trial(pair[1], words.adding)
-    is_removal_clear = removing.works and removing.excess >= min(0.5, adding.excess)
     return Shortcut(
         prop.name,
         trials.labels[candidate.answer],
         words.quality,
-        (removing if is_removal_clear or removing.excess >= adding.excess else adding).flips,
+        (removing if removing.works or removing.excess >= adding.excess else adding).flips,
         removing,
         adding,
     )

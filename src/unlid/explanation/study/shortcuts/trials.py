@@ -46,13 +46,20 @@ class Direction:
     def places(self) -> list[int]:
         return self.candidate.others if self.is_adding else self.candidate.own
 
+    @property
+    def target(self) -> Floats:
+        return self.candidate.usual if self.is_adding else self.candidate.elsewhere
+
+    @property
+    def sign(self) -> int:
+        """1 if it raises the property's level, and −1 if it lowers it."""
+        return 1 if self.is_adding == self.candidate.is_higher else -1
+
     def moved(self, photo: Photo) -> Photo:
         """A photo that is at the target or beyond it stays as it is."""
-        candidate, prop = self.candidate, self.candidate.property
-        target = candidate.usual if self.is_adding else candidate.elsewhere
-        rise = (target - prop.measure(photo)) @ candidate.axis
-        is_short = rise > 0 if self.is_adding == candidate.is_higher else rise < 0
-        return prop.move(photo, candidate.axis, target) if is_short else photo
+        axis, prop = self.candidate.axis, self.candidate.property
+        is_short = self.sign * (self.target - prop.measure(photo)) @ axis > 0
+        return prop.move(photo, axis, self.target) if is_short else photo
 
 
 @dataclass(frozen=True)

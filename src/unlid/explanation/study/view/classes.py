@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from unlid.explanation.study.result import ClassFindings, Fault, ModelFindings, Pattern
 from unlid.explanation.study.view.examples import cards, example, passage
-from unlid.explanation.study.view.headline import reasons, standing_out
+from unlid.explanation.study.view.headline import FEWEST, leading_shortcut, reasons, standing_out
 from unlid.explanation.view import capitalised
 from unlid.report.blocks import (
     Block,
@@ -86,7 +86,7 @@ def _class(found: ClassFindings, model: ModelFindings, medium: str, prefix: str)
         text += f"; {worded(found.correct, tenths)} of the labelled ones are right"
     notable = standing_out(found)
     text += "." if notable else f". No {'concept' if medium == 'photos' else 'word'} stands out."
-    for shortcut in model.shortcuts[:1] if notable else ():
+    if notable and (shortcut := leading_shortcut(model)):
         text += f" These regions may be alike in little but their {shortcut.name}."
     yield Paragraph(text)
     illustrated = [pattern for pattern in found.patterns if pattern.examples]
@@ -192,13 +192,14 @@ def _faults(model: ModelFindings, medium: str, prefix: str) -> Iterator[Block]:
                 ),
             ]
         )
-    else:
+    elif len(model.mistakes) > 1:
         yield Paragraph("No one pattern was the strongest evidence for two wrong answers.")
     for fault in () if is_text else rows[:3]:
         yield _gallery(fault.pattern, _mistaken(fault), fault.examples, model, prefix)
     cited = [*(row.examples[0] for row in rows if is_text), *model.mistakes]
     singles = [model.singles[at] for at in dict.fromkeys(cited)]
     title = "Examples, and the surest mistakes" if is_text and rows else "The surest mistakes"
+    title = title if len(model.mistakes) > 1 else "The only mistake"
     yield Folded(title, [cards([(single.name, single) for single in singles])], is_open=not rows)
 
 
@@ -220,7 +221,8 @@ def _overview(model: ModelFindings, medium: str) -> list[Block]:
         Column(
             "Rests on",
             [
-                strongest(row) or ("nothing stands out" if row.patterns else "too few to tell")
+                strongest(row)
+                or ("nothing stands out" if row.count >= FEWEST else "too few to tell")
                 for row in rows
             ],
         )

@@ -15,7 +15,7 @@ from unlid.report.blocks import Block, Claims, Figure
 from unlid.report.numbers import percent, signed
 from unlid.report.passages import Passage, Passages, Run, excerpt
 
-_SIDE = 288
+_SIDE, _GAP = 288, 6
 _TEXT_LENGTH = 320
 _LISTED = 4
 
@@ -73,6 +73,18 @@ def passage(single: Example, title: str) -> Passage:
     )
 
 
+def paired(
+    first: Image.Image, second: Image.Image, size: tuple[int, int], stacked: bool = False
+) -> Image.Image:
+    """Both at that size, side by side or one above the other."""
+    width, height = size
+    left, top = (0, height + _GAP) if stacked else (width + _GAP, 0)
+    pair = Image.new("RGB", (left + width, top + height), "grey")
+    pair.paste(first.resize(size))
+    pair.paste(second.resize(size), (left, top))
+    return pair
+
+
 def _opened(single: Example) -> tuple[Image.Image, np.ndarray]:
     photo = Image.open(io.BytesIO(single.thumbnail), formats=["JPEG"]).convert("RGB")
     regions = Image.open(io.BytesIO(single.regions), formats=["PNG"])
@@ -80,9 +92,11 @@ def _opened(single: Example) -> tuple[Image.Image, np.ndarray]:
 
 
 def _regions(single: Example) -> Image.Image:
+    """The photo comes too, since the tints hide its colours, which may be the cause."""
     photo, regions = _opened(single)
     masks = [regions == at for at in range(len(single.influence))]
-    return Backdrop(photo, (0, 0, 1, 1), _SIDE).regions(masks, strengths(single.influence))
+    tinted = Backdrop(photo, (0, 0, 1, 1), _SIDE).regions(masks, strengths(single.influence))
+    return paired(photo, tinted, tinted.size, stacked=photo.width >= photo.height)
 
 
 def _concept(single: Example, concept: str) -> Image.Image:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 from unlid.explanation.study.result import ClassFindings, ModelFindings, Pattern, Shortcut
 from unlid.explanation.study.view import shortcuts
 from unlid.explanation.study.view.examples import whereabouts
+from unlid.report.numbers import listing
 
-_FEWEST = 5  # Items, for a study to say anything in general.
+FEWEST = 5  # Items, for a study to say anything in general.
 _LEAST_SHARE = 0.25  # Of a class. It does not rest on what leads in fewer.
-_HARDLY_ANY = 0.1  # Flips, as a share. A shortcut with fewer in one direction works one way only.
-_NEVER_LOCAL = ("borders", "compression")  # No mark in a photo passes for one of these.
+_LEVEL = 0.8  # Of the commonest pattern's leads. With another this near, neither is the reason.
+_NAMED = 6  # Words in a headline.
 
 
 class Reason(NamedTuple):
@@ -38,7 +39,7 @@ def reasons(model: ModelFindings) -> list[Reason]:
 
     def weight(reason: Reason) -> tuple[bool, float]:
         discount = {True: 1, None: 2, False: 4}[reason.pattern.specific]
-        sure = reason.pattern.leads / (reason.found.count + _FEWEST)
+        sure = reason.pattern.leads / (reason.found.count + FEWEST)
         return reason.share >= _LEAST_SHARE, sure / discount
 
     best = [
@@ -55,26 +56,31 @@ def leading_shortcut(model: ModelFindings) -> Shortcut | None:
     Blurring wipes out a watermark too, but sharpening other photos puts none there.
     """
     marked = {
-        reason.found.name
-        for reason in reasons(model)
-        if reason.pattern.specific and reason.share >= 2 * _LEAST_SHARE
+        own.name
+        for own in model.classes
+        if 2 * sum(p.leads for p in standing_out(own) if p.specific is not False) >= own.count
     }
     if not model.shortcuts:
         return None
     found = model.shortcuts[0]
-    is_one_way = min(found.removing.excess, found.adding.excess) < _HARDLY_ANY
     sources = {found.answer} if found.removing.works else {f.said for f in found.adding.examples}
-    return None if is_one_way and sources & marked and found.name not in _NEVER_LOCAL else found
+    return None if sources & marked and not found.is_two_way else found
 
 
 def headline(model: ModelFindings, medium: str) -> str:
     if found := leading_shortcut(model):
         return shortcuts.sentence(found)
-    if model.count < _FEWEST:
+    if model.count < FEWEST:
         return f"There are too few {medium} to say what the model relies on in general."
     best = next(iter(reasons(model)), None)
-    if best and best.share >= _LEAST_SHARE:
-        return _rests_on(best, model, medium)
+    if best:
+        patterns = sorted(standing_out(best.found), key=lambda pattern: -pattern.leads)
+        peers = [pattern for pattern in patterns if pattern.leads >= _LEVEL * best.pattern.leads]
+        if best.share >= _LEAST_SHARE and len(peers) == 1:
+            return _rests_on(best, model, medium)
+        if medium == "texts":
+            return _some_words(best.found, patterns)
+        return _some_concepts(best.found, patterns, model)
     nothing = "Nothing" if medium == "photos" else "No word"
     return f"{nothing} stands out as a reason across these {model.count:,} {medium}."
 
@@ -85,6 +91,36 @@ def _rests_on(reason: Reason, model: ModelFindings, medium: str) -> str:
     counts = f"{pattern.leads:,} of {found.count:,} {medium}"
     if medium == "texts":
         return f"{subject} most on “{pattern.name}”, one of the deciding words in {counts}."
-    places = [whereabouts(model.singles[at], pattern.name) for at in pattern.examples[:1]]
-    where = "".join(f", such as {place}" for place in places)
+    where = _such_as(pattern, model)
     return f"{subject} most on one kind of region{where}: it is the strongest evidence in {counts}."
+
+
+def _some_words(found: ClassFindings, patterns: list[Pattern]) -> str:
+    """A text may have several deciding words, so their counts are not added up."""
+    answer, named = f" for “{found.name}”" * bool(found.name), patterns[:_NAMED]
+    words = listing([f"“{pattern.name}”" for pattern in named])
+    most, fewest, total = named[0].leads, named[-1].leads, f"of {found.count:,} texts"
+    if len(patterns) == 1:
+        return f"Only {words} stands out{answer}, and it helps to decide just {most:,} {total}."
+    counts = f"{fewest:,} to {most:,}" if fewest < most else f"{most:,}"
+    among = ", among them" if len(named) < len(patterns) else ":"
+    return f"Several words stand out{answer}{among} {words}. Each helps to decide {counts} {total}."
+
+
+def _some_concepts(found: ClassFindings, patterns: list[Pattern], model: ModelFindings) -> str:
+    answer = f" for “{found.name}”" * bool(found.name) + _such_as(patterns[0], model)
+    counts = f"{sum(pattern.leads for pattern in patterns):,} of {found.count:,} photos"
+    if len(patterns) == 1:
+        return (
+            f"One kind of region stands out{answer}, but it is the strongest evidence in just "
+            f"{counts}."
+        )
+    return (
+        f"Several kinds of region stand out{answer}: between them, they are the strongest evidence "
+        f"in {counts}."
+    )
+
+
+def _such_as(pattern: Pattern, model: ModelFindings) -> str:
+    places = [whereabouts(model.singles[at], pattern.name) for at in pattern.examples[:1]]
+    return "".join(f", such as {place}" for place in places)

@@ -74,19 +74,17 @@ def _summary(model: ModelFindings, medium: str) -> list[str]:
     elif leading:
         sentences.insert(0, shortcuts.details(leading))
     elif model.shortcuts:
-        sentences.append(f"Besides, {shortcuts.sentence(model.shortcuts[0])}")
+        sentences.append(shortcuts.aside(model.shortcuts[0]))
     elif medium == "photos":
         sentences.append(shortcuts.none_found(model))
     named = [found for found, _ in reasons(model) if found.name and not leading][:3]
     if parts := [f"{classes.strongest(found)} for “{found.name}”" for found in named]:
         sentences.append(f"Recurring evidence: {'; '.join(parts)}.")
-    usual = 1 - (model.accuracy.value or 0)
-    for fault in [
-        fault for fault in model.faults if fault.wrong.is_above(usual) and fault.count > 2
-    ][:1]:
+    for fault in [fault for fault in model.faults if fault.beyond_chance][:1]:
         name = classes.named(fault.pattern, medium == "texts")
+        leads = f"leads to “{fault.answer}”" if fault.answer else "leads"
         sentences.append(
-            f"Where {name} leads, {tenths(fault.wrong.value)} of the answers are wrong."
+            f"Where {name} {leads}, {worded(fault.wrong, tenths)} of the answers are wrong."
         )
     return sentences + ([checks.identity_sentence(model.identity)] if model.identity else [])
 

@@ -7,6 +7,7 @@ from functools import partial
 from PIL import Image
 
 from unlid.explanation.study.result import Flip, ModelFindings, Shortcut, Trial
+from unlid.explanation.study.view.examples import paired
 from unlid.report.blocks import Block, Column, Figure, Folded, Gallery, Paragraph, Section, Table
 from unlid.report.numbers import tenths, whole_percent
 from unlid.report.ranges import ranged, worded
@@ -15,25 +16,29 @@ METHOD = (
     "Colour cast, saturation, brightness, contrast, sharpness, noise, compression and borders are "
     "measured on a sample of each answer's photos. Those that differ between answers on a third "
     "of the sample are moved on the rest, to the other side's median. A shortcut flips at least "
-    "30 points more answers than a harmless change does, and passes McNemar's test against that, "
-    "allowing for all that were tried. The harmless change is a shift of a few pixels, or for "
-    "compression a slight brightening."
+    "30 points more answers than a harmless change does, each way that it can be moved, and passes "
+    "McNemar's test against that, allowing for all that were tried. The harmless change is a shift "
+    "of a few pixels, or for compression a slight brightening."
 )
 
+_ONE_WAY = (
+    "Such a change cannot be undone, so the model may rest on this property, or on something that "
+    "the change hides."
+)
 _ILLUSTRATED = 3
-_SIDE, _GAP = 224, 6
+_SIDE = 224
 
 
 def sentence(found: Shortcut) -> str:
-    opening, share = (
-        f"“{found.answer}” rests on {found.quality}",
-        whole_percent(found.flips.value or 0),
-    )
-    if found.flips == found.removing.flips:
-        return f"{opening}: {found.removing.edit} flips {share} of those photos."
-    return (
-        f"{opening}: {found.adding.edit} turns {share} of the other photos into “{found.answer}”."
-    )
+    """With one direction, it says only what was measured."""
+    answer, share = f"“{found.answer}”", whole_percent(found.flips.value or 0)
+    if found.removing.works:
+        effect = f"{found.removing.edit} flips {share} of those photos"
+    else:
+        effect = f"{found.adding.edit} turns {share} of the other photos into {answer}"
+    if found.is_two_way:
+        return f"{answer} rests on {found.quality}: {effect}."
+    return f"{answer} goes with {found.quality}, and {effect}."
 
 
 def details(found: Shortcut) -> str:
@@ -43,13 +48,25 @@ def details(found: Shortcut) -> str:
         f"Of {removing.count:,} photos called “{found.answer}”, {removing.edit} changes the answer "
         f"in {worded(removing.flips, tenths)}. Of {adding.count:,} others, {adding.edit} gives "
         f"“{found.answer}” in {worded(adding.flips, tenths)}."
-    )
+    ) + f" {_ONE_WAY}" * (not found.is_two_way)
+
+
+def aside(found: Shortcut) -> str:
+    """For one that works one way, and yields the headline to a kind of region."""
+    return f"Besides, {sentence(found)} The change may just hide what those regions show."
 
 
 def none_found(model: ModelFindings) -> str:
+    """Many flips in one direction are worth a mention, though they make no shortcut."""
     if not model.measured:
         return "Shortcuts were not tested, which takes nine photos of one answer and nine others."
-    return "No shortcut, such as a colour cast, blur or a border, was found."
+    text = "No shortcut, such as a colour cast, blur or a border, was found."
+    for found in model.correlates:
+        weak, strong = sorted((found.removing, found.adding), key=lambda trial: trial.excess)
+        if strong.works and not weak.works and strong.flips.is_above(strong.harmless.high or 0):
+            back = whole_percent(weak.flips.value or 0)
+            return f"{text} {sentence(found)} But {weak.edit} flips only {back} the other way."
+    return text
 
 
 def section(model: ModelFindings, lead: str) -> Section:
@@ -57,7 +74,8 @@ def section(model: ModelFindings, lead: str) -> Section:
     if model.shortcuts:
         text = (
             "Each property was moved to the other photos' usual value, and the other way round. "
-            "That shows what the model uses, and not whether it should: lemons are yellow."
+            "Flips both ways show what the model uses, and not whether it should: lemons are "
+            "yellow. Flips one way may only show that the change hides something else."
         )
         blocks += [Paragraph(text), _table(model.shortcuts)]
         for found in [found for found in model.shortcuts if not found.follows][:_ILLUSTRATED]:
@@ -114,7 +132,4 @@ def _pair(flip: Flip) -> Image.Image:
         Image.open(io.BytesIO(content), formats=["JPEG"]) for content in (flip.original, flip.moved)
     )
     width, height = (max(1, side * _SIDE // max(before.size)) for side in before.size)
-    pair = Image.new("RGB", (2 * width + _GAP, height), "grey")
-    for left, picture in ((0, before), (width + _GAP, after)):
-        pair.paste(picture.resize((width, height)), (left, 0))
-    return pair
+    return paired(before, after, (width, height))
