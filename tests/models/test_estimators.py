@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -84,3 +84,22 @@ def test_classes_that_are_floats_match_whole_numbers(tmp_path):
     model = fitted(LogisticRegression(C=100), [0.0, 0, 1, 1, 1, 1])
     study = unlid.study([*zip(TEXTS, "001111", strict=True)], model, folder=tmp_path)
     assert study.models[0].accuracy.value == 1
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize(
+    "classifier",
+    [SVC(probability=True, random_state=0), SGDClassifier("modified_huber", random_state=0)],
+)
+def test_probabilities_that_do_not_decide_are_not_explained(classifier):
+    generator, words = np.random.default_rng(0), " ".join(TEXTS).split()
+    texts = [" ".join(generator.choice(words, 4)) for _ in range(60)]
+    classes = generator.choice([*"abcd"], 60)
+    model = make_pipeline(TfidfVectorizer(), classifier).fit(texts, classes)
+    assert (model.classes_[model.predict_proba(texts).argmax(1)] != model.predict(texts)).any()
+    for text in texts[:25]:
+        result = unlid.explain(text=text, model=model, effort="quick")
+        assert [result.target] == model.predict([text]) and "%)" not in result.finding
+        if decisive := result.checks.decisive:
+            spans = [span for place in decisive.features for span in result.parts[place].spans]
+            assert [decisive.says.name] == model.predict([result.without(spans)])

@@ -10,9 +10,11 @@ from PIL import Image
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC, LinearSVC
+from torch import nn
 
 import unlid
 from tests.models.test_estimators import TEXTS, fitted
+from tests.planted import scene
 from unlid.models.image.runner import ImageRunner
 from unlid.models.labels import Labels
 from unlid.models.options import ModelOptions
@@ -223,3 +225,28 @@ def test_a_known_regressor_is_refused_as_one(options):
 def test_a_base_model_without_a_name_is_named_once():
     with pytest.raises(unlid.InputError, match=r"^A BertModel is not a text classifier"):
         check_task("BertModel", ["BertModel"], "SequenceClassification")
+
+
+def test_summed_softmaxes_are_no_logits():
+    def twice(texts):
+        logits = np.array([[len(text) / 9, 0.3, 1] for text in texts])
+        return softmax(logits, 1) + softmax(logits / 2, 1)
+
+    with pytest.raises(unlid.InputError, match="add up to 2"):
+        unlid.explain(text="good film", model=twice)
+
+
+@pytest.mark.parametrize("last", [lambda scores: scores, lambda scores: scores.softmax(1)])
+def test_a_module_that_sorts_nothing_may_keep_its_order(last):
+    class Ordered(nn.Module):
+        def forward(self, batch):
+            gap = 1e-3 + batch[:, 0].mean((1, 2)).abs()
+            return last(torch.stack([0 * gap, gap, 3 * gap], 1))
+
+    options = {"size": 32, "mean": 0.5, "std": 0.25, "effort": "quick", "labels": [*"abc"]}
+    assert unlid.explain(scene(), Ordered(), **options).target == "c"
+
+
+def test_a_tokenizer_that_the_module_cannot_take_is_not_ignored():
+    with pytest.raises(unlid.InputError, match="no argument `input_ids`"):
+        unlid.explain(text="good", model=nn.Embedding(9, 2), tokenizer=object())

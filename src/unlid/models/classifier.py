@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import tee
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,11 @@ from unlid.models.heads import Head, in_unit_range, sum_to_one
 from unlid.models.labels import Labels
 from unlid.models.named_scores import ScoreReader
 from unlid.models.options import ModelOptions
-from unlid.models.sorted_scores import check_not_sorted, may_sort
+from unlid.models.sorted_scores import check_not_sorted, could_be_sorted, may_sort
 from unlid.models.source import Source
+
+if TYPE_CHECKING:
+    from unlid.models.pytorch.watching import Watched
 
 NUMBERED = "The model came without class names, so its classes are numbered."
 
@@ -33,7 +36,7 @@ class Probes(NamedTuple):
     plain: Callable[[], Floats]  # Scores of some plain inputs.
     unlike: Iterable[Floats]  # Scores of varied inputs, one by one.
     extreme: Callable[[], Floats] | None = None  # Scores of inputs far out of range.
-    is_linear: Callable[[], bool] | None = None  # Whether a linear layer gives a module's scores.
+    watched: Callable[[], "Watched"] | None = None  # How a module makes its scores.
 
 
 class Classifier:
@@ -91,7 +94,8 @@ class Classifier:
         is_known = (
             outputs or source.labels or kind == "multi-label" or self._reader.has_returned_names
         )
-        if not is_known and may_sort(source.model):
+        is_suspect = not is_known and may_sort(source.model) and could_be_sorted(scores)
+        if is_suspect and (not probes.watched or probes.watched().may_sort):
             check_not_sorted(scores, for_order, is_labelled=names is not None)
         self.labels = (names or Labels.numbered(max(count, 2))).fitted_to(count)
         self.notes += (NUMBERED,) * (names is None)
@@ -109,7 +113,7 @@ class Classifier:
         # Logits do not sum to 1 on several inputs. If they are called so, the user added a softmax.
         if head.outputs == "logits" or (head.kind == "softmax" and sum_to_one(scores, head.slack)):
             return head
-        if source.outputs == "logits" or (probes.is_linear and probes.is_linear()):
+        if source.outputs == "logits" or (probes.watched and probes.watched().is_linear):
             return infer("logits")
         is_called_logits = output_names.is_logits(field)
         if output_names.is_probabilities(field) or (probes.extreme and not is_called_logits):

@@ -10,6 +10,7 @@ from unlid.models.heads import Head, HeadKind, OutputKind, in_unit_range, sum_to
 
 _GRIDS = (100, 255, 256, 1000, 10**4, 10**5, 10**6)  # Steps from 0 to 1, of rounded probabilities.
 _HIGHEST_FLOOR = 1e-3
+_MOST_SUMMED = 32  # Members of an ensemble, or views of one input.
 _NEAR_END = 0.02  # A logit that comes this near 0 or 1 would hardly stop there on every input.
 _LARGEST_LOGIT = 20  # A classifier is hardly ever so sure, but an age or a price is often so large.
 
@@ -34,8 +35,9 @@ def infer_head(
         seen = np.concatenate([scores, more[np.isfinite(more).all(1)]])
     if outputs != "logits" and (total := _total(seen)):
         raise InputError(
-            f"The model's scores add up to {total}, as percentages or quantised probabilities "
-            f"do. Divide them by {total}, or if they are logits, pass `outputs` as logits."
+            f"The model's scores add up to {total}, as percentages, quantised probabilities or "
+            f"summed ones do. Divide them by {total}, or if they are logits, pass `outputs` as "
+            "logits."
         )
     if not outputs and _is_id_and_score(seen):
         raise InputError(
@@ -95,9 +97,13 @@ def _stays_high(scores: Floats, probe: Callable[[], Floats]) -> bool:
 
 
 def _total(scores: Floats) -> int:
-    """100 or 256, if every row is shares of that."""
-    is_shares = scores.shape[1] > 1 and (scores >= 0).all()
-    return next((n for n in (100, 256) if is_shares and np.allclose(scores.sum(1), n, 0.02)), 0)
+    """What every row is shares of: 100, 256, or the number of softmaxes that were summed."""
+    if scores.shape[1] < 2 or not (scores >= 0).all():
+        return 0
+    sums = scores.sum(1)
+    summed = [n for n in range(2, _MOST_SUMMED + 1) if np.allclose(sums, n, 1e-5)]
+    rounded = [n for n in (100, 256) if np.allclose(sums, n, 0.02)]
+    return next(iter(rounded or summed * (not _step(scores))), 0)
 
 
 def _is_id_and_score(scores: Floats) -> bool:

@@ -34,7 +34,8 @@ def find_scores(output: Any, rows: int, classes: int | None = None) -> Any:
     if not found:
         raise InputError(
             "The model does not return one row of class scores for each input. "
-            "unlid explains classifiers: wrap the model so that it returns logits or probabilities."
+            "unlid explains classifiers: give one that returns logits or probabilities, as "
+            "predict_proba does and predict does not."
         )
     widths = sorted({array.shape[1] for array in found})
     if len(widths) > 1:

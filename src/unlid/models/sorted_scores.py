@@ -26,13 +26,13 @@ def may_sort(model: object) -> bool:
     )
 
 
-def check_not_sorted(scores: Floats, unlike: Iterable[Floats], *, is_labelled: bool) -> None:
-    """Refuses scores that always fall, or always rise. `unlike` is run only while they do.
+def could_be_sorted(scores: Floats) -> bool:
+    """Two sorted scores pass: they are just what a model gives whose first class wins."""
+    return scores.shape[1] > 2 and _is_ordered(scores)
 
-    Two sorted scores pass: they are just what a model gives whose first class wins.
-    """
-    if scores.shape[1] < 3 or not _is_ordered(scores):
-        return
+
+def check_not_sorted(scores: Floats, unlike: Iterable[Floats], *, is_labelled: bool) -> None:
+    """Refuses scores that always fall, or always rise. `unlike` is run only while they do."""
     for row in unlike:
         scores = np.concatenate([scores, row[~np.isnan(row).any(1)]])
         if not _is_ordered(scores):

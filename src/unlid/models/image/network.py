@@ -16,6 +16,7 @@ from unlid.models.image.probes import reference
 from unlid.models.pytorch import copies
 from unlid.models.pytorch.network import Network, first_weight, gradient_seed, is_16_bit
 from unlid.models.pytorch.running import best_device, repeatable
+from unlid.models.pytorch.watching import Watched, watch
 from unlid.models.score_finder import ScoreFinder
 from unlid.models.selfcheck import agree_roughly, fastest, first_agreeing, in_parts
 from unlid.models.tensors import to_array
@@ -62,8 +63,9 @@ class ImageNetwork(Network):
             scores = self._run(self.original, batch)
         return scores, {layer: layer.as_map(outputs[layer])[0].float() for layer in layers}
 
-    def is_linear(self, batch: Tensor) -> bool:
-        return self._is_linear(lambda: self._run(self.original, batch))
+    def watch(self, batch: Tensor) -> Watched:
+        with self.lock:
+            return watch(self.original, lambda: self._run(self.original, batch))
 
     def scores(self, batch: Tensor, *, low_precision: bool) -> Floats:
         return self._scores(batch, self._way(batch, low_precision))

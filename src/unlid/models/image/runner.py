@@ -108,8 +108,8 @@ class ImageRunner(Classifier):
         can_amplify = self.network and self._dtype.is_floating_point
         unlike = map(self._scores, unlike_pictures(batch))
         extreme = partial(probe, 30) if can_amplify else None
-        is_linear = partial(self.network.is_linear, self._given(batch)) if self.network else None
-        outputs = self._read(scores, Probes(probe, unlike, extreme, is_linear))
+        watched = partial(self.network.watch, self._given(batch)) if self.network else None
+        outputs = self._read(scores, Probes(probe, unlike, extreme, watched))
         return ImagePrediction(outputs, passes, index, maps)
 
     def _first_pass(

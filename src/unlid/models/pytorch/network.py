@@ -1,7 +1,7 @@
 """What running a torch module takes, whatever it reads: its lock, its copies and its gradients."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 
 import torch
@@ -42,21 +42,6 @@ class Network:
                     private = None
                 made[key] = private
             return made[key]  # type: ignore[no-any-return]
-
-    def _is_linear(self, run: Callable[[], Tensor | Floats]) -> bool:
-        """Whether the original's scores are a linear layer's output, which nothing has squashed."""
-        outputs: list[Tensor] = []
-
-        def keep(_: nn.Module, __: object, output: Tensor) -> None:
-            if output.numel() == output.shape[-1]:  # One row. A later step may work in place.
-                outputs.append(output.detach().clone())
-
-        with self.lock, ExitStack() as hooks:
-            for layer in self.original.modules():
-                if isinstance(layer, nn.Linear):
-                    hooks.callback(layer.register_forward_hook(keep).remove)
-            scores = to_array(run()).ravel().tolist()
-        return any(to_array(output).ravel().tolist() == scores for output in outputs)
 
     @contextmanager
     def _running(self, module: nn.Module, *, gradients: bool = False) -> Iterator[None]:

@@ -18,7 +18,12 @@ from unlid.models.labels import Labels
 from unlid.models.source import Source
 
 _SQUASHED = "The model gives scores, not probabilities. Those shown are its scores' {}."
+_DECIDES_OTHERWISE = (
+    "The model decides by its scores, and its predict_proba may favour another class. The "
+    "probabilities shown are its scores' {}."
+)
 _AS_FUNCTION = "To explain its scores all the same, give its predict_proba or decision_function."
+_TIED = 1e-12
 _SQUASHING = re.compile(r"calib|cdf|clip|exp|logistic|prob|sig|soft|tanh", re.IGNORECASE)
 
 
@@ -36,8 +41,8 @@ def from_estimator(estimator: Any, name: str) -> Source:
     with wrap_errors("The model failed on a list of strings", "It must take texts as they are."):
         is_multi_label = _is_multi_label(estimator)
     check = None if is_multi_label or labels is None else partial(_check_answer, estimator)
-    if hasattr(estimator, "predict_proba"):
-        scorer = partial(_probabilities, estimator)
+    if hasattr(estimator, "predict_proba") and not _decides_by_margins(estimator):
+        scorer = partial(_probabilities if check is None else _untied, estimator)
         head: HeadKind | None = "multi-label" if is_multi_label else None
         return Source(
             scorer, name, labels=labels, head=head, outputs="probabilities", check_answer=check
@@ -117,6 +122,25 @@ def _is_pairwise(estimator: Any) -> bool:
     return is_ovo and len(getattr(estimator, "classes_", ())) > 2
 
 
+def _decides_by_margins(estimator: Any) -> bool:
+    """An SVM's probabilities are fitted apart from its decisions, and Huber's are cut off at 1."""
+    last = _last_step(estimator)
+    is_apart = getattr(last, "probability", None) is True
+    is_cut_off = getattr(last, "loss", None) == "modified_huber"
+    return (is_apart or is_cut_off) and hasattr(estimator, "decision_function")
+
+
+def _voted_margins(estimator: Any, texts: list[Any]) -> Floats:
+    """Where an SVM's votes are tied, it predicts the first of those classes, whatever the margins.
+
+    That class then changes places with the top one.
+    """
+    margins, rows = np.array(estimator.decision_function(texts)), np.arange(len(texts))
+    top, said = margins.argmax(1), np.searchsorted(estimator.classes_, estimator.predict(texts))
+    margins[rows, top], margins[rows, said] = margins[rows, said], margins[rows, top]
+    return margins
+
+
 def _is_multi_label(estimator: Any) -> bool:
     return hasattr(estimator, "predict") and bool(np.prod(np.shape(estimator.predict([""]))) > 1)
 
@@ -130,9 +154,11 @@ def _of_margins(estimator: Any, name: str, labels: Labels | None, is_multi_label
     if _is_pairwise(estimator):
         estimator = copy.deepcopy(estimator)
         _last_step(estimator).decision_function_shape = "ovr"
-    notes = (_SQUASHED.format("sigmoid" if is_multi_label else "softmax"),)
+    note = _DECIDES_OTHERWISE if _decides_by_margins(estimator) else _SQUASHED
+    notes = (note.format("sigmoid" if is_multi_label else "softmax"),)
+    is_voted = hasattr(_last_step(estimator), "break_ties") and len(labels or ()) > 2
     return Source(
-        estimator.decision_function,
+        partial(_voted_margins, estimator) if is_voted else estimator.decision_function,
         name,
         labels=labels,
         head="multi-label" if is_multi_label else "softmax",
@@ -164,13 +190,22 @@ def _probabilities(estimator: Any, texts: list[Any]) -> Any:
     return np.stack([output[:, -1] for output in found], 1) if isinstance(found, list) else found
 
 
+def _untied(estimator: Any, texts: list[Any]) -> Floats:
+    """Probabilities in which the predicted class leads those that it is tied with."""
+    found = np.array(estimator.predict_proba(texts), dtype=float)
+    is_top = found >= found.max(-1, keepdims=True) - _TIED
+    if hasattr(estimator, "predict") and len(rows := np.flatnonzero(is_top.sum(-1) > 1)):
+        said = np.reshape(estimator.predict([texts[row] for row in rows]), (-1, 1))
+        found[rows] += 2 * _TIED * (is_top[rows] & (said == estimator.classes_))
+    return found
+
+
 def _check_answer(estimator: Any, text: Any, outputs: Floats) -> None:
-    """An SVM's probabilities are fitted apart from its decisions, and may favour another class."""
     answer: Any = np.ravel(estimator.predict([text])) if hasattr(estimator, "predict") else []
     if len(answer) == 1 and len(estimator.classes_) == len(outputs):
-        likeliest = estimator.classes_[outputs >= outputs.max() - 1e-9]
-        if answer[0] in estimator.classes_ and answer[0] not in likeliest:
+        likeliest = estimator.classes_[outputs.argmax()]
+        if answer[0] in estimator.classes_ and answer[0] != likeliest:
             raise InputError(
-                f"The model predicts “{answer[0]}”, but its scores favour “{likeliest[0]}”. "
+                f"The model predicts “{answer[0]}”, but its scores favour “{likeliest}”. "
                 f"{_AS_FUNCTION}"
             )

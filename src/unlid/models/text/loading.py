@@ -24,9 +24,16 @@ from unlid.models.text.runner import TextRunner
 
 def load_text_model(model: object, options: ModelOptions) -> TextRunner:
     source, options = find_model(model, options, from_object, _from_name, _from_checkpoint)
-    if not is_torch(source.model, "Module") or not _reads_tokens(source.model):
-        return TextRunner(replace(source, tokenizer=None), options)
     tokenizer = source.tokenizer if options.tokenizer is None else options.tokenizer
+    is_module = is_torch(source.model, "Module")
+    if not is_module or not _reads_tokens(source.model):
+        if is_module and tokenizer is not None:
+            raise InputError(
+                f"{source.name} has no argument `input_ids` for the tokenizer's output. Call its "
+                "arguments `input_ids` and `attention_mask`, or give a function from a list of "
+                "strings to scores, and no tokenizer."
+            )
+        return TextRunner(replace(source, tokenizer=None), options)
     if tokenizer is None:
         tokenizer = getattr(source.model, "name_or_path", "")
     if isinstance(tokenizer, str | os.PathLike):

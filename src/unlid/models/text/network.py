@@ -21,6 +21,7 @@ from unlid.models.pytorch.network import (
     precision_of,
 )
 from unlid.models.pytorch.running import repeatable
+from unlid.models.pytorch.watching import Watched, watch
 from unlid.models.score_finder import ScoreFinder
 from unlid.models.selfcheck import agree_roughly, fastest, first_agreeing, in_parts
 from unlid.models.tensors import argument_names, to_array
@@ -57,8 +58,9 @@ class TextNetwork(Network):
         module = self._module(way)
         return precision_of(module), first_weight(module).device.type
 
-    def is_linear(self, text: Text) -> bool:
-        return self._is_linear(partial(self.scores, [text], Way("alone", False, False)))
+    def watch(self, text: Text) -> Watched:
+        with self.lock:
+            return watch(self.original, partial(self.scores, [text], Way("alone", False, False)))
 
     def device_agrees(self, text: Text) -> bool:
         """Whether a copy on the chosen device, where one is needed, gives the original's scores."""

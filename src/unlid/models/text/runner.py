@@ -126,8 +126,8 @@ class TextRunner(Classifier):
 
     def _probes(self, plain: Callable[[], Floats], texts: Sequence[Text]) -> Probes:
         unlike = (self._scores([text]) for text in unlike_texts(texts))
-        is_linear = partial(self.network.is_linear, texts[0]) if self.network else None
-        return Probes(plain, unlike, is_linear=is_linear)
+        watched = partial(self.network.watch, texts[0]) if self.network else None
+        return Probes(plain, unlike, watched=watched)
 
     def _self_check(self, text: Text) -> Floats | None:
         """Settles how the model is run, unless that is known. Returns the text's scores, if run."""
