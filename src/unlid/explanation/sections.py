@@ -35,6 +35,11 @@ _MEANINGS: dict[Meaning, Tag] = {
     "against": Tag("Counts against it", "against"),
     "neutral": Tag("Little changes without it", "neutral"),
 }
+# A blur leaves a patch of colour in place, so it does not show what happens without the region.
+_BLURRED = {
+    _MEANINGS["repeated"].text: "Counts for it, though a blur changes little",
+    _MEANINGS["neutral"].text: "A blur changes little",
+}
 
 
 class Sections:
@@ -104,7 +109,8 @@ class Sections:
     def _tag(self, feature: Feature) -> Tag:
         tag, against = _MEANINGS[meaning_of(feature, self.result)], self.result.against
         if against is None or tag.tone == "neutral":
-            return tag
+            is_blur = self.words.removed == "blurred"
+            return Tag(_BLURRED.get(tag.text, tag.text) if is_blur else tag.text, tag.tone)
         return Tag(
             f"Favours {self.target if tag.tone == 'for' else quoted(against.name)}", tag.tone
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from unlid.explanation.core.checks import NOTICEABLE
 from unlid.explanation.result import Explanation
-from unlid.report.numbers import rounded_percent
+from unlid.report.numbers import listing, rounded_percent
 
 
 @dataclass(frozen=True)
@@ -39,3 +39,16 @@ def strengths(influences: Sequence[float]) -> list[float]:
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def also_said(result: Explanation, *, figures: bool = True) -> str:
+    """A sentence on the other labels that a multi-label model gives, to follow a headline."""
+    if result.model.head != "multi-label" or result.against:
+        return ""
+    others = [
+        quoted(score.name, score.probability if figures else None)
+        for score in result.top_classes
+        if score.probability >= 0.5 and score.index != result.target_index
+    ]
+    named = listing([*others[:3], *["more"] * (len(others) > 3)]) if others else ""
+    return f" It {'also ' * result.predicted}says {named}." if others else ""

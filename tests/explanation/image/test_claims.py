@@ -6,8 +6,9 @@ import re
 import numpy as np
 import pytest
 import torch
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 from torch import nn
+from torchvision import transforms
 
 import unlid
 from tests.planted import OPTIONS, PatchWatcher, blur, isolate, predictor, scene, union
@@ -86,6 +87,8 @@ def assert_outcomes_replay(result, predict):
             replayed(outcome, union(result, []))
         if cue.local:
             replayed(cue.local, ~union(result, cue.features))
+            after = predict(shown(result, union(result, cue.features), cue.change))
+            assert result.against or not result.predicted or after[target] > cue.local.probability
 
 
 def assert_headline_replays(result, predict, labels):
@@ -103,6 +106,7 @@ def assert_headline_replays(result, predict, labels):
         if verb == "prefers":
             (other,) = {target, result.contender.index} - {named}
             assert after[named] > after[other] and whole[named] <= whole[other]
+            assert after[named] >= min(after.max(), whole[other]) / 2
         else:
             assert (after.argmax() == named) == (verb == "says") != (whole.argmax() == named)
 
@@ -205,6 +209,33 @@ def test_an_area_that_does_nothing_is_not_named_beside_the_cause():
     assert not result.mask_of(result.cues[0].features)[44:56, 44:56].any()
 
 
+def function_of(score):
+    return lambda batch: np.array([[0, score(pixels.astype(float))] for pixels in batch])
+
+
+def test_a_cause_in_two_places_is_not_put_in_one():
+    def both(pixels):
+        red = (pixels[..., 0] - pixels[..., 1] > 60).sum(1)
+        return min(red[:32].sum(), red[32:].sum(), 160) / 20 - 4
+
+    finding = unlid.explain(discs((13, 13), (51, 51)), function_of(both)).finding
+    assert "colour of the areas at the " in finding
+    assert "top left" in finding and "bottom right" in finding
+
+
+def test_a_cause_that_is_everywhere_has_no_place():
+    model = function_of(lambda pixels: (pixels.mean() - 105) / 4)
+    assert "brightness of the picture" in unlid.explain(discs((13, 13)), model).finding
+
+
+def test_a_crop_that_loses_most_of_the_picture_is_told():
+    model, options = Counter(redness), {"mean": 0.5, "std": 0.25}
+    wide = ImageOps.pad(discs((32, 32)), (256, 64))
+    crop = transforms.Compose([transforms.CenterCrop(64), transforms.ToTensor()])
+    assert unlid.explain(wide, model, preprocess=crop).finding.endswith("only 25% of this picture.")
+    assert "sees only" not in unlid.explain(wide, model, size=64, **options).finding
+
+
 def test_a_spot_that_a_blur_leaves_is_painted_over():
     def model(pictures):
         red = (pictures[..., 0].astype(int) - pictures[..., 1]).max((1, 2))
@@ -254,6 +285,11 @@ def test_a_region_that_is_something_else_alone_is_named():
         ([np.s_[:20, :20], np.s_[42:, 42:]], "the areas at the top left and at the bottom right"),
         ([np.s_[24:36]], "the area across the middle"),
         ([np.s_[:6], np.s_[-6:], np.s_[:, :6], np.s_[:, -6:]], "the area around the edges"),
+        ([np.s_[20:40, 15:29]], "the area just left of the centre"),
+        (
+            [np.abs(np.subtract(*np.indices((60, 60)))) < 6],
+            "the area from the top left to the opposite corner",
+        ),
         ([np.s_[::6, ::6]], "the areas scattered over the picture"),
     ],
 )

@@ -55,13 +55,13 @@ REASONS = {
     rf"(?P<more>even more, )?(?P<p>{SHOWN})(?: too)?\.(?P<surer> .*)?",
     "moves": rf"(?P<degree>, mainly|, partly|\. It is surer) because of {NAMES}: {WITHOUT} “\w+” "
     rf"(?P<way>falls|rises) to (?P<p>{SHOWN})\.",
-    "any": rf": (?:any of|either) {NAMES} is enough, and "
-    r"(?:no single one of them is needed|neither is needed by itself)\.",
+    "any": rf": {NAMES} are each enough alone\.",
     "enough": rf", and {NAMES} alone (?:is|are) enough for that\.",
     "apart": rf"\. What sets them apart most is {NAMES}: {WITHOUT} “\w+” has (?P<p>{SHOWN}) and "
     rf"“(?P<rival>\w+)” (?P<q>{SHOWN})\.",
     "strongest": rf"\. The strongest evidence (?:for that )?is {NAMES}"
     r"(?P<little>, but removing (?:any one of them|that) changes little)?\.",
+    "alike": r"\. Nothing stands out: one word does as much as another\.",
     "nothing": r"\. Nothing stands out as the reason\.",
     "not_found": r"\. No reason was found(?:(?P<more> at this effort: try “thorough”)|, but .*)\.",
 }
@@ -163,7 +163,11 @@ class Replay:
             assert (first >= 0.5) == (answer["verb"] == "says")
         elif answer["verb"] == "says":
             assert first == self.whole.max()
-        return self.reason(self.report.finding[answer.end() :])
+        rest, *others = re.split(r" It (?:also )?says ", self.report.finding[answer.end() :])
+        if self.result.model.head == "multi-label" and not self.result.against:
+            said = {self.labels[at] for at in np.flatnonzero(self.whole >= 0.5)}
+            assert {*re.findall(r"“(\w+)”", "".join(others))} == said - {self.result.target}
+        return self.reason(rest)
 
     def reason(self, rest):
         ((kind, claim),) = [
@@ -242,6 +246,13 @@ class Replay:
 
     def _is_missed(self, place):
         return self.whole[self.index] - self.without([place])[self.index] > 0.02
+
+    def _alike(self, _):
+        """No word at all does much more than those that are listed."""
+        starts = self.result.words.spans.tolist()
+        effects = [self.whole - self.call(self.result.without([span])) for span in starts]
+        listed = [self.whole - self.without([at]) for at in range(len(self.result.features))]
+        return np.abs(effects).max() <= 1.5 * np.median(np.abs(listed))
 
     def _nothing(self, _):
         """No row may name a reason that plainly moves the answer."""
@@ -326,7 +337,7 @@ def test_every_claim_holds_on_the_model_and_agrees_with_the_rest():
                 replay.statements()
         except (AssertionError, ValueError) as error:
             pytest.fail(f"{name}, {options}, {text!r}: {result.finding}\n{error!r}")
-    assert kinds >= REASONS.keys() - {"no_reason", "many"}
+    assert kinds >= REASONS.keys() - {"no_reason", "many", "alike"}
 
 
 LONG = (FILLER * 24).split()
@@ -406,7 +417,7 @@ def test_two_passages_are_told_by_whole_words():
     model = scored(lambda words: 6 * bool({"refund", "lawyer"} & {*words}) - 3)
     text = planted(400, refund=[277], lawyer=[31]).replace(" the ", " uncharacteristically ")
     result = replayed(text, model, effort="quick", checks=False)
-    assert re.search("either the passage .* or the passage", result.finding)
+    assert re.search("the passage .* and the passage .* each enough", result.finding)
     quoted = " ".join(re.findall("“(.*?)”", result.finding)[1:])
     assert {*re.findall(r"\w+", quoted)} <= {*result.words.strings}
 
@@ -421,3 +432,20 @@ def test_a_model_without_probabilities_has_none_in_its_headline(options):
     model = make_pipeline(CountVectorizer(), LinearSVC()).fit(texts, [*labels[:4], "bad"])
     finding = unlid.explain(text="such a fine film", model=model, **options).finding
     assert "“fine”" in finding and "%" not in finding
+
+
+@pytest.mark.parametrize("size", [lambda text: len(text.split()), lambda text: len(text) / 5])
+def test_a_model_of_length_gets_no_word_as_its_reason(size, tmp_path):
+    def model(texts):
+        return [[0, (size(text) - 14) / 2] for text in texts]
+
+    text = "I have written to you three times about the heater and nobody has come to look at it"
+    assert unlid.explain(text=text, model=model).finding.endswith("as much as another.")
+    texts = [f"I {' '.join(LONG[at : at + 8 + at % 12])} I said" for at in range(40)]
+    assert unlid.study(texts, model, folder=tmp_path).finding.startswith("No word stands out")
+
+
+def test_a_negation_reaches_past_a_verb_of_opinion():
+    model = scored(lambda words: 4 * ("awful" in words) * (1 if "don" in words else -1) - 0.5)
+    finding = unlid.explain(text="I don't think the new desk lamp is awful.", model=model).finding
+    assert re.search("because of “don't[^”]*awful”", finding)

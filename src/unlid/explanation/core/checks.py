@@ -16,6 +16,7 @@ NOTICEABLE = float(np.log(NOTICEABLE_RATIO))  # The same, as a change of score.
 ENOUGH_SHARE = 0.5  # Of its probability, which a target keeps on a set that is enough.
 
 PLAIN_MOVE = 0.02  # A probability that moves this far has moved, whatever the ratio.
+_STRONGER = 5  # Times the smallest set's size: "not at all bad" is a better reason than "at".
 _CHANCE_MARGIN = 0.1  # The least gap that beats chance, as a share of the curves' height.
 
 _Test = Callable[[Flags], Steps[Flags]]
@@ -131,11 +132,13 @@ def _smallest(
     """Add groups in `order` until the set works, then prune it by backward elimination.
 
     A single group that works and is smaller wins; those variants have mostly been run already.
+    So does one that is listed before the whole set and is not much larger.
     Past the number of listed groups, the set grows by a third at a time and is not pruned.
     """
     singles, shares, ranks = evaluator.singles, evaluator.shares, np.argsort(order)
     tried = singles if candidates is None else singles[candidates]
-    found = list(tried[(yield from works(tried))])
+    working = tried[(yield from works(tried))]
+    found = list(working)
     counts = [*range(len(singles) + 1)]
     while counts[-1] < len(order):
         counts.append(min(len(order), counts[-1] + -(-counts[-1] // 3)))
@@ -152,4 +155,8 @@ def _smallest(
                 chosen = smaller[np.argmin((smaller @ shares).round(12))]
             found.append(chosen)
             break
-    return min(found, key=lambda chosen: shares[chosen].sum().round(12), default=None)
+    best = min(found, key=lambda chosen: shares[chosen].sum().round(12), default=None)
+    if best is None or not best.any():
+        return best
+    stronger: list[Flags] = [own for own in working if own.argmax() < best.argmax()]
+    return next((own for own in stronger if shares @ own <= _STRONGER * shares @ best), best)

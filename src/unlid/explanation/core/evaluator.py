@@ -94,12 +94,12 @@ class Evaluator(Generic[F]):
     def empty_score(self) -> Steps[float]:
         return float((yield from self.alone(np.zeros((1, len(self.shares)), bool)))[0])
 
-    def influence(self) -> Steps[Floats]:
+    def influence(self, removal: Fill = "removal") -> Steps[Floats]:
         """For each listed group, the mean of its effects when added last and when added first.
 
         Taking a group away shows nothing where others repeat its evidence. Keeping it alone does.
         """
-        last = self.full_score - (yield from self.without(self.singles))
+        last = self.full_score - (yield from self.scores(~self.singles, removal))
         first = (yield from self.alone(self.singles)) - (yield from self.empty_score())
         return (last + first) / 2
 

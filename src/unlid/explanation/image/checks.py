@@ -140,7 +140,7 @@ def _contrast(variants: Variants) -> Steps[_Found | None]:
     order = np.argsort(-losses / regions.shares, kind="stable")[: np.sum(losses > NOTICEABLE)]
     ladder = variants.prefixes(order)
     ladder = ladder[ladder @ regions.shares <= _MOST_CONTRASTED]
-    return (yield from _removal(variants, ladder, lambda outputs: lead(outputs) < 0))
+    return (yield from _removal(variants, ladder, variants.has_swapped))
 
 
 def _removal(variants: Variants, ladder: Flags, test: _Test) -> Steps[_Found | None]:

@@ -95,6 +95,7 @@ def _matters(variants: Variants, kept: Flags, change: Change, control: Change) -
     full, changed, unharmed = target.probability(np.array([before, after, harmless]))
     return bool(
         answer(after) != answer(before) == answer(harmless)
+        and (target.against is None or variants.has_swapped(after))
         and side * (target.score(harmless) - target.score(after)) >= _MARGIN
         and side * (target.score(before) - target.score(after)) >= _MARGIN
         and side * (full - changed) >= 2 * side * (full - unharmed)
@@ -121,12 +122,14 @@ def _evidence_areas(
 
 
 def _located(variants: Variants, cues: Sequence[Cue], areas: Sequence[Flags]) -> Steps[list[Cue]]:
-    """With their outcomes within the evidence, or else around it, if all of them matter there."""
+    """With their outcomes in the evidence, or else around it, if they matter only there."""
 
     def all_matter(changed: Flags) -> Steps[bool]:
-        for cue in cues:
-            if not (yield from _matters(variants, ~changed, cue.change, cue.control.change)):
-                return False
+        for kept, should_matter in ((~changed, True), (changed, False)):
+            for cue in cues:
+                matters = yield from _matters(variants, kept, cue.change, cue.control.change)
+                if matters != should_matter:
+                    return False
         return True
 
     if not cues or not areas:

@@ -17,12 +17,12 @@ from unlid.explanation.image.wording import (
 from unlid.explanation.result import ClassScore
 from unlid.explanation.sections import meaning_of
 from unlid.explanation.targets.figures import SUPPORTING
-from unlid.explanation.view import capitalised, quoted
+from unlid.explanation.view import also_said, capitalised, quoted
 from unlid.report.numbers import listing, rounded_percent, whole_percent
 
 _COUNTS = {2: "either of two", 3: "any of three", 4: "any of four"}
 _NO_CHANCE = 0.01
-_CROPPED = 0.7  # A model that sees less of the photo may well have missed the target.
+_CROPPED = 0.5  # Of the photo. The usual centre crop of an ordinary photo keeps more.
 _NOTHING = "Nothing stands out."
 
 
@@ -46,6 +46,7 @@ class Finding:
         self._told: list[object] = []
         self.places: tuple[int, ...] = ()
         self.headline = self._contest() if result.rival or not result.predicted else self._winner()
+        self.headline += also_said(result) + self._crop()
         self.summary = self._summary()
 
     def _winner(self) -> str:
@@ -56,9 +57,11 @@ class Finding:
         if (runner_up := result.contender) and result.cues:  # Format 1 has no contrast.
             other = quoted(runner_up.name, runner_up.probability)
             return f"{says}, with {other} close behind. {self._close_call(runner_up)}"
-        if self._cues:
+        alternatives = self._alternatives()
+        # Darkness wipes out unlike things alike, which are then the better reason.
+        if self._cues and not (alternatives and self._cues[-1].name == "brightness"):
             return f"{says} because of {self._because_of(self._cues)}."
-        if alternatives := self._alternatives():
+        if alternatives:
             self.places = tuple(statement.features[0] for statement in checks.alternatives)
             return f"{says}. {alternatives}"
         decisive, enough = checks.decisive, checks.enough
@@ -101,7 +104,7 @@ class Finding:
             opening = f"The model prefers {first} to {second}."
         if checks is None:
             unchecked = self._misleading() or "No single region accounts for that."
-            return f"{opening} {unchecked}{self._crop()}"
+            return f"{opening} {unchecked}"
         opening_why = f"{opening} What {'sets them apart' if rival else 'stops it'} is"
         if self._cues:
             return f"{opening_why} {self._because_of(self._cues)}."
@@ -110,12 +113,12 @@ class Finding:
             place = area(result, self._point_at(decisive))
             return f"{opening_why} {place}: {self._without(decisive)}."
         sentence = self._contrast() or self._misleading()
-        return f"{opening} {sentence or 'No part was found that accounts for that.'}{self._crop()}"
+        return f"{opening} {sentence or 'No part was found that accounts for that.'}"
 
     def _crop(self) -> str:
         left, top, right, bottom = self._result.box
         seen = (right - left) * (bottom - top)
-        return f" The model sees only {whole_percent(seen)} of this photo." * (seen < _CROPPED)
+        return f" The model sees only {whole_percent(seen)} of this picture." * (seen < _CROPPED)
 
     def _because_of(self, cues: list[Cue]) -> str:
         """Such as "the colour of the area in the centre: with that area in grey, it says …"."""

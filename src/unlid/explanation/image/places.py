@@ -13,7 +13,10 @@ _NINTHS = (
     ("on the left", "in the centre", "on the right"),
     ("at the bottom left", "at the bottom", "at the bottom right"),
 )
+_BESIDE = (("above", "below"), ("left of", "right of"))
 _THIRDS = (0.35, 0.65)
+_CENTRAL = 0.09  # Of a side: how far from the centre an area's own may lie, to be called central.
+_DIAGONAL = 0.8  # The correlation of a band's rows and columns.
 _MINOR = 0.12  # A piece with less of the mask than this goes unnamed.
 _WIDE = 0.22  # The standard deviation, along a side, of a band that crosses three quarters of it.
 _MOST_NAMED = 3
@@ -52,6 +55,9 @@ def _where(mask: Flags, box: Box) -> str:
         is_outer = np.abs(points - 0.5).max(1) > 0.3
         if is_outer.mean() > 0.8 and np.abs(points.mean(0) - 0.5).max() < 0.15:
             return "around the edges"
+        slant = np.corrcoef(points.T)[0, 1]
+        if abs(slant) > _DIAGONAL:
+            return f"from the {'top' if slant > 0 else 'bottom'} left to the opposite corner"
     left, top, right, bottom = box
     centre = points.mean(0) * (bottom - top, right - left) + (top, left)
     row, column = np.digitize(centre, _THIRDS)
@@ -60,4 +66,9 @@ def _where(mask: Flags, box: Box) -> str:
     if is_tall != is_wide:
         return "across the middle" if is_wide else "down the middle"
     distances = np.linalg.norm(points - points.mean(0), axis=1)
-    return "in the centre" if distances.min() < 0.12 else "around the centre"
+    if is_tall or distances.min() >= 0.12:
+        return "around the centre"
+    axis = int(np.abs(centre - 0.5).argmax())
+    if abs(centre[axis] - 0.5) < _CENTRAL:
+        return "in the centre"
+    return f"just {_BESIDE[axis][int(centre[axis] > 0.5)]} the centre"

@@ -111,7 +111,9 @@ class ImageSearch:
             count = _COUNTS[self._segmentations % len(_COUNTS)]
             if self._segmentations < 3:
                 regions = self._segment(min(count, (left - 1) // 2)).in_low_precision()
-                self._add(regions, (yield from regions.influence()))
+                # A blur leaves a patch of colour in place, so the fills take turns.
+                removal = "background" if self._segmentations == 1 else "removal"
+                self._add(regions, (yield from regions.influence(removal)))
             else:
                 regions = self._segment(min(count, left - 1)).in_low_precision()
                 yield from self._toggle(regions, self._thresholds.next())

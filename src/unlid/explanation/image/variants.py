@@ -19,6 +19,9 @@ from unlid.explanation.targets.classes import ClassTarget
 from unlid.explanation.targets.figures import class_score
 from unlid.models.labels import Labels
 
+_CLEAR_MOVE = 0.5  # In log-odds. Any change at all swaps two classes that are nearly tied.
+_IN_THE_RUNNING = 0.5  # Of the top class's probability, or of what the leader of the two had.
+
 SetTest = Callable[[Flags], Steps[bool]]  # Whether a claim holds for a set of regions.
 
 
@@ -43,6 +46,18 @@ class Variants:
     @cached_property
     def touching(self) -> Flags:
         return neighbours(self.regions.group_ids[self.regions.features.labels])
+
+    def has_swapped(self, outputs: Floats) -> Flags:
+        """Whether the one that trailed, of the target and its rival, now clearly leads.
+
+        It must also be in the running: a change that ruins the picture may leave both nothing.
+        """
+        assert self.rival is not None
+        first, second = sorted((self.target.index, self.rival), key=lambda at: -self.original[at])
+        lead = outputs[..., second] - outputs[..., first]
+        move = lead + self.original[first] - self.original[second]
+        bar = np.minimum(outputs.max(-1), self.original[first]) + np.log(_IN_THE_RUNNING)
+        return np.asarray((lead > 0) & (move >= _CLEAR_MOVE) & (outputs[..., second] >= bar))
 
     def share(self, chosen: Flags) -> float:
         return float(self.regions.shares @ chosen)

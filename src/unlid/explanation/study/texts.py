@@ -12,6 +12,7 @@ from unlid.explanation.study.items import Item
 from unlid.explanation.study.shards import Shards
 from unlid.explanation.targets import indices
 from unlid.explanation.task import ExplainTask
+from unlid.explanation.text.evidence import all_count_alike
 from unlid.explanation.text.explain import TextExplainer
 from unlid.explanation.text.names import occurrences
 from unlid.explanation.text.terms import Topic
@@ -54,9 +55,10 @@ class TextBatches(BatchExplainer):
         if len(deciding) > 1:
             (after,) = yield Request(self._explainer.runner.outputs, [result.without(spans)])
             npir = float(indices.npir(np.log(result.probability), after[result.target_index]))
+        is_telling = not all_count_alike(result)
         names = [
             feature.name.lower()
-            for feature in deciding
+            for feature in deciding * is_telling
             for _ in range(occurrences(result, feature.name, feature.spans))
         ]
         return shared_columns(result, features) | {
@@ -64,7 +66,9 @@ class TextBatches(BatchExplainer):
             "strongest_npir": npir,
             "strongest_spans": np.ravel(words.stretches(np.flatnonzero(chosen))),
             "strongest_words": names,
-            "strongest_phrases": [run for run in _phrases(words, chosen) if run not in names],
+            "strongest_phrases": [
+                run for run in _phrases(words, chosen & is_telling) if run not in names
+            ],
             "is_cut": bool(result.unread),
             "swaps": [
                 vars(swap) | {"answer": swap.says.index}

@@ -9,10 +9,18 @@ from unlid.explanation.core.checks import ENOUGH_SHARE, NOTICEABLE, PLAIN_MOVE
 from unlid.explanation.result import ClassScore, Meaning, Statement, leading
 from unlid.explanation.sections import meaning_of
 from unlid.explanation.targets.figures import SUPPORTING
-from unlid.explanation.text.evidence import enough_bar, is_arbitrary, stands_out, was_cut_short
-from unlid.explanation.text.names import is_passage, most_named, names, vocabulary
+from unlid.explanation.text.evidence import (
+    all_count_alike,
+    enough_bar,
+    is_arbitrary,
+    is_function_word,
+    is_pause,
+    stands_out,
+    was_cut_short,
+)
+from unlid.explanation.text.names import is_passage, most_named, vocabulary
 from unlid.explanation.text.result import TextExplanation
-from unlid.explanation.view import capitalised, quoted
+from unlid.explanation.view import also_said, capitalised, quoted
 from unlid.report.numbers import rounded_percent, whole_percent
 
 _UNMOVED = 0.01  # A probability that the whole text raises by less does not rest on it.
@@ -21,7 +29,7 @@ _UNPRUNED = 0.25  # A larger set in which no word was shown to be needed may hid
 _SURER = 2.0  # Log-odds that are worth naming, even where the probability hardly shows them.
 _MANIFOLD = 3  # A small probability that changes by a lesser factor has moved by a trifle.
 _EXAMPLES = 3
-_ONLY_SCORES = "The model gives scores, not probabilities."  # How the note on such a model begins.
+_ONLY_SCORES = "shown are its scores'"  # In the note on a model that gives no probabilities.
 
 
 def headline(result: TextExplanation) -> str:
@@ -35,7 +43,7 @@ class _Headline:
         self.result, self.words, self.target = result, vocabulary(result), quoted(result.target)
         self.meanings = [meaning_of(feature, result) for feature in result.features]
         against = result.against
-        self.has_figures = not any(note.startswith(_ONLY_SCORES) for note in result.notes)
+        self.has_figures = not any(_ONLY_SCORES in note for note in result.notes)
         self.is_ahead = result.probability >= against.probability if against else result.predicted
 
     def text(self) -> str:
@@ -46,8 +54,11 @@ class _Headline:
             reasons = [self._decisive, self._contrast]
         elif self.is_ahead:
             reasons = [self._decisive, self._empty, self._needed, self._enough, self._helping]
+        if all_count_alike(self.result):
+            reasons = [lambda: ". Nothing stands out: one word does as much as another."]
         reason = next(filter(None, (why() for why in reasons)), None) or self._nothing()
-        return f"{subject} {self._answer()}{reason}"
+        others = also_said(self.result, figures=self.has_figures)
+        return f"{subject} {self._answer()}{reason}{others}"
 
     def _answer(self) -> str:
         result = self.result
@@ -81,7 +92,8 @@ class _Headline:
         places, outcome = self._strongest_first(statement.features), self._outcome(statement)
         if len(places) > most_named(result, places) or not self._is_pruned(statement):
             return self._many(statement, places, outcome)
-        if len(places) > 2 and statement.share > _MOST_OF_IT:
+        is_long = len(places) > 2 or any(is_passage(result, result.parts[at]) for at in places)
+        if is_long and statement.share > _MOST_OF_IT:
             return None
         name = self.words.name(places)
         if any(map(self._is_opposed, places)):
@@ -169,15 +181,14 @@ class _Headline:
         result = self.result
         each = [place for place in self._each_enough() if place in leading(result.features)]
         statement = result.checks.enough if result.checks else None
+        if not each and statement and is_function_word(result, statement.features):
+            each = [at for at in self._each_enough() if not is_function_word(result, [at])][:1]
         each = [*{result.parts[at].name.casefold(): at for at in reversed(each)}.values()][::-1]
         places = each or (statement.features if statement else ())
         if not stands_out(result, places):
             return None
         if len(each) > 1:
-            first, second, *more = names(result, each[: min(_EXAMPLES, most_named(result, each))])
-            if more:
-                return f": any of {self._few(each)} is enough, and no single one of them is needed."
-            return f": either {first} or {second} is enough, and neither is needed by itself."
+            return f": {self._few(each)} are each enough alone."
         if not 0 < len(places) <= most_named(result, places) or any(map(self._is_opposed, places)):
             return None
         if not each and statement and statement.probability < ENOUGH_SHARE * result.probability:
@@ -186,10 +197,14 @@ class _Headline:
         return f", and {self.words.name(places)} alone {verb} enough for that."
 
     def _helping(self) -> str | None:
-        place, whole = self._most_missed(), self.result.probability
+        place, whole = self._most_missed(pauses=False), self.result.probability
         if place is not None and _is_plain(whole, self.result.features[place].probability):
             return self._lowers("partly", place)
         places = [at for at in leading(self.result.features) if self.meanings[at] == "repeated"]
+        if not places and place is None:
+            place = self._most_missed()
+            if place is not None and _is_plain(whole, self.result.features[place].probability):
+                return self._lowers("partly", place)
         if not places or is_arbitrary(self.result, places[:1]):
             return None
         if is_passage(self.result, self.result.parts[places[0]]) and was_cut_short(self.result):
@@ -248,10 +263,11 @@ class _Headline:
     def _scored(self, score: ClassScore) -> str:
         return quoted(score.name, score.probability if self.has_figures else None)
 
-    def _most_missed(self) -> int | None:
-        places = [
-            at for at, meaning in enumerate(self.meanings) if meaning in ("specific", "shared")
-        ]
+    def _most_missed(self, *, pauses: bool = True) -> int | None:
+        """Without `pauses`, a full stop or a comma yields to any word that is evidence."""
+        supporting = [at for at, meaning in enumerate(self.meanings) if meaning in SUPPORTING]
+        worded = [at for at in supporting if pauses or not is_pause(self.result, at)]
+        places = [at for at in worded or supporting if self.meanings[at] != "repeated"]
         return min(places, key=lambda place: self.result.features[place].probability, default=None)
 
     def _each_enough(self) -> list[int]:

@@ -14,7 +14,7 @@ from unlid.explanation.text.words import Words
 _LEAST = 0.2  # A change of score that is worth a finding.
 _WEIGHTY = 0.25  # Of what the whole text adds. Less would join words such as "the" in a long text.
 _MORE = 1.25  # Times what the strongest occurrence does. With less, the rest are bystanders.
-_PASSES = 3  # At most: all of them removed, one removed, and all alone. The last two only if apt.
+_PASSES = 4  # At most: without all of them, one, and as many others; and all of them alone.
 
 
 def find_repeats(
@@ -43,6 +43,13 @@ def find_repeats(
         (single,) = full - (yield from evaluator.without(places[None] == strongest))
         if _MORE * single / together > 1:
             continue
+        if words.is_filler[strongest]:  # As many other words may do the same.
+            others = np.argsort(np.abs(scores) + np.where(chosen | words.marks, np.inf, 0))
+            (control,) = full - (
+                yield from evaluator.without(np.isin(places, others[: len(copies)])[None])
+            )
+            if _MORE * control / together > 1:
+                continue
         if words.is_negated[copies].any():  # In "not bad", the word does not speak for itself.
             (alone,) = (yield from evaluator.alone(chosen[None])) - empty
             if alone * together <= 0:

@@ -1,8 +1,8 @@
 """The sentences below a text's headline: the summary, and the two checked statements."""
 
 from unlid.explanation.core.checks import ENOUGH_SHARE
-from unlid.explanation.result import Statement, leading
-from unlid.explanation.text.evidence import is_arbitrary
+from unlid.explanation.result import Statement
+from unlid.explanation.text.evidence import all_count_alike, is_arbitrary, strongest
 from unlid.explanation.text.result import TextExplanation
 from unlid.explanation.view import Vocabulary, capitalised, quoted
 from unlid.report.numbers import rounded_percent, whole_percent
@@ -19,13 +19,15 @@ def summary(result: TextExplanation, words: Vocabulary) -> list[str]:
             f"{rounded_percent(worst.probability)} and {quoted(result.rival.name)} to "
             f"{rounded_percent(worst.rival_probability or 0)}."
         )
-    if not (places := leading(result.features)[:1]):
+    if all_count_alike(result):
+        return [*sentences, "The model seems to go by the length of the text."]
+    if (place := strongest(result)) is None:
         return [*sentences, f"No listed {words.feature} by itself does much for {target} here."]
-    if is_arbitrary(result, places):
+    if is_arbitrary(result, [place]):
         return [*sentences, f"Most of the listed {words.feature}s give {target} by themselves."]
-    top = result.features[places[0]]
+    top = result.features[place]
     sentences.append(
-        f"The strongest evidence for {target} is {words.name(places)}: {words.removing} that "
+        f"The strongest evidence for {target} is {words.name([place])}: {words.removing} that "
         f"leaves {rounded_percent(top.probability)}, and that alone gives "
         f"{rounded_percent(top.probability_alone or 0)}."
     )

@@ -31,9 +31,13 @@ _ENDS_NEGATION = regex.compile(r"(?i)although|and|because|but|though|while|yet")
 _FUNCTION_WORD = regex.compile(
     r"(?i)an?|all|any\w*|as|at|be|been|by|even|ever|exactly|for|from|have|her|him|his|in|is|it"
     r"|it['’]?s|me|much|my|of|on|one|or|quite|really|so|such|that|the|them|this|to|too|us|very"
-    r"|was|with|you"
+    r"|was|with|you|am|are|had|has|i|our|they|we|were"
 )
-_NEGATION_REACH = 4  # Words
+# In "I don't think it was bad", the negation belongs to the clause after the verb.
+_PASSES_NEGATION_ON = regex.compile(
+    r"(?i)believe|call|claim|consider|describe|expect|feel|find|imagine|say|seem|suppose|think"
+)
+_NEGATION_REACH = 4  # Words, and twice as many after such a verb.
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +145,9 @@ class Words:
             is_break = is_break or self.side[place] != self.side[negator]
             return not (is_break or _ENDS_NEGATION.fullmatch(self.strings[place]))
 
-        return [*takewhile(goes_on, range(negator + 1, len(self))[:_NEGATION_REACH])]
+        is_far = any(map(_PASSES_NEGATION_ON.fullmatch, self.strings[negator + 1 : negator + 3]))
+        reach = _NEGATION_REACH * (1 + is_far)
+        return [*takewhile(goes_on, range(negator + 1, len(self))[:reach])]
 
     def negated_by(self, negator: int) -> list[int]:
         """The content words in its scope."""
