@@ -21,22 +21,33 @@ from unlid.files.images import read_image
 CACHE = Path(__file__).parent / "cache"
 
 
-def scores(peer, model, path):
-    """A peer's scores on one photo. Peers are slow, so these are kept."""
-    key = hashlib.sha256(f"{peer} {model} {FILLS}".encode() + path.read_bytes()).hexdigest()[:20]
-    kept = CACHE / f"{key}.json"
-    if not kept.exists():
-        case = Case(model, path)
+def cached(name, model, content, measure):
+    """Peers and scoring are slow, so scores are kept under a digest of what they depend on."""
+    key = hashlib.sha256(f"{name} {model} {FILLS}".encode() + content).hexdigest()[:20]
+    if not (kept := CACHE / f"{key}.json").exists():
         CACHE.mkdir(exist_ok=True)
-        kept.write_text(json.dumps(case.score(PEERS[peer](case, "fast"))))
+        kept.write_text(json.dumps(measure()))
     return json.loads(kept.read_text())
+
+
+def scores(peer, model, path):
+    def measure():
+        case = Case(model, path)
+        return case.score(PEERS[peer](case, "fast"))
+
+    return cached(peer, model, path.read_bytes(), measure)
+
+
+def ranking_scores(case, ranking):
+    content = case.path.read_bytes() + ranking.tobytes()
+    return cached("unlid", case.model, content, lambda: case.score(ranking))
 
 
 def own_scores(model, path, other, effort):
     """Of the heatmap and the regions; and whether the statements and the top region hold."""
     case, result = Case(model, path), unlid.explain(path, model=model, effort=effort)
     masks = np.array([region.mask for region in result.features])
-    regions = case.score(-masks.argmax(0))
+    regions = ranking_scores(case, -masks.argmax(0))
     regions["pieces"] = sum(ndimage.label(mask)[1] for mask in masks)
 
     def overlap(photo, seed):
@@ -46,7 +57,7 @@ def own_scores(model, path, other, effort):
     saved_again = io.BytesIO()
     read_image(path).save(saved_again, "JPEG", quality=90)
     return {
-        "heatmap": case.score(result.heatmap),
+        "heatmap": ranking_scores(case, result.heatmap),
         "regions": regions,
         "seed": overlap(path, 1),
         "saved again": overlap(saved_again, 0),
