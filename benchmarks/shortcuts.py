@@ -205,7 +205,11 @@ def study(examples, module, network):
     with tempfile.TemporaryDirectory() as folder:
         result = unlid.study(examples, module, size=SIZES[network], folder=folder, **OPTIONS)
     (model,) = result.models
-    named = [found.name for found in model.shortcuts if sentence(found) == result.finding]
+
+    def is_named(found):
+        return result.finding.endswith(sentence(found, model.shortcuts))
+
+    named = [found.name for found in model.shortcuts if is_named(found)]
     return next(iter(named), None), len(model.shortcuts), model.accuracy.value
 
 

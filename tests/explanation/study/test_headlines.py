@@ -13,6 +13,8 @@ from sklearn.metrics import confusion_matrix
 import unlid
 from tests import planted
 from tests.planted_study import mood, reviews, scenes
+from unlid.estimates import proportion
+from unlid.explanation.study.result import Fault
 
 WORDS = [f"word{at}" for at in range(25)]
 
@@ -39,12 +41,12 @@ def test_words_that_decide_by_chance_do_not_stand_out(seed, tmp_path):
     texts = [text[0].upper() + text[1:] for text in texts_of(seed)]
     study = unlid.study({"text": texts}, by_place, folder=tmp_path)
     assert max(pattern.leads for pattern in study.models[0].classes[0].patterns) >= 3
-    assert study.finding == "No word stands out as a reason across these 60 texts."
+    assert study.finding.endswith("No word stands out as a reason across these 60 texts.")
 
 
 def test_copies_of_one_text_are_one_piece_of_evidence(tmp_path):
     study = unlid.study({"text": ["the cast was great"] * 9}, mood, folder=tmp_path)
-    assert study.finding.startswith("No word stands out")
+    assert "No word stands out" in study.finding
 
 
 def test_a_word_that_decides_a_few_texts_is_named_with_how_few(tmp_path):
@@ -54,7 +56,7 @@ def test_a_word_that_decides_a_few_texts_is_named_with_how_few(tmp_path):
         return mood(rows) + np.array([0, 1])
 
     study = unlid.study({"text": texts}, model, labels=["sad", "happy"], folder=tmp_path)
-    assert study.finding == (
+    assert study.finding.endswith(
         "Only “great” stands out for “happy”, and it helps to decide just 7 of 80 texts."
     )
 
@@ -137,3 +139,56 @@ def test_a_matrix_of_many_classes_shows_the_most_confused(tmp_path):
     _, matrix, mistakes = section.blocks
     assert len(matrix.columns) <= 10 and matrix.columns[0].cells[0] == names[often - 1]
     assert [column.cells[0] for column in mistakes.columns[:2]] == [names[often - 1], names[often]]
+
+
+def judged(labels, answers, folder):
+    """A study of texts to which a model gives these answers, by the word “zorp”."""
+    texts = [t + " zorp" * said for t, said in zip(texts_of(0, len(answers)), answers, strict=True)]
+    data = {"text": texts} | ({"label": [["ok", "flag"][at] for at in labels]} if labels else {})
+    return unlid.study(data, triggered_by("zorp"), labels=["ok", "flag"], folder=folder)
+
+
+@pytest.mark.parametrize(
+    ("labels", "answers", "opening"),
+    [
+        (None, [1] * 12, "The model gives the same answer, “flag”, to all 12 texts. "),
+        (
+            [1] * 10 + [0] * 2,
+            [1] * 12,
+            "The model gives the same answer, “flag”, to all 12 texts, and is wrong on 2 of them.",
+        ),
+        (
+            [0] * 18 + [1] * 2,
+            [1] * 6 + [0] * 14,
+            "The model is right on 12 of 20 labelled texts, which is no better than always "
+            "answering “ok” (18). ",
+        ),
+        (
+            [0] * 10 + [1] * 10,
+            [1] * 4 + [0] * 10 + [1] * 6,
+            "The model is right on 12 of 20 labelled texts, which is not clearly better than ",
+        ),
+        ([0] * 10, [1] * 7 + [0] * 3, "The model is right on 3 of 10 labelled texts, which is no "),
+    ],
+)
+def test_a_model_that_only_guesses_is_called_so_first(labels, answers, opening, tmp_path):
+    assert judged(labels, answers, tmp_path).finding.startswith(opening)
+
+
+@pytest.mark.parametrize("labels", [[0] * 18 + [1] * 2, [0] * 20, [0] * 12 + [1] * 8])
+def test_a_good_model_is_not_called_a_guess(labels, tmp_path):
+    answers = labels if any(labels) else [0] * 17 + [1] * 3
+    assert not judged(labels, answers, tmp_path).finding.startswith("The model")
+
+
+def test_a_cause_of_mistakes_is_given_with_counts_and_an_example(of_photos):
+    model = of_photos.models[0]
+    pattern = next(own for found in model.classes for own in found.patterns if own.examples)
+    fault = Fault(pattern.name, "ok", 6, proportion(6, 8), ("reject",), pattern.examples, True)
+    summary = replace(of_photos, models=(replace(model, faults=(fault,)),)).report().summary
+    assert re.fullmatch(
+        r"One kind of region, such as .*png, is the strongest evidence for “ok” in 8 labelled "
+        r"photos, and 6 of those answers are wrong\.",
+        summary[-1],
+    )
+    assert "concept" not in " ".join(summary)

@@ -3,20 +3,23 @@
 import io
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from PIL import Image, ImageEnhance, ImageFilter, ImageOps
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 from scipy import ndimage
 from torch import nn
 
 import unlid
+from unlid.estimates import proportion
 from unlid.explanation.study.items import Item, key_of
 from unlid.explanation.study.shortcuts.edits import as_pixels
 from unlid.explanation.study.shortcuts.properties import PROPERTIES, Photo
 from unlid.explanation.study.shortcuts.search import find_shortcuts
 from unlid.explanation.study.shortcuts.trials import Trials
+from unlid.explanation.study.view.shortcuts import none_found, sentence
 from unlid.models.image.loading import load_image_classifier
 from unlid.models.options import ModelOptions
 
@@ -227,9 +230,148 @@ def test_a_stored_study_gives_the_same_shortcuts(cast, folder):
     assert again.to_dict() == cast.to_dict()
 
 
-def test_of_several_models_the_one_with_a_shortcut_leads(cast, folder):
+def test_of_several_models_a_useless_one_leads_and_then_one_with_a_shortcut(cast, folder):
     blind = Yellowness()
     blind.features[0].weight.data.zero_()
-    both = unlid.study(folder, [blind, Yellowness()], folder=folder.with_name("study"), **OPTIONS)
-    assert both.finding == f"{both.models[1].name}: {cast.finding}"
-    assert "Nothing stands out" in both.report().summary[-1]
+    both = unlid.study(folder, [Yellowness(), blind], folder=folder.with_name("study"), **OPTIONS)
+    assert both.finding.startswith(f"{both.models[1].name}: The model gives the same answer, “ok”")
+    assert both.report().summary[-1] == f"{both.models[0].name}: {cast.finding}"
+    sound = replace(both.models[0], name="sound", shortcuts=())
+    study = replace(both, models=(sound, both.models[0]))
+    assert study.finding == f"{both.models[0].name}: {cast.finding}"
+
+
+def plate(seed, colour=(130, 130, 130), disc=None, width=24):
+    """A camera's picture of an even surface, perhaps with a disc of another colour on it."""
+    generator = np.random.default_rng(seed)
+    picture = Image.new("RGB", (SIDE, SIDE), colour)
+    if disc:
+        ImageDraw.Draw(picture).circle(generator.integers(20, 28, 2).tolist(), width / 2, disc)
+    light = generator.normal(1, 0.02) + generator.normal(0, 0.015, (SIDE, SIDE, 1))
+    return Image.fromarray((np.asarray(picture) * light).clip(0, 255).round().astype(np.uint8))
+
+
+def plates(ok, *rejects, count=36):
+    """Every second one is a reject, of each sort in turn."""
+    return [plate(at, **(rejects[at // 2 % len(rejects)] if at % 2 else ok)) for at in range(count)]
+
+
+def warmth(pixels):
+    return pixels[..., 0].mean() - pixels[..., 2].mean()
+
+
+def names(found):
+    return {own.name for own in (*found.shortcuts, *found.correlates)}
+
+
+@pytest.mark.parametrize("width", [2, 4])
+def test_a_border_is_found_by_a_model_that_needs_all_four_sides(width):
+    def frame(pixels):
+        return max(pixels[:width].mean(), pixels[-width:].mean())
+
+    pictures = photos(36, lambda p: ImageOps.expand(ImageOps.crop(p, width), width))
+    found = search(pictures, thresholded(frame, pictures))
+    assert found.shortcuts[0].quality == "a border" and found.shortcuts[0].is_two_way
+    assert found.shortcuts[0].removing.harmless.value == 0 and "compression" not in names(found)
+
+
+@pytest.mark.parametrize("prop", PROPERTIES, ids=lambda prop: prop.name)
+def test_the_harmless_change_keeps_the_property(prop):
+    def read(picture):
+        return Photo(as_pixels(picture), picture, lambda edited: edited)
+
+    for seed in range(3):
+        own = read(KINDS[prop.name][0](photo(seed)))
+        start, plain = prop.measure(own), prop.measure(read(photo(seed)))
+        axis = prop.axis(start[None], plain[None])
+        change = (prop.measure(prop.control(own)) - start) @ axis
+        assert abs(change) < 0.15 * abs((start - plain) @ axis)
+
+
+@pytest.mark.parametrize(
+    ("ok", "reject", "expected"),
+    [
+        ((130, 130, 130), (138, 133, 117), ("reject", "a yellow cast")),
+        ((130, 130, 130), (134, 133, 125), ("reject", "a yellow cast")),
+        ((120, 130, 143), (130, 130, 130), ("ok", "a blue cast")),
+        ((172, 150, 128), (188, 138, 128), ("reject", "a red cast")),
+        ((60, 160, 60), (75, 160, 60), ("ok", "a more cyan tone than the others'")),
+    ],
+)
+def test_a_cast_is_said_of_the_photos_that_have_it(ok, reject, expected):
+    pictures = plates({"colour": ok}, {"colour": reject})
+    found = search(pictures, thresholded(warmth, pictures), labels=OPTIONS["labels"])
+    assert [(own.answer, own.quality) for own in found.shortcuts] == [expected]
+
+
+@pytest.mark.parametrize(
+    ("ok", "reject", "statistic"),
+    [
+        ({"disc": (220, 220, 220)}, {}, np.std),
+        ({"disc": (220, 220, 220), "width": 20}, {"disc": (220, 220, 220), "width": 34}, np.mean),
+        ({"disc": (165, 115, 90)}, {"disc": (70, 40, 35)}, np.mean),
+        ({}, {"disc": (170, 80, 30), "width": 12}, warmth),
+    ],
+    ids=["missing", "size", "lesion", "rust"],
+)
+def test_an_object_is_no_property_of_the_whole_photo(ok, reject, statistic):
+    pictures = plates(ok, reject, count=60)
+    found = search(pictures, thresholded(statistic, pictures))
+    assert not found.shortcuts and "contrast" in found.local
+    assert not names(found) & {"contrast", "colour cast", "saturation"}
+
+
+def test_the_ground_around_a_square_part_is_no_border():
+    pictures = [
+        ImageOps.expand(ImageOps.crop(plate(at), 5 + at % 2 * 4), 5 + at % 2 * 4)
+        for at in range(36)
+    ]
+    found = search(pictures, thresholded(np.mean, pictures))
+    assert "borders" in found.local and not found.shortcuts
+
+
+def test_a_two_way_shortcut_leads_a_one_way_one():
+    def model(batch):
+        """Only a yellow cast gets a photo passed, and a grey photo needs a stronger one."""
+        cast = np.array([KINDS["colour cast"][1](p.astype(float)) for p in batch])
+        is_grey = (batch[..., 0].astype(float) - batch[..., 1]).std((1, 2)) < 5
+        return np.c_[cast, 25 + 15 * is_grey]
+
+    pictures = [
+        photo(at).convert("L").convert("RGB") if at % 2 else tinted(photo(at)) for at in range(36)
+    ]
+    found = [(own.name, own.is_two_way) for own in search(pictures, model).shortcuts]
+    assert found == [("colour cast", True), ("saturation", False)]
+
+
+@pytest.mark.parametrize(
+    ("colours", "statistic", "qualities"),
+    [
+        ([(80,) * 3, (190,) * 3], lambda p: p.mean() - 130, {"low brightness", "high brightness"}),
+        ([(115, 125, 150), (140, 138, 110)], warmth, {"a blue cast", "a yellow cast"}),
+    ],
+)
+def test_a_class_on_both_sides_of_the_others_has_both_named(colours, statistic, qualities):
+    def model(batch):
+        return np.array([[15, abs(statistic(p.astype(float)))] for p in batch])
+
+    pictures = plates({}, *({"colour": colour} for colour in colours), count=60)
+    found = search(pictures, model, labels=OPTIONS["labels"]).shortcuts
+    assert {own.quality for own in found} == qualities
+    assert sentence(found[0], found) == (
+        f"“reject” rests on {found[0].quality} in some of its photos and on {found[1].quality} in "
+        "others: correcting that flips 100% and 100% of them."
+    )
+
+
+@pytest.mark.parametrize(
+    ("flips", "harmless", "words"),
+    [(0, 0, "none of 10"), (2, 0, "2 of 10"), (10, 10, "10 of 10, and a harmless change 10")],
+)
+def test_a_direction_that_fails_is_given_in_counts(cast, flips, harmless, words):
+    model = cast.models[0]
+    weak = replace(
+        model.shortcuts[0].adding, flips=proportion(flips, 10), harmless=proportion(harmless, 10)
+    )
+    model = replace(model, shortcuts=(), correlates=(replace(model.shortcuts[0], adding=weak),))
+    assert none_found(model).endswith(f"The other way, adding it flips {words}.")

@@ -208,6 +208,8 @@ class Shortcut:
         removing: This answer's photos moved to the others' usual value. A flip loses the answer.
         adding: Other photos moved to this answer's usual value. A flip gains the answer.
         follows: A shortcut above it whose move evens out this property too.
+        share: 1; or where the answer's photos lie on both sides of the others, as with too much
+            or too little light, the share on this side. `removing` is then of those alone.
     """
 
     name: str
@@ -217,6 +219,7 @@ class Shortcut:
     removing: Trial
     adding: Trial
     follows: str | None = None
+    share: float = 1.0
 
     @property
     def is_two_way(self) -> bool:
@@ -230,6 +233,7 @@ class ShortcutSearch(NamedTuple):
     shortcuts: tuple[Shortcut, ...] = ()
     correlates: tuple[Shortcut, ...] = ()
     measured: int = 0
+    local: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -254,6 +258,7 @@ class ModelFindings:
         shortcuts: The properties that flip answers beyond chance, each way that they can be moved.
             The likeliest cause comes first.
         correlates, measured: Those that were tried and did not; and the photos that were measured.
+        local: The properties that differ between answers in a part of the photo, so are untried.
     """
 
     name: str
@@ -271,6 +276,7 @@ class ModelFindings:
     shortcuts: tuple[Shortcut, ...] = ()
     correlates: tuple[Shortcut, ...] = ()
     measured: int = 0
+    local: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from unlid.estimates import (
     Proportion,
     proportion,
 )
-from unlid.explanation.study.findings.chance import p_values
+from unlid.explanation.study.findings.chance import FEWEST_LEADS, p_values
 from unlid.explanation.study.findings.table import Occurrences, StudyTable
 from unlid.explanation.study.result import ClassFindings, Fault, Pattern
 
@@ -167,7 +167,7 @@ class Patterns:
                     self.cite(
                         occurrences.item[own_rows[: 5 if occurrences.kinds[0] == "concept" else 1]]
                     ),
-                    bool(excess[group] > 0 and p_value < ALPHA),
+                    bool(excess[group] > 0 and wrong[group] >= FEWEST_LEADS and p_value < ALPHA),
                 )
             )
         return tuple(found)

@@ -1,7 +1,7 @@
 """Which photos are measured, and which properties differ enough between answers to be tested."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +18,15 @@ _TESTED = 40  # On each side. More would narrow the intervals, at a pass for eac
 _CANDIDATES = 8
 _LEAST_AUC = 0.6  # Lax, since it rests on few photos.
 _CONFIRMED_AUC = 0.65  # On the other photos. Below it, the property hardly differs after all.
+_TAIL = 0.2  # Of a class. So many must lie beyond the others on each side, for it to have tails.
+_SMALLEST_TAIL = 5  # Photos to test on.
+_ONE_SIDED_AUC = 0.85  # From here, a difference is more than the other class's larger tail.
+_USUAL = (0.05, 0.95)  # The quantiles of the other photos between which a level is in no tail.
+_QUANTILES = (0.15, 0.5, 0.85)  # Of a photo's tiles. An object leaves one of them as it was.
+_SPREAD = 0.35  # Of the whole photos' difference, which each of those quantiles must show.
 
 Measures = Mapping[int, Sequence[Floats]]  # Of each photo, for each of the `PROPERTIES`.
+Tiles = Mapping[int, Sequence[Floats | None]]  # The same for each of its tiles.
 
 
 class Sample(NamedTuple):
@@ -36,8 +43,9 @@ class Candidate:
 
     Attributes:
         axis, is_higher: Along which it is compared, and whether this answer's photos lie higher.
-        usual, elsewhere: The measure of the median photo with this answer, and with another.
+        usual, elsewhere: The measure of the median photo that differs, and of the others' median.
         own, others: The photos that it is tested on. None of them played a part in the above.
+        share: Of this answer's photos: 1, or less for a tail of a class that lies on both sides.
     """
 
     property: Property
@@ -49,6 +57,18 @@ class Candidate:
     elsewhere: Floats
     own: list[int]
     others: list[int]
+    share: float = 1
+
+    def measures(self, measured: Measures) -> tuple[Floats, Floats]:
+        """Of the photos that it is tested on: its own, and the others."""
+        place = PROPERTIES.index(self.property)
+        own, others = ([measured[at][place] for at in side] for side in (self.own, self.others))
+        return np.array(own), np.array(others)
+
+    def typical(self, measured: Measures) -> tuple[Floats, Floats]:
+        """The `measures` without its own photos that do not differ, of which there may be many."""
+        own, others = self.measures(measured)
+        return _beyond(own, others, self.axis if self.is_higher else -self.axis), others
 
 
 def draw_sample(keys: Sequence[str], answers: Integers, shown: Sequence[int]) -> Sample:
@@ -68,14 +88,21 @@ def draw_sample(keys: Sequence[str], answers: Integers, shown: Sequence[int]) ->
     return Sample(choosing, sorted(testing, key=keys.__getitem__), classes)
 
 
-def choose(sample: Sample, answers: Integers, measured: Measures) -> list[Candidate]:
-    """The strongest differences among the photos for choosing, if the rest bear them out."""
+def choose(
+    sample: Sample, answers: Integers, measured: Measures, tiles: Tiles
+) -> tuple[list[Candidate], list[str]]:
+    """The strongest differences among the photos for choosing, if the rest bear them out.
+
+    Then the names of the properties that differ only in a part of the photo.
+    """
     found = [c for answer in sample.classes for c in _of_class(answer, sample, answers, measured)]
-    if len({answers[at] for at in measured}) == 2:  # Each difference is there from both sides.
-        found.sort(key=lambda c: c.property.oddness(c.usual, c.axis))
-        found = [*{candidate.property.name: candidate for candidate in found}.values()]
+    found = _once_each(found, measured, len({answers[at] for at in measured}) == 2)
     found = [candidate for candidate in found if _is_confirmed(candidate, measured)]
-    return sorted(found, key=lambda candidate: -candidate.auc)[:_CANDIDATES]
+    found.sort(key=lambda candidate: -candidate.auc)
+    whole = [candidate for candidate in found if _is_everywhere(candidate, measured, tiles)]
+    named = {candidate.property.name for candidate in whole}
+    local = dict.fromkeys(c.property.name for c in found if c.property.name not in named)
+    return whole[:_CANDIDATES], [*local]
 
 
 def auc(own: Floats, others: Floats) -> float:
@@ -83,15 +110,45 @@ def auc(own: Floats, others: Floats) -> float:
     return Mean.auc(np.r_[own, others], np.arange(len(own) + len(others)) < len(own)).value
 
 
+def _once_each(found: list[Candidate], measured: Measures, is_binary: bool) -> list[Candidate]:
+    """Of two classes, a difference is said of the odder. Tails take the place of their class."""
+    tails = [candidate for candidate in found if candidate.share < 1]
+    classes = [candidate for candidate in found if candidate.share == 1]
+    if is_binary:
+        classes.sort(key=lambda c: c.property.oddness(c.typical(measured)[0], c.axis))
+        classes = [*{candidate.property.name: candidate for candidate in classes}.values()]
+
+    def is_replaced(candidate: Candidate) -> bool:
+        split = {tail.answer for tail in tails if tail.property is candidate.property}
+        is_mirror = is_binary and bool(split) and candidate.auc < _ONE_SIDED_AUC
+        return is_mirror or candidate.answer in split
+
+    return [candidate for candidate in classes if not is_replaced(candidate)] + tails
+
+
 def _is_confirmed(candidate: Candidate, measured: Measures) -> bool:
-    place, axis = PROPERTIES.index(candidate.property), candidate.axis
-    own, others = (
-        np.array([measured[at][place] @ axis for at in side])
-        for side in (candidate.own, candidate.others)
-    )
+    own, others = (side @ candidate.axis for side in candidate.measures(measured))
     lower, higher = (others, own) if candidate.is_higher else (own, others)
     is_present = np.quantile(higher, 0.7) > candidate.property.least
     return bool(is_present and auc(higher, lower) >= _CONFIRMED_AUC)
+
+
+def _is_everywhere(candidate: Candidate, measured: Measures, tiles: Tiles) -> bool:
+    """A change of light or lens moves a photo's lowest and highest tiles, unlike an object."""
+    prop, axis = candidate.property, candidate.axis
+    wholes = [side @ axis for side in candidate.measures(measured)]
+    if prop.name == "borders":  # Where both sides have one, it may be the ground around an object.
+        return not min(np.median(side) for side in wholes)
+    if prop.by_tile is None:
+        return True
+    place, sign = PROPERTIES.index(prop), 1 if candidate.is_higher else -1
+    along = axis[: np.shape(tiles[candidate.own[0]][place])[1]]  # Noise has one number by tile.
+    own, others = (
+        np.quantile(np.array([tiles[at][place] for at in side]) @ along, _QUANTILES, axis=1)
+        - _SPREAD * whole
+        for side, whole in zip((candidate.own, candidate.others), wholes, strict=True)
+    )
+    return all(auc(sign * a, sign * b) > 0.5 for a, b in zip(own, others, strict=True))
 
 
 def _of_class(
@@ -106,20 +163,47 @@ def _of_class(
         return
     for place, prop in enumerate(PROPERTIES):
         own, others = (np.array([measured[at][place] for at in side]) for side in choosing)
-        axis = prop.axis(own, others)
-        above = auc(own @ axis, others @ axis)
-        if (separation := max(above, 1 - above)) >= _LEAST_AUC:
-            usual, elsewhere = (
-                side[np.argsort(side @ axis)[len(side) // 2]] for side in (own, others)
-            )
-            yield Candidate(
-                prop,
-                answer,
-                axis,
-                above > 0.5,
-                separation,
-                usual,
-                elsewhere,
-                tested[:_TESTED],
-                tested_others[:_TESTED],
-            )
+        whole = _compare(prop, answer, own, others, tested[:_TESTED], tested_others[:_TESTED])
+        yield from _tails(whole, own, others, measured)
+        if whole.auc >= _LEAST_AUC:
+            yield whole
+
+
+def _compare(
+    prop: Property, answer: int, own: Floats, others: Floats, *tested: list[int]
+) -> Candidate:
+    axis = prop.axis(own, others)
+    above = auc(own @ axis, others @ axis)
+    own = _beyond(own, others, axis if above > 0.5 else -axis)
+    usual, elsewhere = (side[np.argsort(side @ axis)[len(side) // 2]] for side in (own, others))
+    separation = max(above, 1 - above)
+    return Candidate(
+        prop, answer, axis, above > 0.5, separation, usual, elsewhere, tested[0], tested[1]
+    )
+
+
+def _beyond(own: Floats, others: Floats, axis: Floats) -> Floats:
+    """Those that lie past the others' median, if any does."""
+    is_past = own @ axis > np.median(others @ axis)
+    return own[is_past] if is_past.any() else own
+
+
+def _tails(whole: Candidate, own: Floats, others: Floats, measured: Measures) -> list[Candidate]:
+    """Both tails of a class that lies on both sides of the others, as bad exposures do; or none."""
+    prop, (held, held_others) = whole.property, whole.measures(measured)
+    axis = prop.main_axis(own)
+    low, high = np.quantile(np.r_[others, held_others] @ axis, _USUAL)
+    chosen, tested = ([side @ axis < low, side @ axis > high] for side in (own, held))
+    if not all(map(np.any, chosen)) or min(map(np.sum, tested)) < max(
+        _SMALLEST_TAIL, _TAIL * len(held)
+    ):
+        return []
+    return [
+        replace(
+            _compare(prop, whole.answer, own[some], others, places, whole.others),
+            auc=float(1 + np.mean(chosen[0] | chosen[1])) / 2,
+            share=len(places) / len(held),
+        )
+        for some, flags in zip(chosen, tested, strict=True)
+        if (places := np.array(whole.own)[flags].tolist())
+    ]

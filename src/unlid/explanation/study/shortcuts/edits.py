@@ -11,6 +11,7 @@ from unlid.explanation.study.shortcuts import measures
 from unlid.explanation.study.shortcuts.measures import CHROMA, JPEG_BLOCK, Pixels, luma
 from unlid.files.images import encode_image
 
+_MOST_FACTOR = 4.0  # Of brightness and contrast. More would look like no real photo.
 _MOST_NOISE = 80  # Levels, as a standard deviation.
 _MOST_GAIN = 10  # Of fine detail, in sharpening. More would mostly bring out rounding errors.
 _SHIFT = 0.025  # Of the side.
@@ -36,12 +37,12 @@ def saturate(pixels: Pixels, amount: float) -> Pixels:
 
 
 def brighten(pixels: Pixels, amount: float) -> Pixels:
-    return np.asarray(pixels * 12.0**amount)
+    return np.asarray(pixels * _MOST_FACTOR**amount)
 
 
 def stretch(pixels: Pixels, amount: float) -> Pixels:
     mean = luma(pixels).mean()
-    return np.asarray(mean + (pixels - mean) * 8.0**amount)
+    return np.asarray(mean + (pixels - mean) * _MOST_FACTOR**amount)
 
 
 def sharpen(pixels: Pixels, amount: float) -> Pixels:
@@ -99,6 +100,9 @@ def with_border(pixels: Pixels, wanted: Floats) -> Pixels:
 
 
 def shifted(pixels: Pixels) -> Pixels:
-    """The harmless change: it alters nearly every pixel, and none of the properties."""
+    """The harmless change: it alters nearly every pixel within the border, and no property."""
     step = max(1, round(_SHIFT * min(pixels.shape[:2])))
-    return np.pad(pixels, ((step, 0), (step, 0), (0, 0)), "symmetric")[:-step, :-step]
+    inside, moved = measures.inside(measures.border(pixels), pixels), pixels.copy()
+    padded = np.pad(pixels[inside], ((step, 0), (step, 0), (0, 0)), "symmetric")
+    moved[inside] = padded[:-step, :-step]
+    return moved

@@ -20,6 +20,8 @@ CHROMA = np.array([[2, -1, -1], [0, 1, -1]], np.float32) / np.sqrt([[6], [2]], d
 
 _FLAT = 10  # Levels by which a border's pixel may differ from its colour, as in a JPEG file.
 _WIDEST_BORDER = 0.3  # Of the side.
+_BLANK = 0.5  # Levels of detail. Even rounding leaves more, except on a clipped or drawn ground.
+_TILES = 8  # Along each side, to tell a whole photo's property from an object's.
 
 
 def luma(pixels: Pixels) -> Pixels:
@@ -32,9 +34,9 @@ def colour_cast(pixels: Pixels) -> Floats:
 
 
 def saturation(pixels: Pixels) -> float:
-    """The mean distance from grey once the cast is taken out, so that a tint does not count."""
+    """The tiles' mean distance from grey, without the cast. Neither a tint nor speckle counts."""
     means = _mean_colour(pixels) + 8
-    chroma = (pixels + 8) @ (CHROMA * (means.mean() / means)).T
+    chroma = (_tiles(pixels, _TILES) + 8) @ (CHROMA * (means.mean() / means)).T
     return float(np.log(np.hypot(chroma[..., 0], chroma[..., 1]).mean() + 1))
 
 
@@ -66,7 +68,7 @@ def noise(pixels: Pixels) -> Floats:
 
     Then its correlation between channels: 1 for grey grain, and 0 for coloured speckle.
     """
-    residual, mean = np.diff(np.diff(pixels, 2, axis=0), 2, axis=1), np.full(3, 1 / 3, "f4")
+    residual, mean = _residual(pixels), np.full(3, 1 / 3, "f4")
     sigma, grey = (
         np.quantile(_tiles(sizes, 8), 0.2) * np.sqrt(np.pi / 2) / 6
         for sizes in (np.abs(residual) @ mean, np.abs(residual @ mean))
@@ -75,13 +77,49 @@ def noise(pixels: Pixels) -> Floats:
 
 
 def blockiness(pixels: Pixels) -> float:
-    """Steps across JPEG's grid over steps elsewhere, wherever a crop has left that grid."""
+    """Steps across JPEG's grid over steps elsewhere, wherever a crop has left that grid.
+
+    It is that of the median row of blocks, since a frame or a label has straight edges too.
+    """
     grey, ratios = luma(pixels), []
     for lines in (grey, grey.T):
         steps = np.sqrt(np.abs(np.diff(lines, axis=0))).mean(1)  # Roots keep real edges small.
-        phases = steps[: len(steps) // JPEG_BLOCK * JPEG_BLOCK].reshape(-1, JPEG_BLOCK).mean(0)
-        ratios.append((phases.max() + 0.1) / (np.median(phases) + 0.1))
+        blocks = steps[: len(steps) // JPEG_BLOCK * JPEG_BLOCK].reshape(-1, JPEG_BLOCK) + 0.1
+        phases = np.sort(np.median(blocks / np.median(blocks, 1, keepdims=True), 0))
+        ratios.append(phases[-1] / phases[-3])  # The grid is a sharp peak, unlike a soft edge.
     return float(np.log(ratios).mean())
+
+
+def cast_by_tile(pixels: Pixels) -> Floats:
+    """Like the other measures by tile, it has a row for each, which depends on that tile alone."""
+    return np.asarray(np.log(_tiles(pixels, _TILES).reshape(-1, 3) + 8) @ CHROMA.T, float)
+
+
+def saturation_by_tile(pixels: Pixels) -> Floats:
+    return _log_of_tiles(np.linalg.norm(_tiles(pixels, _TILES) @ CHROMA.T, axis=-1), 1)
+
+
+def brightness_by_tile(pixels: Pixels) -> Floats:
+    return _log_of_tiles(_tiles(luma(pixels), _TILES), 1)
+
+
+def contrast_by_tile(pixels: Pixels) -> Floats:
+    """Its tiles are larger, since a small one is often flat in any contrast."""
+    return _log_of_tiles(_tiled(luma(pixels), _TILES // 2).std((1, 3)), 0.3)
+
+
+def detail_by_tile(pixels: Pixels) -> Floats:
+    """Blur lowers the finest detail everywhere. A blank tile cannot show it, and does not count."""
+    sizes = _tiles(np.abs(_residual(pixels)).mean(-1), _TILES)
+    is_blank = sizes < _BLANK
+    sizes[is_blank] = 255 if is_blank.all() else np.median(sizes[~is_blank])
+    return _log_of_tiles(sizes, 1.5)
+
+
+def noise_by_tile(pixels: Pixels) -> Floats:
+    """The median of the finest detail, so that an edge does not count."""
+    sizes = _tiled(np.abs(_residual(pixels)).mean(-1), _TILES)
+    return _log_of_tiles(np.median(sizes, (1, 3)), 1.5)
 
 
 def border(pixels: Pixels) -> Floats:
@@ -126,9 +164,21 @@ def _squared_gradient(grey: Pixels) -> Pixels:
     return np.asarray(np.diff(grey, axis=0)[:, 1:] ** 2 + np.diff(grey, axis=1)[1:] ** 2)
 
 
+def _residual(pixels: Pixels) -> Pixels:
+    return np.diff(np.diff(pixels, 2, axis=0), 2, axis=1)
+
+
+def _log_of_tiles(values: Pixels, floor: float) -> Floats:
+    return np.asarray(np.log(values + floor).reshape(-1, 1), float)
+
+
 def _tiles(values: Pixels, count: int) -> Pixels:
     """The means of up to count × count tiles."""
-    rows, columns = (min(count, side) for side in values.shape)
+    return np.asarray(_tiled(values, count).mean((1, 3)))
+
+
+def _tiled(values: Pixels, count: int) -> Pixels:
+    rows, columns = (min(count, side) for side in values.shape[:2])
     height, width = values.shape[0] // rows, values.shape[1] // columns
     whole = values[: rows * height, : columns * width]
-    return np.asarray(whole.reshape(rows, height, columns, width).mean((1, 3)))
+    return whole.reshape(rows, height, columns, width, *values.shape[2:])

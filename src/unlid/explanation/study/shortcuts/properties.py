@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -12,12 +11,23 @@ from unlid.estimates import Floats
 from unlid.explanation.study.shortcuts import edits, measures
 from unlid.explanation.study.shortcuts.edits import as_picture, as_pixels
 from unlid.explanation.study.shortcuts.measures import JPEG_BLOCK, Pixels
+from unlid.explanation.study.shortcuts.wording import (
+    Wording,
+    cast,
+    levels,
+    opposites,
+    presence,
+    tinge,
+)
 
 _BISECTIONS = 6
 _DETAIL = 256  # The side of the crop on which JPEG's blocks are measured.
 _JPEG_ERROR = 8  # Levels, which is about what strong compression changes a pixel by.
-_HUES = ("red", "orange", "yellow", "green", "cyan", "blue", "magenta")
-_ANGLES = np.radians([0, 28, 60, 120, 180, 235, 300])
+_PLAIN_NOISE = np.log(4.5)  # Levels. Clean photos with fine texture may measure nearly as much.
+_NEUTRAL = 0.03  # The cast up to which photos look grey: about 5 levels between two channels.
+_WARM = np.array([1, 1]) / np.sqrt(2)  # Everyday scenes lean this way, in any light.
+_WARM_DISCOUNT = 0.6
+_SAME_HUE = np.cos(np.radians(50))
 
 Edit = Callable[[Pixels, float], Pixels]
 
@@ -55,19 +65,12 @@ class Photo:
         return replace(self, pixels=pixels.clip(0, 255).round())
 
 
-class Wording(NamedTuple):
-    """What photos have, and the edits that take it away and give it."""
-
-    quality: str
-    removing: str
-    adding: str
-
-
 @dataclass(frozen=True)
 class Property:
     """A measure is a vector, and its level is its projection on an axis. Most have one number.
 
     Attributes:
+        by_tile: The like measure of each tile; None if no object could move the whole photo's.
         ordinary: The measure of sharp, clean, everyday photos. Of two classes, a shortcut is
             said of the one further from it.
         low, high: The words for a class that lies below the others, and above them.
@@ -77,8 +80,9 @@ class Property:
 
     name: str
     of_pixels: Callable[[Pixels], float | Floats]
+    by_tile: Callable[[Pixels], Floats] | None
     edit: Callable[..., Pixels]
-    ordinary: float | tuple[float, ...]
+    ordinary: float
     low: Wording
     high: Wording
     least: float = -np.inf
@@ -91,12 +95,20 @@ class Property:
         """The direction in which two groups' measures are compared."""
         return np.ones(1)
 
-    def oddness(self, measure: Floats, axis: Floats) -> float:
-        return abs(float((measure - self.ordinary) @ axis))
+    def main_axis(self, own: Floats) -> Floats:
+        """The direction in which one group's measures vary."""
+        return self.axis(own, own)
 
-    def wording(self, axis: Floats, is_higher: bool, is_odder: bool) -> Wording:
-        """For a class that lies above or below the others, and is the more unusual or not."""
+    def oddness(self, own: Floats, axis: Floats) -> float:
+        return abs(float(np.median((own - self.ordinary) @ axis)))
+
+    def wording(self, own: Floats, others: Floats, is_higher: bool) -> Wording:
+        """For a group with these measures, which lies above or below the others."""
         return self.high if is_higher else self.low
+
+    def is_lost(self, level: float, sign: int) -> bool:
+        """Whether a move from this level would have to bring back what a photo has lost."""
+        return sign == -self.lossy
 
     def move(self, photo: Photo, axis: Floats, target: Floats) -> Photo:
         """The photo at the `target`'s level, or as near as an edit comes."""
@@ -127,18 +139,40 @@ class _Cast(Property):
         gap = own.mean(0) - others.mean(0)
         return np.asarray(gap / (np.linalg.norm(gap) or 1))
 
-    def wording(self, axis: Floats, is_higher: bool, is_odder: bool) -> Wording:
-        angle = np.arctan2(*axis[::-1]) + np.pi * (is_higher != is_odder)
-        hue = _HUES[int(np.cos(_ANGLES - angle).argmax())]
-        return _presence(f"{'an' if hue == 'orange' else 'a'} {hue} cast")[is_odder]
+    def main_axis(self, own: Floats) -> Floats:
+        return np.asarray(np.linalg.svd(own - own.mean(0))[2][0], float)
+
+    def oddness(self, own: Floats, axis: Floats) -> float:
+        colour = np.median(own, 0)
+        return float(np.linalg.norm(colour - _WARM_DISCOUNT * max(0, colour @ _WARM) * _WARM))
+
+    def wording(self, own: Floats, others: Floats, is_higher: bool) -> Wording:
+        """A cast is a colour that the photos have, and that is also how they differ."""
+        here, there = np.median(own, 0), np.median(others, 0)
+        for colour, gap, has in ((here, here - there, True), (there, there - here, False)):
+            size = np.linalg.norm(colour)
+            is_gap = colour @ gap > _SAME_HUE * size * np.linalg.norm(gap)
+            if size > _NEUTRAL and is_gap and (has or here @ colour < _NEUTRAL * size):
+                return cast(colour)[has]
+        return tinge(here - there)
 
     def _edit_toward(self, axis: Floats, target: Floats) -> Edit:
         return partial(self.edit, hue=axis)
 
 
+class _Saturation(Property):
+    def is_lost(self, level: float, sign: int) -> bool:
+        return sign > 0 and level <= self.least  # Grey photos have no colours to raise.
+
+
 class _Noise(Property):
     def axis(self, own: Floats, others: Floats) -> Floats:
         return np.array([1.0, 0])  # Its strength, and not whether it is grey.
+
+    def wording(self, own: Floats, others: Floats, is_higher: bool) -> Wording:
+        if is_higher and np.median(own[:, 0]) < _PLAIN_NOISE:
+            return presence("noise or fine texture")[True]
+        return super().wording(own, others, is_higher)
 
     def _edit_toward(self, axis: Floats, target: Floats) -> Edit:
         return partial(self.edit, correlation=float(target[1]))
@@ -165,50 +199,80 @@ class _Borders(Property):
     def axis(self, own: Floats, others: Floats) -> Floats:
         return np.array([1.0, 1, 1, 1, 0, 0, 0])  # The widths, and not the colour.
 
+    def wording(self, own: Floats, others: Floats, is_higher: bool) -> Wording:
+        sides = np.median(np.count_nonzero((own if is_higher else others)[:, :4], axis=1))
+        return presence("a border" if sides > 1 else "a band along one edge")[is_higher]
+
     def move(self, photo: Photo, axis: Floats, target: Floats) -> Photo:
         return photo.showing(self.edit(photo.pixels, target))
 
 
-def _opposites(low: str, high: str, lowering: str, raising: str) -> tuple[Wording, Wording]:
-    return Wording(low, raising, lowering), Wording(high, lowering, raising)
-
-
-def _levels(name: str) -> tuple[Wording, Wording]:
-    return _opposites(f"low {name}", f"high {name}", f"lowering the {name}", f"raising the {name}")
-
-
-def _presence(thing: str, pronoun: str = "it") -> tuple[Wording, Wording]:
-    return _opposites(f"the lack of {thing}", thing, f"removing {pronoun}", f"adding {pronoun}")
-
-
 PROPERTIES = (
-    _Cast("colour cast", measures.colour_cast, edits.tint, (0.06, 0.06), *_presence("a cast")),
-    Property("saturation", measures.saturation, edits.saturate, 3.0, *_levels("saturation")),
+    _Cast(
+        "colour cast",
+        measures.colour_cast,
+        measures.cast_by_tile,
+        edits.tint,
+        0,
+        *presence("a cast"),
+    ),
+    _Saturation(
+        "saturation",
+        measures.saturation,
+        measures.saturation_by_tile,
+        edits.saturate,
+        3.0,
+        *levels("saturation"),
+        least=1.1,
+    ),
     Property(
         "brightness",
         measures.brightness,
+        measures.brightness_by_tile,
         edits.brighten,
         4.75,
-        *_opposites("low brightness", "high brightness", "darkening", "brightening"),
+        *opposites("low brightness", "high brightness", "darkening", "brightening"),
     ),
-    Property("contrast", measures.contrast, edits.stretch, 3.8, *_levels("contrast")),
+    Property(
+        "contrast",
+        measures.contrast,
+        measures.contrast_by_tile,
+        edits.stretch,
+        3.8,
+        *levels("contrast"),
+    ),
     Property(
         "sharpness",
         measures.sharpness,
+        measures.detail_by_tile,
         edits.sharpen,
         1.1,
-        *_opposites("blur", "sharpness", "blurring", "sharpening"),
+        *opposites("blur", "sharpness", "blurring", "sharpening"),
         lossy=-1,
     ),
-    _Noise("noise", measures.noise, edits.add_noise, -1.2, *_presence("noise"), lossy=1),
+    _Noise(
+        "noise",
+        measures.noise,
+        measures.noise_by_tile,
+        edits.add_noise,
+        -1.2,
+        Wording("less noise", "adding noise", "removing noise"),
+        presence("noise")[True],
+        least=0.5,
+        lossy=1,
+    ),
     _Compression(
         "compression",
         measures.blockiness,
+        None,
         edits.compress,
         0,
-        *_presence("JPEG artefacts", "them"),
-        least=0.15,
+        Wording("fewer JPEG artefacts", "adding some", "removing some"),
+        presence("JPEG artefacts", "them")[True],
+        least=0.25,
         lossy=1,
     ),
-    _Borders("borders", measures.border, edits.with_border, 0, *_presence("a border")),
+    _Borders(
+        "borders", measures.border, None, edits.with_border, 0, *presence("a border"), least=0
+    ),
 )

@@ -16,11 +16,10 @@ from unlid.explanation.study.shortcuts.candidates import (
     draw_sample,
 )
 from unlid.explanation.study.shortcuts.properties import PROPERTIES
-from unlid.explanation.study.shortcuts.trials import Direction, Trials, measure
+from unlid.explanation.study.shortcuts.trials import Direction, Trials, measure, measure_tiles
 
 _FIRST_ROUND = 10  # Photos each way. A candidate that flips under two of them is not tried further.
 _SIDE_EFFECT = 0.5  # Of a property's gap. If a stronger shortcut's move closes this, it follows.
-_REACHED = 0.5  # Of the way to its target. A move that falls short of this was no fair trial.
 
 Pair = tuple[Direction, Direction]  # Removing, and adding.
 
@@ -30,20 +29,24 @@ def find_shortcuts(trials: Trials, answers: Integers, shown: Sequence[int] = ())
     sample = draw_sample([item.key for item in trials.items], answers, shown)
     progress.step("Looking for shortcuts")
     photos = ((at, trials.photo(at)) for at in (*sample.choosing, *sample.testing))
-    measured = {at: measure(photo) for at, photo in photos if photo}
-    pairs = [(Direction(c, False), Direction(c, True)) for c in choose(sample, answers, measured)]
+    measured, tiles = {}, {}
+    for at, photo in photos:
+        if photo:
+            measured[at], tiles[at] = measure(photo), measure_tiles(photo)
+    candidates, local = choose(sample, answers, measured, tiles)
+    pairs = [(Direction(c, False), Direction(c, True)) for c in candidates]
     _run(trials, pairs, slice(_FIRST_ROUND))
     promising = [pair for pair in pairs if sum(o.flips for d in pair for o in d.outcomes) > 1]
     _run(trials, promising, slice(_FIRST_ROUND, None))
 
-    tested = {pair: _shortcut(pair, trials) for pair in pairs if all(d.outcomes for d in pair)}
+    tested = {p: _shortcut(p, trials, measured) for p in pairs if all(d.outcomes for d in p)}
     passed = [
         pair
         for pair, found in tested.items()
         if _p_value(pair) * len(pairs) < ALPHA and _works(pair, found, measured)
     ]
     gaps = {pair: _gaps(pair, measured) for pair in passed}
-    passed.sort(key=lambda pair: -_merit(tested[pair], *gaps[pair]))
+    passed.sort(key=lambda pair: _rank(tested[pair], *gaps[pair]))
     shortcuts = []
     for rank, pair in enumerate(passed):
         place, found = PROPERTIES.index(pair[0].candidate.property), tested[pair]
@@ -54,7 +57,7 @@ def find_shortcuts(trials: Trials, answers: Integers, shown: Sequence[int] = ())
         )
         shortcuts.append(replace(found, follows=next((c for c in causes if c != found.name), None)))
     correlates = tuple(found for pair, found in tested.items() if pair not in passed)
-    return ShortcutSearch(tuple(shortcuts), correlates, len(measured))
+    return ShortcutSearch(tuple(shortcuts), correlates, len(measured), tuple(local))
 
 
 def _run(trials: Trials, pairs: Sequence[Pair], part: slice) -> None:
@@ -78,25 +81,20 @@ def _works(pair: Pair, found: Shortcut, measured: Measures) -> bool:
     """Each way that it can be moved. A move that flips one way only may just hide the real cue."""
     trials = zip(pair, (found.removing, found.adding), strict=True)
     failed = [direction for direction, trial in trials if not trial.works]
-    return len(failed) < len(pair) and not any(_is_possible(way, measured) for way in failed)
+    return len(failed) < len(pair) and all(_is_impossible(way, measured) for way in failed)
 
 
-def _is_possible(direction: Direction, measured: Measures) -> bool:
+def _is_impossible(direction: Direction, measured: Measures) -> bool:
     """No edit undoes blur, noise or compression, or gives a grey photo its colours back."""
     candidate = direction.candidate
-    place, sign = PROPERTIES.index(candidate.property), direction.sign
-    before, after = (
-        np.median([sign * (direction.target - own[place]) @ candidate.axis for own in side])
-        for side in zip(*((measured[o.place], o.measures) for o in direction.outcomes), strict=True)
-    )
-    return sign != -candidate.property.lossy and bool(after <= max(0, (1 - _REACHED) * before))
+    levels = candidate.measures(measured)[direction.is_adding] @ candidate.axis
+    return candidate.property.is_lost(float(np.median(levels)), direction.sign)
 
 
-def _shortcut(pair: Pair, trials: Trials) -> Shortcut:
+def _shortcut(pair: Pair, trials: Trials, measured: Measures) -> Shortcut:
     candidate = pair[0].candidate
-    prop, axis = candidate.property, candidate.axis
-    is_odder = prop.oddness(candidate.usual, axis) >= prop.oddness(candidate.elsewhere, axis)
-    words = prop.wording(axis, candidate.is_higher, is_odder)
+    prop = candidate.property
+    words = prop.wording(*candidate.typical(measured), candidate.is_higher)
     removing, adding = _trial(pair[0], words.removing), _trial(pair[1], words.adding)
     return Shortcut(
         prop.name,
@@ -105,6 +103,7 @@ def _shortcut(pair: Pair, trials: Trials) -> Shortcut:
         (removing if removing.works or removing.excess >= adding.excess else adding).flips,
         removing,
         adding,
+        share=candidate.share,
     )
 
 
@@ -130,8 +129,12 @@ def _gaps(pair: Pair, measured: Measures) -> tuple[Floats, Floats]:
     return gaps[0], min(gaps[1:], key=lambda left: left @ left)
 
 
-def _merit(found: Shortcut, before: Floats, after: Floats) -> float:
-    """The flips of both directions, weighted by the gaps closed. Its own gap counts twice."""
+def _rank(found: Shortcut, before: Floats, after: Floats) -> tuple[bool, bool, float]:
+    """Two-way shortcuts come first, and a tail comes after whole classes.
+
+    Then the flips of both directions count, weighted by the gaps closed. Its own gap counts twice.
+    """
     own = before[[prop.name for prop in PROPERTIES].index(found.name)]
     closed = max(0.0, before @ before - after @ after) + own**2
-    return float(closed * (found.removing.excess + found.adding.excess))
+    merit = float(closed * (found.removing.excess + found.adding.excess))
+    return not found.is_two_way, found.share < 1, -merit

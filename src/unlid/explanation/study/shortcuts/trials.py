@@ -119,6 +119,10 @@ def measure(photo: Photo) -> list[Floats]:
     return [prop.measure(photo) for prop in PROPERTIES]
 
 
+def measure_tiles(photo: Photo) -> list[Floats | None]:
+    return [prop.by_tile(photo.inside) if prop.by_tile else None for prop in PROPERTIES]
+
+
 def _thumbnail(pixels: Pixels) -> bytes:
     picture = as_picture(pixels)
     picture.thumbnail(_THUMBNAIL)

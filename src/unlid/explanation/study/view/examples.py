@@ -1,6 +1,7 @@
 """Single explanations, as pictures and passages."""
 
 import io
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ from PIL import Image
 
 from unlid.explanation.image.pictures import Backdrop, spotlit
 from unlid.explanation.image.places import place_of
-from unlid.explanation.study.result import Example
+from unlid.explanation.study.result import Example, ModelFindings
 from unlid.explanation.text.words import Words
 from unlid.explanation.view import strengths
 from unlid.report.blocks import Block, Claims, Figure
@@ -45,6 +46,11 @@ def whereabouts(single: Example, concept: str) -> str:
     if not 0 < mask.mean() < 0.5:
         return f"{'most' if mask.any() else 'a speck'} of {single.name}"
     return f"{place_of(mask, (0, 0, 1, 1))} of {single.name}"
+
+
+def such_as(concept: str, examples: Sequence[int], model: ModelFindings) -> str:
+    """A concept's number means nothing outside its report, so a sentence points to an example."""
+    return "".join(f", such as {whereabouts(model.singles[at], concept)}" for at in examples[:1])
 
 
 def sentence(single: Example) -> str:

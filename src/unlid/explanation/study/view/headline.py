@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from unlid.explanation.study.result import ClassFindings, ModelFindings, Pattern, Shortcut
 from unlid.explanation.study.view import shortcuts
-from unlid.explanation.study.view.examples import whereabouts
+from unlid.explanation.study.view.examples import such_as
 from unlid.report.numbers import listing
 
 FEWEST = 5  # Items, for a study to say anything in general.
@@ -69,7 +69,7 @@ def leading_shortcut(model: ModelFindings) -> Shortcut | None:
 
 def headline(model: ModelFindings, medium: str) -> str:
     if found := leading_shortcut(model):
-        return shortcuts.sentence(found)
+        return shortcuts.sentence(found, model.shortcuts)
     if model.count < FEWEST:
         return f"There are too few {medium} to say what the model relies on in general."
     best = next(iter(reasons(model)), None)
@@ -91,7 +91,7 @@ def _rests_on(reason: Reason, model: ModelFindings, medium: str) -> str:
     counts = f"{pattern.leads:,} of {found.count:,} {medium}"
     if medium == "texts":
         return f"{subject} most on “{pattern.name}”, one of the deciding words in {counts}."
-    where = _such_as(pattern, model)
+    where = such_as(pattern.name, pattern.examples, model)
     return f"{subject} most on one kind of region{where}: it is the strongest evidence in {counts}."
 
 
@@ -108,7 +108,8 @@ def _some_words(found: ClassFindings, patterns: list[Pattern]) -> str:
 
 
 def _some_concepts(found: ClassFindings, patterns: list[Pattern], model: ModelFindings) -> str:
-    answer = f" for “{found.name}”" * bool(found.name) + _such_as(patterns[0], model)
+    where = such_as(patterns[0].name, patterns[0].examples, model)
+    answer = f" for “{found.name}”" * bool(found.name) + where
     counts = f"{sum(pattern.leads for pattern in patterns):,} of {found.count:,} photos"
     if len(patterns) == 1:
         return (
@@ -119,8 +120,3 @@ def _some_concepts(found: ClassFindings, patterns: list[Pattern], model: ModelFi
         f"Several kinds of region stand out{answer}: between them, they are the strongest evidence "
         f"in {counts}."
     )
-
-
-def _such_as(pattern: Pattern, model: ModelFindings) -> str:
-    places = [whereabouts(model.singles[at], pattern.name) for at in pattern.examples[:1]]
-    return "".join(f", such as {place}" for place in places)

@@ -1,8 +1,10 @@
 """A study's report: the findings, each class, the mistakes, and single explanations."""
 
-from unlid.explanation.study.result import ModelFindings, Study
+from unlid.explanation.study.result import ClassFindings, Fault, ModelFindings, Study
 from unlid.explanation.study.view import checks, classes, confusion, shortcuts
-from unlid.explanation.study.view.headline import headline, leading_shortcut, reasons
+from unlid.explanation.study.view.examples import such_as
+from unlid.explanation.study.view.guessing import warning
+from unlid.explanation.study.view.headline import headline, leading_shortcut, reasons, standing_out
 from unlid.report.blocks import Block, Column, Facts, Paragraph, Report, Section, Table
 from unlid.report.numbers import tenths
 from unlid.report.ranges import worded
@@ -49,11 +51,18 @@ def report(study: Study) -> Report:
         if first.identity and checks.leans(first.identity):
             finding, summary = summary[-1], [finding, *summary[:-1]]
             sections.insert(0, sections.pop())
+        finding = f"{warning(first, medium)} {finding}".lstrip()
     else:
         least = min(study.comparisons, key=lambda pair: pair.agreement.value or 0)
-        ranked = sorted(study.models, key=lambda model: not leading_shortcut(model))
-        summary = [f"{model.name}: {headline(model, medium)}" for model in ranked]
-        summary.insert(bool(leading_shortcut(ranked[0])), checks.comparison_sentence(study, least))
+        ranked = sorted(
+            study.models, key=lambda m: (not warning(m, medium), not leading_shortcut(m))
+        )
+        summary = [
+            " ".join(filter(None, [f"{m.name}:", warning(m, medium), headline(m, medium)]))
+            for m in ranked
+        ]
+        is_notable = warning(ranked[0], medium) or leading_shortcut(ranked[0])
+        summary.insert(bool(is_notable), checks.comparison_sentence(study, least))
         finding = summary.pop(0)
     skipped = (
         f"Skipped {study.skipped_count:,} of the {study.count:,} {medium}. They are listed below."
@@ -78,15 +87,30 @@ def _summary(model: ModelFindings, medium: str) -> list[str]:
     elif medium == "photos":
         sentences.append(shortcuts.none_found(model))
     named = [found for found, _ in reasons(model) if found.name and not leading][:3]
-    if parts := [f"{classes.strongest(found)} for “{found.name}”" for found in named]:
+    if parts := [_recurring(found, model, medium) for found in named]:
         sentences.append(f"Recurring evidence: {'; '.join(parts)}.")
-    for fault in [fault for fault in model.faults if fault.beyond_chance][:1]:
-        name = classes.named(fault.pattern, medium == "texts")
-        leads = f"leads to “{fault.answer}”" if fault.answer else "leads"
-        sentences.append(
-            f"Where {name} {leads}, {worded(fault.wrong, tenths)} of the answers are wrong."
-        )
+    sentences += [_fault(fault, model, medium) for fault in model.faults if fault.beyond_chance][:1]
     return sentences + ([checks.identity_sentence(model.identity)] if model.identity else [])
+
+
+def _recurring(found: ClassFindings, model: ModelFindings, medium: str) -> str:
+    if medium == "texts":
+        return f"{classes.strongest(found)} for “{found.name}”"
+    first = standing_out(found)[0]
+    return f"for “{found.name}”, a kind of region{such_as(first.name, first.examples, model)}"
+
+
+def _fault(fault: Fault, model: ModelFindings, medium: str) -> str:
+    subject = f"“{fault.pattern}”"
+    if medium == "photos":
+        subject = f"One kind of region{such_as(fault.pattern, fault.examples, model)},"
+    answer = f" for “{fault.answer}”" * bool(fault.answer)
+    led = round(fault.count / (fault.wrong.value or 1))
+    wrong = "all" if fault.count == led else f"{fault.count:,}"
+    return (
+        f"{subject} is the strongest evidence{answer} in {led:,} labelled {medium}, and {wrong} of "
+        "those answers are wrong."
+    )
 
 
 def _reading(study: Study) -> Section:

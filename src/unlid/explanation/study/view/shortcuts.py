@@ -9,45 +9,55 @@ from PIL import Image
 from unlid.explanation.study.result import Flip, ModelFindings, Shortcut, Trial
 from unlid.explanation.study.view.examples import paired
 from unlid.report.blocks import Block, Column, Figure, Folded, Gallery, Paragraph, Section, Table
-from unlid.report.numbers import tenths, whole_percent
+from unlid.report.numbers import listing, tenths, whole_percent
 from unlid.report.ranges import ranged, worded
 
 METHOD = (
     "Colour cast, saturation, brightness, contrast, sharpness, noise, compression and borders are "
     "measured on a sample of each answer's photos. Those that differ between answers on a third "
-    "of the sample are moved on the rest, to the other side's median. A shortcut flips at least "
+    "of the sample, in all parts of the photo, are moved on the rest, to the other side's median. "
+    "A shortcut flips at least "
     "30 points more answers than a harmless change does, each way that it can be moved, and passes "
     "McNemar's test against that, allowing for all that were tried. The harmless change is a shift "
-    "of a few pixels, or for compression a slight brightening."
+    "of a few pixels within any border, or for compression a slight brightening."
 )
 
 _ONE_WAY = (
-    "Such a change cannot be undone, so the model may rest on this property, or on something that "
-    "the change hides."
+    "The change that flips answers destroys detail, which no edit brings back. So the model may "
+    "rest on this property, or on something that the change hides."
 )
 _ILLUSTRATED = 3
 _SIDE = 224
 
 
-def sentence(found: Shortcut) -> str:
-    """With one direction, it says only what was measured."""
+def sentence(found: Shortcut, among: Sequence[Shortcut] = ()) -> str:
+    """With one direction, it says only what was measured. A tail's twin may be `among` others."""
     answer, share = f"“{found.answer}”", whole_percent(found.flips.value or 0)
+    quality = found.quality + " in some of its photos" * (found.share < 1)
+    for twin in among:
+        is_twin = (twin.name, twin.answer) == (found.name, found.answer) and twin != found
+        if is_twin and twin.is_two_way and found.is_two_way:
+            return (
+                f"{answer} rests on {quality} and on {twin.quality} in others: correcting that "
+                f"flips {share} and {whole_percent(twin.flips.value or 0)} of them."
+            )
     if found.removing.works:
         effect = f"{found.removing.edit} flips {share} of those photos"
     else:
         effect = f"{found.adding.edit} turns {share} of the other photos into {answer}"
     if found.is_two_way:
-        return f"{answer} rests on {found.quality}: {effect}."
-    return f"{answer} goes with {found.quality}, and {effect}."
+        return f"{answer} rests on {quality}: {effect}."
+    return f"{answer} goes with {quality}, and {effect}."
 
 
 def details(found: Shortcut) -> str:
     """Both directions, with their intervals."""
     removing, adding = found.removing, found.adding
+    whose = f"called “{found.answer}”" + f" with {found.quality}" * (found.share < 1)
     return (
-        f"Of {removing.count:,} photos called “{found.answer}”, {removing.edit} changes the answer "
-        f"in {worded(removing.flips, tenths)}. Of {adding.count:,} others, {adding.edit} gives "
-        f"“{found.answer}” in {worded(adding.flips, tenths)}."
+        f"Of {removing.count:,} tested photos {whose}, {removing.edit} changes the answer in "
+        f"{worded(removing.flips, tenths)}. Of {adding.count:,} with other answers, {adding.edit} "
+        f"gives “{found.answer}” in {worded(adding.flips, tenths)}."
     ) + f" {_ONE_WAY}" * (not found.is_two_way)
 
 
@@ -60,13 +70,20 @@ def none_found(model: ModelFindings) -> str:
     """Many flips in one direction are worth a mention, though they make no shortcut."""
     if not model.measured:
         return "Shortcuts were not tested, which takes nine photos of one answer and nine others."
-    text = "No shortcut, such as a colour cast, blur or a border, was found."
+    text = "No shortcut across whole photos, such as a colour cast, blur or a border, was found."
     for found in model.correlates:
         weak, strong = sorted((found.removing, found.adding), key=lambda trial: trial.excess)
         if strong.works and not weak.works and strong.flips.is_above(strong.harmless.high or 0):
-            back = whole_percent(weak.flips.value or 0)
-            return f"{text} {sentence(found)} But {weak.edit} flips only {back} the other way."
+            return f"{text} {sentence(found)} The other way, {_counted(weak)}."
     return text
+
+
+def _counted(trial: Trial) -> str:
+    flips, harmless = (
+        round((own.value or 0) * trial.count) for own in (trial.flips, trial.harmless)
+    )
+    text = f"{trial.edit} flips {f'{flips:,}' if flips else 'none'} of {trial.count:,}"
+    return text + f", and a harmless change {harmless:,}" * bool(flips and harmless)
 
 
 def section(model: ModelFindings, lead: str) -> Section:
@@ -82,6 +99,12 @@ def section(model: ModelFindings, lead: str) -> Section:
             blocks += _pictures(found)
     else:
         blocks.append(Paragraph(f"None stands out in the {model.measured:,} photos measured."))
+    if model.local:
+        text = (
+            f"The answers' photos differ in {listing(model.local)} only in places, as they would "
+            "with an object or a mark. That was not tested as a shortcut."
+        )
+        blocks.append(Paragraph(text))
     if model.correlates:
         blocks.append(Folded("Tried, and not shown to be shortcuts", [_table(model.correlates)]))
     return Section(f"{lead}Shortcuts", blocks, detail=not model.shortcuts)
@@ -92,7 +115,10 @@ def _table(rows: Sequence[Shortcut]) -> Table:
         return Column(title, [ranged(trial.flips, tenths, scale=(0, 1)) for trial in trials])
 
     names = [
-        row.quality + f", which goes with the {row.follows}" * bool(row.follows) for row in rows
+        row.quality
+        + f" ({whole_percent(row.share)} of them)" * (row.share < 1)
+        + f", which goes with the {row.follows}" * bool(row.follows)
+        for row in rows
     ]
     both = [(row.removing, row.adding) for row in rows]
     controls = [" and ".join(whole_percent(t.harmless.value or 0) for t in own) for own in both]
