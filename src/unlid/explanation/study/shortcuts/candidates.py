@@ -26,7 +26,6 @@ _QUANTILES = (0.15, 0.5, 0.85)  # Of a photo's tiles. An object leaves one of th
 _SPREAD = 0.35  # Of the whole photos' difference, which each of those quantiles must show.
 
 Measures = Mapping[int, Sequence[Floats]]  # Of each photo, for each of the `PROPERTIES`.
-Tiles = Mapping[int, Sequence[Floats | None]]  # The same for each of its tiles.
 
 
 class Sample(NamedTuple):
@@ -89,7 +88,7 @@ def draw_sample(keys: Sequence[str], answers: Integers, shown: Sequence[int]) ->
 
 
 def choose(
-    sample: Sample, answers: Integers, measured: Measures, tiles: Tiles
+    sample: Sample, answers: Integers, measured: Measures, tiles: Measures
 ) -> tuple[list[Candidate], list[str]]:
     """The strongest differences among the photos for choosing, if the rest bear them out.
 
@@ -133,7 +132,7 @@ def _is_confirmed(candidate: Candidate, measured: Measures) -> bool:
     return bool(is_present and auc(higher, lower) >= _CONFIRMED_AUC)
 
 
-def _is_everywhere(candidate: Candidate, measured: Measures, tiles: Tiles) -> bool:
+def _is_everywhere(candidate: Candidate, measured: Measures, tiles: Measures) -> bool:
     """A change of light or lens moves a photo's lowest and highest tiles, unlike an object."""
     prop, axis = candidate.property, candidate.axis
     wholes = [side @ axis for side in candidate.measures(measured)]
@@ -142,7 +141,7 @@ def _is_everywhere(candidate: Candidate, measured: Measures, tiles: Tiles) -> bo
     if prop.by_tile is None:
         return True
     place, sign = PROPERTIES.index(prop), 1 if candidate.is_higher else -1
-    along = axis[: np.shape(tiles[candidate.own[0]][place])[1]]  # Noise has one number by tile.
+    along = axis[: tiles[candidate.own[0]][place].shape[1]]  # Noise has one number by tile.
     own, others = (
         np.quantile(np.array([tiles[at][place] for at in side]) @ along, _QUANTILES, axis=1)
         - _SPREAD * whole

@@ -119,8 +119,8 @@ def measure(photo: Photo) -> list[Floats]:
     return [prop.measure(photo) for prop in PROPERTIES]
 
 
-def measure_tiles(photo: Photo) -> list[Floats | None]:
-    return [prop.by_tile(photo.inside) if prop.by_tile else None for prop in PROPERTIES]
+def measure_tiles(photo: Photo) -> list[Floats]:
+    return [prop.by_tile(photo.inside) if prop.by_tile else np.empty(0) for prop in PROPERTIES]
 
 
 def _thumbnail(pixels: Pixels) -> bytes:

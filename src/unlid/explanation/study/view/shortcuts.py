@@ -71,11 +71,19 @@ def none_found(model: ModelFindings) -> str:
     if not model.measured:
         return "Shortcuts were not tested, which takes nine photos of one answer and nine others."
     text = "No shortcut across whole photos, such as a colour cast, blur or a border, was found."
+    text += f" {_untested(model)}" * bool(model.local)
     for found in model.correlates:
         weak, strong = sorted((found.removing, found.adding), key=lambda trial: trial.excess)
         if strong.works and not weak.works and strong.flips.is_above(strong.harmless.high or 0):
             return f"{text} {sentence(found)} The other way, {_counted(weak)}."
     return text
+
+
+def _untested(model: ModelFindings) -> str:
+    return (
+        f"Differences in {listing(model.local)} were not tested, since they do not show in all "
+        "parts of the photos and may be an object's."
+    )
 
 
 def _counted(trial: Trial) -> str:
@@ -100,11 +108,7 @@ def section(model: ModelFindings, lead: str) -> Section:
     else:
         blocks.append(Paragraph(f"None stands out in the {model.measured:,} photos measured."))
     if model.local:
-        text = (
-            f"The answers' photos differ in {listing(model.local)} only in places, as they would "
-            "with an object or a mark. That was not tested as a shortcut."
-        )
-        blocks.append(Paragraph(text))
+        blocks.append(Paragraph(_untested(model)))
     if model.correlates:
         blocks.append(Folded("Tried, and not shown to be shortcuts", [_table(model.correlates)]))
     return Section(f"{lead}Shortcuts", blocks, detail=not model.shortcuts)
