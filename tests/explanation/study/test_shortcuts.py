@@ -140,7 +140,7 @@ def test_a_property_that_only_correlates_is_no_shortcut(kind):
         for at, p in enumerate(photos(36, KINDS[kind][0]))
     ]
     found = search(pictures, lit_from_above)
-    assert not found.shortcuts and kind in [correlate.name for correlate in found.correlates]
+    assert not found.shortcuts and kind in [*(own.name for own in found.correlates), *found.local]
 
 
 def test_a_model_that_any_change_upsets_has_no_shortcut():
@@ -217,6 +217,14 @@ def test_the_headline_holds_on_the_model(cast, folder):
     for flip in (*first.removing.examples, *first.adding.examples):
         before, after = (Image.open(io.BytesIO(each)) for each in (flip.original, flip.moved))
         assert (says(before), says(after)) == (flip.said, flip.says) != (flip.says, flip.said)
+
+
+def test_a_one_way_shortcut_is_headlined_as_measured_and_not_as_the_cause(cast):
+    model = cast.models[0]
+    stuck = replace(model.shortcuts[0].removing, flips=proportion(0, 10))
+    model = replace(model, shortcuts=(replace(model.shortcuts[0], removing=stuck),))
+    finding = replace(cast, models=(model,)).finding
+    assert finding.startswith("“reject” goes with a yellow cast, and adding it turns ")
 
 
 def test_a_saved_study_keeps_its_shortcuts_and_pictures(cast, tmp_path):
@@ -319,6 +327,16 @@ def test_an_object_is_no_property_of_the_whole_photo(ok, reject, statistic):
     found = search(pictures, thresholded(statistic, pictures))
     assert not found.shortcuts and "contrast" in found.local
     assert not names(found) & {"contrast", "colour cast", "saturation"}
+
+
+def test_blur_is_found_on_a_ground_that_cannot_show_it():
+    pictures = [
+        ImageOps.expand(photo(at).resize((36, 36)), 14, "white").rotate(45, fillcolor="white")
+        for at in range(36)
+    ]
+    pictures[1::2] = [own.filter(ImageFilter.GaussianBlur(1.2)) for own in pictures[1::2]]
+    found = search(pictures, thresholded(KINDS["sharpness"][1], pictures))
+    assert found.shortcuts[0].quality == "blur"
 
 
 def test_the_ground_around_a_square_part_is_no_border():

@@ -258,7 +258,7 @@ class ModelFindings:
         shortcuts: The properties that flip answers beyond chance, each way that they can be moved.
             The likeliest cause comes first.
         correlates, measured: Those that were tried and did not; and the photos that were measured.
-        local: The properties that differ between answers in a part of the photo, so are untried.
+        local: The properties that differ between answers only in a part of the photo.
     """
 
     name: str

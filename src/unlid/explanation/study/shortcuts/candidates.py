@@ -15,7 +15,6 @@ _CLASSES = 20
 _PER_CLASS = 60
 _MEASURED = 480  # Photos in all.
 _TESTED = 40  # On each side. More would narrow the intervals, at a pass for each candidate.
-_CANDIDATES = 8
 _LEAST_AUC = 0.6  # Lax, since it rests on few photos.
 _CONFIRMED_AUC = 0.65  # On the other photos. Below it, the property hardly differs after all.
 _TAIL = 0.2  # Of a class. So many must lie beyond the others on each side, for it to have tails.
@@ -45,6 +44,7 @@ class Candidate:
         usual, elsewhere: The measure of the median photo that differs, and of the others' median.
         own, others: The photos that it is tested on. None of them played a part in the above.
         share: Of this answer's photos: 1, or less for a tail of a class that lies on both sides.
+        is_local: Whether the difference shows only in a part of the photo, as an object's would.
     """
 
     property: Property
@@ -57,6 +57,7 @@ class Candidate:
     own: list[int]
     others: list[int]
     share: float = 1
+    is_local: bool = False
 
     def measures(self, measured: Measures) -> tuple[Floats, Floats]:
         """Of the photos that it is tested on: its own, and the others."""
@@ -89,19 +90,13 @@ def draw_sample(keys: Sequence[str], answers: Integers, shown: Sequence[int]) ->
 
 def choose(
     sample: Sample, answers: Integers, measured: Measures, tiles: Measures
-) -> tuple[list[Candidate], list[str]]:
-    """The strongest differences among the photos for choosing, if the rest bear them out.
-
-    Then the names of the properties that differ only in a part of the photo.
-    """
+) -> list[Candidate]:
+    """The differences among the photos for choosing that the rest bear out, the strongest first."""
     found = [c for answer in sample.classes for c in _of_class(answer, sample, answers, measured)]
     found = _once_each(found, measured, len({answers[at] for at in measured}) == 2)
     found = [candidate for candidate in found if _is_confirmed(candidate, measured)]
     found.sort(key=lambda candidate: -candidate.auc)
-    whole = [candidate for candidate in found if _is_everywhere(candidate, measured, tiles)]
-    named = {candidate.property.name for candidate in whole}
-    local = dict.fromkeys(c.property.name for c in found if c.property.name not in named)
-    return whole[:_CANDIDATES], [*local]
+    return [replace(c, is_local=not _is_everywhere(c, measured, tiles)) for c in found]
 
 
 def auc(own: Floats, others: Floats) -> float:
@@ -142,12 +137,15 @@ def _is_everywhere(candidate: Candidate, measured: Measures, tiles: Measures) ->
         return True
     place, sign = PROPERTIES.index(prop), 1 if candidate.is_higher else -1
     along = axis[: tiles[candidate.own[0]][place].shape[1]]  # Noise has one number by tile.
-    own, others = (
-        np.quantile(np.array([tiles[at][place] for at in side]) @ along, _QUANTILES, axis=1)
-        - _SPREAD * whole
-        for side, whole in zip((candidate.own, candidate.others), wholes, strict=True)
-    )
-    return all(auc(sign * a, sign * b) > 0.5 for a, b in zip(own, others, strict=True))
+    sides = []
+    for side, whole in zip((candidate.own, candidate.others), wholes, strict=True):
+        levels = np.array([tiles[at][place] for at in side]) @ along
+        quantiles = np.quantile(levels, _QUANTILES, axis=1)
+        # A small mark hardly moves the whole photo's measure, but it does move the tiles' mean.
+        sides.append(
+            sign * np.r_[quantiles - _SPREAD * whole, quantiles - _SPREAD * levels.mean(1)]
+        )
+    return all(auc(own, others) > 0.5 for own, others in zip(*sides, strict=True))
 
 
 def _of_class(

@@ -14,6 +14,7 @@ from unlid.files.images import encode_image
 _MOST_FACTOR = 4.0  # Of brightness and contrast. More would look like no real photo.
 _MOST_NOISE = 80  # Levels, as a standard deviation.
 _MOST_GAIN = 10  # Of fine detail, in sharpening. More would mostly bring out rounding errors.
+_MOST_DEBLOCKING = 0.7  # Of the strongest compression. More would smear the picture.
 _SHIFT = 0.025  # Of the side.
 
 
@@ -75,7 +76,7 @@ def add_noise(pixels: Pixels, amount: float, correlation: float) -> Pixels:
 
 def compress(pixels: Pixels, amount: float) -> Pixels:
     """JPEG; or deblocking, as the mean of JPEGs whose grids are shifted."""
-    quality = max(1, round(100 * (1 - abs(amount)) ** 2))
+    quality = max(1, round(100 * (1 - max(amount, -_MOST_DEBLOCKING * amount)) ** 2))
 
     def coded(shift: int) -> Pixels:
         padded = np.pad(pixels, ((shift, 0), (shift, 0), (0, 0)), "symmetric")

@@ -20,7 +20,6 @@ CHROMA = np.array([[2, -1, -1], [0, 1, -1]], np.float32) / np.sqrt([[6], [2]], d
 
 _FLAT = 10  # Levels by which a border's pixel may differ from its colour, as in a JPEG file.
 _WIDEST_BORDER = 0.3  # Of the side.
-_BLANK = 0.5  # Levels of detail. Even rounding leaves more, except on a clipped or drawn ground.
 _TILES = 8  # Along each side, to tell a whole photo's property from an object's.
 
 
@@ -109,11 +108,8 @@ def contrast_by_tile(pixels: Pixels) -> Floats:
 
 
 def detail_by_tile(pixels: Pixels) -> Floats:
-    """Blur lowers the finest detail everywhere. A blank tile cannot show it, and does not count."""
-    sizes = _tiles(np.abs(_residual(pixels)).mean(-1), _TILES)
-    is_blank = sizes < _BLANK
-    sizes[is_blank] = 255 if is_blank.all() else np.median(sizes[~is_blank])
-    return _log_of_tiles(sizes, 1.5)
+    """Blur lowers the finest detail, wherever there is any."""
+    return _log_of_tiles(_tiles(np.abs(_residual(pixels)).mean(-1), _TILES), 1.5)
 
 
 def noise_by_tile(pixels: Pixels) -> Floats:

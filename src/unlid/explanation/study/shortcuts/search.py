@@ -18,6 +18,7 @@ from unlid.explanation.study.shortcuts.candidates import (
 from unlid.explanation.study.shortcuts.properties import PROPERTIES
 from unlid.explanation.study.shortcuts.trials import Direction, Trials, measure, measure_tiles
 
+_CANDIDATES = 8
 _FIRST_ROUND = 10  # Photos each way. A candidate that flips under two of them is not tried further.
 _SIDE_EFFECT = 0.5  # Of a property's gap. If a stronger shortcut's move closes this, it follows.
 
@@ -33,8 +34,10 @@ def find_shortcuts(trials: Trials, answers: Integers, shown: Sequence[int] = ())
     for at, photo in photos:
         if photo:
             measured[at], tiles[at] = measure(photo), measure_tiles(photo)
-    candidates, local = choose(sample, answers, measured, tiles)
-    pairs = [(Direction(c, False), Direction(c, True)) for c in candidates]
+    chosen = choose(sample, answers, measured, tiles)
+    # Blur shows only where there are edges, so on a smooth ground it is local too.
+    tried = [c for c in chosen if not c.is_local or c.property.name == "sharpness"][:_CANDIDATES]
+    pairs = [(Direction(c, False), Direction(c, True)) for c in tried]
     _run(trials, pairs, slice(_FIRST_ROUND))
     promising = [pair for pair in pairs if sum(o.flips for d in pair for o in d.outcomes) > 1]
     _run(trials, promising, slice(_FIRST_ROUND, None))
@@ -56,8 +59,15 @@ def find_shortcuts(trials: Trials, answers: Integers, shown: Sequence[int] = ())
             if gaps[other][1][place] < _SIDE_EFFECT * gaps[other][0][place]
         )
         shortcuts.append(replace(found, follows=next((c for c in causes if c != found.name), None)))
-    correlates = tuple(found for pair, found in tested.items() if pair not in passed)
-    return ShortcutSearch(tuple(shortcuts), correlates, len(measured), tuple(local))
+    correlates = tuple(tested[p] for p in tested if p not in passed and not p[0].candidate.is_local)
+    named = {found.name for found in (*shortcuts, *correlates)}
+    local = dict.fromkeys(c.property.name for c in chosen if c.is_local)
+    return ShortcutSearch(
+        tuple(shortcuts),
+        correlates,
+        len(measured),
+        tuple(name for name in local if name not in named),
+    )
 
 
 def _run(trials: Trials, pairs: Sequence[Pair], part: slice) -> None:
@@ -79,6 +89,8 @@ def _p_value(pair: Pair) -> float:
 
 def _works(pair: Pair, found: Shortcut, measured: Measures) -> bool:
     """Each way that it can be moved. A move that flips one way only may just hide the real cue."""
+    if pair[0].candidate.is_local:
+        return found.is_two_way
     trials = zip(pair, (found.removing, found.adding), strict=True)
     failed = [direction for direction, trial in trials if not trial.works]
     return len(failed) < len(pair) and all(_is_impossible(way, measured) for way in failed)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from unlid.explanation.study.result import ClassFindings, Fault, ModelFindings, Pattern
 from unlid.explanation.study.view.examples import cards, example, passage
-from unlid.explanation.study.view.headline import FEWEST, leading_shortcut, reasons, standing_out
+from unlid.explanation.study.view.headline import FEWEST, reasons, standing_out
 from unlid.explanation.view import capitalised
 from unlid.report.blocks import (
     Block,
@@ -86,8 +86,8 @@ def _class(found: ClassFindings, model: ModelFindings, medium: str, prefix: str)
         text += f"; {worded(found.correct, tenths)} of the labelled ones are right"
     notable = standing_out(found)
     text += "." if notable else f". No {'concept' if medium == 'photos' else 'word'} stands out."
-    if notable and (shortcut := leading_shortcut(model)):
-        text += f" These regions may be alike in little but their {shortcut.name}."
+    if notable and model.shortcuts:
+        text += f" These regions may be alike in little but their {model.shortcuts[0].name}."
     yield Paragraph(text)
     illustrated = [pattern for pattern in found.patterns if pattern.examples]
     others: list[Block] = []

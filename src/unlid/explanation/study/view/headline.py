@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from unlid.explanation.study.result import ClassFindings, ModelFindings, Pattern, Shortcut
+from unlid.explanation.study.result import ClassFindings, ModelFindings, Pattern
 from unlid.explanation.study.view import shortcuts
 from unlid.explanation.study.view.examples import such_as
 from unlid.report.numbers import listing
@@ -50,26 +50,9 @@ def reasons(model: ModelFindings) -> list[Reason]:
     return sorted(best, key=weight, reverse=True)
 
 
-def leading_shortcut(model: ModelFindings) -> Shortcut | None:
-    """One that works one way only yields to a specific concept in the photos that it flips.
-
-    Blurring wipes out a watermark too, but sharpening other photos puts none there.
-    """
-    marked = {
-        own.name
-        for own in model.classes
-        if 2 * sum(p.leads for p in standing_out(own) if p.specific is not False) >= own.count
-    }
-    if not model.shortcuts:
-        return None
-    found = model.shortcuts[0]
-    sources = {found.answer} if found.removing.works else {f.said for f in found.adding.examples}
-    return None if sources & marked and not found.is_two_way else found
-
-
 def headline(model: ModelFindings, medium: str) -> str:
-    if found := leading_shortcut(model):
-        return shortcuts.sentence(found, model.shortcuts)
+    if model.shortcuts:
+        return shortcuts.sentence(model.shortcuts[0], model.shortcuts)
     if model.count < FEWEST:
         return f"There are too few {medium} to say what the model relies on in general."
     best = next(iter(reasons(model)), None)

@@ -4,7 +4,7 @@ from unlid.explanation.study.result import ClassFindings, Fault, ModelFindings, 
 from unlid.explanation.study.view import checks, classes, confusion, shortcuts
 from unlid.explanation.study.view.examples import such_as
 from unlid.explanation.study.view.guessing import warning
-from unlid.explanation.study.view.headline import headline, leading_shortcut, reasons, standing_out
+from unlid.explanation.study.view.headline import headline, reasons, standing_out
 from unlid.report.blocks import Block, Column, Facts, Paragraph, Report, Section, Table
 from unlid.report.numbers import tenths
 from unlid.report.ranges import worded
@@ -41,7 +41,7 @@ def report(study: Study) -> Report:
         prefix, lead = f"item-{at}", "" if is_one else f"{model.name}: "
         own = [*classes.sections(model, medium, prefix, lead)]
         if model.measured:
-            own.insert(0 if leading_shortcut(model) else len(own), shortcuts.section(model, lead))
+            own.insert(0 if model.shortcuts else len(own), shortcuts.section(model, lead))
         sections += own
         sections += [confusion.section(model.confusion, medium, lead)] if model.confusion else []
         sections += [checks.identity_section(model.identity, lead)] if model.identity else []
@@ -54,14 +54,12 @@ def report(study: Study) -> Report:
         finding = f"{warning(first, medium)} {finding}".lstrip()
     else:
         least = min(study.comparisons, key=lambda pair: pair.agreement.value or 0)
-        ranked = sorted(
-            study.models, key=lambda m: (not warning(m, medium), not leading_shortcut(m))
-        )
+        ranked = sorted(study.models, key=lambda m: (not warning(m, medium), not m.shortcuts))
         summary = [
             " ".join(filter(None, [f"{m.name}:", warning(m, medium), headline(m, medium)]))
             for m in ranked
         ]
-        is_notable = warning(ranked[0], medium) or leading_shortcut(ranked[0])
+        is_notable = warning(ranked[0], medium) or ranked[0].shortcuts
         summary.insert(bool(is_notable), checks.comparison_sentence(study, least))
         finding = summary.pop(0)
     skipped = (
@@ -76,17 +74,16 @@ def _summary(model: ModelFindings, medium: str) -> list[str]:
     opening = f"{model.name} was explained on {model.count:,} {medium}"
     if model.labelled:
         opening += f", and is right on {worded(model.accuracy, tenths)} of the labelled ones"
-    sentences, leading = [f"{opening}."], leading_shortcut(model)
+    sentences, leading = [f"{opening}."], next(iter(model.shortcuts), None)
     is_untested = any(p.beyond_chance is None for found in model.classes for p in found.patterns)
     if is_untested:
         sentences.append("It was saved by an earlier unlid, which tested nothing against chance.")
     elif leading:
         sentences.insert(0, shortcuts.details(leading))
-    elif model.shortcuts:
-        sentences.append(shortcuts.aside(model.shortcuts[0]))
     elif medium == "photos":
         sentences.append(shortcuts.none_found(model))
-    named = [found for found, _ in reasons(model) if found.name and not leading][:3]
+    is_settled = leading and leading.is_two_way  # One way, it may only hide what regions show.
+    named = [found for found, _ in reasons(model) if found.name and not is_settled][:3]
     if parts := [_recurring(found, model, medium) for found in named]:
         sentences.append(f"Recurring evidence: {'; '.join(parts)}.")
     sentences += [_fault(fault, model, medium) for fault in model.faults if fault.beyond_chance][:1]

@@ -61,17 +61,12 @@ def details(found: Shortcut) -> str:
     ) + f" {_ONE_WAY}" * (not found.is_two_way)
 
 
-def aside(found: Shortcut) -> str:
-    """For one that works one way, and yields the headline to a kind of region."""
-    return f"Besides, {sentence(found)} The change may just hide what those regions show."
-
-
 def none_found(model: ModelFindings) -> str:
     """Many flips in one direction are worth a mention, though they make no shortcut."""
     if not model.measured:
         return "Shortcuts were not tested, which takes nine photos of one answer and nine others."
     text = "No shortcut across whole photos, such as a colour cast, blur or a border, was found."
-    text += f" {_untested(model)}" * bool(model.local)
+    text += f" {_local(model)}" * bool(model.local)
     for found in model.correlates:
         weak, strong = sorted((found.removing, found.adding), key=lambda trial: trial.excess)
         if strong.works and not weak.works and strong.flips.is_above(strong.harmless.high or 0):
@@ -79,10 +74,10 @@ def none_found(model: ModelFindings) -> str:
     return text
 
 
-def _untested(model: ModelFindings) -> str:
+def _local(model: ModelFindings) -> str:
     return (
-        f"Differences in {listing(model.local)} were not tested, since they do not show in all "
-        "parts of the photos and may be an object's."
+        f"The answers' photos differ in {listing(model.local)}, but not in all their parts, so "
+        "that may be an object's doing."
     )
 
 
@@ -108,7 +103,7 @@ def section(model: ModelFindings, lead: str) -> Section:
     else:
         blocks.append(Paragraph(f"None stands out in the {model.measured:,} photos measured."))
     if model.local:
-        blocks.append(Paragraph(_untested(model)))
+        blocks.append(Paragraph(_local(model)))
     if model.correlates:
         blocks.append(Folded("Tried, and not shown to be shortcuts", [_table(model.correlates)]))
     return Section(f"{lead}Shortcuts", blocks, detail=not model.shortcuts)
