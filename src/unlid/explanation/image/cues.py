@@ -33,7 +33,7 @@ _PROBES: dict[CueName, _Probe] = {
 }
 
 _FEW_CLASSES = 20  # Among so few, a class may be what the model says when a cue is missing.
-_MISSED = 0.6  # Of the probability, which is left without a cue.
+_MISSED = 0.3  # Of the log-odds, which are left without a cue.
 _MARGIN = 1.0  # In log-odds: how much further than its control a cue's change must go.
 _AREA = (0.35, 0.5)  # The evidence is widened to the first share, and has no place past the second.
 
@@ -56,12 +56,15 @@ def measure_cues(
 
 
 def _by_replacing(variants: Variants, removed: Sequence[Cue]) -> Steps[Cue | None]:
-    """The first cue that matters when another takes its place. A warp bends texture too."""
-    whole, picture = (
-        np.exp(variants.original[variants.target.index]),
-        variants.regions.features.perturber.picture,
-    )
-    suspects = [cue.name for cue in removed if cue.probability < _MISSED * whole] or [*_PROBES]
+    """The first cue that matters when another takes its place. Those that were missed go first."""
+    picture, whole = variants.regions.features.perturber.picture, variants.regions.full_score
+    missed = []
+    for cue in removed:
+        after = variants.target.score((yield from variants.outputs(variants.mask(), cue.change)))
+        missed += [cue.name] * bool(after < min(_MISSED * whole, whole - _MARGIN))
+    # A warp bends texture too, and darkness hides any cue.
+    unclear = ["shape"] * ("texture" in missed) + ["brightness"] * bool(missed)
+    suspects = [*missed, *(name for name in _PROBES if name not in [*missed, *unclear])]
     has_colour = CHANGES["grey"](picture) != picture
     for name in suspects:
         for change in _PROBES[name].replacements:
