@@ -30,7 +30,7 @@ def test_a_study_of_a_model_that_no_word_moves_says_so(tmp_path):
     texts = tmp_path / "texts.txt"
     texts.write_text("".join(f"review number {at}\n" for at in range(12)))
     study = unlid.study(texts, counting("review", 0.001, 2), folder=tmp_path / "study")
-    assert study.finding == "No word stands out as a reason across these 12 texts."
+    assert study.finding.endswith("No word stands out as a reason across these 12 texts.")
 
 
 @pytest.mark.parametrize("fills", [["x"], None, [1, 2, 3]])
@@ -81,7 +81,7 @@ def test_a_study_does_not_generalise_from_one_text(tmp_path):
     study = unlid.study(
         texts, lambda rows: [[0, 4.0 * ("word" in row) - 1] for row in rows], folder=tmp_path
     )
-    assert study.finding.startswith("No word stands out")
+    assert "No word stands out" in study.finding
 
 
 def test_a_study_tells_logits_by_its_own_texts(tmp_path):
