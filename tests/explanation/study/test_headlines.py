@@ -192,3 +192,13 @@ def test_a_cause_of_mistakes_is_given_with_counts_and_an_example(of_photos):
         summary[-1],
     )
     assert "concept" not in " ".join(summary)
+
+
+def test_of_two_classes_concepts_the_more_influential_comes_first(of_photos):
+    model = of_photos.models[0]
+    marked = [found for found in model.classes if found.name in ("striped", "barred")]
+    for faint in marked:
+        patterns = [replace(p, influence=replace(p.influence, value=0.3)) for p in faint.patterns]
+        classes = [replace(own, patterns=patterns) if own is faint else own for own in marked]
+        study = replace(of_photos, models=(replace(model, classes=classes, shortcuts=()),))
+        assert "rests most on" in study.finding and f"“{faint.name}” rests" not in study.finding

@@ -184,17 +184,26 @@ class Finding:
     def _unchecked(self) -> str:
         """What the table alone shows: the region that is missed most, or the first one alone."""
         result, regions = self._result, self._result.features
+        if sentence := self._most_missed(point=True):
+            return sentence
+        alone = regions[0].probability_alone or 0
+        is_evidence = regions[0].share <= A_PART and meaning_of(regions[0], result) in SUPPORTING
+        if is_evidence and alone and alone >= ENOUGH_SHARE * result.probability:
+            self.places = (0,)
+            return f"Shown only {area(result, self.places)}, it gives {rounded_percent(alone)}."
+        return "No single region decides that."
+
+    def _most_missed(self, *, point: bool = False) -> str | None:
+        """The region whose blurring takes most of the probability, whatever other fills do."""
+        result, regions = self._result, self._result.features
         small = [at for at, region in enumerate(regions) if region.share <= A_PART]
         missed = min(small, key=lambda at: regions[at].probability, default=None)
-        if missed is not None and regions[missed].probability < ENOUGH_SHARE * result.probability:
-            self.places, left = (missed,), rounded_percent(regions[missed].probability)
-            return f"Blurring {area(result, self.places)} leaves {left}."
-        for place in {0} & {*small}:
-            alone, meaning = regions[place].probability_alone, meaning_of(regions[place], result)
-            if alone and alone >= ENOUGH_SHARE * result.probability and meaning in SUPPORTING:
-                self.places = (place,)
-                return f"Shown only {area(result, self.places)}, it gives {rounded_percent(alone)}."
-        return "No single region decides that."
+        if missed is None or regions[missed].probability >= ENOUGH_SHARE * result.probability:
+            return None
+        self.places = (missed,) if point else self.places
+        left = rounded_percent(regions[missed].probability)
+        size = f" ({whole_percent(regions[missed].share)} of the picture)" * (not point)
+        return f"Blurring {area(result, [missed])}{size} leaves {left}."
 
     def _summary(self) -> list[str]:
         result, checks, sentences = self._result, self._checks, []
@@ -227,11 +236,14 @@ class Finding:
                 f"{capitalised(str(place))} ({whole_percent(enough.share)} of the picture) "
                 f"{'are' if place.plural else 'is'} enough for {self._target}."
             )
+        if not (checks.fragile or (decisive and decisive.share <= A_PART)):
+            sentences += filter(None, [self._most_missed()])
         if checks.fragile:
             sentences.append("The answer is fragile: it changes without the weakest regions too.")
         elif decisive and decisive.share > A_PART:
             size = f"{whole_percent(decisive.share)} of the picture"
-            sentences.append(f"The smallest removal found that changes the answer is {size}.")
+            fills = " on two unlike fills" * bool(decisive.outcomes)
+            sentences.append(f"The smallest removal found to change the answer{fills} is {size}.")
         elif decisive and decisive not in self._told:
             size = whole_percent(decisive.share)
             part = f"{area(result, decisive.features)} ({size} of the picture)"

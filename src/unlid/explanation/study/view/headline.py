@@ -35,12 +35,16 @@ def standing_out(found: ClassFindings) -> list[Pattern]:
 
 
 def reasons(model: ModelFindings) -> list[Reason]:
-    """Each class's commonest lead. Those that are specific, and lead in many items, come first."""
+    """Each class's commonest lead. Those that are specific, and lead in many items, come first.
+
+    Concepts also count by their influence: a class that only lacks a mark has a strongest one too.
+    """
 
     def weight(reason: Reason) -> tuple[bool, float]:
         discount = {True: 1, None: 2, False: 4}[reason.pattern.specific]
         sure = reason.pattern.leads / (reason.found.count + FEWEST)
-        return reason.share >= _LEAST_SHARE, sure / discount
+        strength = reason.pattern.influence.value if reason.pattern.kind == "concept" else 1
+        return reason.share >= _LEAST_SHARE, sure * (strength or 0) / discount
 
     best = [
         Reason(found, max(patterns, key=lambda pattern: pattern.leads))
