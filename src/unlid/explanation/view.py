@@ -42,13 +42,22 @@ def capitalised(text: str) -> str:
 
 
 def also_said(result: Explanation, *, figures: bool = True) -> str:
-    """A sentence on the other labels that a multi-label model gives, to follow a headline."""
-    if result.model.head != "multi-label" or result.against:
-        return ""
+    """A sentence on the model's answers that a headline has not named, to follow it."""
+    named = (result.target_index, result.against and result.against.index)
+    is_multi_label = result.model.head == "multi-label"
+    if is_multi_label:
+        answers = [score for score in result.top_classes if score.probability >= 0.5]
+    else:
+        answers = [result.top_classes[0]] if result.against else []
     others = [
         quoted(score.name, score.probability if figures else None)
-        for score in result.top_classes
-        if score.probability >= 0.5 and score.index != result.target_index
+        for score in answers
+        if score.index not in named
     ]
-    named = listing([*others[:3], *["more"] * (len(others) > 3)]) if others else ""
-    return f" It {'also ' * result.predicted}says {named}." if others else ""
+    if not others:
+        return ""
+    if not is_multi_label:
+        return f" Its first choice is {others[0]}."
+    return (
+        f" It {'also ' * result.predicted}says {listing(others[:3] + ['more'] * bool(others[3:]))}."
+    )

@@ -228,6 +228,11 @@ def test_a_cause_that_is_everywhere_has_no_place():
     assert "brightness of the picture" in unlid.explain(discs((13, 13)), model).finding
 
 
+def test_a_model_of_contrast_is_not_one_of_texture():
+    model = function_of(lambda pixels: (12 - pixels.std()) / 2)
+    assert "texture" not in unlid.explain(discs((30, 30), colour="#909090"), model).finding
+
+
 def test_a_crop_that_loses_most_of_the_picture_is_told():
     model, options = Counter(redness), {"mean": 0.5, "std": 0.25}
     wide = ImageOps.pad(discs((32, 32)), (256, 64))

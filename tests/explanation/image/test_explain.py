@@ -144,7 +144,7 @@ def test_for_a_class_that_lost_the_report_says_what_misled_the_model():
 
 def test_a_contest_between_two_losers_names_the_winner_and_blames_nothing():
     result = unlid.explain(scene(), PatchWatcher(), target="barred", against="plain", **OPTIONS)
-    assert result.report().summary[0].startswith("Its first choice is “striped”")
+    assert "Its first choice is “striped”" in result.finding
     assert result.misleading == ()
 
 

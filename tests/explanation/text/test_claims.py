@@ -163,10 +163,12 @@ class Replay:
             assert (first >= 0.5) == (answer["verb"] == "says")
         elif answer["verb"] == "says":
             assert first == self.whole.max()
-        rest, *others = re.split(r" It (?:also )?says ", self.report.finding[answer.end() :])
-        if self.result.model.head == "multi-label" and not self.result.against:
-            said = {self.labels[at] for at in np.flatnonzero(self.whole >= 0.5)}
-            assert {*re.findall(r"“(\w+)”", "".join(others))} == said - {self.result.target}
+        ending = self.report.finding[answer.end() :]
+        rest, *others = re.split(r" It (?:also )?says | Its first choice is ", ending)
+        is_multi_label = self.result.model.head == "multi-label"
+        places = np.flatnonzero(self.whole >= 0.5) if is_multi_label else [self.whole.argmax()]
+        unnamed = {self.labels[at] for at in places} - {answer["first"], answer["second"]}
+        assert {*re.findall(r"“(\w+)”", "".join(others))} == unnamed
         return self.reason(rest)
 
     def reason(self, rest):

@@ -25,6 +25,7 @@ Change = Literal[
     "darker",
     "much darker",
     "much lighter",
+    "more contrast",
     "smoothed",
     "detail turned",
     "detail slanted",
@@ -81,6 +82,13 @@ def _darker(picture: Image.Image) -> Image.Image:
     """By as much as greyscale changes the pixels."""
     size = np.sqrt(np.square(_pixels(picture) - _pixels(_grey(picture))).mean())
     return _picture(_pixels(picture) - np.clip(size, *_DARKER))
+
+
+def _more_contrast(picture: Image.Image) -> Image.Image:
+    """By as much as grain adds, with no new texture."""
+    pixels = _pixels(picture)
+    mean, spread = pixels.mean((0, 1)), float(pixels.std((0, 1)).mean())
+    return _picture(mean + (pixels - mean) * np.hypot(1, _GRAIN / max(spread, 1)))
 
 
 def _smoothed(picture: Image.Image) -> Image.Image:
@@ -204,6 +212,7 @@ CHANGES: dict[Change, Callable[[Image.Image], Image.Image]] = {
     "darker": _darker,
     "much darker": partial(_added, levels=-_MUCH),
     "much lighter": partial(_added, levels=_MUCH),
+    "more contrast": _more_contrast,
     "smoothed": _smoothed,
     "detail turned": partial(_detail_moved, slant=False),
     "detail slanted": partial(_detail_moved, slant=True),

@@ -77,7 +77,8 @@ def _by_replacing(variants: Variants, removed: Sequence[Cue]) -> Steps[Cue | Non
 
 def _measured(variants: Variants, name: CueName, change: Change) -> Steps[Cue]:
     nothing = variants.mask()
-    for control in _PROBES[name].controls:
+    adds_contrast: list[Change] = ["more contrast"] if change in ("grain", "hatching") else []
+    for control in (*adds_contrast, *_PROBES[name].controls):
         if not (matters := (yield from _matters(variants, nothing, change, control))):
             break
     outcome = yield from variants.outcome(nothing, change)

@@ -206,14 +206,10 @@ class Finding:
         return f"Blurring {area(result, [missed])}{size} leaves {left}."
 
     def _summary(self) -> list[str]:
-        result, checks, sentences = self._result, self._checks, []
-        best = result.top_classes[0]
-        if result.against and best.index not in (result.target_index, result.against.index):
-            sentences.append(f"Its first choice is {quoted(best.name, best.probability)}.")
-        if checks is None:
-            return [*sentences, "The checks and the cues were skipped."]
-        if result.predicted and not result.against:
-            sentences += self._support()
+        result = self._result
+        if self._checks is None:
+            return ["The checks and the cues were skipped."]
+        sentences = self._support() if result.predicted and not result.against else []
         for cue in (cue for cue in self._cues if cue not in self._told):
             sentences.append(f"{capitalised(changed(cue.change))}, {overturned(result, [cue])}.")
         return [*sentences, *self._other_object()]

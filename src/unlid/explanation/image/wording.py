@@ -26,6 +26,7 @@ CHANGED: dict[Change, str] = {
     "darker": "{it} a little darker",
     "much darker": "{it} much darker",
     "much lighter": "{it} much lighter",
+    "more contrast": "{its} contrast raised",
     "smoothed": "{its} fine detail smoothed away",
     "detail turned": "{its} fine detail turned sideways",
     "detail slanted": "{its} fine detail slanted",

@@ -185,7 +185,8 @@ class _Headline:
             each = [at for at in self._each_enough() if not is_function_word(result, [at])][:1]
         each = [*{result.parts[at].name.casefold(): at for at in reversed(each)}.values()][::-1]
         places = each or (statement.features if statement else ())
-        if not stands_out(result, places):
+        is_default = enough_bar(result) > 0.5  # An empty text has the answer too.
+        if not stands_out(result, places) or (is_default and is_function_word(result, places)):
             return None
         if len(each) > 1:
             return f": {self._few(each)} are each enough alone."

@@ -9,9 +9,7 @@ from unlid.report.numbers import rounded_percent, whole_percent
 
 
 def summary(result: TextExplanation, words: Vocabulary) -> list[str]:
-    sentences, answer, target = [], result.top_classes[0], quoted(result.target)
-    if result.against and answer.index not in (result.target_index, result.against.index):
-        sentences.append(f"Its first choice is {quoted(answer.name, answer.probability)}.")
+    sentences, target = [], quoted(result.target)
     if result.misleading and result.rival:
         worst = result.features[result.misleading[0]]
         sentences.append(
