@@ -1,5 +1,6 @@
 """A study's headline names only what is beyond chance, and its confusion matrix is exact."""
 
+import io
 import re
 import zlib
 from collections import Counter
@@ -8,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from sklearn.metrics import confusion_matrix
 
 import unlid
@@ -15,6 +17,7 @@ from tests import planted
 from tests.planted_study import mood, reviews, scenes
 from unlid.estimates import proportion
 from unlid.explanation.study.result import Fault
+from unlid.explanation.study.view.examples import whereabouts
 
 WORDS = [f"word{at}" for at in range(25)]
 
@@ -202,3 +205,49 @@ def test_of_two_classes_concepts_the_more_influential_comes_first(of_photos):
         classes = [replace(own, patterns=patterns) if own is faint else own for own in marked]
         study = replace(of_photos, models=(replace(model, classes=classes, shortcuts=()),))
         assert "rests most on" in study.finding and f"“{faint.name}” rests" not in study.finding
+
+
+def test_a_concepts_place_is_that_of_all_its_regions(of_photos):
+    regions = np.full((60, 60), 3, np.uint8)
+    regions[:15] = np.arange(60) // 20
+    Image.fromarray(regions).save(file := io.BytesIO(), "PNG")
+    single = replace(
+        of_photos.models[0].singles[0],
+        features=("sky", "sky", "sky", "land"),
+        influence=(1, 1, 5, 0),
+        regions=file.getvalue(),
+    )
+    assert whereabouts(single, "sky") == f"the area at the top of {single.name}"
+    assert whereabouts(single, "land") == f"most of {single.name}"
+
+
+def with_patterns(study, **changes):
+    classes = [
+        replace(found, patterns=[replace(own, **changes) for own in found.patterns])
+        for found in study.models[0].classes
+    ]
+    return replace(
+        study, models=(replace(study.models[0], classes=classes, shortcuts=(), correlates=()),)
+    )
+
+
+def test_a_concept_that_covers_most_of_its_photos_is_no_region(of_photos):
+    assert not any(p.is_wide for c in of_photos.models[0].classes for p in c.patterns if p.specific)
+    report = with_patterns(of_photos, is_wide=True).report()
+    assert "is spread wide" in report.finding
+    assert "kind of region" not in " ".join([report.finding, *report.summary])
+
+
+def test_an_answer_rests_only_on_what_it_needs(of_photos):
+    assert "rests most on" in with_patterns(of_photos).finding
+    assert "goes with one kind of region" in with_patterns(of_photos, needed=0).finding
+    shared = with_patterns(of_photos, needed=0, specific=None)
+    assert "Nothing stands out" in shared.finding and "” rests on<" not in shared._repr_html_()
+
+
+@pytest.mark.parametrize("rare", [2, 4])
+def test_an_answer_with_too_few_items_gets_no_all_clear(rare, tmp_path):
+    assert judged(None, [1] * rare + [0] * 30, tmp_path).finding == (
+        f"The answer “flag” has too few texts ({rare}) to tell what it rests on. No word stands "
+        "out as a reason across the other 30 texts."
+    )

@@ -61,6 +61,10 @@ KINDS = {
     "saturation": (lambda p: ImageEnhance.Color(p).enhance(0.3), lambda p: np.ptp(p, -1).mean()),
     "brightness": (lambda p: ImageEnhance.Brightness(p).enhance(0.6), np.mean),
     "contrast": (lambda p: ImageEnhance.Contrast(p).enhance(0.4), np.std),
+    "black level": (
+        lambda p: Image.blend(p, Image.new("RGB", p.size, "white"), 0.4),
+        lambda p: min(np.quantile(p, 0.05), 2.6 * np.quantile(p, 0.95) - 380, 250 - 5 * p.std()),
+    ),
     "sharpness": (
         lambda p: p.filter(ImageFilter.BoxBlur(2)),
         lambda p: np.quantile(steps(p), 0.98),
@@ -392,4 +396,33 @@ def test_a_direction_that_fails_is_given_in_counts(cast, flips, harmless, words)
         model.shortcuts[0].adding, flips=proportion(flips, 10), harmless=proportion(harmless, 10)
     )
     model = replace(model, shortcuts=(), correlates=(replace(model.shortcuts[0], adding=weak),))
-    assert none_found(model).endswith(f"The other way, adding it flips {words}.")
+    assert f"The other way, adding it flips {words}. So the model may " in none_found(model)
+    assert none_found(model).endswith("hides or alters.") and "No shortcut" not in none_found(model)
+    bare = tuple(replace(found, patterns=()) for found in model.classes)
+    study = replace(cast, models=(replace(model, classes=bare),))
+    assert study.finding == none_found(model) and study.finding not in study.report().summary
+
+
+def test_a_difference_whose_edit_does_nothing_gets_no_all_clear(cast):
+    found = cast.models[0].shortcuts[0]
+    idle = replace(found.adding, flips=proportion(1, 10))
+    model = replace(cast.models[0], correlates=(replace(found, removing=idle, adding=idle),))
+    assert none_found(model).startswith("Differences in colour cast go with the answers. Editing")
+    assert none_found(replace(model, correlates=())).startswith("No shortcut across whole photos")
+
+
+def sepia(picture):
+    grey = np.asarray(picture.convert("L"))[..., None]
+    return Image.fromarray((grey * [1.15, 1, 0.75]).clip(0, 255).astype(np.uint8))
+
+
+@pytest.mark.parametrize(
+    "plant",
+    [sepia, KINDS["black level"][0], lambda p: p.point(lambda level: min(255, level + 50))],
+    ids=["sepia", "haze", "offset"],
+)
+def test_a_change_to_every_pixel_is_never_called_local(plant):
+    vivid = [ImageEnhance.Color(photo(at)).enhance(2.5) for at in range(60)]
+    pictures = [plant(own) if at % 2 else own for at, own in enumerate(vivid)]
+    found = search(pictures, thresholded(warmth if plant is sepia else np.mean, pictures))
+    assert not found.local and found.shortcuts

@@ -10,6 +10,7 @@ from unlid.explanation.result import ModelIdentity
 from unlid.files.texts import Span
 from unlid.report.result import Result
 
+FEWEST_TO_TELL = 9  # Items of an answer. A shortcut is chosen on three, and tested on six.
 LEAST_FLIPS = 0.3  # Of the photos, beyond the harmless change's. Fewer is no reason to lead with.
 
 
@@ -56,6 +57,8 @@ class Pattern:
         examples: Places in the model's `singles`.
         beyond_chance: Whether it leads more often than a part picked at random would, allowing for
             all the candidates. None in a result of format 1, which was not tested.
+        needed: Of a concept's `leads`, those in which the answer's probability falls plainly.
+        is_wide: Whether a concept often covers most of the photo, and so is no region of it.
     """
 
     name: str
@@ -71,6 +74,8 @@ class Pattern:
     gri: float | None
     examples: tuple[int, ...]
     beyond_chance: bool | None = None
+    needed: int | None = None
+    is_wide: bool = False
 
 
 @dataclass(frozen=True)
@@ -201,8 +206,8 @@ class Shortcut:
     """A property of whole photos that differs between one answer's photos and the others.
 
     Attributes:
-        name: "colour cast", "saturation", "brightness", "contrast", "sharpness", "noise",
-            "compression" or "borders".
+        name: "colour cast", "saturation", "brightness", "contrast", "black level", "sharpness",
+            "noise", "compression" or "borders".
         answer, quality: The class, and what its photos have, such as "a yellow cast" or "blur".
         flips: That of `removing`; or of `adding`, if that is higher and removing does not work.
         removing: This answer's photos moved to the others' usual value. A flip loses the answer.
@@ -220,6 +225,11 @@ class Shortcut:
     adding: Trial
     follows: str | None = None
     share: float = 1.0
+
+    @property
+    def excess(self) -> float:
+        """The mean of both directions'."""
+        return (self.removing.excess + self.adding.excess) / 2
 
     @property
     def is_two_way(self) -> bool:
@@ -258,7 +268,7 @@ class ModelFindings:
         shortcuts: The properties that flip answers beyond chance, each way that they can be moved.
             The likeliest cause comes first.
         correlates, measured: Those that were tried and did not; and the photos that were measured.
-        local: The properties that differ between answers only in a part of the photo.
+        local: The properties that differ between answers, but surely not in a part of the photo.
     """
 
     name: str

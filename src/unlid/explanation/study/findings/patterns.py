@@ -26,6 +26,7 @@ _FEWEST = 5  # Items, for a class to have patterns of its own.
 _LISTED = {"concept": 8, "word": 12, "phrase": 5}
 _ILLUSTRATED = {"concept": (3, 5), "word": (6, 1), "phrase": (2, 1)}  # Patterns, and examples.
 _SPECIFIC = 2.0
+_WIDE = (0.5, 0.6)  # Of a photo, which a wide concept covers in half or a quarter of its leads.
 _FAULTS = 6
 
 
@@ -119,11 +120,19 @@ class Patterns:
         # Spread over the stronger half, so that they are typical as well as clear.
         by_strength = rows[np.lexsort((-occurrences.weight[rows], ~occurrences.leads[rows]))]
         chosen = by_strength[:: max(1, count // 2 // max(1, examples))][:examples]
+        leading, needed, is_wide = rows[occurrences.leads[rows]], None, False
+        if occurrences.is_needed is not None and occurrences.area is not None and len(leading):
+            needed = int(occurrences.is_needed[leading].sum())
+            is_wide = bool((np.quantile(occurrences.area[leading], (0.5, 0.75)) > _WIDE).any())
+            # Sentences point to the first example, and the strongest is often just the largest.
+            by_area = leading[np.argsort(occurrences.area[leading], kind="stable")]
+            typical = by_area[len(leading) // 2]
+            chosen = np.r_[typical, chosen[chosen != typical]][:examples]
         return Pattern(
             occurrences.names[pattern],
             occurrences.kinds[pattern],
             count,
-            int(occurrences.leads[rows].sum()),
+            len(leading),
             proportion(count, size),
             proportion(outside, others),
             specific,
@@ -133,6 +142,8 @@ class Patterns:
             float(gri) if is_text else None,
             self.cite(occurrences.item[chosen]),
             beyond_chance,
+            needed,
+            is_wide,
         )
 
     def faults(self) -> tuple[Fault, ...]:

@@ -47,6 +47,8 @@ class Occurrences:
     weight: Floats  # What patterns are ranked by, once summed.
     leads: Flags
     chance: Floats | None = None  # Of a concept's leading, were a region picked at random.
+    is_needed: Flags | None = None  # Whether the probability falls plainly without a concept.
+    area: Floats | None = None  # The share of the photo that a concept covers.
 
 
 class StudyTable:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.stats import mannwhitneyu
 
-from unlid.estimates import Floats, Integers, Mean
+from unlid.estimates import Flags, Floats, Integers, Mean
+from unlid.explanation.study.result import FEWEST_TO_TELL
 from unlid.explanation.study.shortcuts.properties import PROPERTIES, Property
-
-FEWEST = 9  # Photos on each side: three to choose on, and six to test on.
 
 _CLASSES = 20
 _PER_CLASS = 60
@@ -23,7 +23,10 @@ _ONE_SIDED_AUC = 0.85  # From here, a difference is more than the other class's 
 _USUAL = (0.05, 0.95)  # The quantiles of the other photos between which a level is in no tail.
 _QUANTILES = (0.15, 0.5, 0.85)  # Of a photo's tiles. An object leaves one of them as it was.
 _SPREAD = 0.35  # Of the whole photos' difference, which each of those quantiles must show.
+_PART = 0.15  # Of the places in a photo. So many must be alike, for a difference to be local.
+_PART_ALPHA = 0.005  # For each place. Few of 64 pass by chance.
 
+Extent = Literal["whole", "local", "unclear"]
 Measures = Mapping[int, Sequence[Floats]]  # Of each photo, for each of the `PROPERTIES`.
 
 
@@ -44,7 +47,8 @@ class Candidate:
         usual, elsewhere: The measure of the median photo that differs, and of the others' median.
         own, others: The photos that it is tested on. None of them played a part in the above.
         share: Of this answer's photos: 1, or less for a tail of a class that lies on both sides.
-        is_local: Whether the difference shows only in a part of the photo, as an object's would.
+        extent: Whether the difference is shown to fill the photo, or to spare a part of it, as an
+            object's would; or neither.
     """
 
     property: Property
@@ -57,7 +61,7 @@ class Candidate:
     own: list[int]
     others: list[int]
     share: float = 1
-    is_local: bool = False
+    extent: Extent = "whole"
 
     def measures(self, measured: Measures) -> tuple[Floats, Floats]:
         """Of the photos that it is tested on: its own, and the others."""
@@ -79,7 +83,8 @@ def draw_sample(keys: Sequence[str], answers: Integers, shown: Sequence[int]) ->
     distinct = np.unique(np.array(keys, "S"), return_index=True)[1]
     sizes = np.bincount(answers[distinct], minlength=max(shown, default=0) + 1)
     ranked = dict.fromkeys([*shown, *np.argsort(-sizes, kind="stable").tolist()])
-    classes = [at for at in ranked if FEWEST <= sizes[at] <= len(distinct) - FEWEST][:_CLASSES]
+    is_testable = np.minimum(sizes, len(distinct) - sizes) >= FEWEST_TO_TELL
+    classes = [at for at in ranked if is_testable[at]][:_CLASSES]
     strata = np.where(np.isin(answers[distinct], classes), answers[distinct], -1)
     most = min(_PER_CLASS, _MEASURED // (len(classes) + 1)) if classes else 0
     drawn = [distinct[strata == stratum][:most].tolist() for stratum in (*classes, -1)]
@@ -96,7 +101,7 @@ def choose(
     found = _once_each(found, measured, len({answers[at] for at in measured}) == 2)
     found = [candidate for candidate in found if _is_confirmed(candidate, measured)]
     found.sort(key=lambda candidate: -candidate.auc)
-    return [replace(c, is_local=not _is_everywhere(c, measured, tiles)) for c in found]
+    return [replace(c, extent=_extent(c, measured, tiles)) for c in found]
 
 
 def auc(own: Floats, others: Floats) -> float:
@@ -127,25 +132,39 @@ def _is_confirmed(candidate: Candidate, measured: Measures) -> bool:
     return bool(is_present and auc(higher, lower) >= _CONFIRMED_AUC)
 
 
-def _is_everywhere(candidate: Candidate, measured: Measures, tiles: Measures) -> bool:
-    """A change of light or lens moves a photo's lowest and highest tiles, unlike an object."""
-    prop, axis = candidate.property, candidate.axis
+def _extent(candidate: Candidate, measured: Measures, tiles: Measures) -> Extent:
+    """A change of light or lens moves a photo's lowest and highest tiles, unlike an object.
+
+    One that narrows their range, as sepia does, may leave an end in place too. So a difference is
+    local only if some places lack it, and lag behind the rest of their own photos beyond chance.
+    """
+    prop, axis = candidate.property, candidate.axis if candidate.is_higher else -candidate.axis
     wholes = [side @ axis for side in candidate.measures(measured)]
     if prop.name == "borders":  # Where both sides have one, it may be the ground around an object.
-        return not min(np.median(side) for side in wholes)
+        return "local" if all(np.median(side) for side in wholes) else "whole"
     if prop.by_tile is None:
-        return True
-    place, sign = PROPERTIES.index(prop), 1 if candidate.is_higher else -1
+        return "whole"
+    place = PROPERTIES.index(prop)
     along = axis[: tiles[candidate.own[0]][place].shape[1]]  # Noise has one number by tile.
-    sides = []
-    for side, whole in zip((candidate.own, candidate.others), wholes, strict=True):
-        levels = np.array([tiles[at][place] for at in side]) @ along
-        quantiles = np.quantile(levels, _QUANTILES, axis=1)
-        # A small mark hardly moves the whole photo's measure, but it does move the tiles' mean.
-        sides.append(
-            sign * np.r_[quantiles - _SPREAD * whole, quantiles - _SPREAD * levels.mean(1)]
-        )
-    return all(auc(own, others) > 0.5 for own, others in zip(*sides, strict=True))
+    sides = [
+        np.array([tiles[at][place] for at in side]) @ along
+        for side in (candidate.own, candidate.others)
+    ]
+    means = [side.mean(1) for side in sides]
+
+    def lacks(parts: Sequence[Floats]) -> Flags:
+        """A small mark hardly moves the whole photo's measure, but it does move the tiles' mean."""
+        shown = []
+        for levels in (wholes, means):
+            own, others = (a - _SPREAD * b for a, b in zip(parts, levels, strict=True))
+            shown.append([auc(*pair) > 0.5 for pair in zip(own, others, strict=True)])
+        return np.asarray(~np.all(shown, 0))
+
+    if not lacks([np.quantile(side, _QUANTILES, axis=1) for side in sides]).any():
+        return "whole"
+    own, others = (side - side.mean(1, keepdims=True) for side in sides)
+    lags = mannwhitneyu(own, others, alternative="less").pvalue < _PART_ALPHA
+    return "local" if (lags & lacks([side.T for side in sides])).mean() >= _PART else "unclear"
 
 
 def _of_class(

@@ -11,7 +11,7 @@ from unlid.explanation.study.shortcuts import measures
 from unlid.explanation.study.shortcuts.measures import CHROMA, JPEG_BLOCK, Pixels, luma
 from unlid.files.images import encode_image
 
-_MOST_FACTOR = 4.0  # Of brightness and contrast. More would look like no real photo.
+_MOST_FACTOR = 4.0  # Of brightness, contrast and haze. More would look like no real photo.
 _MOST_NOISE = 80  # Levels, as a standard deviation.
 _MOST_GAIN = 10  # Of fine detail, in sharpening. More would mostly bring out rounding errors.
 _MOST_DEBLOCKING = 0.7  # Of the strongest compression. More would smear the picture.
@@ -44,6 +44,11 @@ def brighten(pixels: Pixels, amount: float) -> Pixels:
 def stretch(pixels: Pixels, amount: float) -> Pixels:
     mean = luma(pixels).mean()
     return np.asarray(mean + (pixels - mean) * _MOST_FACTOR**amount)
+
+
+def lift_blacks(pixels: Pixels, amount: float) -> Pixels:
+    """A white veil, as of haze, or its inverse. It moves brightness and contrast at once."""
+    return np.asarray(255 - (255 - pixels) * _MOST_FACTOR**-amount)
 
 
 def sharpen(pixels: Pixels, amount: float) -> Pixels:

@@ -20,6 +20,7 @@ CHROMA = np.array([[2, -1, -1], [0, 1, -1]], np.float32) / np.sqrt([[6], [2]], d
 
 _FLAT = 10  # Levels by which a border's pixel may differ from its colour, as in a JPEG file.
 _WIDEST_BORDER = 0.3  # Of the side.
+_DARKEST = 0.05  # The quantile of the luma that is the black level.
 _TILES = 8  # Along each side, to tell a whole photo's property from an object's.
 
 
@@ -47,6 +48,11 @@ def contrast(pixels: Pixels) -> float:
     """The mean absolute deviation of the luma."""
     grey = luma(pixels)
     return float(np.log(np.abs(grey - grey.mean()).mean() + 1))
+
+
+def black_level(pixels: Pixels) -> float:
+    """The darkest tones, on a scale on which a white veil moves all tones alike."""
+    return float(_veil(np.quantile(luma(pixels), _DARKEST)))
 
 
 def sharpness(pixels: Pixels) -> float:
@@ -107,6 +113,10 @@ def contrast_by_tile(pixels: Pixels) -> Floats:
     return _log_of_tiles(_tiled(luma(pixels), _TILES // 2).std((1, 3)), 0.3)
 
 
+def black_level_by_tile(pixels: Pixels) -> Floats:
+    return _veil(np.quantile(_tiled(luma(pixels), _TILES), _DARKEST, (1, 3))).reshape(-1, 1)
+
+
 def detail_by_tile(pixels: Pixels) -> Floats:
     """Blur lowers the finest detail, wherever there is any."""
     return _log_of_tiles(_tiles(np.abs(_residual(pixels)).mean(-1), _TILES), 1.5)
@@ -150,6 +160,10 @@ def _band(lines: Pixels, colour: Pixels) -> int:
     shares = differing(lines[: int(_WIDEST_BORDER * len(lines))])
     width = int(np.argmax(shares > 0.15))
     return width if shares[width : width + 3].max() > 0.5 else 0
+
+
+def _veil(levels: Pixels | np.floating) -> Floats:
+    return np.asarray(-np.log(1 - levels / 270), float)  # Past 255, so that white is finite.
 
 
 def _mean_colour(pixels: Pixels) -> Pixels:

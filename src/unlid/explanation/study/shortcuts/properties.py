@@ -1,4 +1,4 @@
-"""The eight properties: how each is measured, moved to another value, and put into words."""
+"""The nine properties: how each is measured, moved to another value, and put into words."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -240,6 +240,16 @@ PROPERTIES = (
         edits.stretch,
         3.8,
         *levels("contrast"),
+    ),
+    Property(
+        "black level",
+        measures.black_level,
+        measures.black_level_by_tile,
+        edits.lift_blacks,
+        0.1,
+        *opposites(
+            "deep blacks", "a washed-out look", "deepening the blacks", "lifting the blacks"
+        ),
     ),
     Property(
         "sharpness",

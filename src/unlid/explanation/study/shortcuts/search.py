@@ -8,7 +8,7 @@ from scipy.special import bdtrc
 
 from unlid import progress
 from unlid.estimates import ALPHA, Floats, Integers, proportion
-from unlid.explanation.study.result import Shortcut, ShortcutSearch, Trial
+from unlid.explanation.study.result import LEAST_FLIPS, Shortcut, ShortcutSearch, Trial
 from unlid.explanation.study.shortcuts.candidates import (
     Measures,
     auc,
@@ -36,8 +36,8 @@ def find_shortcuts(trials: Trials, answers: Integers, shown: Sequence[int] = ())
             measured[at], tiles[at] = measure(photo), measure_tiles(photo)
     chosen = choose(sample, answers, measured, tiles)
     # Blur shows only where there are edges, so on a smooth ground it is local too.
-    tried = [c for c in chosen if not c.is_local or c.property.name == "sharpness"][:_CANDIDATES]
-    pairs = [(Direction(c, False), Direction(c, True)) for c in tried]
+    tried = [c for c in chosen if c.extent != "local" or c.property.name == "sharpness"]
+    pairs = [(Direction(c, False), Direction(c, True)) for c in tried[:_CANDIDATES]]
     _run(trials, pairs, slice(_FIRST_ROUND))
     promising = [pair for pair in pairs if sum(o.flips for d in pair for o in d.outcomes) > 1]
     _run(trials, promising, slice(_FIRST_ROUND, None))
@@ -48,6 +48,9 @@ def find_shortcuts(trials: Trials, answers: Integers, shown: Sequence[int] = ())
         for pair, found in tested.items()
         if _p_value(pair) * len(pairs) < ALPHA and _works(pair, found, measured)
     ]
+    plain = [tested[pair] for pair in passed]
+    tested = {pair: found for pair, found in tested.items() if not _is_needless(found, plain)}
+    passed = [pair for pair in passed if pair in tested]
     gaps = {pair: _gaps(pair, measured) for pair in passed}
     passed.sort(key=lambda pair: _rank(tested[pair], *gaps[pair]))
     shortcuts = []
@@ -59,9 +62,10 @@ def find_shortcuts(trials: Trials, answers: Integers, shown: Sequence[int] = ())
             if gaps[other][1][place] < _SIDE_EFFECT * gaps[other][0][place]
         )
         shortcuts.append(replace(found, follows=next((c for c in causes if c != found.name), None)))
-    correlates = tuple(tested[p] for p in tested if p not in passed and not p[0].candidate.is_local)
+    failed = [pair for pair in tested if pair not in passed]
+    correlates = tuple(tested[pair] for pair in failed if pair[0].candidate.extent != "local")
     named = {found.name for found in (*shortcuts, *correlates)}
-    local = dict.fromkeys(c.property.name for c in chosen if c.is_local)
+    local = dict.fromkeys(c.property.name for c in chosen if c.extent == "local")
     return ShortcutSearch(
         tuple(shortcuts),
         correlates,
@@ -89,11 +93,21 @@ def _p_value(pair: Pair) -> float:
 
 def _works(pair: Pair, found: Shortcut, measured: Measures) -> bool:
     """Each way that it can be moved. A move that flips one way only may just hide the real cue."""
-    if pair[0].candidate.is_local:
+    if pair[0].candidate.extent != "whole":
         return found.is_two_way
     trials = zip(pair, (found.removing, found.adding), strict=True)
     failed = [direction for direction, trial in trials if not trial.works]
     return len(failed) < len(pair) and all(_is_impossible(way, measured) for way in failed)
+
+
+def _is_needless(found: Shortcut, passed: Sequence[Shortcut]) -> bool:
+    """The black level moves brightness and contrast at once. One of them alone may do as well."""
+    return found.name == "black level" and any(
+        other.name in ("brightness", "contrast")
+        and other.is_two_way
+        and other.excess > found.excess - LEAST_FLIPS
+        for other in passed
+    )
 
 
 def _is_impossible(direction: Direction, measured: Measures) -> bool:
@@ -148,5 +162,5 @@ def _rank(found: Shortcut, before: Floats, after: Floats) -> tuple[bool, bool, f
     """
     own = before[[prop.name for prop in PROPERTIES].index(found.name)]
     closed = max(0.0, before @ before - after @ after) + own**2
-    merit = float(closed * (found.removing.excess + found.adding.excess))
+    merit = float(closed * found.excess)
     return not found.is_two_way, found.share < 1, -merit

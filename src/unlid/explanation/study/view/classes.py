@@ -2,9 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from unlid.explanation.study.result import ClassFindings, Fault, ModelFindings, Pattern
+from unlid.explanation.study.result import (
+    FEWEST_TO_TELL,
+    ClassFindings,
+    Fault,
+    ModelFindings,
+    Pattern,
+)
 from unlid.explanation.study.view.examples import cards, example, passage
-from unlid.explanation.study.view.headline import FEWEST, reasons, standing_out
+from unlid.explanation.study.view.headline import is_needed, reasons, standing_out
 from unlid.explanation.view import capitalised
 from unlid.report.blocks import (
     Block,
@@ -46,7 +52,7 @@ def sections(model: ModelFindings, medium: str, prefix: str, lead: str) -> Itera
     shown = [findings for findings in model.classes if _is_shown(findings) or findings is first]
     for findings in sorted(shown, key=lambda findings: findings is not first):
         title = f"What “{findings.name}” rests on" if findings.name else "What the answers rest on"
-        if not standing_out(findings):
+        if not any(map(is_needed, standing_out(findings))):
             parts = "Regions" if medium == "photos" else "Words"
             title = f"{parts} in “{findings.name}”" if findings.name else f"{parts} in all {medium}"
         yield Section(lead + title, [*_class(findings, model, medium, prefix)])
@@ -219,10 +225,9 @@ def _overview(model: ModelFindings, medium: str) -> list[Block]:
         columns.append(Column("Right", [ranged(row.correct, tenths) for row in rows]))
     columns.append(
         Column(
-            "Rests on",
+            "Stands out",
             [
-                strongest(row)
-                or ("nothing stands out" if row.count >= FEWEST else "too few to tell")
+                strongest(row) or ("nothing" if row.count >= FEWEST_TO_TELL else "too few to tell")
                 for row in rows
             ],
         )

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
+from unlid.estimates import Flags
 from unlid.explanation.image.pictures import Backdrop, spotlit
 from unlid.explanation.image.places import place_of
 from unlid.explanation.study.result import Example, ModelFindings
@@ -40,10 +41,9 @@ def example(single: Example, concept: str, link: str) -> Figure:
 
 
 def whereabouts(single: Example, concept: str) -> str:
-    """Such as "the area at the top left of cat.jpg", for the concept's strongest region."""
-    region = np.where(np.array(single.features) == concept, single.influence, -np.inf).argmax()
-    mask = _opened(single)[1] == region
-    if not 0 < mask.mean() < 0.5:
+    """Such as "the area at the top left of cat.jpg", for what the concept's picture outlines."""
+    mask = _mask(single, concept)
+    if not 0 < mask.mean() <= 0.5:
         return f"{'most' if mask.any() else 'a speck'} of {single.name}"
     return f"{place_of(mask, (0, 0, 1, 1))} of {single.name}"
 
@@ -105,6 +105,9 @@ def _regions(single: Example) -> Image.Image:
     return paired(photo, tinted, tinted.size, stacked=photo.width >= photo.height)
 
 
+def _mask(single: Example, concept: str) -> Flags:
+    return np.asarray((np.array(single.features) == concept)[_opened(single)[1]])
+
+
 def _concept(single: Example, concept: str) -> Image.Image:
-    photo, regions = _opened(single)
-    return spotlit(photo, (np.array(single.features) == concept)[regions])
+    return spotlit(_opened(single)[0], _mask(single, concept))

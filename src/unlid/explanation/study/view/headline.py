@@ -24,13 +24,21 @@ class Reason(NamedTuple):
         return self.pattern.leads / self.found.count
 
 
+def is_needed(pattern: Pattern) -> bool:
+    """Whether the answer mostly falls plainly without it. A word leads only where it matters."""
+    return pattern.needed is None or 2 * pattern.needed >= pattern.leads
+
+
 def standing_out(found: ClassFindings) -> list[Pattern]:
-    """A result of format 1 has no test against chance, and only its specific patterns count."""
+    """Even a class that only lacks a mark has a strongest region, which is no reason for it.
+
+    A result of format 1 has no test against chance, and only its specific patterns count.
+    """
     return [
         pattern
         for pattern in found.patterns
         if pattern.kind != "phrase"
-        and (pattern.specific if pattern.beyond_chance is None else pattern.beyond_chance)
+        and (pattern.specific or (pattern.beyond_chance and is_needed(pattern)))
     ]
 
 
@@ -60,16 +68,49 @@ def headline(model: ModelFindings, medium: str) -> str:
     if model.count < FEWEST:
         return f"There are too few {medium} to say what the model relies on in general."
     best = next(iter(reasons(model)), None)
+    if (not best or best.pattern.is_wide) and (suspect := shortcuts.suspect(model)):
+        return shortcuts.caution(suspect)
     if best:
         patterns = sorted(standing_out(best.found), key=lambda pattern: -pattern.leads)
         peers = [pattern for pattern in patterns if pattern.leads >= _LEVEL * best.pattern.leads]
+        if best.pattern.is_wide:
+            return _spread(best)
         if best.share >= _LEAST_SHARE and len(peers) == 1:
             return _rests_on(best, model, medium)
         if medium == "texts":
             return _some_words(best.found, patterns)
-        return _some_concepts(best.found, patterns, model)
+        return _some_concepts(best.found, [p for p in patterns if not p.is_wide], model)
     nothing = "Nothing" if medium == "photos" else "No word"
-    return f"{nothing} stands out as a reason across these {model.count:,} {medium}."
+    rest = model.count - sum(found.count for found in _untold(model))
+    which = f"the other {rest:,}" if 0 < rest < model.count else f"these {model.count:,}"
+    text = f"{nothing} stands out as a reason across {which} {medium}."
+    return f"{too_few(model, medium)} {text}".lstrip()
+
+
+def too_few(model: ModelFindings, medium: str) -> str:
+    """Of the answers that are too rare for silence to mean anything. It may be empty."""
+    untold = _untold(model)
+    if not untold:
+        return ""
+    if len(untold) == 1:
+        name, count = untold[0].name, untold[0].count
+        return f"The answer “{name}” has too few {medium} ({count}) to tell what it rests on."
+    names = shortcuts.answers(untold)
+    return f"There are too few {medium} of {names} to tell what each rests on."
+
+
+def _untold(model: ModelFindings) -> list[ClassFindings]:
+    return [found for found in shortcuts.rare(model) if not standing_out(found)]
+
+
+def _spread(reason: Reason) -> str:
+    found, pattern = reason
+    answer = f" for “{found.name}”" * bool(found.name)
+    return (
+        f"The evidence{answer} is spread wide: what leads in {pattern.leads:,} of {found.count:,} "
+        "photos often covers most of the picture. It may be a large object, or a property of "
+        "the whole photo."
+    )
 
 
 def _rests_on(reason: Reason, model: ModelFindings, medium: str) -> str:
@@ -78,8 +119,10 @@ def _rests_on(reason: Reason, model: ModelFindings, medium: str) -> str:
     counts = f"{pattern.leads:,} of {found.count:,} {medium}"
     if medium == "texts":
         return f"{subject} most on “{pattern.name}”, one of the deciding words in {counts}."
+    # Only a specific concept stands out without being needed, so the class has a name.
+    subject = f"{subject} most on" if is_needed(pattern) else f"The answer “{found.name}” goes with"
     where = such_as(pattern.name, pattern.examples, model)
-    return f"{subject} most on one kind of region{where}: it is the strongest evidence in {counts}."
+    return f"{subject} one kind of region{where}: it is the strongest evidence in {counts}."
 
 
 def _some_words(found: ClassFindings, patterns: list[Pattern]) -> str:

@@ -1,10 +1,10 @@
 """A study's report: the findings, each class, the mistakes, and single explanations."""
 
-from unlid.explanation.study.result import ClassFindings, Fault, ModelFindings, Study
+from unlid.explanation.study.result import Fault, ModelFindings, Study
 from unlid.explanation.study.view import checks, classes, confusion, shortcuts
 from unlid.explanation.study.view.examples import such_as
 from unlid.explanation.study.view.guessing import warning
-from unlid.explanation.study.view.headline import headline, reasons, standing_out
+from unlid.explanation.study.view.headline import Reason, headline, reasons, too_few
 from unlid.report.blocks import Block, Column, Facts, Paragraph, Report, Section, Table
 from unlid.report.numbers import tenths
 from unlid.report.ranges import worded
@@ -48,6 +48,7 @@ def report(study: Study) -> Report:
         closing.append(classes.explanations(model, medium, prefix, lead))
     if is_one:
         finding, summary = headline(first, medium), _summary(first, medium)
+        summary = [rest for text in summary if (rest := text.removeprefix(finding).strip())]
         if first.identity and checks.leans(first.identity):
             finding, summary = summary[-1], [finding, *summary[:-1]]
             sections.insert(0, sections.pop())
@@ -83,17 +84,21 @@ def _summary(model: ModelFindings, medium: str) -> list[str]:
     elif medium == "photos":
         sentences.append(shortcuts.none_found(model))
     is_settled = leading and leading.is_two_way  # One way, it may only hide what regions show.
-    named = [found for found, _ in reasons(model) if found.name and not is_settled][:3]
-    if parts := [_recurring(found, model, medium) for found in named]:
+    named = [reason for reason in reasons(model) if reason.found.name and not is_settled][:3]
+    if parts := [_recurring(reason, model, medium) for reason in named]:
         sentences.append(f"Recurring evidence: {'; '.join(parts)}.")
+    if (rare := too_few(model, medium)) and not headline(model, medium).startswith(rare):
+        sentences.append(rare)
     sentences += [_fault(fault, model, medium) for fault in model.faults if fault.beyond_chance][:1]
     return sentences + ([checks.identity_sentence(model.identity)] if model.identity else [])
 
 
-def _recurring(found: ClassFindings, model: ModelFindings, medium: str) -> str:
+def _recurring(reason: Reason, model: ModelFindings, medium: str) -> str:
+    found, first = reason
     if medium == "texts":
         return f"{classes.strongest(found)} for “{found.name}”"
-    first = standing_out(found)[0]
+    if first.is_wide:
+        return f"for “{found.name}”, most of the picture"
     return f"for “{found.name}”, a kind of region{such_as(first.name, first.examples, model)}"
 
 

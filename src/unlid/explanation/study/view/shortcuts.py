@@ -6,17 +6,24 @@ from functools import partial
 
 from PIL import Image
 
-from unlid.explanation.study.result import Flip, ModelFindings, Shortcut, Trial
+from unlid.explanation.study.result import (
+    FEWEST_TO_TELL,
+    ClassFindings,
+    Flip,
+    ModelFindings,
+    Shortcut,
+    Trial,
+)
 from unlid.explanation.study.view.examples import paired
 from unlid.report.blocks import Block, Column, Figure, Folded, Gallery, Paragraph, Section, Table
 from unlid.report.numbers import listing, tenths, whole_percent
 from unlid.report.ranges import ranged, worded
 
 METHOD = (
-    "Colour cast, saturation, brightness, contrast, sharpness, noise, compression and borders are "
-    "measured on a sample of each answer's photos. Those that differ between answers on a third "
-    "of the sample, in all parts of the photo, are moved on the rest, to the other side's median. "
-    "A shortcut flips at least "
+    "Colour cast, saturation, brightness, contrast, black level, sharpness, noise, compression and "
+    "borders are measured on a sample of each answer's photos. Those that differ between answers "
+    "on a third of the sample, and not just in a part of the photo, are moved on the rest, to the "
+    "other side's median. A shortcut flips at least "
     "30 points more answers than a harmless change does, each way that it can be moved, and passes "
     "McNemar's test against that, allowing for all that were tried. The harmless change is a shift "
     "of a few pixels within any border, or for compression a slight brightening."
@@ -26,28 +33,38 @@ _ONE_WAY = (
     "The change that flips answers destroys detail, which no edit brings back. So the model may "
     "rest on this property, or on something that the change hides."
 )
+_NAMED = 3  # Answers in a sentence.
 _ILLUSTRATED = 3
 _SIDE = 224
 
 
 def sentence(found: Shortcut, among: Sequence[Shortcut] = ()) -> str:
     """With one direction, it says only what was measured. A tail's twin may be `among` others."""
-    answer, share = f"“{found.answer}”", whole_percent(found.flips.value or 0)
-    quality = found.quality + " in some of its photos" * (found.share < 1)
+    if not found.is_two_way:
+        return _goes_with(found)
+    opening = f"“{found.answer}” rests on {_quality(found)}"
     for twin in among:
         is_twin = (twin.name, twin.answer) == (found.name, found.answer) and twin != found
-        if is_twin and twin.is_two_way and found.is_two_way:
-            return (
-                f"{answer} rests on {quality} and on {twin.quality} in others: correcting that "
-                f"flips {share} and {whole_percent(twin.flips.value or 0)} of them."
-            )
+        if is_twin and twin.is_two_way:
+            shares = " and ".join(whole_percent(own.flips.value or 0) for own in (found, twin))
+            both = f"{opening} and on {twin.quality} in others"
+            return f"{both}: correcting that flips {shares} of them."
+    return f"{opening}: {_effect(found)}."
+
+
+def _goes_with(found: Shortcut) -> str:
+    return f"“{found.answer}” goes with {_quality(found)}, and {_effect(found)}."
+
+
+def _quality(found: Shortcut) -> str:
+    return found.quality + " in some of its photos" * (found.share < 1)
+
+
+def _effect(found: Shortcut) -> str:
+    share = whole_percent(found.flips.value or 0)
     if found.removing.works:
-        effect = f"{found.removing.edit} flips {share} of those photos"
-    else:
-        effect = f"{found.adding.edit} turns {share} of the other photos into {answer}"
-    if found.is_two_way:
-        return f"{answer} rests on {quality}: {effect}."
-    return f"{answer} goes with {quality}, and {effect}."
+        return f"{found.removing.edit} flips {share} of those photos"
+    return f"{found.adding.edit} turns {share} of the other photos into “{found.answer}”"
 
 
 def details(found: Shortcut) -> str:
@@ -61,17 +78,55 @@ def details(found: Shortcut) -> str:
     ) + f" {_ONE_WAY}" * (not found.is_two_way)
 
 
+def suspect(model: ModelFindings) -> Shortcut | None:
+    """The correlate that flips most, if it surely flips many in some direction."""
+    flipping = [
+        found
+        for found in model.correlates
+        for trial in (found.removing, found.adding)
+        if trial.works and trial.flips.is_above(trial.harmless.high or 0)
+    ]
+    return max(flipping, key=lambda found: found.excess, default=None)
+
+
+def caution(found: Shortcut) -> str:
+    """What a correlate's moves did, which is too little to call it the cause."""
+    strong, weak = found.removing, found.adding
+    if not strong.works:
+        strong, weak = weak, strong
+    return (
+        f"{_goes_with(found)} The other way, {_counted(weak)}. So the model may rest on that, or "
+        "on something else that the change hides or alters."
+    )
+
+
 def none_found(model: ModelFindings) -> str:
-    """Many flips in one direction are worth a mention, though they make no shortcut."""
+    """Where whole photos differ between answers, a failed edit is no all-clear."""
     if not model.measured:
         return "Shortcuts were not tested, which takes nine photos of one answer and nine others."
     text = "No shortcut across whole photos, such as a colour cast, blur or a border, was found."
+    if found := suspect(model):
+        text = caution(found)
+    elif model.correlates:
+        names = listing([*dict.fromkeys(found.name for found in model.correlates)])
+        text = (
+            f"Differences in {names} go with the answers. Editing them showed no shortcut, though "
+            "the edits cannot imitate every cause."
+        )
     text += f" {_local(model)}" * bool(model.local)
-    for found in model.correlates:
-        weak, strong = sorted((found.removing, found.adding), key=lambda trial: trial.excess)
-        if strong.works and not weak.works and strong.flips.is_above(strong.harmless.high or 0):
-            return f"{text} {sentence(found)} The other way, {_counted(weak)}."
+    if untested := rare(model):
+        text += f" Shortcuts were not tested for {answers(untested)}, with under nine photos."
     return text
+
+
+def rare(model: ModelFindings) -> list[ClassFindings]:
+    return [found for found in model.classes if found.name and found.count < FEWEST_TO_TELL]
+
+
+def answers(classes: Sequence[ClassFindings]) -> str:
+    if len(classes) > _NAMED:
+        return f"{len(classes):,} of the answers"
+    return listing([f"“{found.name}”" for found in classes])
 
 
 def _local(model: ModelFindings) -> str:
@@ -101,8 +156,8 @@ def section(model: ModelFindings, lead: str) -> Section:
         for found in [found for found in model.shortcuts if not found.follows][:_ILLUSTRATED]:
             blocks += _pictures(found)
     else:
-        blocks.append(Paragraph(f"None stands out in the {model.measured:,} photos measured."))
-    if model.local:
+        blocks.append(Paragraph(f"{model.measured:,} photos were measured. {none_found(model)}"))
+    if model.shortcuts and model.local:
         blocks.append(Paragraph(_local(model)))
     if model.correlates:
         blocks.append(Folded("Tried, and not shown to be shortcuts", [_table(model.correlates)]))
