@@ -407,7 +407,7 @@ def test_a_difference_whose_edit_does_nothing_gets_no_all_clear(cast):
     found = cast.models[0].shortcuts[0]
     idle = replace(found.adding, flips=proportion(1, 10))
     model = replace(cast.models[0], correlates=(replace(found, removing=idle, adding=idle),))
-    assert none_found(model).startswith("Differences in colour cast go with the answers. Editing")
+    assert none_found(model).startswith("The answers' photos seemed to differ in colour cast. ")
     assert none_found(replace(model, correlates=())).startswith("No shortcut across whole photos")
 
 

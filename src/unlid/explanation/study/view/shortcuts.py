@@ -110,8 +110,8 @@ def none_found(model: ModelFindings) -> str:
     elif model.correlates:
         names = listing([*dict.fromkeys(found.name for found in model.correlates)])
         text = (
-            f"Differences in {names} go with the answers. Editing them showed no shortcut, though "
-            "the edits cannot imitate every cause."
+            f"The answers' photos seemed to differ in {names}. Editing that showed no shortcut, "
+            "though the edits cannot imitate every cause."
         )
     text += f" {_local(model)}" * bool(model.local)
     if untested := rare(model):
@@ -131,8 +131,8 @@ def answers(classes: Sequence[ClassFindings]) -> str:
 
 def _local(model: ModelFindings) -> str:
     return (
-        f"The answers' photos differ in {listing(model.local)}, but not in all their parts, so "
-        "that may be an object's doing."
+        f"A difference in {listing(model.local)} spares a part of the photo, so it may be an "
+        "object's doing."
     )
 
 
