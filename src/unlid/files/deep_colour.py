@@ -58,7 +58,7 @@ def _from_planes(image: Any, file: IO[bytes], name: str) -> NDArray[np.uint16]:
     """A TIFF with a plane for each channel. If it is compressed, only the high bytes can be had."""
     if image.tile[0][0] == "raw":
         order = "L" if image.tag_v2.prefix == b"II" else "B"
-        high, low = (_decoded(image, file, f"{{}};16{o}") for o in (order, _OTHER_ORDER[order]))
+        high, low = (_decoded(image, file, f"{{:.1}};16{o}") for o in (order, _OTHER_ORDER[order]))
         return (high.astype(np.uint16) << 8 | low).astype(np.uint16)
     high = _decoded(image, file, "{}")
     if high[..., :3].max() < 64:
@@ -74,7 +74,7 @@ def _raw_mode(arguments: object) -> str:
 
 
 def _decoded(image: Image.Image, file: IO[bytes], raw_mode: str) -> NDArray[np.uint8]:
-    """Decode the file anew. In `raw_mode`, {} stands for a tile's own."""
+    """Decode the file anew. In `raw_mode`, {} stands for a tile's own, and {:.1} for its band."""
     twin = Image.open(file, formats=[str(image.format)])
     twin.seek(image.tell())
     for at, tile in enumerate(twin.tile):
