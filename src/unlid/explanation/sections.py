@@ -36,9 +36,9 @@ _MEANINGS: dict[Meaning, Tag] = {
     "neutral": Tag("Little changes without it", "neutral"),
 }
 # A blur leaves a patch of colour in place, so it does not show what happens without the region.
-_BLURRED = {
-    _MEANINGS["repeated"].text: "Counts for it, though a blur changes little",
-    _MEANINGS["neutral"].text: "A blur changes little",
+_MEANINGS_OF_A_BLUR: dict[Meaning, Tag] = _MEANINGS | {
+    "repeated": Tag("Counts for it, though a blur changes little", "for"),
+    "neutral": Tag("A blur changes little", "neutral"),
 }
 
 
@@ -107,10 +107,10 @@ class Sections:
         return Column("Influence", [signed(feature.influence) for feature in self.features], True)
 
     def _tag(self, feature: Feature) -> Tag:
-        tag, against = _MEANINGS[meaning_of(feature, self.result)], self.result.against
+        tags = _MEANINGS_OF_A_BLUR if self.words.removed == "blurred" else _MEANINGS
+        tag, against = tags[meaning_of(feature, self.result)], self.result.against
         if against is None or tag.tone == "neutral":
-            is_blur = self.words.removed == "blurred"
-            return Tag(_BLURRED.get(tag.text, tag.text) if is_blur else tag.text, tag.tone)
+            return tag
         return Tag(
             f"Favours {self.target if tag.tone == 'for' else quoted(against.name)}", tag.tone
         )

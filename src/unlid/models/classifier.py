@@ -1,7 +1,7 @@
 """What classifiers of pictures and of text share: their head, and their class names."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 from itertools import tee
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -75,6 +75,7 @@ class Classifier:
                 f"{source.name} returns “{field}” and no class scores, and unlid explains "
                 "classifiers. If those are its scores, say what they are as `outputs`."
             )
+        probes = probes._replace(watched=probes.watched and cache(probes.watched))
         for_range, for_sign, for_order = tee(probes.unlike, 3)  # No input is run twice.
         head = self._infer_head(scores, probes._replace(unlike=for_range))
         if options.labels is None and names and len(names) not in (count, max(count, 2)):

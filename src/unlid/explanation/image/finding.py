@@ -184,8 +184,9 @@ class Finding:
     def _unchecked(self) -> str:
         """What the table alone shows: the region that is missed most, or the first one alone."""
         result, regions = self._result, self._result.features
-        if sentence := self._most_missed(point=True):
-            return sentence
+        if (missed := self._most_missed()) is not None:
+            self.places, left = (missed,), rounded_percent(regions[missed].probability)
+            return f"Blurring {area(result, self.places)} leaves {left}."
         alone = regions[0].probability_alone or 0
         is_evidence = regions[0].share <= A_PART and meaning_of(regions[0], result) in SUPPORTING
         if is_evidence and alone and alone >= ENOUGH_SHARE * result.probability:
@@ -193,17 +194,14 @@ class Finding:
             return f"Shown only {area(result, self.places)}, it gives {rounded_percent(alone)}."
         return "No single region decides that."
 
-    def _most_missed(self, *, point: bool = False) -> str | None:
+    def _most_missed(self) -> int | None:
         """The region whose blurring takes most of the probability, whatever other fills do."""
         result, regions = self._result, self._result.features
         small = [at for at, region in enumerate(regions) if region.share <= A_PART]
         missed = min(small, key=lambda at: regions[at].probability, default=None)
         if missed is None or regions[missed].probability >= ENOUGH_SHARE * result.probability:
             return None
-        self.places = (missed,) if point else self.places
-        left = rounded_percent(regions[missed].probability)
-        size = f" ({whole_percent(regions[missed].share)} of the picture)" * (not point)
-        return f"Blurring {area(result, [missed])}{size} leaves {left}."
+        return missed
 
     def _summary(self) -> list[str]:
         result = self._result
@@ -232,8 +230,11 @@ class Finding:
                 f"{capitalised(str(place))} ({whole_percent(enough.share)} of the picture) "
                 f"{'are' if place.plural else 'is'} enough for {self._target}."
             )
-        if not (checks.fragile or (decisive and decisive.share <= A_PART)):
-            sentences += filter(None, [self._most_missed()])
+        has_small_removal = decisive and decisive.share <= A_PART
+        if not (checks.fragile or has_small_removal) and (at := self._most_missed()) is not None:
+            region = result.features[at]
+            part = f"{area(result, [at])} ({whole_percent(region.share)} of the picture)"
+            sentences.append(f"Blurring {part} leaves {rounded_percent(region.probability)}.")
         if checks.fragile:
             sentences.append("The answer is fragile: it changes without the weakest regions too.")
         elif decisive and decisive.share > A_PART:

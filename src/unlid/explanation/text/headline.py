@@ -198,14 +198,12 @@ class _Headline:
         return f", and {self.words.name(places)} alone {verb} enough for that."
 
     def _helping(self) -> str | None:
+        places = [at for at in leading(self.result.features) if self.meanings[at] == "repeated"]
         place, whole = self._most_missed(pauses=False), self.result.probability
+        if place is None and not places:
+            place = self._most_missed()
         if place is not None and _is_plain(whole, self.result.features[place].probability):
             return self._lowers("partly", place)
-        places = [at for at in leading(self.result.features) if self.meanings[at] == "repeated"]
-        if not places and place is None:
-            place = self._most_missed()
-            if place is not None and _is_plain(whole, self.result.features[place].probability):
-                return self._lowers("partly", place)
         if not places or is_arbitrary(self.result, places[:1]):
             return None
         if is_passage(self.result, self.result.parts[places[0]]) and was_cut_short(self.result):

@@ -8,6 +8,8 @@ from unlid.explanation.core.evaluator import Evaluator
 from unlid.explanation.text.budget import cost
 from unlid.explanation.text.variants import Variants
 
+LEAST_EFFECT = 0.2  # A change of score that is worth a finding.
+
 _STRONG = 0.25  # Of the strongest word's score.
 
 

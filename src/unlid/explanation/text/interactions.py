@@ -8,11 +8,11 @@ from unlid.estimates import Flags, Floats, Integers
 from unlid.explanation.core.engine import Steps
 from unlid.explanation.core.evaluator import Evaluator
 from unlid.explanation.text.budget import cost
+from unlid.explanation.text.influence import LEAST_EFFECT
 from unlid.explanation.text.variants import Variants
 from unlid.explanation.text.words import Words
 
 _NEAR = 3  # Words
-_LEAST = 0.2  # A change of score that is worth a finding.
 _MARGIN = 0.25  # Of the strongest effect that any listed word has alone.
 _PASSES_PER_PAIR = 2  # The two alone, and the two removed.
 _PASSES_PER_NEGATION = 2  # At most, beyond what the table needs anyway.
@@ -36,7 +36,7 @@ def join_negations(
             table = joined == np.unique(joined[is_listed])[:, None]
             if evaluator.engine.remaining - cost(evaluator, table) >= _PASSES_PER_NEGATION:
                 word, both = (yield from evaluator.alone(pair)) - empty
-                is_negated = abs(word) > _LEAST and both / word < 0.5
+                is_negated = abs(word) > LEAST_EFFECT and both / word < 0.5
             else:
                 is_negated = weights[partner] > _TRACE * weights[negator]
             if is_negated:
@@ -67,7 +67,9 @@ def join_pairs(
     """New group ids, in which the words of each pair that acts together have the first one's."""
     words, members = evaluator.features.words, group_ids == listed[:, None]
     empty = yield from evaluator.empty_score()
-    margin = max(_LEAST, _MARGIN * np.abs((yield from evaluator.alone(members)) - empty).max())
+    margin = max(
+        LEAST_EFFECT, _MARGIN * np.abs((yield from evaluator.alone(members)) - empty).max()
+    )
     missed = evaluator.full_score - (yield from evaluator.without(members))
     needed = members[missed > max(margin, missed.max() / 2)].any(0)
     group_ids, is_single = group_ids.copy(), np.bincount(group_ids)[group_ids] == 1

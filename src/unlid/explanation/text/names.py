@@ -36,7 +36,7 @@ def vocabulary(result: TextExplanation) -> Vocabulary:
         most = most_named(result, places)
         shown = places if len(places) <= most else places[: most - 1]
         rest = [f"{len(places) - len(shown)} more"] * (len(shown) < len(places))
-        return listing([*names(result, shown), *rest])
+        return listing([*_names(result, shown), *rest])
 
     removing, removed, removal = _VERBS.get(result.settings.perturbation, _VERBS["replace"])
     return Vocabulary(
@@ -51,7 +51,7 @@ def most_named(result: TextExplanation, places: Sequence[int]) -> int:
     return _NAMED if result.settings.features in ("words", "parts-of-speech") else 3
 
 
-def names(result: TextExplanation, places: Sequence[int]) -> list[str]:
+def _names(result: TextExplanation, places: Sequence[int]) -> list[str]:
     """In the order of the text, with repeats counted."""
     alike: dict[str, list[Part]] = {}
     for part in sorted((result.parts[place] for place in places), key=lambda part: part.spans):

@@ -7,11 +7,10 @@ import numpy as np
 from unlid.estimates import Flags, Floats, Integers
 from unlid.explanation.core.engine import Steps
 from unlid.explanation.core.evaluator import Evaluator
-from unlid.explanation.text.influence import strong_words
+from unlid.explanation.text.influence import LEAST_EFFECT, strong_words
 from unlid.explanation.text.variants import Variants
 from unlid.explanation.text.words import Words
 
-_LEAST = 0.2  # A change of score that is worth a finding.
 _WEIGHTY = 0.25  # Of what the whole text adds. Less would join words such as "the" in a long text.
 _MORE = 1.25  # Times what the strongest occurrence does. With less, the rest are bystanders.
 _PASSES = 4  # At most: without all of them, one, and as many others; and all of them alone.
@@ -37,7 +36,7 @@ def find_repeats(
             continue
         chosen = np.isin(places, copies)
         (together,) = full - (yield from evaluator.without(chosen[None]))
-        if abs(together) < max(_LEAST, _WEIGHTY * total):
+        if abs(together) < max(LEAST_EFFECT, _WEIGHTY * total):
             continue
         strongest = copies[np.argmax(np.sign(together) * scores[copies])]
         (single,) = full - (yield from evaluator.without(places[None] == strongest))

@@ -4,13 +4,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.special import expit, logit
+from scipy.special import expit
 from sklearn.preprocessing import normalize
 
 from unlid.estimates import Floats, Integers
 from unlid.explanation.clustering import kmeans
 from unlid.explanation.core.checks import NOTICEABLE, fall
-from unlid.explanation.study.findings.table import Occurrences, StudyTable
+from unlid.explanation.study.findings.table import Occurrences, StudyTable, log_odds
 from unlid.explanation.study.shards import VECTOR_SIZE
 
 _FITTED_REGIONS = 30_000
@@ -46,8 +46,8 @@ def find_concepts(table: StudyTable, seed: int, letter: str = "") -> Occurrences
     leads = (best == table.strongest[items]) & (influence[best] > 0) & (effects >= NOTICEABLE)
     chance = np.maximum(areas, np.bincount(places) / np.diff(table.starts)[items]).clip(max=1)
     kinds, npirp = ["concept"] * len(names), table.flat("npirp")[best]
-    before = table.probability[items].clip(1e-300, 1 - 1e-15)
-    is_needed = leads & (fall(before, expit(logit(before) - effects)) > 0)
+    before = table.probability[items]
+    is_needed = leads & (fall(before, expit(log_odds(before) - effects)) > 0)
     return Occurrences(
         names, kinds, concepts[best], items, sums, npirp, sums, leads, chance, is_needed, areas
     )

@@ -97,12 +97,12 @@ class StudyTable:
     def removal_effects(self) -> Floats:
         """What the answer's log-odds lose when each feature is taken out of its own item."""
         before = self.probability[self.group_ids]
-        return _odds_lost(before, before / self.flat("ir"))
+        return log_odds(before) - log_odds(before / self.flat("ir"))
 
     @cached_property
     def painting_effects(self) -> Floats:
         """The same for each photo's strongest region, painted over. NaN in an earlier format."""
-        return _odds_lost(self.probability, self.columns["painted"].to_numpy())
+        return log_odds(self.probability) - log_odds(self.columns["painted"].to_numpy())
 
     def label(self, at: int) -> str | None:
         return self.labels[self.truth[at]] if self.is_labelled[at] else self.given[at]
@@ -129,6 +129,6 @@ class StudyTable:
         )
 
 
-def _odds_lost(before: Floats, after: Floats) -> Floats:
-    odds = logit(np.clip([before, after], 1e-300, 1 - 1e-15))
-    return np.asarray(odds[0] - odds[1])
+def log_odds(probabilities: Floats) -> Floats:
+    """Finite, even for a probability that was rounded to 0 or 1."""
+    return np.asarray(logit(np.clip(probabilities, 1e-300, 1 - 1e-15)))

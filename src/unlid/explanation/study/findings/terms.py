@@ -3,10 +3,9 @@
 from collections import Counter
 
 import numpy as np
-from scipy.special import logit
 
 from unlid.explanation.core.checks import NOTICEABLE, fall
-from unlid.explanation.study.findings.table import Occurrences, StudyTable
+from unlid.explanation.study.findings.table import Occurrences, StudyTable, log_odds
 
 _COLUMNS = ["word", "strongest_words", "strongest_phrases", "strongest_npir"]
 _LEAST_SHARE = 0.25  # Of the largest effect in the text. Less lets in words that only score alone.
@@ -19,8 +18,7 @@ def find_terms(table: StudyTable) -> Occurrences:
     table.feature_names = table.columns["word"].combine_chunks().flatten()
     before = table.probability[table.group_ids]
     # In a sure answer, nearly every word moves the odds a little, and decides nothing.
-    odds = logit(np.clip(before, 1e-300, 1 - 1e-15))
-    decides = table.flat("influence") >= np.minimum(_LEAST_SHARE * odds, _DECIDING)
+    decides = table.flat("influence") >= np.minimum(_LEAST_SHARE * log_odds(before), _DECIDING)
     decides |= fall(before, before / table.flat("ir")) > 0
     figures = np.c_[table.removal_effects * decides, table.flat("influence"), table.flat("npirp")]
     known: dict[tuple[str, str], int] = {}
