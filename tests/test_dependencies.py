@@ -17,7 +17,10 @@ EXTRAS = [
 FOR_USERS = [Requirement(line) for lines in (PROJECT["dependencies"], *EXTRAS) for line in lines]
 NOT_REQUIRED = {
     "compression",  # In the standard library from Python 3.14.
+    *("catboost", "lightgbm", "xgboost"),  # Imported only for the user's own model of that library.
+    "pandas",  # For a model that was fitted on a frame, with a message if it is missing.
     "polars",  # Imported only for the user's own Polars frame.
+    "shap",  # Imported only to hand values to its plots.
     "spacy",  # Imported only for a tagger that the user names, with a message if it is missing.
 }
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from unlid.language.kernels import no_alloc_kernel
+from unlid.kernels import no_alloc_kernel
 
 Bytes = NDArray[np.uint8]
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from unlid.kernels import kernel
 from unlid.language.corpus.splitting import Ids
-from unlid.language.kernels import kernel
 
 
 @kernel

@@ -19,8 +19,7 @@ from unlid.language.choices import Tokens
 from unlid.language.corpus.sources import open_source
 from unlid.language.corpus.splitting import LINE_END, Ids, expand, split
 from unlid.language.corpus.tokens import detect_tokens, fold_case, split_words
-from unlid.language.threads import block_ranges
-from unlid.threads import in_threads
+from unlid.threads import block_ranges, in_threads
 
 MAX_DISTINCT = 30_000_000
 OOV = -2  # The id of an out-of-vocabulary word, where those are kept.

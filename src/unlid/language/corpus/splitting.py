@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unlid.language.kernels import kernel
+from unlid.kernels import kernel
 
 Ids = NDArray[np.int32]
 

@@ -11,7 +11,7 @@ from unlid.language.corpus.corpus import open_corpus
 from unlid.language.models.model import LanguageModel
 from unlid.language.models.ngram.estimation import estimate_kneser_ney
 from unlid.language.models.ngram.trie import MAX_ORDER
-from unlid.language.threads import thread_count
+from unlid.threads import thread_count
 
 # The default. A larger vocabulary has fewer <unk> and a slower softmax.
 _NETWORK_VOCAB_SIZE = 50_000

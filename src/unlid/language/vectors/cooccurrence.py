@@ -14,10 +14,10 @@ from unlid.files.destinations import check_destination
 from unlid.files.naming import mark_for
 from unlid.language.choices import Tokens, Weighting
 from unlid.language.corpus.corpus import open_corpus
-from unlid.language.threads import thread_count
 from unlid.language.vectors.embeddings import PathLike
 from unlid.language.vectors.training.counting import MAX_WINDOW, count_cooccurrences
 from unlid.language.vectors.vectors import Vectors
+from unlid.threads import thread_count
 
 
 @dataclass(frozen=True, eq=False, repr=False)

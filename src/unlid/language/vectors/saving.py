@@ -11,11 +11,10 @@ from unlid.files.arrays import encode_words, write_arrays
 from unlid.files.compression import check_compression, is_compressed, write_blocks
 from unlid.files.destinations import check_destination
 from unlid.language.choices import VectorFormat
-from unlid.language.threads import block_ranges, thread_count
 from unlid.language.vectors.embeddings import Embeddings
 from unlid.language.vectors.record import VectorTraining
 from unlid.language.vectors.subwords import Matrix, SubwordHashing
-from unlid.threads import in_threads
+from unlid.threads import block_ranges, in_threads, thread_count
 
 KIND, FORMAT = "word-vectors", 1
 

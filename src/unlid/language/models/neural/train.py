@@ -21,10 +21,10 @@ from unlid.language.models.neural.training import Schedule, fit
 from unlid.language.models.record import ModelTraining
 from unlid.language.models.texts import encode_held_out
 from unlid.language.models.vocabulary import Vocabulary
-from unlid.language.threads import block_ranges
 from unlid.language.vectors.formats.reading import load_vectors
 from unlid.language.vectors.vectors import Vectors
 from unlid.models.pytorch.running import plain_torch
+from unlid.threads import block_ranges
 
 MAX_PARAMETERS = 1_000_000_000
 DIM = 256

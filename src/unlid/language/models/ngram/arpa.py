@@ -11,15 +11,14 @@ from numpy.typing import NDArray
 
 from unlid.errors import InputError
 from unlid.estimates import Floats
+from unlid.kernels import kernel, no_alloc_kernel
 from unlid.language.choices import Tokens
 from unlid.language.corpus.sources import text_blocks
 from unlid.language.corpus.splitting import Ids, split
-from unlid.language.kernels import kernel, no_alloc_kernel
 from unlid.language.models.ngram.trie import LOG10_ZERO, MAX_ORDER, Level
 from unlid.language.models.vocabulary import END, END_WORD, UNKNOWN, UNKNOWN_WORD, Vocabulary
 from unlid.language.numbers import parse_float
-from unlid.language.threads import block_ranges, thread_count
-from unlid.threads import in_threads
+from unlid.threads import block_ranges, in_threads, thread_count
 
 _LN_10 = np.log(10)
 _START, _START_WORD = -1, "<s>"

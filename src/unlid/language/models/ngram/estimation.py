@@ -8,9 +8,9 @@ import numpy as np
 from unlid import progress
 from unlid.errors import InputError
 from unlid.estimates import Floats, Integers
+from unlid.kernels import kernel
 from unlid.language.corpus.corpus import Corpus
 from unlid.language.corpus.splitting import Ids
-from unlid.language.kernels import kernel
 from unlid.language.models.ngram.model import NgramModel
 from unlid.language.models.ngram.trie import Level
 from unlid.language.models.record import ModelTraining, OrderStats

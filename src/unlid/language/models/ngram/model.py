@@ -9,16 +9,15 @@ import numpy as np
 from unlid.errors import wrap_errors
 from unlid.estimates import Floats
 from unlid.files.compression import write_blocks
+from unlid.kernels import kernel
 from unlid.language.corpus.splitting import Ids
-from unlid.language.kernels import kernel
 from unlid.language.models.base import Decoder
 from unlid.language.models.ngram.trie import LOG10_ZERO, Level, levels_to_arrays
 from unlid.language.models.saving import check_model_path, write_model
 from unlid.language.models.vocabulary import END, UNKNOWN, Vocabulary
 from unlid.language.models.word_model import WordModel
-from unlid.language.threads import thread_count
 from unlid.language.vectors.subwords import Matrix
-from unlid.threads import in_threads
+from unlid.threads import in_threads, thread_count
 
 _TOKENS_PER_THREAD = 30_000  # With fewer, starting a thread costs more than it saves.
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from unlid.estimates import Floats
 from unlid.files.arrays import Arrays
+from unlid.kernels import kernel
 from unlid.language.corpus.splitting import Ids
-from unlid.language.kernels import kernel
 from unlid.language.vectors.subwords import Matrix
 
 MAX_ORDER = 10

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from unlid.errors import InputError, wrap_errors
-from unlid.language.threads import block_ranges
 from unlid.language.vectors.subwords import SubwordHashing, Subwords
 from unlid.language.vectors.vectors import Vectors
+from unlid.threads import block_ranges
 
 _MAGIC = (793712314).to_bytes(4, "little")
 # The settings and the dictionary's sizes. Since 2017, the magic number and a version come first.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from unlid.estimates import Integers
-from unlid.language.kernels import kernel, no_alloc_kernel
+from unlid.kernels import kernel, no_alloc_kernel
 from unlid.language.numbers import Bytes, parse_float
 from unlid.language.vectors.subwords import Matrix
 

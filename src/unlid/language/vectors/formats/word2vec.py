@@ -10,10 +10,9 @@ from typing import IO
 import numpy as np
 
 from unlid.errors import InputError
-from unlid.language.threads import thread_count
 from unlid.language.vectors.subwords import Matrix
 from unlid.language.vectors.vectors import Vectors
-from unlid.threads import in_threads
+from unlid.threads import in_threads, thread_count
 
 MAX_DIM = 65_536
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from unlid.estimates import Integers
-from unlid.language.threads import block_ranges
 from unlid.language.vectors.subwords import Matrix
+from unlid.threads import block_ranges
 
 _SCORES_PER_BATCH = 2**22  # More make faster matrix products, and take 4 bytes each.
 

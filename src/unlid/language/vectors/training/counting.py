@@ -8,13 +8,12 @@ from scipy.sparse import csr_array
 
 from unlid import progress
 from unlid.errors import InputError
+from unlid.kernels import kernel
 from unlid.language.choices import Weighting
 from unlid.language.corpus.corpus import Corpus
 from unlid.language.corpus.splitting import LINE_END, Ids
-from unlid.language.kernels import kernel
 from unlid.language.sorting import counting_sort
-from unlid.language.threads import block_ranges
-from unlid.threads import in_threads
+from unlid.threads import block_ranges, in_threads
 
 MAX_WINDOW = 100
 MAX_CELLS = 1_000_000_000

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unlid.kernels import kernel, no_alloc_kernel
 from unlid.language.corpus.corpus import Corpus
-from unlid.language.kernels import kernel, no_alloc_kernel
-from unlid.language.threads import block_ranges
 from unlid.language.vectors.record import Epoch
 from unlid.language.vectors.subwords import Matrix
 from unlid.language.vectors.training.counting import count_cooccurrences
@@ -21,6 +20,7 @@ from unlid.language.vectors.training.rows import (
     store,
 )
 from unlid.language.vectors.training.settings import Settings, init_uniform, run_epochs
+from unlid.threads import block_ranges
 
 CELL = np.dtype([("word", "i4"), ("context", "i4"), ("log", "f4"), ("weight", "f4")])
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from unlid import progress
 from unlid.estimates import Floats
+from unlid.kernels import no_alloc_kernel
 from unlid.language.corpus.corpus import Corpus
-from unlid.language.kernels import no_alloc_kernel
 from unlid.language.vectors.subwords import Matrix
 from unlid.language.vectors.training.counting import count_cooccurrences
 from unlid.language.vectors.training.rows import (

@@ -9,13 +9,13 @@ import numpy as np
 from unlid.errors import InputError, check_choice, checked_int, checked_seed
 from unlid.language.choices import Tokens, VectorMethod
 from unlid.language.corpus.corpus import open_corpus
-from unlid.language.threads import thread_count
 from unlid.language.vectors.record import Epoch, VectorTraining
 from unlid.language.vectors.subwords import SubwordHashing
 from unlid.language.vectors.training.counting import MAX_WINDOW, no_context_error
 from unlid.language.vectors.training.settings import Settings, divergence_error
 from unlid.language.vectors.training.word2vec import train_word2vec
 from unlid.language.vectors.vectors import Vectors
+from unlid.threads import thread_count
 
 MAX_DIM = 1024
 

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unlid.estimates import Floats, Integers
+from unlid.kernels import inlined, kernel, no_alloc_kernel
 from unlid.language.corpus.splitting import LINE_END, Ids
-from unlid.language.kernels import inlined, kernel, no_alloc_kernel
 from unlid.language.vectors.training.rows import (
     RowTable,
     axpy,

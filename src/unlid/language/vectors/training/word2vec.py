@@ -5,12 +5,12 @@ import numpy as np
 from unlid.estimates import Integers
 from unlid.language.corpus.corpus import Corpus
 from unlid.language.corpus.splitting import Ids
-from unlid.language.threads import block_ranges
 from unlid.language.vectors.record import Epoch
 from unlid.language.vectors.subwords import Matrix, SubwordHashing, Subwords
 from unlid.language.vectors.training import windows
 from unlid.language.vectors.training.rows import new_table
 from unlid.language.vectors.training.settings import Settings, init_uniform, run_epochs
+from unlid.threads import block_ranges
 
 # Tokens in one job. Fewer shuffle the corpus and decay the rate more finely, with more overhead.
 _BLOCK = 50_000

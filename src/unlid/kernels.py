@@ -21,7 +21,7 @@ def no_alloc_kernel(function: F) -> F:
 
     It runs without reference counting, whose atomic updates threads would contend for.
     """
-    # Numba has no public switch for reference counting. tests/language/test_kernels.py pins this.
+    # Numba has no public switch for reference counting. tests/test_kernels.py pins this.
     return _compiled(function, cache=True, _nrt=False)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unlid.language.kernels import no_alloc_kernel
+from unlid.kernels import no_alloc_kernel
 from unlid.language.sorting import counting_sort
 
 
