@@ -1,0 +1,1 @@
+"""Explaining models of tables."""

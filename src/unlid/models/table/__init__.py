@@ -1,0 +1,1 @@
+"""Models of tables that users bring: trees, linear models, pipelines, ONNX and functions."""
