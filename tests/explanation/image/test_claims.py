@@ -74,27 +74,28 @@ def assert_outcomes_replay(result, predict):
         assert after.argmax() == outcome.says.index
         return after
 
-    for statement in filter(None, [checks.enough, *checks.alternatives]):
-        assert len(statement.outcomes) == 3
-        for outcome in statement.outcomes:
-            after = replayed(outcome, union(result, statement.features))
-            assert after.argmax() == target and after[target] >= half
-    for outcome in checks.decisive.outcomes if checks.decisive else ():
-        after = replayed(outcome, ~union(result, checks.decisive.features))
-        assert (after.argmax() == target) != result.predicted
+    for own in (checks, checks.narrowest()):
+        for statement in filter(None, [own.enough, *own.alternatives]):
+            assert len(statement.outcomes) == 3
+            for outcome in statement.outcomes:
+                after = replayed(outcome, result.mask_of(statement))
+                assert after.argmax() == target and after[target] >= half
+        for outcome in own.decisive.outcomes if own.decisive else ():
+            after = replayed(outcome, ~result.mask_of(own.decisive))
+            assert (after.argmax() == target) != result.predicted
     for cue in result.cues:
         for outcome in (cue, cue.control):
             replayed(outcome, union(result, []))
         if cue.local:
-            replayed(cue.local, ~union(result, cue.features))
-            after = predict(shown(result, union(result, cue.features), cue.change))
+            replayed(cue.local, ~result.mask_of(cue))
+            after = predict(shown(result, result.mask_of(cue), cue.change))
             assert result.against or not result.predicted or after[target] > cue.local.probability
 
 
 def assert_headline_replays(result, predict, labels):
     """The claims are read from the sentence, and their place from what the report outlines."""
     headline, target = result.finding, result.target_index
-    marked, whole = union(result, Finding(result).places), predict(result.image)
+    marked, whole = Finding(result).mask, predict(result.image)
     assert "region" not in headline
     assert (
         not marked.any() or place_of(marked, result.box).where in headline or "any of" in headline
@@ -139,7 +140,7 @@ def assert_sufficiency_replays(result, predict, marked):
     if "blank picture too" in headline:
         assert predict(isolate(result, union(result, []))).argmax() == target
     if re.search("because of the area|enough for that", headline):
-        assert "against" not in {result.features[at].meaning for at in Finding(result).places}
+        assert "against" not in {row.meaning for row in result.features if row.mask[marked].any()}
 
 
 def replayed_headlines(seed, photo):
@@ -207,6 +208,25 @@ def test_an_area_that_does_nothing_is_not_named_beside_the_cause():
     result = unlid.explain(picture, Counter(redness), **SMALL)
     assert "the colour of the area at the top left:" in result.finding
     assert not result.mask_of(result.cues[0].features)[44:56, 44:56].any()
+
+
+@pytest.mark.parametrize("options", [{"regions": 2}, {"method": "paper"}])
+def test_a_look_alike_in_the_same_region_is_not_named(options, tmp_path):
+    class OnTheLeft(Counter):
+        def forward(self, batch):
+            score = self.maps(redness(batch))[..., :8].amax((1, 2, 3)) + self.bias
+            return torch.stack([0 * score, score], 1)
+
+    model = OnTheLeft(None)
+    result = unlid.explain(discs((14, 14), (50, 50)), model, **SMALL, **options)
+    told = " ".join([result.finding, *result.report().summary])
+    assert "top left" in result.finding and "bottom right" not in told
+    assert not Finding(result).mask[44:56, 44:56].any()
+    if "method" in options:
+        assert result.mask_of(result.checks.decisive)[50, 50]
+        assert not result.checks.decisive.narrowed.mask[50, 50]
+    assert_outcomes_replay(result, predictor(model))
+    assert unlid.load(result.save(tmp_path / "saved.json")).finding == result.finding
 
 
 def function_of(score):

@@ -1,6 +1,7 @@
 """Testing a picture's regions on the model, in statements that hold on several fills."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ _Test = Callable[[Floats], Flags]
 class _Found(NamedTuple):
     chosen: Flags
     fills: tuple[Change, ...]
+    works: SetTest
 
 
 def check(
@@ -48,28 +50,39 @@ def check(
     decisive = yield from _decisive(variants, evidence)
     contrast = yield from _contrast(variants)
 
-    def statement(found: _Found | None, *, alone: bool) -> Steps[ImageStatement | None]:
-        if found is None:
-            return None
-        outcomes = []
-        for fill in found.fills:
-            outcomes.append((yield from variants.outcome(found.chosen ^ (not alone), fill)))
-        places, share = np.flatnonzero(found.chosen).tolist(), variants.share(found.chosen)
-        first = outcomes[0]
-        return ImageStatement(tuple(places), share, first.probability, first.says, tuple(outcomes))
-
     alternatives = []
     for single in each if len(each) > 1 else ():
-        alternatives.append((yield from statement(_Found(single, _GROUNDS), alone=True)))
+        alternatives.append((yield from _statement(variants, single, alone=True)))
     return ImageChecks(
-        enough=(yield from statement(enough, alone=True)),
-        decisive=(yield from statement(decisive, alone=False)),
+        enough=(yield from _statement(variants, enough, alone=True)),
+        decisive=(yield from _statement(variants, decisive, alone=False)),
         curves=curves,
         passes=0,
         alternatives=tuple(filter(None, alternatives)),
-        contrast=(yield from statement(contrast, alone=False)),
+        contrast=(yield from _statement(variants, contrast, alone=False)),
         fragile=decisive is not None and (yield from _is_fragile(variants, decisive)),
     )
+
+
+def _statement(
+    variants: Variants, found: _Found | None, *, alone: bool
+) -> Steps[ImageStatement | None]:
+    def measured(own: Variants, chosen: Flags, regions: Flags) -> Steps[ImageStatement]:
+        outcomes = []
+        for fill in found.fills if found else ():
+            outcomes.append((yield from own.outcome(chosen ^ (not alone), fill)))
+        places, first = tuple(np.flatnonzero(regions).tolist()), outcomes[0]
+        return ImageStatement(
+            places, own.share(chosen), first.probability, first.says, tuple(outcomes)
+        )
+
+    if found is None:
+        return None
+    whole = yield from measured(variants, found.chosen, found.chosen)
+    if not (part := (yield from variants.narrowed(found.chosen, found.works))):
+        return whole
+    narrowed = yield from measured(part.pieces, part.chosen, part.regions)
+    return replace(whole, narrowed=replace(narrowed, mask=part.pixels))
 
 
 def other_names(variants: Variants) -> Steps[dict[int, ClassScore]]:
@@ -89,30 +102,32 @@ def other_names(variants: Variants) -> Steps[dict[int, ClassScore]]:
 
 def _enough(
     variants: Variants, order: Integers, is_against: Flags
-) -> Steps[tuple[_Found | None, list[Flags]]]:
+) -> Steps[tuple[_Found | None, list[_Found]]]:
     """The smallest set that is enough; and the regions that each are, and lie apart."""
     regions, target = variants.regions, variants.target
     test = yield from sufficiency_test(regions, lambda outputs: np.exp(outputs[..., target.index]))
-    if (yield from variants.holds(variants.mask(), _GROUNDS, test)):
-        return _Found(variants.mask(), _GROUNDS), []
 
-    def is_enough(chosen: Flags) -> Steps[bool]:
-        if not (yield from variants.holds(chosen, _GROUNDS, test)):
+    def is_enough(own: Variants, chosen: Flags) -> Steps[bool]:
+        if not (yield from own.holds(chosen, _GROUNDS, test)):
             return False
-        outline = yield from variants.silhouette(chosen)
+        outline = yield from own.silhouette(chosen)
         bare = float(target.score(outline))
-        gain = target.score((yield from variants.outputs(chosen, "mean colour"))) - bare
+        gain = target.score((yield from own.outputs(chosen, "mean colour"))) - bare
         least = max(_BEYOND_OUTLINE, (regions.full_score - bare) / 2)
         return not target.holds(outline) or bool(gain >= least)
 
+    if (yield from variants.holds(variants.mask(), _GROUNDS, test)):
+        return _Found(variants.mask(), _GROUNDS, is_enough), []
     singles, apart = list[Flags](), ~is_against & (len(order) > 1)
     for place, single in enumerate(regions.singles):
-        if apart[place] and len(singles) < _MOST_ALTERNATIVES and (yield from is_enough(single)):
+        is_wanted = apart[place] and len(singles) < _MOST_ALTERNATIVES
+        if is_wanted and (yield from is_enough(variants, single)):
             singles.append(single)
             apart &= ~variants.touching[place]  # What touches it may be more of the same thing.
     ladder = yield from _worth_trying(variants, variants.prefixes(order)[:-1], test, alone=True)
     found = yield from _smallest(variants, singles[:1], ladder, is_enough)
-    return None if found is None else _Found(found, _GROUNDS), singles
+    each = [_Found(single, _GROUNDS, is_enough) for single in singles]
+    return None if found is None else _Found(found, _GROUNDS, is_enough), each
 
 
 def _decisive(variants: Variants, evidence: Integers) -> Steps[_Found | None]:
@@ -146,8 +161,8 @@ def _contrast(variants: Variants) -> Steps[_Found | None]:
 def _removal(variants: Variants, ladder: Flags, test: _Test) -> Steps[_Found | None]:
     """The smallest set whose removal passes: by a blur and by paint, or else by two paints."""
 
-    def works(chosen: Flags, fills: Sequence[Change]) -> Steps[bool]:
-        return variants.holds(~chosen, fills, test)
+    def works(own: Variants, chosen: Flags, fills: Sequence[Change]) -> Steps[bool]:
+        return own.holds(~chosen, fills, test)
 
     singles = sorted((row for row in variants.regions.singles if not row.all()), key=variants.share)
     ladder = yield from _worth_trying(variants, ladder, test, alone=False)
@@ -156,7 +171,7 @@ def _removal(variants: Variants, ladder: Flags, test: _Test) -> Steps[_Found | N
         single = yield from variants.first(singles, removes)
         found = yield from _smallest(variants, [] if single is None else [single], ladder, removes)
         if found is not None:
-            return _Found(found, fills)
+            return _Found(found, fills, removes)
     return None
 
 

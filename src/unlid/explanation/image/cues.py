@@ -128,10 +128,10 @@ def _evidence_areas(
 def _located(variants: Variants, cues: Sequence[Cue], areas: Sequence[Flags]) -> Steps[list[Cue]]:
     """With their outcomes in the evidence, or else around it, if they matter only there."""
 
-    def all_matter(changed: Flags) -> Steps[bool]:
+    def all_matter(own: Variants, changed: Flags) -> Steps[bool]:
         for kept, should_matter in ((~changed, True), (changed, False)):
             for cue in cues:
-                matters = yield from _matters(variants, kept, cue.change, cue.control.change)
+                matters = yield from _matters(own, kept, cue.change, cue.control.change)
                 if matters != should_matter:
                     return False
         return True
@@ -141,10 +141,13 @@ def _located(variants: Variants, cues: Sequence[Cue], areas: Sequence[Flags]) ->
     where: Where = "evidence"
     if (changed := (yield from variants.first(areas, all_matter))) is None:
         where, changed = "surroundings", ~areas[-1]
-        if not (yield from all_matter(changed)):
+        if not (yield from all_matter(variants, changed)):
             return []
-    places, located = tuple(np.flatnonzero(changed).tolist()), []
+    own, regions, pixels = variants, changed, None
+    if where == "evidence" and (part := (yield from variants.narrowed(changed, all_matter))):
+        own, changed, regions, pixels = part
+    places, located = tuple(np.flatnonzero(regions).tolist()), []
     for cue in cues:
-        local = yield from variants.outcome(~changed, cue.change)
-        located.append(replace(cue, where=where, features=places, local=local))
+        local = yield from own.outcome(~changed, cue.change)
+        located.append(replace(cue, where=where, features=places, local=local, mask=pixels))
     return located

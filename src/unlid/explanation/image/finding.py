@@ -1,7 +1,9 @@
 """A picture's headline and summary. Each claim is a statement, a cue or a figure of the table."""
 
+import numpy as np
+
 from unlid.explanation.core.checks import ENOUGH_SHARE
-from unlid.explanation.image.result import Cue, ImageExplanation, ImageStatement
+from unlid.explanation.image.result import Cue, ImageExplanation, ImageStatement, Part
 from unlid.explanation.image.wording import (
     A_PART,
     answer,
@@ -36,15 +38,15 @@ class Finding:
 
     Attributes:
         headline, summary: As in `Report`.
-        places: The regions that the headline points at.
+        mask: The pixels that the headline points at.
     """
 
     def __init__(self, result: ImageExplanation) -> None:
-        self._result, self._checks = result, result.checks
+        self._result, self._checks = result, result.checks and result.checks.narrowest()
         self._target = quoted(result.target)
         self._cues = [cue for cue in result.cues if cue.matters]
         self._told: list[object] = []
-        self.places: tuple[int, ...] = ()
+        self.mask = result.mask_of(())
         self.headline = self._contest() if result.rival or not result.predicted else self._winner()
         self.headline += also_said(result) + self._crop()
         self.summary = self._summary()
@@ -62,7 +64,7 @@ class Finding:
         if self._cues and not (alternatives and self._cues[-1].name == "brightness"):
             return f"{says} because of {self._because_of(self._cues)}."
         if alternatives:
-            self.places = tuple(statement.features[0] for statement in checks.alternatives)
+            self.mask = np.any([*map(result.mask_of, checks.alternatives)], 0)
             return f"{says}. {alternatives}"
         decisive, enough = checks.decisive, checks.enough
         if decisive and decisive.share <= A_PART and not checks.fragile and self._backs(decisive):
@@ -124,7 +126,8 @@ class Finding:
         """Such as "the colour of the area in the centre: with that area in grey, it says …"."""
         self._told += cues
         result, outcomes = self._result, [cue.local or cue for cue in cues]
-        (place, self.places), part = cue_place(result, cues[0]), changed_part(result, cues[0])
+        (place, outlined), part = cue_place(result, cues[0]), changed_part(result, cues[0])
+        self._point_at(outlined)
         reason = f"the {listing([cue.name for cue in cues])} of {place}"
         if len(cues) > 2:
             return f"{reason}: with any one of them changed, {overturned(result, outcomes)}"
@@ -147,7 +150,7 @@ class Finding:
         decisive = self._checks and self._checks.decisive
         if decisive and len(decisive.features) == 1:
             return None
-        named = {area(result, statement.features).where: statement for statement in alternatives}
+        named = {area(result, statement).where: statement for statement in alternatives}
         if len(named) < 2 or len(named) < len(alternatives):  # Parts of one thing.
             return None
         return f"No single part is needed: {_COUNTS[len(named)]} is enough ({'; '.join(named)})."
@@ -158,10 +161,10 @@ class Finding:
         meanings = {meaning_of(row, self._result) for row in rows}
         return "against" not in meanings and (len(rows) > 1 or "mixed" not in meanings)
 
-    def _point_at(self, statement: ImageStatement) -> tuple[int, ...]:
-        self._told.append(statement)
-        self.places = statement.features
-        return statement.features
+    def _point_at(self, part: Part) -> Part:
+        self._told.append(part)
+        self.mask = self._result.mask_of(part)
+        return part
 
     def _without(self, statement: ImageStatement) -> str:
         then = answer(self._result, outcomes_of(statement, "blur"))
@@ -174,9 +177,9 @@ class Finding:
         worst = result.features[result.misleading[0]]
         if worst.probability < _NO_CHANCE:
             return None
-        self.places = result.misleading[:1]
+        place = area(result, self._point_at(result.misleading[:1]))
         return (
-            f"Blurring {area(result, self.places)} takes {self._target} to "
+            f"Blurring {place} takes {self._target} to "
             f"{rounded_percent(worst.probability)} and {quoted(result.rival.name)} to "
             f"{rounded_percent(worst.rival_probability or 0)}."
         )
@@ -185,13 +188,13 @@ class Finding:
         """What the table alone shows: the region that is missed most, or the first one alone."""
         result, regions = self._result, self._result.features
         if (missed := self._most_missed()) is not None:
-            self.places, left = (missed,), rounded_percent(regions[missed].probability)
-            return f"Blurring {area(result, self.places)} leaves {left}."
+            left = rounded_percent(regions[missed].probability)
+            return f"Blurring {area(result, self._point_at([missed]))} leaves {left}."
         alone = regions[0].probability_alone or 0
         is_evidence = regions[0].share <= A_PART and meaning_of(regions[0], result) in SUPPORTING
         if is_evidence and alone and alone >= ENOUGH_SHARE * result.probability:
-            self.places = (0,)
-            return f"Shown only {area(result, self.places)}, it gives {rounded_percent(alone)}."
+            place = area(result, self._point_at([0]))
+            return f"Shown only {place}, it gives {rounded_percent(alone)}."
         return "No single region decides that."
 
     def _most_missed(self) -> int | None:
@@ -225,7 +228,7 @@ class Finding:
             size = whole_percent(enough.share)
             sentences.append(f"The smallest part found that is enough is {size} of the picture.")
         elif enough and enough.features and is_enough(result, enough) and enough not in self._told:
-            place = area(result, enough.features)
+            place = area(result, enough)
             sentences.append(
                 f"{capitalised(str(place))} ({whole_percent(enough.share)} of the picture) "
                 f"{'are' if place.plural else 'is'} enough for {self._target}."
@@ -243,7 +246,7 @@ class Finding:
             sentences.append(f"The smallest removal found to change the answer{fills} is {size}.")
         elif decisive and decisive not in self._told:
             size = whole_percent(decisive.share)
-            part = f"{area(result, decisive.features)} ({size} of the picture)"
+            part = f"{area(result, decisive)} ({size} of the picture)"
             then = answer(result, outcomes_of(decisive, "blur"))
             sentences.append(f"{capitalised(removed(result, decisive, part))}, {then}.")
         return sentences

@@ -64,6 +64,16 @@ def neighbours(labels: Integers) -> Flags:
     return np.asarray(touching | touching.T)
 
 
+def pieces_of(labels: Integers) -> tuple[Integers, Integers]:
+    """Labels of the connected pieces, in the order of their regions; and each piece's region."""
+    pieces, owners = np.zeros_like(labels), list[int]()
+    for label in range(labels.max() + 1):
+        own, count = ndimage.label(labels == label)
+        pieces += np.where(own > 0, own - 1 + len(owners), 0)
+        owners += [label] * count
+    return pieces, np.array(owners)
+
+
 def _without_specks(labels: Tensor) -> Tensor:
     """Each piece that is too small to read joins whatever lies nearest."""
     array = labels.numpy()

@@ -1,7 +1,7 @@
 """The result of explaining a picture."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -53,9 +53,17 @@ class Outcome:
 
 @dataclass(frozen=True)
 class ImageStatement(Statement):
-    """A `Statement` with its `outcomes` on every fill. A result of format 1 has none."""
+    """A `Statement` on a picture.
+
+    Attributes:
+        outcomes: On every fill. A result of format 1 has none.
+        narrowed: The same statement for only some pieces of these regions, where those will do.
+        mask: Those pieces, in a narrowed statement.
+    """
 
     outcomes: tuple[Outcome, ...] = ()
+    narrowed: "ImageStatement | None" = None
+    mask: NDArray[np.bool_] | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -74,6 +82,14 @@ class ImageChecks(Checks):
     contrast: ImageStatement | None = None
     fragile: bool = False
 
+    def narrowest(self) -> "ImageChecks":
+        """With the `narrowed` form of each statement that has one, as the report shows them."""
+        enough, decisive, contrast = (
+            part and (part.narrowed or part) for part in (self.enough, self.decisive, self.contrast)
+        )
+        each = tuple(part.narrowed or part for part in self.alternatives)
+        return replace(self, enough=enough, decisive=decisive, contrast=contrast, alternatives=each)
+
 
 @dataclass(frozen=True)
 class Cue(Outcome):
@@ -84,7 +100,8 @@ class Cue(Outcome):
         control: The outcome of a harmless change of like size.
         matters: Whether the change overturns the answer, and the control is far from doing so.
         where: "evidence" or "surroundings" if a change of only that part does it; else "picture".
-        features, local: That part's regions, and the outcome of changing only them.
+        features, local: That part's regions, and the outcome of changing only that part.
+        mask: The part, where it is only some pieces of those regions.
     """
 
     name: CueName
@@ -93,6 +110,10 @@ class Cue(Outcome):
     where: Where = "picture"
     features: tuple[int, ...] = ()
     local: Outcome | None = None
+    mask: NDArray[np.bool_] | None = field(default=None, compare=False, repr=False)
+
+
+Part = Iterable[int] | ImageStatement | Cue  # The first is places in `features`.
 
 
 @dataclass(frozen=True)
@@ -143,17 +164,28 @@ class ImageExplanation(Explanation, Result):
     heatmap: NDArray[np.float32]
     cues: tuple[Cue, ...] = ()
 
-    def mask_of(self, places: Iterable[int]) -> NDArray[np.bool_]:
-        """The union of the regions at those places in `features`."""
+    def mask_of(self, part: Part) -> NDArray[np.bool_]:
+        """The pixels of a statement, of a cue's part, or of the regions at those places."""
+        if isinstance(part, ImageStatement | Cue):
+            return self.mask_of(part.features) if part.mask is None else part.mask
         nothing = np.zeros(self.heatmap.shape, bool)
-        return np.asarray(np.any([nothing, *(self.features[at].mask for at in places)], 0))
+        return np.asarray(np.any([nothing, *(self.features[at].mask for at in part)], 0))
+
+    def _parts(self) -> list[ImageStatement | Cue]:
+        both = [self.checks, self.checks.narrowest()] if self.checks else []
+        statements = (
+            part
+            for own in both
+            for part in (own.enough, own.decisive, own.contrast, *own.alternatives)
+        )
+        return [*filter(None, statements), *self.cues]
 
     def _cited(self) -> set[int]:
-        others = [*self.checks.alternatives, self.checks.contrast] if self.checks else []
-        return super()._cited().union(*(part.features for part in (*others, *self.cues) if part))
+        return super()._cited().union(*(part.features for part in self._parts()))
 
     def __post_init__(self) -> None:
         """A saved result may have been edited."""
-        shapes = {self.heatmap.shape, *(region.mask.shape for region in self.features)}
+        masks = [*(region.mask for region in self.features), *(part.mask for part in self._parts())]
+        shapes = {self.heatmap.shape, *(mask.shape for mask in masks if mask is not None)}
         if not self._cited() <= set(range(len(self.features))) or shapes != {self.image.size[::-1]}:
             raise ValueError("its regions do not fit the rest")

@@ -1,8 +1,9 @@
 """Measuring variants of one picture, for its checks and its cues."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from unlid.explanation.core.engine import Steps
 from unlid.explanation.core.evaluator import Evaluator
 from unlid.explanation.image.changes import CHANGES, Change
 from unlid.explanation.image.perturbation import Regions, fill_for
-from unlid.explanation.image.regions import neighbours
+from unlid.explanation.image.regions import neighbours, pieces_of
 from unlid.explanation.image.result import Outcome
 from unlid.explanation.targets.classes import ClassTarget
 from unlid.explanation.targets.figures import class_score
@@ -21,8 +22,19 @@ from unlid.models.labels import Labels
 
 _CLEAR_MOVE = 0.5  # In log-odds. Any change at all swaps two classes that are nearly tied.
 _IN_THE_RUNNING = 0.5  # Of the top class's probability, or of what the leader of the two had.
+_SPECK = 0.04  # Of a set. An area with less is not worth the passes, and no sentence names it.
 
-SetTest = Callable[[Flags], Steps[bool]]  # Whether a claim holds for a set of regions.
+# Whether a claim holds for a set of these variants' regions.
+SetTest = Callable[["Variants", Flags], Steps[bool]]
+
+
+class Narrowed(NamedTuple):
+    """A set without its spare pieces: the `regions` that it touches, and its `pixels`."""
+
+    pieces: "Variants"
+    chosen: Flags
+    regions: Flags
+    pixels: Flags
 
 
 @dataclass(frozen=True)
@@ -105,16 +117,36 @@ class Variants:
         return True
 
     def first(self, candidates: Iterable[Flags], works: SetTest) -> Steps[Flags | None]:
-        """The first set that works, less those of its separate areas that it can spare."""
+        """The first set that works, less the groups of regions that it can spare."""
         for chosen in candidates:
-            if (yield from works(chosen)):
-                break
-        else:
+            if (yield from works(self, chosen)):
+                return (yield from self._without_spare_areas(chosen, works))
+        return None
+
+    def narrowed(self, chosen: Flags, works: SetTest) -> Steps[Narrowed | None]:
+        """A region may lie in several places, of which only some count. None if all do."""
+        pieces, owners = self._pieces
+        if chosen[owners].sum() == chosen.sum():
             return None
+        left = yield from pieces._without_spare_areas(chosen[owners], works)
+        if np.array_equal(left, chosen[owners]):
+            return None
+        return Narrowed(pieces, left, self.mask(owners[left]), left[pieces.regions.features.labels])
+
+    @cached_property
+    def _pieces(self) -> tuple["Variants", Integers]:
+        """With each connected piece as a region; and the region that each belongs to."""
+        own = self.regions.features
+        labels, owners = pieces_of(self.regions.group_ids[own.labels])
+        pieces = own.perturber.evaluator(torch.from_numpy(labels), self.regions.engine, self.target)
+        return replace(self, regions=pieces), owners
+
+    def _without_spare_areas(self, chosen: Flags, works: SetTest) -> Steps[Flags]:
         places = np.flatnonzero(chosen)
         count, areas = connected_components(self.touching[np.ix_(places, places)])
         for area in reversed(range(count)):  # They are numbered by their strongest region.
-            smaller = chosen & ~self.mask(places[areas == area])
-            if smaller.any() and (yield from works(smaller)):
-                chosen = smaller
+            spare = self.mask(places[areas == area])
+            is_named = _SPECK * self.share(chosen) <= self.share(spare) < self.share(chosen)
+            if is_named and (yield from works(self, chosen & ~spare)):
+                chosen = chosen & ~spare
         return chosen

@@ -71,8 +71,8 @@ def report(result: ImageExplanation) -> Report:
     finding, checks, canvas = Finding(result), result.checks, _Canvas(result)
     shared = Sections(result, result.features, _WORDS)
     sections = [
-        Section("", [_gallery(canvas, finding.places)]),
-        _statements(canvas, checks) if checks else None,
+        Section("", [_gallery(canvas, finding.mask)]),
+        _statements(canvas, checks.narrowest()) if checks else None,
         _cues(canvas) if result.cues else None,
         shared.top_classes(),
         _regions(canvas, shared),
@@ -107,15 +107,15 @@ class _Canvas:
         return pictures.outlined(self.varied(kept, change), kept)
 
 
-def _gallery(canvas: _Canvas, places: Sequence[int]) -> Gallery:
+def _gallery(canvas: _Canvas, named: Flags) -> Gallery:
     result, box = canvas.result, canvas.result.box
     caption = [f"The clearer a place, the more it counts for {quoted(result.target)}."]
-    caption += ["The line marks what the finding names."] * bool(places)
+    caption += ["The line marks what the finding names."] * bool(named.any())
     if max(*box[:2], 1 - box[2], 1 - box[3]) >= _VISIBLE_CROP:
         caption.append("The model never saw the hatched part.")
     figures = [
         Figure(
-            lambda: canvas.backdrop.evidence(result.heatmap, result.mask_of(places)),
+            lambda: canvas.backdrop.evidence(result.heatmap, named),
             "The evidence.",
             " ".join(caption),
         ),
@@ -128,7 +128,8 @@ def _gallery(canvas: _Canvas, places: Sequence[int]) -> Gallery:
 def _statements(canvas: _Canvas, checks: ImageChecks) -> Section:
     claims = [_enough(canvas, checks.enough), _decisive(canvas, checks.decisive)]
     contrast, decisive = checks.contrast, checks.decisive
-    if contrast and not (decisive and decisive.features == contrast.features):
+    mask_of = canvas.result.mask_of
+    if contrast and not (decisive and np.array_equal(mask_of(decisive), mask_of(contrast))):
         claims.append(_removal(canvas, contrast, preferred_then(canvas.result)))
     claims += [_cue(canvas, cue) for cue in canvas.result.cues if cue.matters][:1]
     return Section("Checked on the model", [Claims(claims)])
@@ -136,7 +137,7 @@ def _statements(canvas: _Canvas, checks: ImageChecks) -> Section:
 
 def _cue(canvas: _Canvas, cue: Cue) -> Figure:
     result, outcome = canvas.result, cue.local or cue
-    kept = ~result.mask_of(cue.features or range(len(result.features)))
+    kept = ~result.mask_of(cue if cue.features else range(len(result.features)))
     how = capitalised(changed(cue.change, changed_part(result, cue)))
     return Figure(
         partial(canvas.outlined, kept, cue.change),
@@ -146,8 +147,12 @@ def _cue(canvas: _Canvas, cue: Cue) -> Figure:
     )
 
 
+def _regions_of(part: ImageStatement | Cue) -> str:
+    return "part of " * (part.mask is not None) + _name(part.features)
+
+
 def _extent(statement: ImageStatement) -> str:
-    return f"That is {whole_percent(statement.share)} of the picture ({_name(statement.features)})."
+    return f"That is {whole_percent(statement.share)} of the picture ({_regions_of(statement)})."
 
 
 def _enough(canvas: _Canvas, statement: ImageStatement | None) -> Figure:
@@ -164,12 +169,12 @@ def _enough(canvas: _Canvas, statement: ImageStatement | None) -> Figure:
     grounds = listing([GROUNDS[outcome.change] for outcome in outcomes])
     gets = span([outcome.probability for outcome in outcomes])
     figures = f"{grounds}, the model says {target} ({gets})."
-    draw = partial(canvas.outlined, result.mask_of(statement.features), "mean colour")
+    draw = partial(canvas.outlined, result.mask_of(statement), "mean colour")
     if not statement.features:
         return Figure(
             draw, "A blank picture gets the same answer.", f"With nothing shown {figures}"
         )
-    place = area(result, statement.features)
+    place = area(result, statement)
     claim = "enough" if is_enough(result, statement) else "not quite enough"
     title = f"{capitalised(str(place))} {'are' if place.plural else 'is'} {claim}."
     if statement.share > A_PART:
@@ -197,9 +202,9 @@ def _removal(canvas: _Canvas, statement: ImageStatement, claim: str) -> Figure:
     if rivals and result.contender:
         figures += f", and {quoted(result.contender.name)} {span(rivals)}"
     how = "Blurred or painted over" if outcomes[0].change == "blur" else "In either of two colours"
-    place = area(result, statement.features) if statement.share <= A_PART else "most of the picture"
+    place = area(result, statement) if statement.share <= A_PART else "most of the picture"
     return Figure(
-        partial(canvas.outlined, ~result.mask_of(statement.features), outcomes[0].change),
+        partial(canvas.outlined, ~result.mask_of(statement), outcomes[0].change),
         f"{capitalised(removed(result, statement, str(place)))}, {claim}.",
         f"{_extent(statement)} {how if statement.outcomes else 'Then'}, {figures}.",
     )
@@ -208,8 +213,8 @@ def _removal(canvas: _Canvas, statement: ImageStatement, claim: str) -> Figure:
 def _cues(canvas: _Canvas) -> Section:
     result = canvas.result
 
-    def shown(outcome: Outcome, places: Sequence[int] = ()) -> Figure:
-        kept = ~result.mask_of(places or range(len(result.features)))
+    def shown(outcome: Outcome, part: Cue | None = None) -> Figure:
+        kept = ~result.mask_of(part or range(len(result.features)))
         return Figure(partial(canvas.varied, kept, outcome.change), outcome.change)
 
     def said(outcome: Outcome) -> str:
@@ -223,15 +228,15 @@ def _cues(canvas: _Canvas) -> Section:
             return Tag("Not shown to decide", "neutral")
         return Tag("Decides", "for")
 
-    rows: list[tuple[Cue, Outcome, tuple[int, ...], str]] = []
+    rows: list[tuple[Cue, Outcome, Cue | None, str]] = []
     for cue in result.cues:
-        rows.append((cue, cue, (), capitalised(cue.name)))
+        rows.append((cue, cue, None, capitalised(cue.name)))
         if cue.local:
-            rows.append((cue, cue.local, cue.features, f"Only in {_name(cue.features)}"))
-    cues, outcomes, places, names = zip(*rows, strict=True)
+            rows.append((cue, cue.local, cue, f"Only in {_regions_of(cue)}"))
+    cues, outcomes, parts, names = zip(*rows, strict=True)
     columns = [
         Column("Cue", names),
-        Column("Changed", [*map(shown, outcomes, places)], detail=True),
+        Column("Changed", [*map(shown, outcomes, parts)], detail=True),
         Column(
             "How",
             [

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from unlid.explanation.image.changes import Change
 from unlid.explanation.image.places import Place, place_of
-from unlid.explanation.image.result import Cue, ImageExplanation, ImageStatement, Outcome
+from unlid.explanation.image.result import Cue, ImageExplanation, ImageStatement, Outcome, Part
 from unlid.explanation.view import quoted
 from unlid.report.numbers import rounded_percent
 
@@ -50,29 +50,29 @@ def changed(change: Change, part: str = "the picture") -> str:
 def changed_part(result: ImageExplanation, cue: Cue) -> str:
     """What a sentence calls the part in which the cue was last changed, once it has named it."""
     if cue.where == "evidence":
-        return "those areas" if area(result, cue.features).plural else "that area"
+        return "those areas" if area(result, cue).plural else "that area"
     return "the picture" if cue.where == "picture" else "the rest"
 
 
-def cue_place(result: ImageExplanation, cue: Cue) -> tuple[str, tuple[int, ...]]:
-    """Where the cue matters, and the regions to outline for that."""
+def cue_place(result: ImageExplanation, cue: Cue) -> tuple[str, Part]:
+    """Where the cue matters, and what to outline for that."""
     if cue.where == "surroundings":
         inside = tuple(at for at in range(len(result.features)) if at not in cue.features)
         return f"everything but {area(result, inside)}", inside
-    return str(area(result, cue.features)) if cue.features else "the picture", cue.features
+    return str(area(result, cue)) if cue.features else "the picture", cue
 
 
 def removed(result: ImageExplanation, statement: ImageStatement, part: str = "") -> str:
     """Such as "without it". The fill is named where the statement did not hold for both kinds."""
-    part = part or ("them" if area(result, statement.features).plural else "it")
+    part = part or ("them" if area(result, statement).plural else "it")
     if not statement.outcomes:
         return f"with {part} blurred"
     is_general = statement.outcomes[0].change == "blur"
     return f"without {part}" if is_general else f"with {part} painted over"
 
 
-def area(result: ImageExplanation, places: Sequence[int]) -> Place:
-    return place_of(result.mask_of(places), result.box)
+def area(result: ImageExplanation, part: Part) -> Place:
+    return place_of(result.mask_of(part), result.box)
 
 
 def outcomes_of(statement: ImageStatement, fill: Change) -> tuple[Outcome, ...]:
