@@ -14,7 +14,7 @@ import unlid
 from tests.planted import OPTIONS, PatchWatcher, blur, isolate, predictor, scene, union
 from unlid.explanation.image.changes import CHANGES
 from unlid.explanation.image.finding import Finding
-from unlid.explanation.image.places import place_of
+from unlid.explanation.image.places import ZONES, place_of
 from unlid.explanation.image.wording import CHANGED, changed
 
 SMALL = {"size": 64, "mean": 0.5, "std": 0.25}
@@ -220,7 +220,7 @@ def test_a_look_alike_in_the_same_region_is_not_named(options, tmp_path):
     model = OnTheLeft(None)
     result = unlid.explain(discs((14, 14), (50, 50)), model, **SMALL, **options)
     told = " ".join([result.finding, *result.report().summary])
-    assert "top left" in result.finding and "bottom right" not in told
+    assert "left" in result.finding and "right" not in told
     assert not Finding(result).mask[44:56, 44:56].any()
     if "method" in options:
         assert result.mask_of(result.checks.decisive)[50, 50]
@@ -310,7 +310,10 @@ def test_a_region_that_is_something_else_alone_is_named():
         ([np.s_[:20, :20], np.s_[42:, 42:]], "the areas at the top left and at the bottom right"),
         ([np.s_[24:36]], "the area across the middle"),
         ([np.s_[:6], np.s_[-6:], np.s_[:, :6], np.s_[:, -6:]], "the area around the edges"),
-        ([np.s_[20:40, 15:29]], "the area just left of the centre"),
+        ([np.s_[20:40, 15:29]], "the area between the centre and the left"),
+        ([np.s_[4:16, 16:58]], "the area along the top"),
+        ([np.s_[:24, 36:], np.s_[52:57, 28:33]], "the areas at the top right and at the bottom"),
+        ([np.s_[:, :8], np.s_[26:34]], "the area spread over the picture"),
         (
             [np.abs(np.subtract(*np.indices((60, 60)))) < 6],
             "the area from the top left to the opposite corner",
@@ -323,6 +326,19 @@ def test_places_are_named_as_a_reader_would(parts, words):
     for part in parts:
         mask[part] = True
     assert str(place_of(mask, WHOLE)) == words
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_every_end_of_an_area_lies_in_a_zone_that_is_named(seed):
+    rng, picture = np.random.default_rng(seed), Image.new("1", (100, 100))
+    ends = np.clip(rng.integers(10, 90, 2) + rng.integers(-30, 30, (3, 2)), 8, 92)
+    for x, y in ends.tolist():
+        ImageDraw.Draw(picture).circle((x, y), 8, 1)
+    ImageDraw.Draw(picture).line(ends[:2].ravel().tolist(), 1, 6)
+    where = place_of(np.array(picture), WHOLE).where
+    zones = [100 * np.array(zone) for name, zone in ZONES.items() if name in where]
+    for end in ends[:, ::-1] if not re.search("picture|corner|edges", where) else ():
+        assert any(((zone[:, 0] <= end) & (end <= zone[:, 1])).all() for zone in zones), where
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 90), (300, 400)])

@@ -14,6 +14,7 @@ from unlid.explanation.core.engine import Steps
 from unlid.explanation.core.evaluator import Evaluator
 from unlid.explanation.image.changes import CHANGES, Change
 from unlid.explanation.image.perturbation import Regions, fill_for
+from unlid.explanation.image.places import SPECK
 from unlid.explanation.image.regions import neighbours, pieces_of
 from unlid.explanation.image.result import Outcome
 from unlid.explanation.targets.classes import ClassTarget
@@ -22,7 +23,6 @@ from unlid.models.labels import Labels
 
 _CLEAR_MOVE = 0.5  # In log-odds. Any change at all swaps two classes that are nearly tied.
 _IN_THE_RUNNING = 0.5  # Of the top class's probability, or of what the leader of the two had.
-_SPECK = 0.04  # Of a set. An area with less is not worth the passes, and no sentence names it.
 
 # Whether a claim holds for a set of these variants' regions.
 SetTest = Callable[["Variants", Flags], Steps[bool]]
@@ -146,7 +146,7 @@ class Variants:
         count, areas = connected_components(self.touching[np.ix_(places, places)])
         for area in reversed(range(count)):  # They are numbered by their strongest region.
             spare = self.mask(places[areas == area])
-            is_named = _SPECK * self.share(chosen) <= self.share(spare) < self.share(chosen)
+            is_named = SPECK <= self.share(spare) < self.share(chosen)
             if is_named and (yield from works(self, chosen & ~spare)):
                 chosen = chosen & ~spare
         return chosen
