@@ -43,3 +43,27 @@ class Ensemble:
     output: Indices
     base: Floats
     players: Indices
+
+
+def predict(ensemble: Ensemble, matrix: Floats) -> Floats:
+    """Rows × outputs. Every row descends every tree, a level at a time."""
+    trees = len(ensemble.roots)
+    nodes = np.tile(ensemble.roots, len(matrix))
+    moving = np.flatnonzero(ensemble.left[nodes] >= 0)
+    while len(moving):
+        splits = nodes[moving]
+        values = matrix[moving // trees, ensemble.feature[splits]]
+        is_missing, sets = np.isnan(values), ensemble.category_set[splits]
+        goes_left = values <= ensemble.threshold[splits]
+        coded = np.flatnonzero((sets >= 0) & ~is_missing)
+        goes_left[coded] = ensemble.categories[sets[coded], values[coded].astype(np.intp)]
+        goes_left[is_missing] = ensemble.missing_left[splits[is_missing]]
+        nodes[moving] = np.where(goes_left, ensemble.left[splits], ensemble.right[splits])
+        moving = moving[ensemble.left[nodes[moving]] >= 0]
+    leaves = nodes.reshape(len(matrix), trees)
+    outputs = np.tile(ensemble.base, (len(matrix), 1))
+    width = ensemble.value.shape[1]
+    for first in np.unique(ensemble.output):
+        reached = leaves[:, ensemble.output == first]
+        outputs[:, first : first + width] += ensemble.value[reached].sum(1)
+    return outputs

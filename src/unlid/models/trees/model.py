@@ -22,7 +22,8 @@ class TreeModel:
         classes: Their names in order, if the model has kept them.
         link: From the raw outputs, of which a model of two classes has one.
         raw: The original's own rows × outputs for `inputs`.
-        ensemble: Gives the same outputs, for the matrix that `encode` makes of `inputs`.
+        ensemble: Gives the same outputs, for the matrix that `encode` makes of `inputs`. Both are
+            None if the outputs are not a plain sum of such trees.
         encode: See `ensemble`.
         spread: Players × columns, where a player is not simply the column of the same place: the
             share of its value that each column gets.
@@ -35,6 +36,6 @@ class TreeModel:
     classes: tuple[Any, ...] | None
     link: Link
     raw: Callable[[Any], Floats]
-    ensemble: Ensemble
-    encode: Callable[[Any], Floats]
+    ensemble: Ensemble | None = None
+    encode: Callable[[Any], Floats] | None = None
     spread: Floats | None = field(default=None)
