@@ -141,13 +141,12 @@ def _split_rules(info: Any) -> tuple[list[frozenset[int]], list[float], list[boo
     for feature in coded:
         columns += [frozenset([feature["flat_feature_index"]])] * len(feature.get("values", []))
     for statistic in info.get("ctrs", []):
-        parts = [
-            numeric[part["float_feature_index"]]
-            if "float_feature_index" in part
-            else coded[part["cat_feature_index"]]
+        # As in CatBoost's Shapley values, a numeric or one-hot condition within it gets no share.
+        group = frozenset(
+            coded[part["cat_feature_index"]]["flat_feature_index"]
             for part in statistic["elements"]
-        ]
-        group = frozenset(part["flat_feature_index"] for part in parts)
+            if part["combination_element"] == "cat_feature_value"
+        )
         columns += [group] * len(statistic["borders"])
     return columns, borders, missing_left
 

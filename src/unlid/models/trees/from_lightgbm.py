@@ -92,10 +92,11 @@ def read(model: Any) -> TreeModel:
 
     def encode(inputs: Any) -> Floats:
         matrix = numbers(inputs)
-        if not sparse.issparse(inputs):
-            matrix[np.abs(matrix) <= ZERO] = 0
-        columns = matrix[:, zero_missing]
-        matrix[:, zero_missing] = np.where(np.abs(columns) <= ZERO, np.nan, columns)
+        is_zero = np.abs(matrix) <= ZERO
+        matrix[is_zero & (not sparse.issparse(inputs))] = 0
+        matrix[:, zero_missing] = np.where(
+            is_zero[:, zero_missing], np.nan, matrix[:, zero_missing]
+        )
         return recode(matrix, coded, used)
 
     return replace(found, ensemble=ensemble, encode=encode)
