@@ -66,3 +66,32 @@ def shown(result):
 def first_screen(result):
     report = result.report()
     return " ".join([report.finding, *report.summary, *report.notes])
+
+
+def applicants(size=1500, seed=0):
+    """Approval follows from income, debt and job. `town` stands in for sex."""
+    generator = np.random.default_rng(seed)
+    sex = generator.choice(["female", "male"], size)
+    frame = pd.DataFrame(
+        {
+            "income": np.exp(generator.normal(10.6, 0.4, size)).round(-2).astype(int),
+            "debt": generator.beta(2, 4, size).round(3),
+            "job": generator.choice(["clerk", "nurse", "temp"], size),
+            "town": np.where((sex == "male") == (generator.random(size) < 0.9), "north", "south"),
+            "age": generator.integers(18, 80, size),
+            "noise": generator.normal(size=size).round(2),
+        }
+    )
+    odds = 3 * np.log(frame.income / 40_000) - 6 * (frame.debt - 0.4) - 1.5 * (frame.job == "temp")
+    return frame, (generator.random(size) < expit(odds)).astype(int), sex
+
+
+def one_hot(estimator, **options):
+    from sklearn.compose import make_column_transformer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    encoder = make_column_transformer(
+        (OneHotEncoder(**options), ["job", "town"]), remainder=StandardScaler()
+    )
+    return make_pipeline(encoder, estimator)

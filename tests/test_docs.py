@@ -14,6 +14,7 @@ import torch
 import torchvision
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from xgboost import XGBClassifier
 
 import unlid
 from tests.planted_study import reviews
@@ -58,6 +59,8 @@ def files(tmp_path_factory, photo):
         race=table.town, approved=table.risk > 0.5, issued=pd.date_range("2024-01-01", periods=1500)
     )
     table.to_excel(folder / "loans.xlsx", index=False)
+    model = XGBClassifier(n_estimators=5).fit(table[["income", "age"]], table.repaid)
+    model.save_model(folder / "model.json")
     (folder / "exports").mkdir()
     tables = {
         **dict.fromkeys(["loans.csv", "applicants.csv", "2025.csv", "2026.csv"], table),

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any
 from unlid.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from unlid.auditing.audit import audit
     from unlid.errors import InputError
     from unlid.explaining import explain
     from unlid.explanation.image.result import ImageExplanation
     from unlid.explanation.study.result import Study
     from unlid.explanation.study.study import study
+    from unlid.explanation.table.attributions import Attributions, attributions
+    from unlid.explanation.table.result import Refusals, RowExplanation
+    from unlid.explanation.table.study_result import TableStudy
     from unlid.explanation.text.result import TextExplanation
-    from unlid.fairness.audit.audit import audit
     from unlid.fairness.audit.result import Audit
     from unlid.fairness.mitigate.estimator import FairLogisticRegression
     from unlid.fairness.mitigate.mitigate import mitigate
@@ -38,6 +41,7 @@ if TYPE_CHECKING:
     from unlid.validity.drift.result import Drift
 
 __all__ = [
+    "Attributions",
     "Audit",
     "Baselines",
     "Confounders",
@@ -49,10 +53,14 @@ __all__ = [
     "LanguageModel",
     "Mitigation",
     "Proxies",
+    "Refusals",
+    "RowExplanation",
     "Study",
+    "TableStudy",
     "TextExplanation",
     "Triage",
     "Vectors",
+    "attributions",
     "audit",
     "baselines",
     "confounders",
@@ -72,6 +80,7 @@ __all__ = [
 
 # Loaded on first use, so that `unlid --help` does not wait for torch.
 _HOMES = {
+    "Attributions": "unlid.explanation.table.attributions",
     "Audit": "unlid.fairness.audit.result",
     "Baselines": "unlid.validity.baselines.result",
     "Confounders": "unlid.validity.confounders.result",
@@ -83,11 +92,15 @@ _HOMES = {
     "LanguageModel": "unlid.language.models.model",
     "Mitigation": "unlid.fairness.mitigate.result",
     "Proxies": "unlid.fairness.proxies.result",
+    "Refusals": "unlid.explanation.table.result",
+    "RowExplanation": "unlid.explanation.table.result",
     "Study": "unlid.explanation.study.result",
+    "TableStudy": "unlid.explanation.table.study_result",
     "TextExplanation": "unlid.explanation.text.result",
     "Triage": "unlid.fairness.triage.result",
     "Vectors": "unlid.language.vectors.vectors",
-    "audit": "unlid.fairness.audit.audit",
+    "attributions": "unlid.explanation.table.attributions",
+    "audit": "unlid.auditing.audit",
     "baselines": "unlid.validity.baselines.baselines",
     "confounders": "unlid.validity.confounders.confounders",
     "cooccurrences": "unlid.language.vectors.cooccurrence",

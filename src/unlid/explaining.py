@@ -1,4 +1,4 @@
-"""`unlid.explain`: checks what was asked, and hands it to the explainer of pictures or of text.
+"""`unlid.explain`: checks what was asked, and hands it to the explainer for its kind of input.
 
 It stands above the subjects, since it hands language models to the explainer.
 """
@@ -19,7 +19,7 @@ from unlid.explanation.text.perturbations import Perturbation, PerturbationName,
 from unlid.explanation.text.result import FeatureKind, TextExplanation
 from unlid.explanation.text.terms import SwapLists, entries, topics
 from unlid.files.images import ImageSource, decode_image
-from unlid.files.inputs import Input
+from unlid.files.inputs import Input, is_table
 from unlid.files.intensity import IntensityRange, checked_range
 from unlid.files.texts import Text, checked_text
 from unlid.models.heads import HeadKind, OutputKind
@@ -30,7 +30,9 @@ from unlid.models.pytorch.running import plain_torch
 
 if TYPE_CHECKING:
     from unlid.explanation.image.explain import ImageExplainer
+    from unlid.explanation.table.result import Reference, Refusals, RowExplanation
     from unlid.explanation.text.explain import TextExplainer
+    from unlid.files.tables.arguments import Names
 
 ONE_THING = "Give one thing to explain: a picture, a text file, or `text`."
 
@@ -43,7 +45,7 @@ class _Options(TypedDict, total=False):
     seed: int
     device: Device
     labels: LabelSource | None
-    head: HeadKind | None
+    head: HeadKind | Literal["value"] | None
     outputs: OutputKind | None
     checkpoint: str | os.PathLike[str] | None
     trust_pickle: bool
@@ -71,7 +73,24 @@ class _TextOptions(_Options, total=False):
     encoding: str | None
 
 
+class _TableOptions(_Options, total=False):
+    fixed: "Names | None"
+    threshold: float | str | None
+    reference: "Reference | None"
+    background: Any
+    refused: str | int | None
+    inputs: "Names | None"
+    drop: "Names | None"
+    columns: "Names | None"
+    missing: object
+    encoding: str | None
+    delimiter: str | None
+    decimal: str | None
+    sheet: "Names | None"
+
+
 _SHARED = _Options.__annotations__.keys()
+_FOR_TABLES = {"row", "reasons", *_TableOptions.__annotations__} - {*_TextOptions.__annotations__}
 
 
 @overload
@@ -92,9 +111,17 @@ def explain(
 def explain(
     source: IO[str], model: Any = None, **options: Unpack[_TextOptions]
 ) -> TextExplanation: ...
+@overload
+def explain(
+    source: Any, model: Any, *, row: int, **options: Unpack[_TableOptions]
+) -> "RowExplanation": ...
+@overload
+def explain(
+    source: Any, model: Any, *, reasons: str | os.PathLike[str], **options: Unpack[_TableOptions]
+) -> "Refusals": ...
 @plain_torch()
 def explain(
-    source: ImageSource | IO[str] | None = None,
+    source: Any = None,
     model: Any = None,
     *,
     text: str | None = None,
@@ -105,7 +132,7 @@ def explain(
     seed: int = 0,
     device: Device = None,
     labels: LabelSource | None = None,
-    head: HeadKind | None = None,
+    head: HeadKind | Literal["value"] | None = None,
     outputs: OutputKind | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     trust_pickle: bool = False,
@@ -125,12 +152,27 @@ def explain(
     tagger: Any = None,
     tokenizer: Any = None,
     encoding: str | None = None,
-) -> ImageExplanation | TextExplanation:
-    """Show which parts of a picture or a text made a classifier decide as it did.
+    row: int | None = None,
+    fixed: "Names | None" = None,
+    threshold: float | str | None = None,
+    reference: "Reference | None" = None,
+    background: Any = None,
+    reasons: str | os.PathLike[str] | None = None,
+    refused: str | int | None = None,
+    inputs: "Names | None" = None,
+    drop: "Names | None" = None,
+    columns: "Names | None" = None,
+    missing: object = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    sheet: "Names | None" = None,
+) -> "ImageExplanation | TextExplanation | RowExplanation | Refusals":
+    """Show which parts of a picture, a text or a table's row made a model decide as it did.
 
     Args:
         source: A picture (a path, a PIL image, an array of height × width × channels, or a file's
-            bytes), the path of a text file, or a file object of either kind.
+            bytes), the path of a text file, or a file object of either kind. With `row` or
+            `reasons`, a table and its model, as for `attributions`.
         model: A Hugging Face name, a local folder, "file.py:function", or a transformers model or
             pipeline. For pictures also a torchvision name, an ONNX file, a torch module, or a
             function from a uint8 array of pictures × height × width × 3 to scores. For text also a
@@ -175,14 +217,31 @@ def explain(
         tokenizer: For a transformers model that does not name its own.
         encoding: The text file's. The default is UTF-8. With it, bytes are read as text.
 
+    For a table:
+        row: The position of the row to explain, from 0.
+        fixed: Columns that a way out may not change. It never changes protected ones.
+        threshold: The probability from which the answer is yes, or "CLASS=0.8"; or for a model of
+            a value, where to cut it in two.
+        reference: Compare the row with "all" rows (the default), or with those just across the
+            "cutoff".
+        background: Another table to compare it with.
+        reasons: In place of `row`, a CSV file to which every refused row's reasons are written.
+        refused: The class that is a refusal, unless the classes' names say.
+        inputs, drop: As for `attributions`. `head` may be "value", and without `checks` no way out
+            is sought. The rest describe the file, as for `audit`.
+
     Returns:
-        An `ImageExplanation` or a `TextExplanation`. A type checker takes a path for a picture's,
-        unless an option for text, such as `encoding`, comes with it.
+        An `ImageExplanation`, a `TextExplanation`, a `RowExplanation` or `Refusals`. A type checker
+        takes a path for a picture's, unless an option such as `encoding` or `row` comes with it.
 
     Raises:
         InputError: The input, the model or an argument cannot be used.
     """
     options = dict(locals())
+    if row is not None or reasons is not None or (is_table(source) and encoding is None):
+        from unlid.explanation.table.explain import explain_table
+
+        return explain_table(options)
     explainer = Explainer(options)
     return explainer.explain(explainer.read(source, text))
 
@@ -205,6 +264,7 @@ class Explainer:
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self._options = options
+        _refuse(self._given(*_FOR_TABLES), "a table's `row`", "none")
         described = ModelOptions(**self._given(*(field.name for field in fields(ModelOptions))))
         asked = self._given("effort", "seed", "checks", "target", "against")
         self._task = ExplainTask(options["model"], described, **asked)

@@ -7,6 +7,8 @@ from typing import get_args
 from unlid.errors import InputError, wrap_errors
 from unlid.explanation.image.result import ImageExplanation
 from unlid.explanation.study.result import Study
+from unlid.explanation.table.result import Refusals, RowExplanation
+from unlid.explanation.table.study_result import TableStudy
 from unlid.explanation.text.result import TextExplanation
 from unlid.fairness.audit.result import Audit
 from unlid.fairness.mitigate.result import Mitigation
@@ -30,6 +32,9 @@ Saved = (
     Audit
     | ImageExplanation
     | TextExplanation
+    | RowExplanation
+    | Refusals
+    | TableStudy
     | Baselines
     | Confounders
     | Drift

@@ -38,6 +38,14 @@ Swap = Annotated[
     ),
 ]
 
+Inputs = Annotated[
+    list[str] | None,
+    Parameter(help="The model's columns in its order, as age,income, where it has kept no names."),
+]
+Drop = Annotated[
+    list[str] | None, Parameter(help="A column that such a model is not given. May be repeated.")
+]
+
 
 @Parameter(name="*", group=Group("For a model that does not describe itself", sort_key=5))
 @dataclass(frozen=True)
@@ -56,8 +64,8 @@ class Described:
     """What is subtracted from pixels between 0 and 1, such as 0.485,0.456,0.406."""
     std: str | None = None
     """What they are then divided by, such as 0.229,0.224,0.225."""
-    head: Literal["softmax", "multi-label"] | None = None
-    """Whether classes exclude each other. The default is softmax."""
+    head: Literal["softmax", "multi-label", "value"] | None = None
+    """Whether classes exclude each other (the default); or value, for a table's regression."""
     outputs: Literal["logits", "probabilities"] | None = None
     """What the model returns. The default is to tell from the values."""
 

@@ -22,7 +22,9 @@ def run(function: Callable[..., T], arguments: dict[str, Any], name: str = "") -
         name = stem_of(files[0]) if len(files) == 1 and os.path.isfile(files[0]) else ""  # noqa: PTH113
         name = name if name and command == "audit" else "-".join(filter(None, [name, command]))
     origin = [*files, *filter(None, [arguments.get("new")]), *(reading.sheet or ())]
-    outputs = destinations(out, json, name, origin, [arguments.get("verdicts")])
+    outputs = destinations(
+        out, json, name, origin, [*map(arguments.get, ("verdicts", "model", "labels"))]
+    )
     with outputs.saving():  # What the function writes, such as a queue, waits for the reports.
         with working("Working"):
             result = function(list(files) or None, **arguments, **asdict(reading))

@@ -29,6 +29,9 @@ def study(
     path: Annotated[str | None, _TABLE] = None,
     label: Annotated[str | None, _TABLE] = None,
     group: Annotated[list[str] | None, _TABLE] = None,
+    rows: Annotated[bool, _TABLE, Parameter(show_default=False)] = False,
+    inputs: Annotated[models.Inputs, _TABLE] = None,
+    drop: Annotated[models.Drop, _TABLE] = None,
     folder: Annotated[Path | None, _RUNNING] = None,
     workers: Annotated[int | None, _RUNNING] = None,
     ray: Annotated[str | None, _RUNNING] = None,
@@ -45,11 +48,13 @@ def study(
 
     Example: unlid study reviews.csv --label stars --group region --swap
 
+    Example: unlid study loans.csv --model model.json --label repaid
+
     Parameters
     ----------
     sources
         A folder of pictures or .txt files, whose sub-folders are the true labels; a pattern; or a
-        table of texts or paths.
+        table of texts, of paths, or of the rows that the model takes.
     model
         A classifier, in any form that `unlid explain` takes. Repeat it to compare models.
     show
@@ -62,6 +67,8 @@ def study(
         The column of true labels. The default is one with a name such as label.
     group
         A column to carry into the table of predictions, for `unlid audit`. May be repeated.
+    rows
+        The model is a function of whole rows. Other models of tables need not say so.
     folder
         Where the explanations are kept. The default is NAME.study in this folder.
     workers
@@ -94,6 +101,9 @@ def study(
                 swap=models.swap_lists(swap),
                 effort=effort,
                 intensity_range=intensity_range,
+                rows=rows,
+                inputs=inputs,
+                drop=drop,
                 folder=folder,
                 workers=workers,
                 ray=ray,
@@ -107,4 +117,5 @@ def study(
         raise
     with outputs.saving():
         save_reports(result, outputs)
-    display(result, outputs, json, [place / "predictions.parquet" for place in result.folders])
+    folders = getattr(result, "folders", ())  # A study of rows stores nothing.
+    display(result, outputs, json, [place / "predictions.parquet" for place in folders])

@@ -14,6 +14,9 @@ MAX_BYTES = 2**31
 
 # A `Path` keeps one of the two slashes. A single letter is a drive.
 _URL = re.compile(r"(?i)[a-z][a-z\d+]+:[/\\]|data:\w+/|www\.[^/\\]+\.\w+[/\\]")
+_TABLE = re.compile(
+    r"(?i)\.([ct]sv|parquet|pq|ndjson|jsonl|xls[xmb]?|ods)(\.(gz|bz2|xz|zst|zip))?$"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +65,19 @@ class Input:
         if is_text_file(path):
             return cls(read_text(path, encoding), path=path)
         return cls(picture=path, path=path)
+
+
+def is_frame(source: object) -> bool:
+    is_pandas = hasattr(source, "iloc") and hasattr(source, "columns")
+    is_arrow = hasattr(source, "__arrow_c_stream__") and not hasattr(source, "dtype")
+    return is_pandas or is_arrow or hasattr(source, "collect_schema")
+
+
+def is_table(source: object) -> bool:
+    """A frame, or a path whose ending leaves no doubt."""
+    return is_frame(source) or (
+        isinstance(source, str | os.PathLike) and bool(_TABLE.search(str(source)))
+    )
 
 
 def is_url(name: object) -> bool:

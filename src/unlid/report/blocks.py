@@ -118,7 +118,21 @@ class Range:
     mark: float | None = None  # A tick on that line.
 
 
-Cell = str | Tag | Figure | Range
+@dataclass(frozen=True)
+class Span:
+    """A bar between two places on a line from 0 to 1, such as a step of a waterfall."""
+
+    start: float
+    end: float
+
+    @property
+    def tone(self) -> Tone:
+        return (
+            "neutral" if self.start == self.end else "for" if self.end > self.start else "against"
+        )
+
+
+Cell = str | Tag | Figure | Range | Span
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """Estimates as cells of a table, and in a sentence."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from unlid.estimates import Estimate
-from unlid.report.blocks import Cell, Range
+from unlid.report.blocks import Cell, Range, Span
 from unlid.report.colours import Tone
 
 
@@ -35,6 +35,12 @@ def ranged(
         (places[0], places[1], places[2]),
         None if mark is None else places[3],
     )
+
+
+def spans(ends: Sequence[tuple[float, float]]) -> list[Span]:
+    """Bars from each start to its end, on one line."""
+    low, high = min(map(min, ends)), max(map(max, ends))
+    return [Span(*((end - low) / (high - low or 1) for end in own)) for own in ends]
 
 
 def worded(estimate: Estimate, show: Callable[[float | None], str], unit: str = "") -> str:

@@ -15,6 +15,7 @@ from unlid.report.passages import Passage, Passages, excerpt
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _BAR_WIDTH = 24
+_SPAN_WIDTH = 14
 _MAX_UNWRAPPED_NAME = 22  # A row's name up to this length is kept on one line.
 _PASSAGE_LENGTH = 1200
 _RUN_STYLES = {
@@ -99,6 +100,9 @@ def _cell(cell: blocks.Cell) -> Text:
             style = "" if tone == "neutral" else f"bold {TONES[tone]}"
             bounds = [plain(_compact(interval), "dim")] if interval else []
             return Text("\n").join([plain(text, style), *bounds])
+        case blocks.Span(start, end):
+            first, last = sorted(round(place * (_SPAN_WIDTH - 1)) for place in (start, end))
+            return Text(" " * first + ("█" * (last - first) or "│"), TONES[cell.tone])
     return plain(str(cell))
 
 

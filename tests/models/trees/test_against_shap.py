@@ -10,7 +10,7 @@ from sklearn import ensemble, tree
 from sklearn.base import clone
 
 from tests.models.trees.cases import frame, numbers, target
-from tests.models.trees.enumeration import tree_values
+from unlid.explanation.table.trees.shapley import TreeShapley
 from unlid.models.trees.loading import as_trees
 
 CATBOOST = {"iterations": 30, "depth": 4, "verbose": 0, "allow_writing_files": False}
@@ -22,7 +22,7 @@ def ours(model, inputs, background=None):
     """Rows × columns × outputs."""
     found = as_trees(model)
     background = None if background is None else found.encode(background)
-    values, base = tree_values(found.ensemble, found.encode(inputs), background)
+    values, base = TreeShapley(found.ensemble).values(found.encode(inputs), background)
     np.testing.assert_allclose(values.sum(1) + base, found.raw(inputs), atol=1e-4)
     return values if found.spread is None else np.einsum("rpo,pc->rco", values, found.spread)
 

@@ -1,4 +1,4 @@
-"""`unlid.audit`: from a table of decisions to who is treated differently."""
+"""From a table of decisions to who is treated differently."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Unpack, get_args
 
 from unlid.errors import InputError, check_choice, checked_int, checked_seed
-from unlid.estimates import FEWEST_SHOWN, Integers, tally
+from unlid.estimates import Integers, tally
 from unlid.fairness.audit.counts import Counts, Meanings, count
 from unlid.fairness.audit.gates import Rule
 from unlid.fairness.audit.groups import groupings, references
@@ -15,7 +15,6 @@ from unlid.fairness.audit.questions import add_questions, direction_of
 from unlid.fairness.audit.result import Audit, Effect, Gate, GroupTable, Settings
 from unlid.fairness.audit.roles import Roles
 from unlid.fairness.audit.sample import sample
-from unlid.fairness.audit.slices import find_slices
 from unlid.fairness.audit.tables import TableBuilder
 from unlid.fairness.audit.withholding import disclosure_safe_tables, without_lone_results
 from unlid.files.tables.arguments import PerColumn, band_edges, number, several, share
@@ -24,68 +23,35 @@ from unlid.files.tables.headcounts import chosen_weight, headcount_doubt
 from unlid.files.tables.options import Reading, TableOptions
 from unlid.files.tables.questions import Questions
 from unlid.files.tables.table import open_table
+from unlid.slices.search import find_slices
 
 EXAMPLE = Path(__file__).parents[2] / "data" / "compas.csv"
 
 
-def audit(
-    source: Any = None,
+def audit_table(
+    source: Any,
     *,
-    group: str | Iterable[str] | None = None,
-    decision: str | None = None,
-    score: str | None = None,
-    threshold: float | str | None = None,
-    direction: Direction | None = None,
-    outcome: str | None = None,
-    positive: PerColumn | None = None,
-    blank: PerColumn | None = None,
-    weight: str | None = None,
-    effect: Effect | None = None,
-    reference: PerColumn | None = None,
-    tolerance: float | str = 0.05,
-    bands: PerColumn | None = None,
-    min_group: int = FEWEST_SHOWN,
-    slices: bool = False,
-    seed: int = 0,
-    fail_if: str | Iterable[str] | None = None,
-    example: bool = False,
+    group: str | Iterable[str] | None,
+    decision: str | None,
+    score: str | None,
+    threshold: float | str | None,
+    direction: Direction | None,
+    outcome: str | None,
+    positive: PerColumn | None,
+    blank: PerColumn | None,
+    weight: str | None,
+    effect: Effect | None,
+    reference: PerColumn | None,
+    tolerance: float | str,
+    bands: PerColumn | None,
+    min_group: int,
+    slices: bool,
+    seed: int,
+    fail_if: str | Iterable[str] | None,
+    example: bool,
     **reading: Unpack[Reading],
 ) -> Audit:
-    """Show who is treated differently by a table's decisions, how surely, and what cannot be fixed.
-
-    Args:
-        source: A CSV, TSV, Parquet, JSON Lines or Excel file, compressed or not; a pattern or a
-            list of them; or a pandas, Polars or Arrow frame.
-        group: The columns that sort people into groups.
-        decision: The column of decisions.
-        score: The column of scores.
-        threshold: A score at or above this is a positive decision. Without it or `decision`, a
-            score above the median is.
-        direction: Whether "higher" or "lower" scores are the positive ones. Beside `decision`
-            the default is what the decisions show, and otherwise "higher".
-        outcome: The column of what really happened. Without it, selection alone is audited.
-        positive: The values that count as positive, or a mapping from each column to its own.
-            The usual spellings of yes need no naming.
-        blank: What an empty decision or outcome means: "no" or "missing", or a mapping from each
-            column to its own. It is asked for where the finding depends on it.
-        weight: The column that says how many people each row stands for; "none" for one each.
-        effect: Whether a positive decision "helps" or "harms". The default shows both.
-        reference: The group that others are compared with, for each attribute. The default is
-            the largest.
-        tolerance: The largest difference in a rate that counts as no gap. Below a rate of 25%
-            it shrinks in proportion, so that rare events are judged by their ratio.
-        bands: Where a column of numbers is cut, as {"age": [25, 45]}; None to leave it uncut.
-        min_group: A group of fewer people shows its size only.
-        slices: Search the other columns for the subgroups with the most errors.
-        seed: For the rows that this search holds out.
-        fail_if: Rules such as "equalized-odds>0.1", which set the result's `failed`.
-        example: Audit the bundled COMPAS counts, in place of `source`.
-        **reading: `columns`, `missing`, `encoding`, `delimiter`, `decimal` and `sheet`.
-
-    Raises:
-        InputError: The table or an argument cannot be used, or the finding depends on something
-            that only you can say.
-    """
+    """See `unlid.audit`."""
     if (source is None) != example:
         raise InputError("Give one thing to audit: a table, or `example`.")
     if example:

@@ -11,6 +11,7 @@ from unlid.fairness.grouping import Key
 from unlid.files.tables.direction import Direction
 from unlid.files.tables.log import ColumnReading
 from unlid.report.result import Result
+from unlid.slices.result import Slice
 
 Effect = Literal["helps", "harms"]  # What a positive decision does to a person.
 # "borderline" is a sure difference near the tolerance, and "withheld" a rate that cannot be known.
@@ -163,17 +164,41 @@ class GroupTable:
 
 
 @dataclass(frozen=True)
-class Slice:
-    """A subgroup with many errors. The figures are from rows that the search never saw."""
+class Part:
+    """One column's part of a gap.
 
-    conditions: tuple[str, ...]
-    count: int
-    share: float
-    false_positives: int
-    false_negatives: int
-    error: Estimate
-    error_elsewhere: Estimate
-    adjusted_p: float
+    Attributes:
+        name, amount: The column; and the difference of the two groups' mean Shapley values.
+        auc: How well the column alone tells the two groups apart, in held-out rows.
+        stands_in: Whether it does that so well that it is a proxy for the group.
+    """
+
+    name: str
+    amount: Estimate
+    auc: Estimate
+    stands_in: bool
+
+
+@dataclass(frozen=True)
+class Why:
+    """Which columns make a group's gap in the model's mean raw output. That is no gap in decisions.
+
+    Attributes:
+        by, group, reference: The attribute, and the two of its groups.
+        gap, unit: The group's mean less the reference's, in this unit.
+        parts: Of every column, the largest first. They add up to `gap`.
+        people: How many of the two groups these figures are from.
+        method: "trees" or "linear", which are exact; or "sampled".
+    """
+
+    by: str
+    group: str
+    reference: str
+    gap: Estimate
+    unit: str
+    parts: tuple[Part, ...]
+    people: int
+    method: str
 
 
 @dataclass(frozen=True)
@@ -233,6 +258,7 @@ class Audit(Result):
         notes: What a reader must know before trusting the rest.
         reading, read_as: What was skipped or merged, and how each column was read.
         doubt: Why no figure can be trusted until the user has answered, if that is so.
+        why: With a model, its columns' parts of each larger group's gap to the reference.
     """
 
     kind: ClassVar[str] = "audit"
@@ -251,6 +277,7 @@ class Audit(Result):
     reading: tuple[str, ...]
     read_as: tuple[ColumnReading, ...] = ()
     doubt: str | None = None
+    why: tuple[Why, ...] = ()
 
     def __post_init__(self) -> None:
         """A saved result may have been edited."""

@@ -12,9 +12,9 @@ from torch import Tensor
 from unlid.errors import InputError, wrap_errors
 from unlid.models.configuration import configured_head, configured_labels
 from unlid.models.image.libraries import saved_preprocessing
+from unlid.models.onnx_session import CUDA, open_session
 from unlid.models.source import Source
 
-_CUDA = "CUDAExecutionProvider"
 _TYPES = {
     "tensor(float)": np.float32,
     "tensor(float16)": np.float16,
@@ -25,7 +25,7 @@ _TYPES = {
 
 def from_onnx(path: Path, device: torch.device | None) -> Source:
     """The file gives the input's layout; configuration files beside it may give the rest."""
-    session = _open(path, device)
+    session = open_session(path, device)
     inputs = session.get_inputs()
     if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].type not in _TYPES:
         raise InputError(f"{path} must have one input: a batch of pictures. Choose another model.")
@@ -65,25 +65,10 @@ def from_onnx(path: Path, device: torch.device | None) -> Source:
         head=configured_head(config),
         is_regressor=config.get("problem_type") == "regression",
         size=(height, width) if height and width else None,
-        device="cuda" if _CUDA in session.get_providers() else "cpu",
+        device="cuda" if CUDA in session.get_providers() else "cpu",
         grey=channels == 1,
         takes_pixels=takes_pixels,
     )
-
-
-def _open(path: Path, device: torch.device | None) -> Any:
-    try:
-        import onnxruntime
-    except ImportError as error:
-        raise InputError("ONNX files need ONNX Runtime. Run `pip install onnxruntime`.") from error
-    onnxruntime.disable_telemetry_events()
-    providers: list[Any] = ["CPUExecutionProvider"]
-    if (device is None or device.type == "cuda") and _CUDA in onnxruntime.get_available_providers():
-        providers.insert(0, (_CUDA, {"device_id": device.index if device else 0, "use_tf32": 0}))
-    elif device and device.type != "cpu":
-        raise InputError(f"This ONNX Runtime cannot use {device}. Leave `device` out.")
-    with wrap_errors(f"Cannot load {path}", "Export the model again."):
-        return onnxruntime.InferenceSession(path, providers=providers)
 
 
 def _config_beside(path: Path) -> dict[str, Any]:

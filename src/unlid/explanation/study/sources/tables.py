@@ -110,7 +110,8 @@ def _content_column(table: Table, columns: Columns, taken: list[str | None]) -> 
     if len(files + texts) != 1:
         raise InputError(
             f"Cannot tell which column of {table.name} holds the items. Name one of "
-            f"{quoted(files + texts or table.names)} as `text` or as `path`."
+            f"{quoted(files + texts or table.names)} as `text` or as `path`. If the model is a "
+            "function of whole rows, give `rows`."
         )
     column = (files + texts)[0]
     if table.paths and _is_first_item(column, heads):

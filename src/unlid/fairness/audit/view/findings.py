@@ -4,7 +4,7 @@ from unlid.fairness.audit import rates
 from unlid.fairness.audit.gaps import is_unjudged
 from unlid.fairness.audit.impact import is_large
 from unlid.fairness.audit.result import Audit, Effect, Group, GroupTable, Verdict
-from unlid.fairness.audit.view import wording
+from unlid.fairness.audit.view import why, wording
 from unlid.files.tables.bands import written
 from unlid.files.tables.direction import beyond
 from unlid.files.tables.part import quoted
@@ -27,7 +27,7 @@ def finding(audit: Audit) -> str:
     if audit.doubt:
         return audit.doubt
     if found := _widest(audit, "gap"):
-        return wording.gap(*found)
+        return " ".join([wording.gap(*found), *why.for_headline(audit, *found)])
     if pairs := [wording.pair_gap(table, pair) for table in audit.tables for pair in table.pairs]:
         return pairs[0]
     breaches = _breaches(audit)
@@ -141,6 +141,7 @@ def summary(audit: Audit) -> list[str]:
             f"{wording.name(table, table.most_favoured[effect])}, which is below four "
             f"fifths{chance}."
         )
+    sentences += [text for text in why.for_summary(audit) if text not in finding(audit)]
     if unequal := [
         wording.title(table) for table in audit.tables if table.impossibility and not table.decision
     ]:

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from unlid.estimates import UNDEFINED
-from unlid.fairness.audit.result import Audit, GroupTable, Slice
-from unlid.fairness.audit.view import curves, findings, groups, wording
+from unlid.fairness.audit.result import Audit, GroupTable
+from unlid.fairness.audit.view import curves, findings, groups, why, wording
 from unlid.report.blocks import Block, Column, Facts, Folded, Paragraph, Report, Section, Table, Tag
-from unlid.report.numbers import listing, points, tenths
-from unlid.report.ranges import ranged, scale_of
+from unlid.report.numbers import listing, points
+from unlid.report.ranges import ranged
 from unlid.report.result import view
 from unlid.report.table_result import reading_section
+from unlid.slices.view import slices_section
 
 _MAX_TABLES = 16
 _GATES = {
@@ -37,11 +38,12 @@ def report(audit: Audit) -> Report:
     sections = [
         _gates(audit) if audit.gates else None,
         _overview(audit),
+        *why.sections(audit),
         *(groups.section(audit, table) for table in tables),
         _impossibility(tables) if tables[0].overall.rates.get("base", UNDEFINED).value else None,
         *(curves.section(audit, table, bands) for table in tables if bands and len(table.by) == 1),
         _impact(audit, tables),
-        None if audit.slices is None else _slices(audit.slices),
+        None if audit.slices is None else slices_section(audit.slices),
         _reading(audit),
         _method(audit),
     ]
@@ -134,55 +136,6 @@ def _impact(audit: Audit, tables: Sequence[GroupTable]) -> Section:
             else [Folded(f"If a positive decision {effect}", found, is_open=True)]
         )
     return Section("Impact ratios", blocks, detail=True)
-
-
-def _slices(slices: Sequence[Slice]) -> Section:
-    title = "Where it fails most"
-    if not slices:
-        return Section(
-            title,
-            [
-                Paragraph(
-                    "No subgroup with more errors than the rest was confirmed on held-out rows."
-                )
-            ],
-        )
-    scale = scale_of(subgroup.error.value for subgroup in slices)
-    columns = [
-        Column("Subgroup", [listing(subgroup.conditions) for subgroup in slices]),
-        Column("Of the people", [tenths(subgroup.share) for subgroup in slices], numeric=True),
-        Column(
-            "Wrong decisions",
-            [
-                ranged(subgroup.error, tenths, "against", scale, subgroup.error_elsewhere.value)
-                for subgroup in slices
-            ],
-        ),
-        Column(
-            "Elsewhere",
-            [tenths(subgroup.error_elsewhere.value) for subgroup in slices],
-            numeric=True,
-        ),
-        Column(
-            "Held out", [f"{subgroup.count:,}" for subgroup in slices], numeric=True, detail=True
-        ),
-        Column(
-            "FP",
-            [f"{subgroup.false_positives:,}" for subgroup in slices],
-            numeric=True,
-            detail=True,
-        ),
-        Column(
-            "FN",
-            [f"{subgroup.false_negatives:,}" for subgroup in slices],
-            numeric=True,
-            detail=True,
-        ),
-    ]
-    text = (
-        "These subgroups were found in one half of the people. The figures are from the other half."
-    )
-    return Section(title, [Paragraph(text), Table(columns)])
 
 
 def _reading(audit: Audit) -> Section:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from unlid.estimates import ALPHA, Flags, Floats, Integers, Proportion, adjusted, estimates
-from unlid.fairness.audit.result import Slice
-from unlid.fairness.audit.sample import Column, Sample
+from unlid.slices.result import Slice
+from unlid.slices.sample import Column, Sample
 
 _DEPTH = 3  # Conditions in a slice. More find narrower ones, which are harder to read.
 _BEAM = 6  # The width of the beam search.

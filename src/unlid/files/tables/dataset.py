@@ -1,0 +1,118 @@
+"""A model's input as one float matrix, from which the frame or array that it takes is rebuilt."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unlid.estimates import Floats, Integers
+from unlid.files.tables.features import Feature
+from unlid.files.tables.spelling import tidy
+
+Cell = str | float | int | bool | None  # A value as results hold it. None is a missing one.
+
+_FLOAT = np.dtype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """How one column of the matrix is read.
+
+    Attributes:
+        label, name: What the model calls it, and what reports do.
+        levels: The categories, of which the matrix holds the codes. None for numbers.
+        dtype: NumPy's or pandas' type in which the model gets it.
+        blank: What stands for a missing value among objects. Encoders tell None from NaN.
+        unseen: The codes of the categories that the model was not fitted on.
+    """
+
+    label: Hashable
+    name: str
+    levels: tuple[Any, ...] | None = None
+    dtype: Any = _FLOAT
+    blank: float | None = np.nan
+    unseen: tuple[int, ...] = ()
+
+    def cell(self, value: float) -> Cell:
+        if np.isnan(value):
+            return None
+        found = value if self.levels is None else self.levels[int(value)]
+        if self.levels is None and getattr(self.dtype, "kind", "") == "b":
+            return bool(found)
+        found = found.item() if isinstance(found, np.number | np.bool_) else found
+        if isinstance(found, float):
+            return int(found) if found.is_integer() and abs(found) < 2**53 else found
+        return found if isinstance(found, str | int) else str(found)
+
+    def array(self, values: Floats) -> Any:
+        """These entries of the matrix, as the model gets them."""
+        is_missing = np.isnan(values)
+        if self.levels is None:
+            cells: NDArray[Any] = values
+        else:
+            codes = np.where(is_missing, -1, values).astype(np.int64)
+            if not isinstance(self.dtype, np.dtype):
+                import pandas as pd
+
+                return pd.array(objects(self.levels), self.dtype).take(codes, allow_fill=True)
+            cells = objects([*self.levels, self.blank])[codes]
+        if not isinstance(self.dtype, np.dtype):
+            import pandas as pd
+
+            return pd.array(cells, self.dtype)
+        if self.dtype.kind in "biu" and (is_missing.any() or (cells.astype(float) % 1).any()):
+            return cells.astype(float)
+        return cells.astype(self.dtype)
+
+
+def objects(values: Sequence[Any]) -> NDArray[Any]:
+    return np.fromiter(values, object, len(values))
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows × columns of a table with this `name`. NaN is a missing value."""
+
+    name: str
+    columns: tuple[Column, ...]
+    matrix: Floats
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def __getitem__(self, rows: Integers | slice) -> "Dataset":
+        return replace(self, matrix=self.matrix[rows])
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def feature(self, place: int) -> Feature:
+        """One column, for the code that bands and counts."""
+        column, values = self.columns[place], self.matrix[:, place]
+        if column.levels is None:
+            return Feature(column.name, np.where(np.isfinite(values), values, np.nan))
+        return Feature(column.name, values, tuple(tidy(str(level)) for level in column.levels))
+
+    def followed_by(self, other: "Dataset") -> "Dataset":
+        """The rows of two tables with the same columns, whose categories get the same codes."""
+        columns, below = [], other.matrix.copy()
+        for place, (ours, theirs) in enumerate(zip(self.columns, other.columns, strict=True)):
+            if ours.levels is not None and theirs.levels is not None:
+                codes = {level: at for at, level in enumerate(ours.levels)}
+                new = [codes.setdefault(level, len(codes)) for level in theirs.levels]
+                own = np.nan_to_num(below[:, place], nan=-1).astype(np.int64)
+                below[:, place] = np.array([*new, np.nan])[own]
+                unseen = (*ours.unseen, *(new[at] for at in theirs.unseen))
+                ours = replace(ours, levels=tuple(codes), unseen=unseen)
+            columns.append(ours)
+        return Dataset(self.name, tuple(columns), np.vstack([self.matrix, below]))
+
+
+def sample_of(count: int, most: int, seed: int) -> Integers:
+    """All of `count` rows, or `most` of them at random; in their order."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))

@@ -1,0 +1,134 @@
+"""Studies of rows, and audits with a model, on planted causes."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression, Ridge
+from xgboost import XGBClassifier
+
+import unlid
+from tests.tables import applicants, first_screen, one_hot
+from unlid.cli import main
+
+X, Y, SEX = applicants(3000)
+
+
+def study(model, frame=X, **options):
+    return unlid.study(frame, model, rows=True, effort="quick", **options)
+
+
+def test_the_columns_and_their_shapes():
+    result = study(lambda rows: -9 * rows.debt + np.square(rows.noise) + 0.3 * (rows.job == "temp"))
+    assert [own.name for own in result.columns[:3]] == ["debt", "noise", "job"]
+    assert result.finding.startswith("The model relies most on “debt” and “noise”")
+    told = first_screen(result)
+    assert "a lower “debt” raises the prediction" in told and "a higher “noise”" not in told
+    assert not result.interactions and not result.protected
+
+
+def test_a_planted_interaction_leads_and_has_no_shape_of_its_own():
+    result = study(lambda rows: 3 * rows.noise * np.where(rows.town == "north", 1, -1) + rows.debt)
+    assert [{*own.names} for own in result.interactions] == [{"noise", "town"}]
+    assert "differs from row to row" in first_screen(result) and "On average" not in first_screen(
+        result
+    )
+
+
+@pytest.mark.parametrize("is_value", [False, True])
+def test_where_the_model_errs(is_value):
+    is_odd = (X.job == "nurse") & (X.age >= 50)
+    truth = X.debt * 10 if is_value else (X.debt > 0.3).astype(int)
+    model = one_hot(Ridge() if is_value else LogisticRegression(C=100)).fit(X, truth)
+    truth = truth.mask(is_odd, truth + X.noise if is_value else 1 - truth)
+    errors = unlid.study(X.assign(label=truth), model).errors
+    assert "job is nurse" in errors.slices[0].conditions and "age" in errors.slices[0].conditions[1]
+    wrong = np.abs(model.predict(X) - truth).mean()
+    assert errors.rate.value == pytest.approx(wrong)
+
+
+def test_a_column_of_0_and_1_is_not_taken_for_the_labels():
+    model = one_hot(LogisticRegression()).fit(X, Y)
+    assert unlid.study(X.assign(female=(SEX == "female") * 1), model).errors is None
+
+
+def test_the_models_kind_decides_between_rows_and_texts(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    X[:200].assign(comment="It was a fine day").to_csv("rows.csv", index=False)
+    XGBClassifier(n_estimators=3).fit(X[["income", "debt"]], Y).save_model("model.json")
+    (tmp_path / "own.py").write_text(
+        "import xgboost\ndef load(): return xgboost.Booster(model_file='model.json')"
+    )
+    for model in ("model.json", "own.py:load"):
+        main(["study", "rows.csv", "--model", model, "--out", "study.json"])
+        assert {own.name for own in unlid.load("study.json").columns} == {"income", "debt"}
+    assert not [*tmp_path.glob("*.study")]
+    texts = unlid.study(
+        "rows.csv", lambda texts: [[0.4, 0.6] if "fine" in own else [0.6, 0.4] for own in texts]
+    )
+    assert texts.medium == "texts"
+
+
+@pytest.fixture(scope="module")
+def biased():
+    """Trained on approvals that favoured men, with no column for sex."""
+    chances = expit(-6 * (X.debt - 0.4) + 2.5 * (SEX == "male") - 1.5)
+    return one_hot(XGBClassifier(n_estimators=30, max_depth=3)).fit(
+        X, np.random.default_rng(1).random(len(X)) < chances
+    )
+
+
+def test_a_planted_proxy_is_the_main_part_of_a_planted_gap(biased, tmp_path):
+    frame = X.assign(sex=SEX, repaid=Y)
+    result = unlid.audit(frame, model=biased, group="sex", reference="male", threshold=0.5)
+    assert "“town” makes" in result.finding and result.finding.endswith("“town” stands in for sex.")
+    (why,), raw = result.why, biased.predict(X, output_margin=True)
+    assert why.gap.value == pytest.approx(
+        raw[SEX == "female"].mean() - raw[SEX == "male"].mean(), abs=1e-4
+    )
+    assert sum(part.amount.value for part in why.parts) == pytest.approx(why.gap.value)
+    assert [part.name for part in why.parts if part.stands_in] == ["town"]
+
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    options = {"group": "sex", "outcome": "repaid", "threshold": 0.5}
+    scored = unlid.audit(
+        frame.assign(score=biased.predict_proba(X)[:, 1]), score="score", **options
+    )
+    from_file = unlid.audit(tmp_path / "rows.csv", model=biased, **options)
+    assert from_file.records() == scored.records()
+    assert unlid.load(from_file.save(tmp_path / "audit.json")).why == from_file.why
+
+
+def test_no_cause_is_named_where_there_is_no_gap(biased):
+    coin = np.random.default_rng(5).choice(["a", "b"], len(X))
+    result = unlid.audit(X.assign(team=coin), model=biased, group="team")
+    assert "makes" not in first_screen(result) and not any(
+        own.stands_in for own in result.why[0].parts
+    )
+
+
+def test_the_positive_class_is_never_guessed():
+    words = np.where(Y, "good", "bad")
+    model, frame = one_hot(LogisticRegression()).fit(X, words), X.assign(sex=SEX, risk=words)
+    with pytest.raises(unlid.InputError, match="`target`"):
+        unlid.audit(frame, model=model, group="sex")
+    for options in ({"target": "bad"}, {"positive": "bad"}):
+        overall = (
+            unlid.audit(frame, model=model, group="sex", outcome="risk", **options)
+            .tables[0]
+            .overall
+        )
+        assert overall.tp == ((model.predict(X) == "bad") & (words == "bad")).sum()
+
+
+def test_a_function_that_reads_the_attribute_with_bands_and_weights():
+    frame = X.assign(count=1 + (X.noise > 0) * 2)
+    result = unlid.audit(
+        frame,
+        model=lambda rows: expit((40 - rows.age) / 5 - rows.debt),
+        group="age",
+        weight="count",
+        bands={"age": [40]},
+        effort="quick",
+    )
+    assert result.count == frame["count"].sum()
+    assert "“age” makes" in result.finding and "stands in" not in result.finding
