@@ -1,5 +1,6 @@
 """What a row's explanation and the file of reasons share, so that the two agree."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from unlid.report.table_result import logged
 
 MOST_REASONS = 4
 
-_SECONDS = 1.0  # For one row. Past that, deep trees get a sample of the background.
+_SECONDS = 2.0  # For one row. Past that, deep trees get a sample of the background.
 _NEAR = 0.1  # The share of the rows across the cut-off that are just across it.
 _FEWEST_NEAR = 20
 _MINOR = 0.05  # Of the strongest reason.
@@ -40,7 +41,10 @@ class Comparison:
         self.rows = background.matrix[
             sample_of(len(background), MOST_BACKGROUND, task.options.seed)
         ]
-        self.raw = task.predictor.raw(self.rows)
+
+    @cached_property
+    def raw(self) -> Floats:
+        return self.task.predictor.raw(self.rows)
 
     def background(self, reference: Reference, answer: int) -> tuple[Floats, int]:
         """The rows that one with this answer is compared with, and how many they are drawn from."""

@@ -119,6 +119,7 @@ def _explain_row(
     # The first class's probability is 1 less the output.
     offset = float(decision.link.kind == "probability" and raw.shape[1] == 1 and target == 0)
     far_side = found.base - 4 * (raw - found.base)
+    is_usual = labels and (decision.answers(np.vstack([found.base, far_side])) == answer).all()
     return RowExplanation(
         **shared_fields(task, decision, comparison.shapley, len(background), drawn_from),
         row=position,
@@ -134,10 +135,7 @@ def _explain_row(
         features=tuple(features.values()),
         reasons=tuple(features[at] for at in reasons if at >= 0 and has_reasons),
         reference=reference,
-        alike=float(np.mean(decision.answers(comparison.raw) == answer)) if labels else None,
-        is_usual=bool(
-            labels and (decision.answers(np.vstack([found.base, far_side])) == answer).all()
-        ),
+        alike=float(np.mean(decision.answers(comparison.raw) == answer)) if is_usual else None,
         recourse=next(iter(ways), None),
         alternatives=tuple(ways[1:_MOST_WAYS]),
         fixed=tuple(held),

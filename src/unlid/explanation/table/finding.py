@@ -30,8 +30,8 @@ def headline(result: RowExplanation) -> str:
         opening += f", {'above' if side > 0 else 'below'} the {mean} of {usual}" * bool(towards)
     else:
         opening = _opening(result)
-    if result.is_usual:
-        usual = f"{opening}, as it does for {_share(result.alike or 0)} of the rows."
+    if result.alike is not None:
+        usual = f"{opening}, as it does for {_share(result.alike)} of the rows."
         points = [f"For this answer: {_facts(towards[:2])}."] * bool(towards)
         return " ".join([usual, *points, *[f"Against it: {_facts(away[:2])}."] * bool(away)])
     if not towards:
@@ -90,7 +90,7 @@ def _opening(result: RowExplanation) -> str:
 def summary(result: RowExplanation) -> list[str]:
     sentences = [way_out(result, result.recourse)] if result.recourse else [no_way_out(result)]
     side, strongest = _side(result), result.features[0]
-    if not result.is_usual and result.answer and side * strongest.influence < 0:
+    if result.alike is None and result.answer and side * strongest.influence < 0:
         sentences += [f"Against this answer: {_facts([strongest])}."] * (
             strongest in _strongest(result, -side)
         )

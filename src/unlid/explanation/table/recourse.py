@@ -6,6 +6,7 @@ A beam search adds one lever at a time. Every candidate is run on the model.
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -44,8 +45,9 @@ class WayFinder:
         if not (found := search.run(self._others)):
             return [], search.is_cut_short
         assert decision.labels
-        figures, ways = decision.shown(predictor.raw(np.array(found)), wanted).tolist(), []
-        for new, figure in zip(found, figures, strict=True):
+        ways = []
+        for new, raw in found:
+            figure = float(decision.shown(raw[None], wanted)[0])
             cells = zip(predictor.data.columns, new, changed(row, new), strict=True)
             changes = {column.name: column.cell(value) for column, value, is_new in cells if is_new}
             ways.append(Recourse(changes, decision.labels[wanted], figure))
@@ -62,10 +64,11 @@ class _Search:
         self._row, self._wanted = row, wanted
         self._costs = [lever.costs(row) for lever in levers.levers]
         self._deadline = time.monotonic() + SECONDS
+        self._outputs: dict[bytes, Any] = {}  # By choice. None for an implausible one.
         self.is_cut_short = False
 
-    def run(self, others: Floats) -> list[Floats]:
-        """Changed rows, the best first. Those `others` that get the answer may lend values."""
+    def run(self, others: Floats) -> list[tuple[Floats, Floats]]:
+        """Changed rows and their outputs, the best first. The `others` may lend values."""
         moves = np.array(
             [
                 (at, option)
@@ -95,19 +98,23 @@ class _Search:
 
     def _tried(self, choices: Integers) -> tuple[Flags, Floats]:
         """Whether each gives the wanted answer, and its margin. The implausible are not run."""
-        rows = self._levers.applied(self._row, choices)
-        is_plausible = self._levers.are_plausible(self._row, rows)
-        works, margins = np.zeros(len(rows), bool), np.full(len(rows), -np.inf)
-        if is_plausible.any():
-            raw = self._predictor.raw(rows[is_plausible])
-            margins[is_plausible] = self._decision.margins(raw, self._wanted)
+        keys, known = [choice.tobytes() for choice in choices], self._outputs
+        if new := [at for at, key in enumerate(keys) if key not in known]:
+            rows = self._levers.applied(self._row, choices[new])
+            is_plausible = self._levers.are_plausible(self._row, rows)
+            outputs = iter(self._predictor.raw(rows[is_plausible]) if is_plausible.any() else ())
+            for at, is_run in zip(new, is_plausible.tolist(), strict=True):
+                known[keys[at]] = next(outputs) if is_run else None
+        works, margins = np.zeros(len(keys), bool), np.full(len(keys), -np.inf)
+        if run := [at for at, key in enumerate(keys) if known[key] is not None]:
+            raw = np.array([known[keys[at]] for at in run])
+            margins[run] = self._decision.margins(raw, self._wanted)
             # A tie, or rounding, could go the other way when the user runs the row.
             toward = (
                 np.eye(raw.shape[1])[self._wanted] if raw.shape[1] > 1 else 2 * self._wanted - 1
             )
             nudged = raw - toward * 1e-6 * (1 + np.abs(raw))
-            is_sure = self._decision.answers(nudged) == self._wanted
-            works[is_plausible] = is_sure
+            works[run] = self._decision.answers(nudged) == self._wanted
         return works, margins
 
     @staticmethod
@@ -131,8 +138,9 @@ class _Search:
             kept += [*ranked][: min(max(3, _MOVES // len(levers)), 8 if is_ordered else _MOVES)]
         return moves[kept]
 
-    def _cost(self, choice: Integers) -> float:
-        return sum(self._costs[at][choice[at]] for at in np.flatnonzero(choice >= 0))
+    def _total_costs(self, choices: Integers) -> Floats:
+        each = zip(self._costs, choices.T, strict=True)
+        return np.asarray(sum(np.r_[costs, 0][chosen] for costs, chosen in each))
 
     def _borrowed(self, donors: Floats) -> Integers:
         """For rules that no single change moves: take a donor's values, and give most back."""
@@ -154,11 +162,11 @@ class _Search:
         sizes = (found >= 0).sum(1)
         return np.asarray(found[sizes <= min(sizes.min(initial=99), 2 * MOST_LEVERS)])
 
-    def _smallest(self, working: Integers) -> list[Floats]:
+    def _smallest(self, working: Integers) -> list[tuple[Floats, Floats]]:
         """The cheapest sets of levers, each with its changes shrunk in turn."""
         if not len(working):
             return []
-        choices = _varied(np.array(sorted(working, key=self._cost)), 1, _SETS)
+        choices = _varied(working[np.argsort(self._total_costs(working), kind="stable")], 1, _SETS)
         penalties = np.zeros(len(choices))
         for turn in np.transpose([np.flatnonzero(choice >= 0) for choice in choices]):
             lines = [*self._lines(choices, turn)]
@@ -168,13 +176,14 @@ class _Search:
                 costs = np.where(own, self._costs[lever], np.inf) + _LUCKY * is_lucky
                 choices[at, lever] = best = costs.argmin() if own.any() else choices[at, lever]
                 penalties[at] += _LUCKY * is_lucky[best]
-        order = np.argsort(np.add(penalties, [*map(self._cost, choices)]), kind="stable")
-        return [*self._levers.applied(self._row, choices[order])]
+        order = np.argsort(penalties + self._total_costs(choices), kind="stable")
+        rows = self._levers.applied(self._row, choices)
+        return [(rows[at], self._outputs[choices[at].tobytes()]) for at in order]
 
     def _lines(self, choices: Integers, levers: Integers) -> Iterator[Integers]:
         for choice, lever in zip(choices, levers, strict=True):
             line = np.tile(choice, (len(self._costs[lever]), 1))
-            line[:, lever] = np.arange(len(line))
+            line[self._costs[lever] < np.inf, lever] = np.flatnonzero(self._costs[lever] < np.inf)
             yield line
 
     def _steady(self, at: int, works: Flags) -> Flags:

@@ -100,8 +100,8 @@ class RowExplanation(ModelResult):
         features: Every column, strongest first.
         reasons: Up to four that count most for the answer, unless that is plainly an approval.
         reference: "all" rows, or those just across the "cutoff".
-        alike: The share of all background rows that get the same answer.
-        is_usual: Whether the average row gets it too, and this row adds little to that.
+        alike: The share of the rows that get the same answer, if the average row gets it too and
+            this one adds little to that.
         recourse, alternatives: The best way out that was found, or None; and others.
         fixed, protected: The columns that it may not change; and those of them that law protects.
         search: Whether it was "complete", "cut short" by its time limit, or "skipped".
@@ -123,7 +123,6 @@ class RowExplanation(ModelResult):
     reasons: tuple[Influence, ...]
     reference: Reference
     alike: float | None
-    is_usual: bool
     recourse: Recourse | None
     alternatives: tuple[Recourse, ...]
     fixed: tuple[str, ...]

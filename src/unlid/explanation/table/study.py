@@ -9,6 +9,7 @@ import numpy as np
 from unlid import progress
 from unlid.errors import InputError
 from unlid.estimates import FEWEST_SHOWN, Floats, Integers, Mean, proportion
+from unlid.explanation.table.bands import bands_of
 from unlid.explanation.table.comparison import Comparison, shared_fields
 from unlid.explanation.table.decision import Decision
 from unlid.explanation.table.study_result import Band, Effect, Errors, Interaction, TableStudy
@@ -27,7 +28,8 @@ _SECONDS = 4.0
 _EXACT_ROWS = 20_000
 _SAMPLED_ROWS = 1500
 _CALLS = 800  # For each sampled row.
-_BANDS = 12
+_MOST_BANDS = 24
+_ENOUGH_ROWS = 20  # In a band of a large table.
 _PAIRED = 8  # The most important columns, whose pairs are tried.
 _PAIRED_ROWS = 1000
 _SLICED_ROWS = 300_000
@@ -96,11 +98,11 @@ def _effect(feature: Feature, values: Floats, decision: Decision, shown: int | N
     else:
         target = int(sizes.mean(0).argmax()) if shown is None else shown
         own = values[:, target]
-    codes, names = feature.strata(_BANDS)
+    codes, names = bands_of(feature)
     counts = np.bincount(codes, minlength=len(names))
-    kept = np.sort(np.argsort(-counts, kind="stable")[: 2 * _BANDS])
+    kept = np.sort(np.argsort(-counts, kind="stable")[:_MOST_BANDS])
     bands = []
-    for code in kept[counts[kept] >= FEWEST_SHOWN]:
+    for code in kept[counts[kept] >= np.clip(len(own) // 100, FEWEST_SHOWN, _ENOUGH_ROWS)]:
         is_number = feature.levels is None and code < len(names) - 1
         middle = float(np.median(feature.values[codes == code])) if is_number else None
         bands.append(

@@ -16,9 +16,8 @@ _LISTED = 20
 _DRAWN = 9
 _NAMED = 3
 _LEADING = 0.5  # Of the most important column's importance.
-_WIGGLE = 0.15  # Of an effect's range: how far it may turn back, and still be said to rise.
+_WIGGLE = 0.08  # Of an effect's range: how far it may turn back, and still be said to rise.
 _STRONG = 0.1  # An interaction's strength, beside the most important column's importance.
-_FEWEST_NAMED = 20  # Rows, in a band that a sentence names.
 
 
 @view.register
@@ -71,7 +70,7 @@ def _headline(study: TableStudy, used: list[Effect]) -> str:
 
 def _shape(effect: Effect) -> str:
     """Words that hold for the mean influences of the bands."""
-    bands = [band for band in effect.bands if band.count >= _FEWEST_NAMED] or [*effect.bands]
+    bands = effect.bands
     if len(bands) < 2:
         return ""
     lowest, highest = (pick(bands, key=_mean) for pick in (min, max))

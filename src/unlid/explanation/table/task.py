@@ -1,5 +1,7 @@
 """A table and its model, read and joined: where every job on rows starts."""
 
+import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
@@ -14,7 +16,6 @@ from unlid.files.tables.log import ReadingLog
 from unlid.files.tables.options import Reading
 from unlid.files.tables.origin import Origin, open_origin
 from unlid.models.labels import LabelSource
-from unlid.models.loading import files_of
 from unlid.models.table.loading import load_table_model
 from unlid.models.table.matching import matched
 from unlid.models.table.model import TableModel
@@ -124,7 +125,7 @@ def open_task(
     wanted = [*withheld, *groups, *labels]
     with open_origin(source, wanted, as_text, options.reading, log) as origin:
         data = every = _matched(origin, found, options, withheld, groups, log)
-        files = [*origin.paths, *files_of(_file_of(model), options.labels)]
+        files = [*origin.paths, *_files(model, options.labels)]
         others = data
         if background is not None and background is not source:
             with open_origin(background, labels, as_text, options.reading, log) as second:
@@ -143,8 +144,9 @@ def open_task(
         yield TableTask(origin, data, others, predictor, options, log, files)
 
 
-def _file_of(model: Any) -> Any:
-    return model.rpartition(":")[0] if isinstance(model, str) and ".py:" in model else model
+def _files(*arguments: object) -> list[Path]:
+    names = (os.fspath(own) for own in arguments if isinstance(own, str | os.PathLike))
+    return [Path(re.sub(r"(?<=\.py):\w+$", "", name)).expanduser() for name in names]
 
 
 def _matched(

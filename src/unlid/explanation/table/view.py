@@ -80,7 +80,10 @@ def _waterfall(result: RowExplanation) -> Section:
             Column(f"{name} so far", [figure(result, own) for own in figures], numeric=True)
         )
         text += f" The last column gives the {name.lower()} at each running total."
-        text += " Its steps depend on their order."
+        text += (
+            f" It starts at that of the mean raw output, not at the mean {name.lower()}, and its "
+            "steps depend on their order."
+        )
     text += " The ± gives a 95% interval of the sampling." * (result.method == "sampled")
     return Section("From the average row to this one", [Table(columns), Paragraph(text)])
 

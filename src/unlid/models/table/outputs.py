@@ -17,10 +17,6 @@ Head = Literal["softmax", "value"]
 Given = Literal["logits", "probabilities"]
 
 _MOST_CLASSES = 100
-_AS_PROBABILITY = (
-    "The model's numbers all lie between 0 and 1, so they are read as the probability of class 1. "
-    "If they are a quantity, give the option “head” as “value”."
-)
 
 
 @dataclass(frozen=True)
@@ -29,14 +25,14 @@ class Outputs:
     read: From what the model returns to rows × outputs. Two classes have one output.
     link, classes: As in `TableModel`, but settled.
     is_hard: It names a class and gives no score, so its "probabilities" are 0 and 1.
-    assumed: What a reader must know about this reading.
+    is_guessed: Its one number is taken for a probability, only because it lies within 0 to 1.
     """
 
     read: Callable[[Any], Floats]
     link: Link
     classes: tuple[Any, ...] | None
     is_hard: bool = False
-    assumed: str = ""
+    is_guessed: bool = False
 
     @classmethod
     def of(
@@ -63,9 +59,7 @@ class Outputs:
         if scores.shape[1] != 2:
             is_guess = not (model.link or head or given) and scores.shape[1] == 1
             is_hard = is_guess and bool(np.isin(scores, (0, 1)).all())
-            return cls(
-                _scores, link, classes, is_hard, _AS_PROBABILITY * (is_guess and not is_hard)
-            )
+            return cls(_scores, link, classes, is_hard, is_guess and not is_hard)
         if link.kind == "probability":
             return cls(lambda own: _scores(own)[:, 1:], link, classes)
         link = Link("sigmoid", link.scale) if link.kind == "softmax" else link

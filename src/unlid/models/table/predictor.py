@@ -20,12 +20,14 @@ from unlid.overrides import ignoring_warnings
 _SAMPLED = 5000  # Rows whose outputs show what a function returns.
 _CHECKED = 200
 _BATCH_CELLS = 2**21
+_OR_A_VALUE = " If it is a quantity, give the option “head” as “value”."
 
 
 class Predictor:
     """Attributes:
     model, data: The model, and the table that says what its columns are.
-    link, is_hard, assumed: See `Outputs`.
+    link, is_hard: See `Outputs`.
+    assumed: What a reader must know about how its outputs are read.
     labels: The classes, or None for a value.
     """
 
@@ -52,8 +54,11 @@ class Predictor:
         if model.fallback and not self._reproduces_itself(rows):
             self.model = model = model.fallback
         self._outputs = outputs = Outputs.of(model, self._call(model.run, rows), head, given)
-        self.link, self.is_hard, self.assumed = outputs.link, outputs.is_hard, outputs.assumed
-        self.labels = _labels(outputs.classes, labels)
+        self.link, self.is_hard = outputs.link, outputs.is_hard
+        self.labels, self.assumed = _labels(outputs.classes, labels), ""
+        if outputs.is_guessed and self.labels:
+            self.assumed = f"The model's number is read as the probability of “{self.labels[1]}”."
+            self.assumed += _OR_A_VALUE * (labels is None)
         self._check(rows[:_CHECKED])
 
     def inputs(self, matrix: Floats) -> Any:

@@ -67,8 +67,8 @@ def _sentence(why: Why) -> str:
     main = main[: 1 if shares[main[0].name] > 1 else _NAMED]
     names = [f"“{part.name}”" for part in main]
     if sum(shares[part.name] for part in main) > 1.005:
-        verb = "make" if len(main) > 1 else "makes"
-        made = f"{listing(names)} {verb} all of {whole}, and more that other columns offset."
+        verb = "account" if len(main) > 1 else "accounts"
+        made = f"{listing(names)} {verb} for all of {whole}; other columns narrow it."
     else:
         first, *others = (whole_percent(shares[part.name]) for part in main)
         rest = map(" ".join, zip(names[1:], others, strict=True))
