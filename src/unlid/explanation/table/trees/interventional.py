@@ -36,7 +36,7 @@ _JOB_NUMBERS = 2**25  # Bounds a thread's arrays. Few of their pages are ever to
 _HASH = -0x61C8864680B583EB  # 2⁶⁴ over the golden ratio.
 
 
-def add_values(
+def interventional(
     layout: Layout, matrix: Floats, background: Floats, values: Floats, threads: int
 ) -> Floats:
     """Add to `values`, of rows × players × outputs. Return the background's mean outputs."""
@@ -45,9 +45,7 @@ def add_values(
     levels = int((np.maximum.reduceat(nodes["depth"], pieces) - nodes["depth"][pieces]).max()) + 3
     words, width = 2 + distinct // 64, layout.value.shape[1]
     span = -(-min(layout.players, distinct + _SPLITS) * width // 8) * 8
-    step = int(
-        np.clip(_JOB_NUMBERS // max(levels * span, 8 * np.prod(values.shape[1:]), 1), 1, _JOB_ROWS)
-    )
+    step = int(np.clip(_JOB_NUMBERS // max(levels * span, 8 * values[0].size), 1, _JOB_ROWS))
     trees = nodes, layout.value, layout.output[layout.tree], layout.categories
     weights = _shapley_weights(distinct) / len(background)
 
@@ -74,7 +72,7 @@ def add_values(
     base = layout.mean.copy()
     for first, last in block_ranges(len(background), _JOB_ROWS):
         others = in_blocks(background[first:last])
-        for start, stop in block_ranges(len(matrix), step) or [(0, 0)]:
+        for start, stop in block_ranges(len(matrix), step):
             tables, sizes = (in_blocks(matrix[start:stop]), others), (stop - start, last - first)
             ticks = np.cumsum(_piece_seconds(layout, pieces, *sizes)) // _JOB_SECONDS
             cuts = [0, *np.flatnonzero(np.diff(ticks)) + 1, len(pieces)]
@@ -261,20 +259,6 @@ def _pair(
 
 
 @no_alloc_kernel
-def _number_players(nodes: Nodes, root: int, places: Integers) -> int:
-    """Number the players in and above a piece. The rows of `places` give each player's number,
-    each number's player, and the number in each slot of the path."""
-    count, index = 0, nodes[root].end - 1
-    while nodes[index].depth:
-        player = nodes[index].player
-        if not (0 <= places[0, player] < count and places[1, places[0, player]] == player):
-            places[0, player], places[1, count], count = count, player, count + 1
-        places[2, nodes[index].slot] = places[0, player]
-        index = index - 1 if index > root else nodes[index].parent
-    return count
-
-
-@no_alloc_kernel
 def _add_pieces(  # noqa: C901
     nodes: Nodes,
     value: Floats,
@@ -289,65 +273,109 @@ def _add_pieces(  # noqa: C901
     sums: Floats,
     mean: Floats,
 ) -> None:
-    """Level 0 of `groups` has a key for each row, and level 1 those of a piece's root.
-
-    A level's `state` is its two numbers of keys, where its `results` start, and the players that
-    all explained rows fail.
-    """
+    """`groups` holds keys by table and level. Level 0 has a key for each row."""
     table, state, places, results = scratch
-    width, last, words, gains = value.shape[1], groups.shape[2] - 1, groups.shape[2] - 1, pairing[3]
+    width, last, gains = value.shape[1], groups.shape[2] - 1, pairing[3]
+    ours, theirs, unbarred = groups[0], groups[1], state[0, 2:]
     for root in pieces:
         players = _number_players(nodes, root, places)
-        span = (players * width + 7) // 8 * 8
+        span, words = (players * width + 7) // 8 * 8, _words(nodes, root)
         for side in range(2):
             _first_keys(nodes, root, categories, tables[side], words, groups[side, 0])
-            state[0, side] = sizes[side]
-        index = root
+        # By level, `state` has the numbers of keys, and then the players that all our keys fail.
+        state[0, 0], state[0, 1] = sizes
+        index, start = root, 0
         while index < nodes[root].end:
-            node, step = nodes[index], index - nodes[index].parent
-            level, kept = node.depth - nodes[root].depth + 1, (1 << (node.end - index) // 2) - 1
-            edge = (0, 0, 0, 0, kept)
-            if index > root:
-                edge = (np.int64(node.slot), 1, np.int64(step == 1), (step + 1) // 2, kept)
-                places[2, node.slot] = places[0, node.player]
-            ours, theirs, barred = groups[0, level], groups[1, level], state[level, 2:]
-            start = barred[0] = state[level - 1, 2] + state[level - 1, 0] * span if level > 1 else 0
-            for side in range(2):
-                for word in range(1, words):
-                    common = -side
-                    for group in range(state[level, 0] * side):
-                        common &= ours[word, group]
-                    barred[word] = common
-                keys, count = groups[side, level - 1], state[level - 1, side]
-                state[level, side] = _merge(
-                    keys, count, words, edge, barred, table, groups[side, level], side == 0
-                )
-            count = state[level, 1]
-            for place in range(start, start + state[level, 0] * span, 8):
+            node, edge = nodes[index], _edge(nodes, index, root)
+            level = node.depth - nodes[root].depth + 1
+            above, barred = state[level - 1], state[level, 2:]
+            count = _merge(
+                ours[level - 1], above[0], words, edge, unbarred, table, ours[level], True
+            )
+            for word in range(1, words):
+                barred[word] = -1
+                for group in range(count):
+                    barred[word] &= ours[level, word, group]
+            others = _merge(
+                theirs[level - 1], above[1], words, edge, barred, table, theirs[level], False
+            )
+            state[level, 0], state[level, 1] = count, others
+            start += above[0] * span * (level > 1)
+            for place in range(start, start + count * span, 8):
                 store(results, (place,), repeat(0.0, 8))
-            if count and node.end == index + 1:
-                reached = _index_patterns(theirs, count, words, node.distinct, pairing)
+            if node.depth:
+                places[2, node.slot] = places[0, node.player]
+            if node.end > index + 1 and others:
+                index += 1
+                continue
+            reached = _index_patterns(theirs[level], others, words, node.distinct, pairing)
+            for column in range(width):
+                mean[output[index] + column] += reached * value[index, column]
+            for group in range(count if others else 0):
+                _pair(
+                    ours[level],
+                    group,
+                    theirs[level],
+                    others,
+                    words,
+                    node.distinct,
+                    reached,
+                    pairing,
+                )
                 for column in range(width):
-                    mean[output[root] + column] += reached * value[index, column]
-                for group in range(state[level, 0]):
-                    _pair(ours, group, theirs, count, words, node.distinct, reached, pairing)
-                    for column in range(width):
-                        for slot in range(node.distinct):
-                            place = start + group * span + column * players + places[2, slot]
-                            results[place] = gains[slot] * value[index, column]
-            index = index + 1 if count else node.end
+                    for slot in range(node.distinct):
+                        place = start + group * span + places[2, slot] * width + column
+                        results[place] = gains[slot] * value[index, column]
+            index = node.end
             while level > 1 and node.end == index:  # Leave the subtrees that end here.
-                level, node = level - 1, nodes[node.parent]
+                level, below, node = level - 1, start, nodes[node.parent]
+                start -= state[level, 0] * span
                 for group in range(state[level, 0]):
-                    source = state[level + 1, 2] + groups[0, level, last, group] * span
-                    target = state[level, 2] + group * span
-                    for place in range(0, span, 8):
-                        change = load(results, (source + place,), 8)
-                        store(
-                            results, (target + place,), load(results, (target + place,), 8) + change
-                        )
+                    own, linked = start + group * span, below + ours[level, last, group] * span
+                    for at in range(0, span, 8):
+                        total = load(results, (own + at,), 8) + load(results, (linked + at,), 8)
+                        store(results, (own + at,), total)
         for row in range(sizes[0]):
             for column in range(width):
-                source = groups[0, 0, last, row] * span + column * players
-                for place in range(players):
-                    sums[row, places[1, place], output[root] + column] += results[source + place]
+                linked = ours[0, last, row] * span + column
+                for own in range(players):
+                    sums[row, places[1, own], output[root] + column] += results[
+                        linked + own * width
+                    ]
+
+
+@no_alloc_kernel
+def _words(nodes: Nodes, root: int) -> int:
+    """Of a key in this piece."""
+    most = 0
+    for index in range(root, nodes[root].end):
+        most = max(most, nodes[index].distinct)
+    return 2 + most // 64
+
+
+@no_alloc_kernel
+def _number_players(nodes: Nodes, root: int, places: Integers) -> int:
+    """Count the players in a piece and on the way to it, whose numbers index its results.
+
+    `places` gets each player's number, each number's player, and the number in each slot.
+    """
+    count, index = 0, nodes[root].end - 1
+    while nodes[index].depth:
+        player = nodes[index].player
+        if places[0, player] >= count or places[1, places[0, player]] != player:
+            places[0, player], places[1, count] = count, player
+            count += 1
+        if index <= root:
+            places[2, nodes[index].slot] = places[0, player]
+        index = index - 1 if index > root else nodes[index].parent
+    return count
+
+
+@no_alloc_kernel
+def _edge(nodes: Nodes, index: int, root: int) -> tuple[int, int, int, int, int]:
+    """What `_merge` does on the way to a node: its slot, the test, and the decisions to keep."""
+    node = nodes[index]
+    if index == root:
+        return 0, 0, 0, 0, -1
+    is_left, kept = node.parent == index - 1, (1 << (node.end - index) // 2) - 1
+    return int(node.slot), 1, int(is_left), (index - node.parent + 1) // 2, kept

@@ -30,7 +30,7 @@ _JOB_SECONDS = 0.25  # Longer jobs delay Ctrl-C. Shorter ones recompute the edge
 _JOB_BLOCKS = 32  # More would not stay in the processor's cache.
 
 
-def add_values(layout: Layout, matrix: Floats, values: Floats, threads: int) -> None:
+def path_dependent(layout: Layout, matrix: Floats, values: Floats, threads: int) -> None:
     """Fill `values`, of rows × players × outputs."""
     nodes, points, dtype = layout.nodes, _points(layout), _precision(layout)
     rules = np.zeros((points.max() + 1, 2, points.max()))

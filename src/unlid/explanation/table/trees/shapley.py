@@ -1,59 +1,31 @@
-"""Exact Shapley values of a tree ensemble. Numba is imported by the first call."""
+"""The Shapley values of an ensemble, by its node weights or against a background."""
 
 import numpy as np
 
 from unlid.estimates import Floats
+from unlid.explanation.table.trees import interventional, path_dependent
+from unlid.explanation.table.trees.layout import lay_out
 from unlid.models.trees.ensemble import Ensemble
 from unlid.threads import thread_count
 
 
-def tree_values(
-    ensemble: Ensemble,
-    matrix: Floats,
-    background: Floats | None = None,
-    *,
-    threads: int | None = None,
-) -> tuple[Floats, Floats]:
-    """Rows × players × outputs of Shapley values, and the base to which they add on each output.
+class TreeShapley:
+    """Results do not depend on the number of threads."""
 
-    They are interventional against all rows of `background`, or without one path-dependent.
-    """
-    from unlid.explanation.table.trees import interventional, path_dependent
-    from unlid.explanation.table.trees.layout import lay_out
+    def __init__(self, ensemble: Ensemble, threads: int | None = None) -> None:
+        self._layout, self._threads = lay_out(ensemble), thread_count(threads)
 
-    threads, matrix = thread_count(threads), _checked("matrix", matrix, ensemble)
-    if background is not None:
-        background = _checked("background", background, ensemble)
-        if not len(background):
-            raise ValueError("The background needs at least one row.")
-    layout = lay_out(ensemble)
-    values = np.zeros((len(matrix), layout.players, len(layout.mean)))
-    if not len(layout.roots):
-        return values, layout.mean
-    if background is not None:
-        return values, interventional.add_values(layout, matrix, background, values, threads)
-    path_dependent.add_values(layout, matrix, values, threads)
-    return values, layout.mean
-
-
-def seconds_estimate(ensemble: Ensemble, rows: int, background_rows: int | None) -> float:
-    """The rough time of `tree_values` on one thread, from the shapes of the trees alone."""
-    from unlid.explanation.table.trees import interventional, path_dependent
-    from unlid.explanation.table.trees.layout import lay_out
-
-    layout = lay_out(ensemble)
-    if not len(layout.roots):
-        return 0.0
-    if background_rows is None:
-        return path_dependent.seconds(layout, rows)
-    return interventional.seconds(layout, rows, background_rows)
-
-
-def _checked(name: str, matrix: Floats, ensemble: Ensemble) -> Floats:
-    """The kernels check no bounds."""
-    matrix = np.asarray(matrix, np.float64)
-    if matrix.shape[1:] != ensemble.players.shape:
-        raise ValueError(
-            f"The {name} must be rows × {len(ensemble.players)} columns, not {matrix.shape}."
+    def values(self, matrix: Floats, background: Floats | None = None) -> tuple[Floats, Floats]:
+        """Rows × players × outputs, and the base from which they add up to each row's outputs."""
+        layout = self._layout
+        values = np.zeros((len(matrix), layout.players, len(layout.mean)))
+        if background is None:
+            path_dependent.path_dependent(layout, matrix, values, self._threads)
+            return values, layout.mean
+        return values, interventional.interventional(
+            layout, matrix, background, values, self._threads
         )
-    return matrix
+
+    def seconds(self, rows: int, background_rows: int) -> float:
+        """A rough time on one thread, from the trees' shapes alone, so that it always agrees."""
+        return interventional.seconds(self._layout, rows, background_rows)
