@@ -101,7 +101,7 @@ def _with_trees(
         run=lambda inputs: trees.raw(model.transform(inputs)),
         link=trees.link,
         classes=model.classes or trees.classes,
-        core=trees if trees.ensemble else None,
+        core=trees if trees.ensemble and len(trees.ensemble.roots) else None,
     )
 
 

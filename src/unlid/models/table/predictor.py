@@ -108,19 +108,19 @@ class Predictor:
             with wrap_errors("The model failed on {}"), ignoring_warnings():
                 return function(self.inputs(matrix))
         except InputError as error:
-            if function is not self.model.run and not self._failure(matrix):
-                function = self.model.reported or function
-            while len(matrix) > 1:
-                half = matrix[: len(matrix) // 2]
-                matrix = half if self._failure(half, function) else matrix[len(half) :]
-            self._blame(matrix[0], str(error), function, error)
+            if len(matrix) == 1:
+                self._blame(matrix[0], str(error), function, error)
+            for half in np.array_split(matrix, 2):  # One of them raises, for a single row.
+                self._call(function, half)
+            raise InputError(str(error).replace("{}", "many rows at once", 1)) from error.__cause__
 
     def _failure(self, matrix: Floats, function: Callable[[Any], Any] | None = None) -> bool:
         try:
             with wrap_errors(""), ignoring_warnings():
-                returned = np.asarray((function or self.model.run)(self.inputs(matrix)))
+                returned = (function or self.model.run)(self.inputs(matrix))
         except InputError:
             return True
+        returned = np.asarray(returned if function in (None, self.model.run) else ())
         return returned.dtype.kind == "f" and not np.isfinite(returned).all()
 
     def _blame(
@@ -138,7 +138,9 @@ class Predictor:
         sound = next((own for own in others if not self._failure(own[None], function)), None)
         if sound is None:
             fix = "" if self.model.width else " Choose its columns with `inputs` or `drop`."
+            empty = [*np.compress(np.isnan(table).all(0), self.data.names)]
             given = f" It was given {quoted(self.data.names, 20)}.{fix}"
+            given += f" Every value of {quoted(empty)} is missing." * bool(empty)
             raise InputError(problem.replace("{}", "this table", 1) + given) from reason
         for at, column in enumerate(self.data.columns):
             if self._failure(np.where(np.arange(len(row)) == at, row, sound)[None], function):

@@ -14,10 +14,14 @@ class TreeShapley:
 
     def __init__(self, ensemble: Ensemble, threads: int | None = None) -> None:
         self._layout, self._threads = lay_out(ensemble), thread_count(threads)
+        self._width = len(ensemble.players)
 
     def values(self, matrix: Floats, background: Floats | None = None) -> tuple[Floats, Floats]:
         """Rows × players × outputs, and the base from which they add up to each row's outputs."""
         layout = self._layout
+        for table in (matrix, matrix if background is None else background):
+            if table.shape[1:] != (self._width,) or not len(table):  # Kernels check no bounds.
+                raise ValueError(f"The trees take rows of {self._width}, not {table.shape}.")
         values = np.zeros((len(matrix), layout.players, len(layout.mean)))
         if background is None:
             path_dependent.path_dependent(layout, matrix, values, self._threads)
