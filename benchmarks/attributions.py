@@ -214,7 +214,7 @@ def _ways_out(frame, labels, count=30):
 
     def search_alone():
         with open_task(frame, model, RowOptions()) as task:
-            finder = WayFinder(task, Decision.of(task.predictor), fixed)
+            finder = WayFinder(task, Decision.of(task.predictor), fixed, np.ones(frame.shape[1]))
             for row in rows:
                 ways, _ = finder.find(task.data.matrix[row], 1)
                 yield frame[row : row + 1].assign(**ways[0].changes) if ways else None

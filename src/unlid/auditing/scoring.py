@@ -1,35 +1,29 @@
 """An audit with a model, which scores the rows itself and says which columns make each gap."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from unlid import progress
+from unlid.auditing.parts import explain_gaps
 from unlid.errors import InputError
-from unlid.estimates import Integers
-from unlid.explanation.table.decision import Decision, is_yes_or_no, unit_of
-from unlid.explanation.table.shapley import Shapley
+from unlid.estimates import Flags, Floats
+from unlid.explanation.table.decision import Decision, is_yes_or_no
 from unlid.explanation.table.task import RowOptions, TableTask, flattened, open_task
 from unlid.fairness.audit.audit import audit_table
-from unlid.fairness.audit.result import Audit, Why
-from unlid.fairness.audit.why import explain_gap, pairs_of
-from unlid.files.tables.arguments import band_edges, per_column, several
-from unlid.files.tables.arrays import MAX_ROWS
-from unlid.files.tables.attributes import attribute
-from unlid.files.tables.dataset import objects, sample_of
+from unlid.fairness.audit.result import Audit, Settings
+from unlid.files.tables.arguments import per_column, several
+from unlid.files.tables.bands import written
+from unlid.files.tables.dataset import objects
+from unlid.files.tables.direction import beyond, sign
 from unlid.files.tables.headcounts import chosen_weight
-from unlid.files.tables.log import ReadingLog
 from unlid.files.tables.part import quoted
-from unlid.files.tables.spelling import places_of
+from unlid.files.tables.spelling import folded, places_of, truth
 from unlid.files.tables.values import Values
 from unlid.files.tables.writing import unused_name
-
-_SECONDS = 10.0  # For the Shapley values. Past that, each group is sampled.
-_MOST_ROWS = 200_000
-_CALLS = 2_000_000
-_LEAST_CALLS = 40
+from unlid.report.numbers import amount
 
 
 def audit_model(arguments: Mapping[str, Any], own: Mapping[str, Any]) -> Audit:
@@ -47,17 +41,27 @@ def audit_model(arguments: Mapping[str, Any], own: Mapping[str, Any]) -> Audit:
         names = [*groups, *withheld, *origin.names * own["slices"]]
         columns = {values.name: values for values in map(origin.values, names)}
         outcome = None if own["outcome"] is None else origin.values(str(own["outcome"]))
-        target, positive = _target(task, arguments["target"], own["positive"], outcome)
-        scored, roles = _scored(task, target, own["threshold"], [*columns])
+        name, _, threshold = str(own["threshold"]).rpartition("=")
+        threshold = threshold if name else own["threshold"]
+        target, positive = _target(task, name or arguments["target"], own["positive"], outcome)
+        if name and arguments["target"] is not None:
+            raise InputError("Name the class in `threshold` or in `target`, not in both.")
+        if own["direction"] and task.predictor.labels and threshold is None:
+            raise InputError("To count the model's other class as positive, name it as `target`.")
+        scored, roles = _scored(task, target, threshold, [*columns])
+        roles |= {"threshold": threshold, "positive": positive}
         reading = {name: flattened(arguments).get(name) for name in ("missing", "decimal")}
         frame = _frame({name: _cells(values) for name, values in columns.items()} | scored)
-        result = audit_table(**{**own, "source": frame, "positive": positive, **roles, **reading})
+        result = audit_table(**{**own, "source": frame, **roles, **reading})
 
         people = origin.values(weight).numbers() if weight else np.ones(len(task.data))
-        why = _why(task, result, target, np.nan_to_num(people).astype(np.int64), own["bands"])
+        counts = np.nan_to_num(people).astype(np.int64)
+        decides, meaning = _rule(task, target, result.settings)
+        why = explain_gaps(task, result, target, decides, counts, own["bands"])
         result = replace(
             result,
             source=origin.name,
+            settings=replace(result.settings, meaning=meaning),
             why=why,
             notes=(*result.notes, *filter(None, [" ".join(task.log.assumed)])),
             reading=(
@@ -71,36 +75,53 @@ def audit_model(arguments: Mapping[str, Any], own: Mapping[str, Any]) -> Audit:
 
 
 def _target(task: TableTask, target: Any, positive: Any, outcome: Values | None) -> tuple[int, Any]:
-    """The class that is a positive decision, and the outcome's positive value, which must agree."""
+    """The class that is a positive decision, and the outcome's positive value.
+
+    Words carry over from one to the other. A 0 or a yes does not: the outcome may be a default,
+    and the model's class an approval.
+    """
     labels, names = task.predictor.labels, [outcome.name] if outcome else []
-    given = [value for own in per_column("positive", positive, names).values() for value in own]
+    given = per_column("positive", positive, names)
+    values = [value for own in given.values() for value in own]
     if labels is None:
         if target is not None:
             raise InputError("This model gives a value, and has no classes. Leave `target` out.")
         return 0, positive
-    named = [
-        place for place in places_of(given, [own[-1] for own in labels.synonyms]) if place >= 0
-    ]
-    if target is not None:
-        index = labels.find(target)
-    elif len({*named}) == 1:
-        index = named[0]
-    elif is_yes_or_no(labels):
-        index = 1
-    else:
+    own_names, is_plain = [own[-1] for own in labels.synonyms], is_yes_or_no(labels)
+    named = {*places_of(given.get(None, []) if is_plain else values, own_names)} - {-1}
+    if target is None and len(named) != 1 and not is_plain:
         raise InputError(
             f"Say which class is a positive decision with `target`: {quoted([*labels])}."
         )
-    if outcome is None:
-        return index, None
-    held = outcome.categories(np.ones(len(task.data), np.int64)).names
-    matching = [held[at] for at in places_of(labels.synonyms[index][::-1], held) if at >= 0]
-    return index, {outcome.name: given or matching[:1]} if given or matching else None
+    index = labels.find(target) if target is not None else named.pop() if len(named) == 1 else 1
+    if outcome and not values:
+        held = outcome.categories(np.ones(len(task.data), np.int64)).names
+        words = [name for name in labels.synonyms[index] if truth(folded(name)) is None]
+        values = [held[at] for at in places_of(words, held) if at >= 0][:1]
+    return index, {outcome.name: values} if outcome and values else None
+
+
+def _rule(
+    task: TableTask, target: int, settings: Settings
+) -> tuple[Callable[[Floats], Flags], str]:
+    """The audit's positive decisions, from raw outputs; and the same in words."""
+    decision, labels = Decision.of(task.predictor), task.predictor.labels
+    if settings.decision and labels:
+        return lambda raw: decision.answers(raw) == target, f"the model says “{labels[target]}”"
+    side, subject = sign(settings.direction), f"the {settings.score}"
+    if labels:
+        subject = f"the model's {str(settings.score).partition(' ')[0]} of “{labels[target]}”"
+    if (cut := settings.threshold) is not None:
+        meaning = f"{subject} is {written(cut)} {beyond(settings.direction)}"
+        return lambda raw: side * decision.shown(raw, target) >= side * cut, meaning
+    median = settings.median or 0
+    meaning = f"{subject} is {'above' if side > 0 else 'below'} its median of {amount(median)}"
+    return lambda raw: side * decision.shown(raw, target) > side * median, meaning
 
 
 def _scored(
     task: TableTask, target: int, threshold: Any, taken: list[str]
-) -> tuple[dict[str, Any], dict[str, str]]:
+) -> tuple[dict[str, Any], dict[str, Any]]:
     """The columns that the model adds, and their roles. Its own answer stands for no threshold."""
     progress.step("Scoring the rows")
     predictor, decision = task.predictor, Decision.of(task.predictor)
@@ -130,62 +151,3 @@ def _frame(columns: Mapping[str, Any]) -> Any:
     import pyarrow as pa
 
     return pa.table(columns)
-
-
-def _why(
-    task: TableTask, audit: Audit, target: int, people: Integers, bands: Any
-) -> tuple[Why, ...]:
-    pairs, seed = pairs_of(audit), task.options.seed
-    if not pairs:
-        return ()
-    if people.sum() > MAX_ROWS:
-        raise InputError(f"An audit with a `model` takes up to {MAX_ROWS:,} people.")
-    edges = band_edges(bands, [table.by[0] for table in audit.tables if len(table.by) == 1])
-    members = {}
-    for by in dict.fromkeys(pair[0] for pair in pairs):
-        found = attribute(task.origin.values(by), people, edges.get(by), ReadingLog())
-        for name in {name for own, *names in pairs if own == by for name in names}:
-            rows = np.flatnonzero(found.codes == found.names.index(name))
-            members[by, name] = rows.repeat(people[rows])
-
-    shapley, everyone = Shapley(task), np.arange(len(people)).repeat(people)
-    background = everyone[shapley.affordable_background(len(everyone), 1000, _SECONDS / 4)]
-    most = (
-        _MOST_ROWS
-        if shapley.method != "sampled"
-        else int(_CALLS * task.options.scale / _LEAST_CALLS)
-    )
-    most = shapley.affordable_rows(min(len(everyone), most), len(background), _SECONDS)
-    if most < len(everyone):
-        each = max(most // len(members), 200)
-        members = {key: rows[sample_of(len(rows), each, seed)] for key, rows in members.items()}
-    rows = np.unique(np.concatenate([*members.values()]))
-    calls = int(np.clip(_CALLS * task.options.scale / len(rows), _LEAST_CALLS, 2000))
-    values = shapley.values(task.data.matrix[rows], task.data.matrix[background], calls).values
-
-    predictor, labels = task.predictor, task.predictor.labels
-    unit = unit_of(predictor.link)
-    if values.shape[2] == 1:
-        own = values[..., 0] * (-1 if labels and not target else 1)
-    elif predictor.link.kind == "probability":
-        own = values[..., target]
-    else:  # Scores of several classes mean something only beside each other.
-        own, unit = (
-            values[..., target] - np.delete(values, target, 2).mean(2),
-            f"{unit} against the other classes",
-        )
-    features = [task.data[rows].feature(at) for at in range(own.shape[1])]
-    places = {key: np.searchsorted(rows, own_rows) for key, own_rows in members.items()}
-    return tuple(
-        explain_gap(
-            (by, group, other),
-            features,
-            own,
-            places[by, group],
-            places[by, other],
-            unit,
-            shapley.method,
-            seed,
-        )
-        for by, group, other in pairs
-    )

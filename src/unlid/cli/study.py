@@ -30,6 +30,7 @@ def study(
     label: Annotated[str | None, _TABLE] = None,
     group: Annotated[list[str] | None, _TABLE] = None,
     rows: Annotated[bool, _TABLE, Parameter(show_default=False)] = False,
+    threshold: Annotated[str | None, _TABLE] = None,
     inputs: Annotated[models.Inputs, _TABLE] = None,
     drop: Annotated[models.Drop, _TABLE] = None,
     folder: Annotated[Path | None, _RUNNING] = None,
@@ -69,6 +70,8 @@ def study(
         A column to carry into the table of predictions, for `unlid audit`. May be repeated.
     rows
         The model is a function of whole rows. Other models of tables need not say so.
+    threshold
+        For rows: the probability from which the answer is yes, or CLASS=0.8.
     folder
         Where the explanations are kept. The default is NAME.study in this folder.
     workers
@@ -102,6 +105,7 @@ def study(
                 effort=effort,
                 intensity_range=intensity_range,
                 rows=rows,
+                threshold=threshold,
                 inputs=inputs,
                 drop=drop,
                 folder=folder,

@@ -240,6 +240,48 @@ def test_a_table_that_does_not_fit_is_refused(table, words):
         unlid.attributions(table, one_hot(SVC()).fit(X, Y), effort="quick")
 
 
+@pytest.mark.parametrize("unit", [1, 100])
+def test_percentages_are_in_the_models_own_unit(unit, tmp_path):
+    frame = NUMBERS.assign(debt=(NUMBERS.debt * unit).round(3))
+    NUMBERS.assign(debt=NUMBERS.debt.map("{:.1%}".format)).to_csv(
+        tmp_path / "rows.csv", index=False
+    )
+    model = XGBClassifier(n_estimators=5).fit(frame, Y)
+    found = unlid.attributions(tmp_path / "rows.csv", model)
+    np.testing.assert_allclose(found.values, unlid.attributions(frame, model).values)
+    with pytest.raises(unlid.InputError, match=r"as 43 or as 0\.43"):
+        unlid.attributions(tmp_path / "rows.csv", Ridge().fit(frame, Y))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_files_codes_words_and_dates_reach_the_model_as_they_were(suffix, tmp_path):
+    frame = X[:40].assign(
+        town=X.town.map({"north": "002", "south": "010"}),
+        job=X.job.replace("temp", "None"),
+        day=pd.date_range("2025-01-01", periods=40),
+    )
+    getattr(frame, f"to_{suffix}")(tmp_path / f"rows.{suffix}", index=False)
+
+    def model(rows):
+        return 2.0 * (rows.town == "002") + 3 * (rows.job == "None") + rows.day.dt.day
+
+    found = unlid.attributions(tmp_path / f"rows.{suffix}", model, effort="quick")
+    np.testing.assert_allclose(totals(found), model(frame))
+
+
+def test_a_model_that_lists_no_categories_gets_its_own_spelling(tmp_path):
+    model = NATIVE_MODELS["catboost"][0].fit(X, Y)
+    X.assign(job=X.job.str.upper() + " ").to_csv(tmp_path / "rows.csv", index=False)
+    found = unlid.attributions(tmp_path / "rows.csv", model)
+    np.testing.assert_allclose(totals(found), model.predict(X, "RawFormulaVal"), atol=1e-5)
+
+
+def test_a_row_of_sums_is_no_row(tmp_path):
+    text = NUMBERS.to_csv(index=False) + ",".join(map(str, NUMBERS.sum().round(3)))
+    (tmp_path / "rows.csv").write_text(text)
+    assert len(unlid.attributions(tmp_path / "rows.csv", Ridge().fit(NUMBERS, Y)).values) == len(X)
+
+
 def test_a_linear_model_does_not_turn_a_missing_value_into_no_number():
     holed = NUMBERS.assign(debt=NUMBERS.debt.mask(X.index == 9))
     with pytest.raises(unlid.InputError, match="row 9, where “debt” is missing"):

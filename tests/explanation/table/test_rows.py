@@ -57,7 +57,7 @@ def test_every_sentence_and_way_out_holds(model, refused):
         result = unlid.explain(X, model, row=row, fixed="noise")
         assert result.answer == model.predict(X[row : row + 1])[0]
         for own in result.features:
-            if f"{own.name} is" in result.finding.partition("Against")[0]:
+            if f"{own.name} is" in result.finding.partition(f"For “{result.rival}")[0]:
                 assert own.influence > 0 and own.value == X[own.name][row]
         assert len(result.reasons) <= 4 and bool(result.reasons) == (row in refused)
         for way in (result.recourse, *result.alternatives):
@@ -126,13 +126,61 @@ def test_a_combination_that_never_occurs_is_no_way_out():
     assert result.recourse is None
 
 
+def test_a_way_out_keeps_to_what_ties_the_columns():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "amount": rng.integers(20, 300, 900) * 100,
+            "term": rng.choice([12, 24, 36, 60], 900),
+            "used": rng.random(900).round(2),
+            "accounts": rng.integers(1, 12, 900),
+            "SK_ID_CURR": rng.permutation(900),
+            "late": np.where(np.arange(900) < 3, 8, rng.integers(0, 3, 900)),
+        }
+    ).eval("instalment = amount / term ** 0.9")
+    frame = frame.assign(open=rng.integers(0, frame.accounts + 1), is_high=(frame.used > 0.7) * 1)
+
+    def rule(rows):
+        odd = 9 * (rows.late == 8) + rows.SK_ID_CURR / 200
+        return expit(odd - rows.instalment / 300 - 2 * rows.used - rows.is_high + rows.open / 3 - 1)
+
+    for row in np.flatnonzero(rule(frame) < 0.5)[:12].tolist():
+        result = unlid.explain(frame, rule, row=row, effort="quick")
+        for way in (result.recourse, *result.alternatives):
+            new = changed(frame, row, way).iloc[0]
+            assert new.instalment == pytest.approx(new.amount / new.term**0.9, rel=1e-3)
+            assert new.open <= new.accounts and new.is_high == (new.used > 0.7)
+            assert new.late < 8 and "SK_ID_CURR" not in way.changes
+
+
+def test_refusals_are_not_compared_with_each_other(model, refused):
+    with pytest.raises(unlid.InputError, match=r"for every row.* `background`"):
+        unlid.explain(X.iloc[refused], model, row=0)
+
+
+def test_a_refusal_above_the_average_still_has_a_reason(tmp_path):
+    def rule(rows):
+        return expit(20 * (0.1 - rows.debt))
+
+    row, options = int(np.abs(X.debt - 0.15).argmin()), {"labels": "rejected,approved"}
+    result = unlid.explain(X, rule, row=row, **options)
+    assert ([own.name for own in result.reasons], result.reference) == (["debt"], "cutoff")
+    every = unlid.explain(X, rule, reasons=tmp_path / "reasons.csv", effort="quick", **options)
+    assert every.near_cutoff and not every.unexplained
+
+
+def test_a_number_is_not_rounded_across_a_limit():
+    frame = X.assign(income=X.income.astype(float).mask(X.index == 0, 29_999.99))
+    assert "is 29,999.99" in unlid.explain(frame, lambda rows: rows.income >= 30_000, row=0).finding
+
+
 def test_the_answer_follows_the_threshold(model):
     chances = model.predict_proba(X)[:, 0]
     row = int(np.abs(chances - 0.65).argmin())
     with pytest.raises(unlid.InputError, match="which class must reach"):
         unlid.explain(X, model, row=row, threshold=0.8)
     result = unlid.explain(X, model, row=row, threshold="approved=0.8", reference="cutoff")
-    assert result.answer == "rejected" and "gets 65%, and needs 80%" in result.finding
+    assert result.answer == "rejected" and "gets 65%; the cut-off is 80%" in result.finding
     assert model.predict_proba(changed(X, row, result.recourse))[0, 0] >= 0.8
     assert 0.8 <= 1 - result.start < 0.85
 
@@ -174,7 +222,7 @@ def test_a_value_is_set_against_the_average():
 def test_the_usual_answer_is_called_so():
     row = int(np.abs(X.debt - 0.6).argmin())
     finding = unlid.explain(X, lambda rows: expit(8 * (rows.debt - 0.75)), row=row).finding
-    assert "as it does for 9" in finding and "Against it: debt is" in finding
+    assert "as it does for 9" in finding and "For “class 1”: debt is" in finding
     assert "because" not in finding
 
 
@@ -219,7 +267,9 @@ def test_the_file_of_reasons_agrees_with_each_row(tmp_path, monkeypatch, capsys)
     frame = X.drop(columns=["job", "town"]).rename(columns={"debt": "=debt"})
     model = XGBClassifier(n_estimators=9).fit(frame, Y)
     model.save_model("model.json")
-    frame.assign(id=[f"{at:05}" for at in frame.index]).to_csv("loans.csv", index=False)
+    frame.assign(loan_number=[f"{10**20 + at}" for at in frame.index]).to_csv(
+        "loans.csv", index=False
+    )
     command = ["explain", "loans.csv", "--model", "model.json"]
     for wrong in (["--reasons", "out.csv"], ["--reasons", "loans.csv", "--refused", "0"]):
         with pytest.raises(SystemExit):
@@ -234,7 +284,7 @@ def test_the_file_of_reasons_agrees_with_each_row(tmp_path, monkeypatch, capsys)
         reasons = unlid.explain(frame, model, row=int(line["row"]), checks=False).reasons
         named = [line[f"reason {at}"] for at in (1, 2, 3, 4) if line[f"reason {at}"]]
         assert named == [own.name.replace("=", "'=") for own in reasons]
-        assert line["id"] == f"{int(line['row']):05}"
+        assert int(line["loan_number"]) == 10**20 + int(line["row"])
 
     main([*command, "--row", "17", "--out", "row.json", "--out", "row.html"])
     from_file, from_frame = unlid.load("row.json"), unlid.explain(frame, model, row=17)

@@ -1,6 +1,7 @@
 """Studies of rows, and audits with a model, on planted causes."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -9,6 +10,8 @@ from xgboost import XGBClassifier
 import unlid
 from tests.tables import applicants, first_screen, one_hot
 from unlid.cli import main
+from unlid.fairness.audit.why import donors
+from unlid.files.tables.features import Feature
 
 X, Y, SEX = applicants(3000)
 
@@ -29,9 +32,9 @@ def test_the_columns_and_their_shapes():
 def test_a_planted_interaction_leads_and_has_no_shape_of_its_own():
     result = study(lambda rows: 3 * rows.noise * np.where(rows.town == "north", 1, -1) + rows.debt)
     assert [{*own.names} for own in result.interactions] == [{"noise", "town"}]
-    assert "differs from row to row" in first_screen(result) and "On average" not in first_screen(
+    assert "What “noise” does depends on “town”" in first_screen(
         result
-    )
+    ) and "On average" not in first_screen(result)
 
 
 @pytest.mark.parametrize("is_value", [False, True])
@@ -80,7 +83,9 @@ def biased():
 def test_a_planted_proxy_is_the_main_part_of_a_planted_gap(biased, tmp_path):
     frame = X.assign(sex=SEX, repaid=Y)
     result = unlid.audit(frame, model=biased, group="sex", reference="male", threshold=0.5)
-    assert "“town” makes" in result.finding and result.finding.endswith("“town” stands in for sex.")
+    assert "is “town”: making it" in result.finding and result.finding.endswith(
+        "“town” stands in for sex."
+    )
     (why,), raw = result.why, biased.predict(X, output_margin=True)
     assert why.gap.value == pytest.approx(
         raw[SEX == "female"].mean() - raw[SEX == "male"].mean(), abs=1e-4
@@ -131,4 +136,89 @@ def test_a_function_that_reads_the_attribute_with_bands_and_weights():
         effort="quick",
     )
     assert result.count == frame["count"].sum()
-    assert "“age” makes" in result.finding and "stands in" not in result.finding
+    assert (
+        "is “age” itself: making it alike in both would close all" in result.finding
+        and "stands in" not in result.finding
+    )
+
+
+def test_the_cause_that_is_named_is_that_of_the_decisions():
+    """Savings lower the women's mean score most, but only where they are refused anyway."""
+    rng, is_woman = np.random.default_rng(3), np.arange(8000) % 2 == 0
+    frame = pd.DataFrame({"sex": np.where(is_woman, "f", "m"), "pay": rng.normal(size=8000)})
+    frame = frame.assign(pay=frame.pay - 0.4 * is_woman, savings=-50.0 * is_woman * (frame.pay < 0))
+    result = unlid.audit(
+        frame,
+        model=lambda rows: expit(rows.pay + rows.savings),
+        group="sex",
+        effort="quick",
+    )
+    assert "“pay”" in result.finding and "savings" not in result.finding
+    assert next(own for own in result.why[0].parts if own.name == "savings").amount.sureness > 1
+
+
+def test_the_attributes_own_use_is_told_where_the_gap_cancels():
+    frame = X.assign(sex=SEX, noise=X.noise + (SEX == "male"))
+    result = unlid.audit(
+        frame,
+        model=lambda rows: expit(rows.noise - (rows.sex == "male")),
+        group="sex",
+        effort="quick",
+    )
+    assert "gap" in result.finding.lower() and "The model reads “sex” itself: as" in result.finding
+
+
+def test_an_outcome_that_points_the_other_way_does_not_turn_the_model(biased):
+    frame = X.assign(sex=SEX, defaulted=1 - Y)
+    options = {"model": biased, "group": "sex", "outcome": "defaulted", "effort": "quick"}
+    with pytest.raises(unlid.InputError, match="opposite ways"):
+        unlid.audit(frame, **options)
+    overall = unlid.audit(frame, positive="defaulted=0", **options).tables[0].overall
+    assert overall.tp == (biased.predict(X) * Y).sum()
+
+
+@pytest.mark.parametrize("column", ["prediction", "label"])
+def test_the_models_own_answers_are_not_taken_for_the_labels(column):
+    model = one_hot(LogisticRegression()).fit(X, np.where(Y, "good", "bad"))
+    assert unlid.study(X.assign(**{column: model.predict(X)}), model).errors is None
+
+
+def test_one_hot_columns_and_copies_that_cancel_count_as_one():
+    frame = pd.get_dummies(X[["job", "debt", "noise"]], dtype=int).assign(copy=X.noise * 1.001)
+    result = study(
+        lambda rows: (
+            50 * (rows.noise - rows["copy"]) + rows.job_temp - rows.job_nurse + 3 * rows.debt
+        ),
+        frame,
+    )
+    assert [own.name for own in result.columns][:2] == ["job_*", "debt"]
+    assert result.columns[2].width == 2 and not result.interactions
+
+
+def test_a_step_and_a_rare_value_are_told_and_nobody_is_given_away():
+    frame = X.assign(
+        late=np.where(X.index < 60, X.index % 6 + 1, 0), town=X.town.mask(X.index < 3, "x")
+    )
+    result = study(
+        lambda rows: 2 + (rows.debt > 0.3) + 9 * (rows.late > 0) + 99 * (rows.town == "x"),
+        frame[:300],
+    )
+    assert "mostly in one step between 0.2" in " ".join(
+        str(own) for own in result.report().sections
+    )
+    by_name = {own.name: own.bands for own in result.columns}
+    assert len(by_name["late"]) > 1 and len(by_name["town"]) == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_making_a_column_alike_changes_as_few_as_it_can(seed):
+    rng = np.random.default_rng(seed)
+    codes = np.r_[rng.choice([0, 1, 2, np.nan], 60), rng.choice([1, 2, 3], 60)]
+    ours, theirs = np.arange(60), np.arange(60, 120)
+    new = codes[donors(Feature("job", codes, tuple("abcd")), ours, theirs, seed)]
+    assert sorted(new) == sorted(codes[theirs])
+    staying = sum(min((codes[own] == code).sum() for own in (ours, theirs)) for code in (1, 2))
+    assert (new == codes[ours]).sum() == staying
+    numbers = rng.normal(size=120)
+    new = numbers[donors(Feature("pay", numbers), ours, theirs, seed)]
+    np.testing.assert_array_equal(new.argsort(), numbers[ours].argsort())

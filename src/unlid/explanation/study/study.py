@@ -21,7 +21,7 @@ from unlid.models.pytorch.running import plain_torch
 if TYPE_CHECKING:
     from unlid.explanation.table.study_result import TableStudy
 
-_FOR_ROWS = ("rows", "inputs", "drop")
+_FOR_ROWS = ("rows", "threshold", "inputs", "drop")
 
 
 @plain_torch()
@@ -53,6 +53,7 @@ def study(
     std: Numbers | None = None,
     tokenizer: Any = None,
     rows: bool = False,
+    threshold: float | str | None = None,
     inputs: Names | None = None,
     drop: Names | None = None,
     **reading: Unpack[Reading],
@@ -80,7 +81,7 @@ def study(
         ray: A Ray cluster's address, or "local" to start one on this machine.
         rows: The model is a function of the table's rows. Other models of tables need not say so.
             Such a study gives a `TableStudy`, and stores nothing.
-        inputs, drop: As for `attributions`.
+        threshold, inputs, drop: For rows, as for `explain`.
 
     The other arguments describe the model as for `explain`, and the table as for `audit`.
 
@@ -90,13 +91,9 @@ def study(
     arguments = dict(locals())
     first = model[0] if isinstance(model, list) and model else model
     may_be_rows = first is not None and not (text or path) and _may_be_table(source)
+    is_asked = rows or inputs or drop or threshold is not None
     is_script = isinstance(first, str) and ".py:" in first
-    if not (
-        rows
-        or inputs
-        or drop
-        or (may_be_rows and not is_script and _takes_rows(first, trust_pickle))
-    ):
+    if not (is_asked or (may_be_rows and not is_script and _takes_rows(first, trust_pickle))):
         try:
             from unlid.explanation.study.item_study import study_items
 

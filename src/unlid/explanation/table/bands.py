@@ -14,24 +14,34 @@ _HEAVY = 0.3  # A number that so many rows have, such as 0, gets a band of its o
 _LEEWAY = 0.008
 
 
-def bands_of(feature: Feature) -> tuple[Integers, list[str]]:
-    """Each row's band, and the bands' names. The last is the missing one."""
+def bands_of(feature: Feature, least: int) -> tuple[Integers, list[str]]:
+    """Each row's band, and the bands' names. The last is the missing one.
+
+    A range of under `least` rows joins the next.
+    """
     numbers = feature.values
     distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    if feature.levels is not None or len(distinct) <= _FEW:
+    if feature.levels is not None or len(distinct) < 2:
         return feature.strata(_FEW)
+    edges, below = list[float](), 0
+    for edge in distinct[1:] if len(distinct) <= _FEW else _edges(numbers, distinct, counts):
+        if below + least <= (reached := counts[distinct < edge].sum()) <= counts.sum() - least:
+            edges, below = [*edges, float(edge)], reached
+    codes = np.where(np.isnan(numbers), len(edges) + 1, np.searchsorted(edges, numbers, "right"))
+    is_whole = not (np.r_[distinct, edges] % 1).any()
+    names = [
+        _only_value(numbers[codes == at]) or band_name(low, high, is_whole)
+        for at, (low, high) in enumerate(pairwise([None, *edges, None]))
+    ]
+    return codes, [*names, "missing"]
+
+
+def _edges(numbers: Floats, distinct: Floats, counts: Integers) -> Floats:
     heavy = np.flatnonzero(counts >= _HEAVY * counts.sum())
     rest = np.where(np.isin(numbers, distinct[heavy]), np.nan, numbers)
     shares = _SHARES[2:-1:2] if len(heavy) else _SHARES
     around = distinct[np.clip([*heavy, *heavy + 1], 1, len(distinct) - 1).astype(int)]
-    edges = np.union1d(round_edges(rest, np.ones(len(rest), np.int64), shares, _LEEWAY), around)
-    codes = np.where(np.isnan(numbers), len(edges) + 1, np.searchsorted(edges, numbers, "right"))
-    ends, is_whole = [None, *edges.tolist(), None], not (np.r_[distinct, edges] % 1).any()
-    names = [
-        _only_value(numbers[codes == at]) or band_name(low, high, is_whole)
-        for at, (low, high) in enumerate(pairwise(ends))
-    ]
-    return codes, [*names, "missing"]
+    return np.union1d(round_edges(rest, np.ones(len(rest), np.int64), shares, _LEEWAY), around)
 
 
 def _only_value(numbers: Floats) -> str:

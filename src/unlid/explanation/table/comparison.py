@@ -46,6 +46,34 @@ class Comparison:
     def raw(self) -> Floats:
         return self.task.predictor.raw(self.rows)
 
+    def references(self, asked: Reference | None, answer: int) -> list[Reference]:
+        """Those to try in turn. A row that is above average in every column has no reason against
+        all rows, but has one against those that passed.
+        """
+        if self.decision.labels and not self.task.has_own_background and not self._varies(answer):
+            raise InputError(
+                f"The model says “{self.decision.labels[answer]}” for every row, so there are none "
+                "that differ to compare with. Give a table of all kinds of rows as `background`; "
+                "or this one, to compare them with each other."
+            )
+        has_cutoff = self.decision.labels and not self.task.predictor.is_hard
+        return (
+            [asked]
+            if asked
+            else ["all", "cutoff"]
+            if has_cutoff and self._varies(answer)
+            else ["all"]
+        )
+
+    def _varies(self, answer: int) -> bool:
+        """Whether a row gets another answer. A few rows usually settle it."""
+        answers = self.decision.answers
+        return bool((answers(self._first) != answer).any() or (answers(self.raw) != answer).any())
+
+    @cached_property
+    def _first(self) -> Floats:
+        return self.task.predictor.raw(self.rows[:: 1 + len(self.rows) // 200])
+
     def background(self, reference: Reference, answer: int) -> tuple[Floats, int]:
         """The rows that one with this answer is compared with, and how many they are drawn from."""
         rows, count = self.rows, len(self.task.background)

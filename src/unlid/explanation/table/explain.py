@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Mapping
+from itertools import compress
 from pathlib import Path
 from typing import Any, get_args
 
@@ -22,8 +23,8 @@ from unlid.explanation.table.task import (
     open_task,
     refuse_others,
 )
-from unlid.files.tables.dataset import Cell, Column
-from unlid.files.tables.names import names_identifier, names_protected
+from unlid.files.tables.dataset import Cell, Column, is_identifier
+from unlid.files.tables.names import names_protected
 from unlid.files.tables.part import counted
 from unlid.models.table.matching import unseen_error
 
@@ -36,7 +37,7 @@ _MOST_WAYS = 3
 def explain_table(options: Mapping[str, Any]) -> RowExplanation | Refusals:
     """`options` are the arguments of `unlid.explain`."""
     row, path = options["row"], options["reasons"]
-    reference: Reference = options["reference"] or "all"
+    reference: Reference | None = options["reference"]
     if options["source"] is None or (row is None) == (path is None):
         raise InputError(
             "For a table, give `row` to explain one row, from 0; or `reasons` FILE.csv for the "
@@ -44,7 +45,7 @@ def explain_table(options: Mapping[str, Any]) -> RowExplanation | Refusals:
         )
     own, job = (_FOR_A_ROW, "a table's row") if path is None else (_FOR_ALL, "a file of reasons")
     refuse_others(options, [*_SHARED, *own], job)
-    check_choice("reference", reference, get_args(Reference))
+    check_choice("reference", reference, (None, *get_args(Reference)))
     result: RowExplanation | Refusals
     with open_task(
         options["source"],
@@ -77,22 +78,25 @@ def _position(row: Any, task: TableTask) -> int:
 
 
 def _explain_row(
-    task: TableTask, position: int, reference: Reference, options: Mapping[str, Any]
+    task: TableTask, position: int, asked: Reference | None, options: Mapping[str, Any]
 ) -> RowExplanation:
     data, row = task.data, task.data.matrix[position : position + 1]
     fixed = column_names(options["fixed"], task.origin)
     comparison = Comparison(task, options["threshold"])
     decision, raw = comparison.decision, task.predictor.raw(row)
     answer, rival, target = _classes(decision, raw, options["target"], options["against"])
-    background, drawn_from = comparison.background(reference, answer)
-    found = comparison.shapley.values(row, background)
-
     toward_answer = decision.contrasts(raw.shape[1], np.array([answer]), np.array([rival]))
+    has_reasons = decision.labels is not None and decision.refusal in (None, answer)
+    for reference in comparison.references(asked, answer):
+        background, drawn_from = comparison.background(reference, answer)
+        found = comparison.shapley.values(row, background)
+        errors = lead(found.errors, toward_answer, is_error=True)
+        (reasons,) = principal(lead(found.values, toward_answer), errors)
+        if reasons[0] >= 0 or not (decision.refusal == answer or target != answer):
+            break
+
     toward_target = toward_answer * (1 if target == answer else -1)
-    (influences,), errors = (
-        lead(found.values, toward_target),
-        lead(found.errors, toward_target, is_error=True),
-    )
+    (influences,) = lead(found.values, toward_target)
     order = np.argsort(-np.abs(influences), kind="stable")
     steps = decision.shown(found.base + found.values[0, order].cumsum(0), target)
     features = {
@@ -107,14 +111,13 @@ def _explain_row(
         for at, after in zip(order.tolist(), steps, strict=True)
     }
     labels, shown = decision.labels, float(decision.shown(raw, target)[0])
-    has_reasons = labels is not None and decision.refusal in (None, answer)
-    (reasons,) = principal(lead(found.values, toward_answer), errors)
     protected = [name for name in data.names if names_protected(name)]
-    held = [name for name in data.names if name in {*fixed, *protected} or names_identifier(name)]
+    ids = compress(data.names, map(is_identifier, data.names, task.background.matrix.T))
+    held = sorted({*fixed, *protected, *ids} & {*data.names}, key=data.names.index)
     ways, search = list[Recourse](), "skipped"
     if labels and options["checks"]:
         progress.step("Searching for a way out")
-        ways, is_late = WayFinder(task, decision, held).find(row[0], rival)
+        ways, is_late = WayFinder(task, decision, held, influences).find(row[0], rival)
         search = "cut short" if is_late else "complete"
     # The first class's probability is 1 less the output.
     offset = float(decision.link.kind == "probability" and raw.shape[1] == 1 and target == 0)

@@ -32,10 +32,14 @@ def headline(result: RowExplanation) -> str:
         opening = _opening(result)
     if result.alike is not None:
         usual = f"{opening}, as it does for {_share(result.alike)} of the rows."
-        points = [f"For this answer: {_facts(towards[:2])}."] * bool(towards)
-        return " ".join([usual, *points, *[f"Against it: {_facts(away[:2])}."] * bool(away)])
+        sides = ((result.answer, towards[:2]), (result.rival, away[:2]))
+        return " ".join(
+            [usual, *(f"For {named(name)}: {_facts(own)}." for name, own in sides if own)]
+        )
     if not towards:
-        return f"{opening}. No column stands out."
+        is_noise = any(own.error for own in result.features) and result.raw != result.base
+        unsure = "The sampling was too coarse to tell why; the option “effort” allows more."
+        return f"{opening}. {unsure if is_noise else 'No column stands out.'}"
     pushes = sum(max(0, side * own.influence) for own in result.features)
     if 2 * sum(abs(own.influence) for own in towards) > pushes:
         return f"{opening}, mainly because {_facts(towards)}."
@@ -60,7 +64,7 @@ def _strongest(result: RowExplanation, side: int) -> list[Influence]:
 
 
 def _facts(features: Sequence[Influence]) -> str:
-    return listing([f"{own.name} is {spoken(own.value)}" for own in features])
+    return listing([f"{own.name} is {spoken(own.name, own.value)}" for own in features])
 
 
 def _share(share: float) -> str:
@@ -79,7 +83,7 @@ def _opening(result: RowExplanation) -> str:
         return f"The model says {named(answer)} for row {result.row}{other}"
     if cutoff:
         gets = f"{named(cutoff.name)} gets {figure(result, scores[cutoff.name])}"
-        needs = f"{gets}, and needs {cutoff.threshold * 100:.4g}%"
+        needs = f"{gets}; the cut-off is {cutoff.threshold * 100:.4g}%"
         return f"The model says {named(answer)} for row {result.row} ({needs})"
     own, other = (figure(result, scores[name], scores.values()) for name in (answer, rival))
     says = f"The model says {named(answer)} ({own}) for row {result.row}"
@@ -91,7 +95,7 @@ def summary(result: RowExplanation) -> list[str]:
     sentences = [way_out(result, result.recourse)] if result.recourse else [no_way_out(result)]
     side, strongest = _side(result), result.features[0]
     if result.alike is None and result.answer and side * strongest.influence < 0:
-        sentences += [f"Against this answer: {_facts([strongest])}."] * (
+        sentences += [f"For {named(result.rival)}: {_facts([strongest])}."] * (
             strongest in _strongest(result, -side)
         )
     if protected := [own.name for own in result.reasons if own.name in result.protected]:
@@ -113,8 +117,8 @@ def changes(result: RowExplanation, way: Recourse) -> str:
     own = {feature.name: feature.value for feature in result.features}
     return listing(
         [
-            f"{name} {spoken(new, exact=True)} in place of "
-            f"{'a missing value' if own[name] is None else spoken(own[name])}"
+            f"{name} {spoken(name, new)} in place of "
+            f"{'a missing value' if own[name] is None else spoken(name, own[name])}"
             for name, new in way.changes.items()
         ]
     )

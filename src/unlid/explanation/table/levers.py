@@ -1,7 +1,5 @@
 """The changes that a way out may make: values that the table has, in combinations that it has."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +8,7 @@ from numpy.typing import NDArray
 
 from unlid.estimates import Flags, Floats, Integers
 from unlid.explanation.table.formulas import find_formulas
+from unlid.explanation.table.grouping import one_hot_sets
 from unlid.files.tables.dataset import Dataset, sample_of
 from unlid.files.tables.names import names_codes
 from unlid.files.tables.spelling import MISSING, declines, folded
@@ -19,6 +18,10 @@ _CELLS = 500_000
 _FEW = 30  # Distinct values, each of which is then tried.
 _SHARES = np.linspace(0.01, 0.99, 40)  # The quantiles that are tried of any other column.
 _BANDS = 8
+_ALL_BANDS = 2400  # Every pair of them is counted, so a wide table gets fewer for each column.
+_MOST_LEVERS = 100
+_MOST_COMPARED = 60
+_COMMON = 0.005  # Of the rows. What a model makes of a rarer value is often an accident.
 _EXPECTED = 8  # A pair of values that never meets is ruled out, if chance would give so many.
 _ENOUGH_ROWS = 30  # To tell that two columns say the same.
 
@@ -66,9 +69,11 @@ class Levers:
     formulas: The columns that are worked out from others, and follow them.
     """
 
-    def __init__(self, table: Dataset, fixed: Sequence[int], seed: int) -> None:
+    def __init__(self, table: Dataset, fixed: Sequence[int], sizes: Floats, seed: int) -> None:
+        """Of very many columns, those with the largest `sizes` become levers."""
         table = table[sample_of(len(table), min(_ROWS, _CELLS // len(table.columns)), seed)]
         self._table, matrix = table, table.matrix
+        self._band_count = int(np.clip(_ALL_BANDS // len(table.columns), 2, _BANDS))
         self._distinct = [np.unique(own[np.isfinite(own)]) for own in matrix.T]
         self._edges = [*map(self._band_edges, range(len(table.columns)))]
         self._starts = np.cumsum([0, *(len(edges) + 2 for edges in self._edges)])
@@ -78,13 +83,20 @@ class Levers:
         counts = together.diagonal()
         self._never = (together == 0) & (np.outer(counts, counts) >= _EXPECTED * len(matrix))
 
-        many = [
-            at for at, own in enumerate(self._distinct) if len(own) > _FEW and self._is_number(at)
+        numbers = [
+            at for at, own in enumerate(self._distinct) if len(own) > 1 and self._is_number(at)
         ]
-        self.formulas = find_formulas(matrix, many)
+        self.formulas = find_formulas(table, numbers) if len(table) >= _ENOUGH_ROWS else []
+        self._compared = numbers[:_MOST_COMPARED] if len(table) >= _ENOUGH_ROWS else []
+        cells = matrix[:, self._compared]
+        self._widest = np.array([np.fmax.reduce(own[:, None] - cells) for own in cells.T])
         held = {*fixed, *(formula.place for formula in self.formulas)}
-        held |= {at for own in self.formulas if own.place in fixed for at in own.operands}
+        frozen = {*fixed}
+        for formula in reversed(self.formulas):
+            frozen.update(formula.operands if formula.place in frozen else ())
+        held |= frozen
         groups = [group for group in self._groups() if held.isdisjoint(group)]
+        groups = sorted(sorted(groups, key=lambda own: -sizes[own].sum())[:_MOST_LEVERS])
         self.levers = [lever for lever in map(self._lever, groups) if len(lever.options)]
 
     def applied(self, row: Floats, choices: Integers) -> Floats:
@@ -95,7 +107,7 @@ class Levers:
             rows[chosen[:, None], lever.places] = lever.options[choices[chosen, at]]
         for formula in self.formulas:
             moved = changed(row, rows)[:, formula.operands].any(1)
-            rows[moved, formula.place] = formula(rows[moved])
+            rows[moved, formula.place] = formula(row, rows[moved])
         return rows
 
     def are_plausible(self, row: Floats, rows: Floats) -> Flags:
@@ -105,7 +117,13 @@ class Levers:
         for formula in self.formulas:
             known, new = self._distinct[formula.place], rows[at, place]
             is_odd |= (place == formula.place) & ~((known[0] <= new) & (new <= known[-1]))
-        return np.asarray(np.bincount(at, is_odd, len(rows)) == 0)
+        is_plausible = np.bincount(at, is_odd, len(rows)) == 0
+        # Nor may one number lead another by more than it ever does, as a part would its total.
+        cells, own = rows[:, self._compared], row[self._compared]
+        for first, widest in enumerate(self._widest):
+            limits = np.fmax(widest, own[first] - own)
+            is_plausible &= ~(cells[:, first, None] - cells > limits).any(1)
+        return np.asarray(is_plausible)
 
     def _is_number(self, place: int) -> bool:
         column = self._table.columns[place]
@@ -116,7 +134,7 @@ class Levers:
         distinct, values = self._distinct[place], self._table.matrix[:, place]
         if len(distinct) <= (_FEW if self._is_number(place) else 3 * _FEW):
             return np.asarray((distinct[1:] + distinct[:-1]) / 2)
-        shares = np.arange(1, _BANDS) / _BANDS
+        shares = np.arange(1, self._band_count) / self._band_count
         return np.unique(np.nanquantile(values, shares)) if self._is_number(place) else shares[:0]
 
     def _bands(self, rows: Floats) -> Integers:
@@ -129,21 +147,10 @@ class Levers:
 
     def _groups(self) -> list[list[int]]:
         groups = {at: [at] for at in range(len(self._distinct))}
-        for first, *others in (*self._one_hot_sets(), *self._twins()):
+        for first, *others in (*one_hot_sets(self._table).values(), *self._twins()):
             joined = [*dict.fromkeys(at for own in (first, *others) for at in groups[own])]
             groups |= dict.fromkeys(joined, joined)
         return [group for at, group in groups.items() if group[0] == at]
-
-    def _one_hot_sets(self) -> Iterator[list[int]]:
-        """Columns of 0 and 1 whose names start alike, and of which no row has two."""
-        by_start, matrix = defaultdict[str, list[int]](list), self._table.matrix
-        for at, column in enumerate(self._table.columns):
-            if column.levels is None and np.isin(self._distinct[at], (0, 1)).all():
-                for sign in re.finditer(r"[_=:.]", column.name):
-                    by_start[column.name[: sign.start()]].append(at)
-        return (
-            own for own in by_start.values() if len(own) > 1 and matrix[:, own].sum(1).max() <= 1
-        )
 
     def _twins(self) -> Iterator[list[int]]:
         """Pairs that say the same: a name and its code, or a number and its logarithm."""
@@ -180,7 +187,7 @@ class Levers:
                 )
             return Lever(places, _rounded(options, values)[:, None], values)
         distinct, counts = _counted(cells)
-        is_usable = counts >= min(5, max(1, len(cells) // 200))
+        is_usable = counts >= max(_COMMON * len(cells), min(5, len(cells) // 100))
         for at, place in enumerate(places):
             is_usable &= ~np.isin(distinct[:, at], self._unusable(place))
         kept = np.sort(

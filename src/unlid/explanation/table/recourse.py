@@ -30,12 +30,17 @@ _LUCKY = 1.0  # The added cost of a value that works while slightly larger chang
 
 
 class WayFinder:
-    """For any rows of one task. It never changes the `fixed` columns."""
+    """For any rows of one task. It never changes the `fixed` columns.
 
-    def __init__(self, task: TableTask, decision: Decision, fixed: Sequence[str]) -> None:
+    In a wide table, it tries those with the largest `influences`.
+    """
+
+    def __init__(
+        self, task: TableTask, decision: Decision, fixed: Sequence[str], influences: Floats
+    ) -> None:
         table, self._predictor, self._decision = task.background, task.predictor, decision
         held = [at for at, name in enumerate(table.names) if name in fixed]
-        self._levers = Levers(table, held, task.options.seed)
+        self._levers = Levers(table, held, np.abs(influences), task.options.seed)
         self._others = table.matrix[sample_of(len(table), _SEARCHED_FOR_DONORS, task.options.seed)]
 
     def find(self, row: Floats, wanted: int) -> tuple[list[Recourse], bool]:

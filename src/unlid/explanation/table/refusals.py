@@ -7,12 +7,21 @@ import numpy as np
 
 from unlid.errors import InputError
 from unlid.estimates import Floats, Integers
-from unlid.explanation.table.comparison import Comparison, lead, principal, shared_fields
+from unlid.explanation.table.comparison import (
+    MOST_REASONS,
+    Comparison,
+    lead,
+    principal,
+    shared_fields,
+)
 from unlid.explanation.table.result import ReasonCount, Reference, Refusals
 from unlid.explanation.table.task import TableTask
-from unlid.files.tables.names import names_identifier, names_protected
+from unlid.files.tables.dataset import is_identifier
+from unlid.files.tables.names import names_protected
 from unlid.files.tables.part import quoted
 from unlid.files.tables.writing import check_csv_path, unused_name, write_csv
+
+_MOSTLY = 0.9
 
 
 def write_reasons(
@@ -20,7 +29,7 @@ def write_reasons(
     path: Path,
     refused: str | int | None,
     threshold: float | str | None,
-    reference: Reference,
+    reference: Reference | None,
 ) -> Refusals:
     check_csv_path(path, task.files)
     comparison, data = Comparison(task, threshold), task.data
@@ -32,14 +41,26 @@ def write_reasons(
         raise InputError(f"Say which class is the refusal with `refused`: {quoted([*labels])}.")
     raw = task.predictor.raw(data.matrix)
     rows = np.flatnonzero(decision.answers(raw) == refusal)
-    background, drawn_from = comparison.background(reference, refusal)
-    pushes, places = np.zeros((0, len(data.columns))), np.zeros((0, 1), np.int64)
-    if len(rows):
-        found = comparison.shapley.values(data.matrix[rows], background)
-        answers = np.full(len(rows), refusal)
-        contrasts = decision.contrasts(raw.shape[1], answers, decision.rivals(raw[rows], answers))
-        pushes = lead(found.values, contrasts)
-        places = principal(pushes, lead(found.errors, contrasts, is_error=True))
+    first_reference, *later = comparison.references(reference, refusal)
+    background, drawn_from = comparison.background(first_reference, refusal)
+    answers = np.full(len(rows), refusal)
+    contrasts = decision.contrasts(raw.shape[1], answers, decision.rivals(raw[rows], answers))
+    pushes = np.zeros((len(rows), len(data.columns)))
+    places = np.full((len(rows), min(MOST_REASONS, len(data.columns))), -1)
+    compared = np.full(len(rows), first_reference, object)
+    for own_reference in (first_reference, *later):
+        if len(left := np.flatnonzero(places[:, 0] < 0)):
+            below = comparison.background(own_reference, refusal)[0]
+            found = comparison.shapley.values(data.matrix[rows[left]], below)
+            pushes[left], compared[left] = lead(found.values, contrasts[left]), own_reference
+            places[left] = principal(
+                pushes[left], lead(found.errors, contrasts[left], is_error=True)
+            )
+    if len(rows) > _MOSTLY * len(data) and not task.has_own_background:
+        task.log.assume(
+            "Nearly all of these rows are refused, and they are compared with each other. To "
+            "compare them with all applicants, give those as the option “background”."
+        )
 
     among = np.bincount(places[places >= 0], minlength=len(data.columns)).tolist()
     first = np.bincount(places[places[:, 0] >= 0, 0], minlength=len(data.columns)).tolist()
@@ -53,7 +74,8 @@ def write_reasons(
         reasons=tuple(
             sorted((own for own in counts if own.among), key=lambda own: (-own.first, -own.among))
         ),
-        reference=reference,
+        reference=first_reference,
+        near_cutoff=int((compared != first_reference).sum()),
     )
     figure = result.shown if result.shown == "value" else f"{result.shown} of {labels[refusal]}"
     columns: dict[str, list[object]] = {"row": [*rows.tolist()]}
@@ -69,6 +91,7 @@ def write_reasons(
             data.columns[at].cell(value) if at >= 0 else "" for at, value in cells
         ]
         columns[f"influence {rank}"] = [push if at >= 0 else "" for at, push in pushed]
+    columns["reference"] = compared.tolist()
     write_csv(path, [*columns], zip(*columns.values(), strict=True))
     return result
 
@@ -79,7 +102,7 @@ def _rounded(numbers: Floats) -> list[object]:
 
 def _identifiers(task: TableTask, rows: Integers) -> Iterator[tuple[str, list[object]]]:
     """The table's columns of ids, by which a letter finds its applicant."""
-    for place, name in enumerate(task.origin.names):
-        if names_identifier(name):
-            column, values = task.origin.column(place, as_text=True)
-            yield name, [*map(column.cell, values[rows].tolist())]
+    for name, cells in task.origin.possible_ids():
+        codes = np.unique(cells.astype(str), return_inverse=True)[1]
+        if is_identifier(name, codes.astype(float)):
+            yield name, cells[rows].tolist()

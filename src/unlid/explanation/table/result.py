@@ -166,6 +166,7 @@ class Refusals(ModelResult):
         count, refused, unexplained: All rows; those refused; and those of them with no reason.
         reasons: By column, the commonest first reason first.
         reference: As in `RowExplanation`.
+        near_cutoff: Rows that had no reason against all, and were compared with the "cutoff".
     """
 
     kind: ClassVar[str] = "refusals"
@@ -176,3 +177,4 @@ class Refusals(ModelResult):
     unexplained: int
     reasons: tuple[ReasonCount, ...]
     reference: Reference
+    near_cutoff: int

@@ -71,7 +71,7 @@ class Shapley:
             found, errors, base = sampled_values(
                 self._predictor.raw, rows, background, calls or int(usual), task.options.seed
             )
-            return Values(found, base, errors)
+            return Values(_without_rounding(found), base, errors)
         assert self._owners is not None
         outputs = len(core.intercept) if isinstance(core, Linear) else len(self._trees.base)
         step = max(1, _CHUNK_CELLS // (len(self._owners) * outputs))
@@ -81,7 +81,8 @@ class Shapley:
             found, base = self._exact(self._encoded(rows[start : start + step]), below)
             parts.append(summed(found, self._owners, rows.shape[1]))
             meter.advance(len(found))
-        return Values(parts[0] if len(parts) == 1 else np.concatenate(parts), base)
+        found = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return Values(_without_rounding(found) if isinstance(core, Linear) else found, base)
 
     def affordable_background(self, count: int, rows: int, seconds: float) -> Integers:
         """Which of `count` background rows to use, so that `rows` take about that long."""
@@ -140,3 +141,10 @@ class Shapley:
         matrix = self._predictor.data.matrix
         rows = matrix[np.union1d(sample_of(len(matrix), _CHECKED, 0), np.isnan(matrix).argmax(0))]
         return is_close(predict(self._trees, self._encoded(rows)), self._predictor.raw(rows))
+
+
+def _without_rounding(values: Floats) -> Floats:
+    """A column that moves the output only in its last digits, in every row, does not move it."""
+    sizes = np.abs(values).max((0, 2))
+    values[:, sizes < 1e-10 * sizes.max()] = 0
+    return values

@@ -1,6 +1,7 @@
 """A study of a table's rows: which columns matter, how, together with which, and where it errs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -8,21 +9,17 @@ import numpy as np
 
 from unlid import progress
 from unlid.errors import InputError
-from unlid.estimates import FEWEST_SHOWN, Floats, Integers, Mean, proportion
+from unlid.estimates import FEWEST_SHOWN, Floats, Mean
 from unlid.explanation.table.bands import bands_of
 from unlid.explanation.table.comparison import Comparison, shared_fields
 from unlid.explanation.table.decision import Decision
-from unlid.explanation.table.study_result import Band, Effect, Errors, Interaction, TableStudy
+from unlid.explanation.table.errors import find_errors
+from unlid.explanation.table.grouping import Group, groups_of
+from unlid.explanation.table.study_result import Band, Effect, Interaction, TableStudy
 from unlid.explanation.table.task import RowOptions, TableTask, open_task, refuse_others
 from unlid.files.tables.arguments import several
 from unlid.files.tables.dataset import sample_of
-from unlid.files.tables.features import Feature
-from unlid.files.tables.names import names_identifier, names_protected
-from unlid.files.tables.part import name_key, quoted
-from unlid.files.tables.spelling import places_of
-from unlid.files.tables.values import Values
-from unlid.slices.sample import Column, Sample
-from unlid.slices.search import find_slices
+from unlid.files.tables.names import names_protected
 
 _SECONDS = 4.0
 _EXACT_ROWS = 20_000
@@ -32,14 +29,13 @@ _MOST_BANDS = 24
 _ENOUGH_ROWS = 20  # In a band of a large table.
 _PAIRED = 8  # The most important columns, whose pairs are tried.
 _PAIRED_ROWS = 1000
-_SLICED_ROWS = 300_000
-_MOST_VALUES = 200
-_LABEL_NAMES = ("label", "true_label", "target", "class", "outcome", "y", "y_true")
+_LEFT = 0.35  # Of the smaller of two columns' importance. Where their sum has less, they cancel.
 
 
 def study_table(arguments: Mapping[str, Any]) -> TableStudy:
     """`arguments` are those of `unlid.study`."""
-    refuse_others(arguments, ["source", "model", "rows", "label", "show"], "a study of rows")
+    known = ["source", "model", "rows", "label", "show", "threshold"]
+    refuse_others(arguments, known, "a study of rows")
     source, model, label = arguments["source"], arguments["model"], arguments["label"]
     if isinstance(model, list):
         if len(model) != 1:
@@ -47,30 +43,28 @@ def study_table(arguments: Mapping[str, Any]) -> TableStudy:
         (model,) = model
     options = RowOptions.among(arguments)
     with open_task(source, model, options, withheld=several(label)) as task:
-        comparison, data = Comparison(task, None), task.data
+        comparison, data = Comparison(task, arguments["threshold"]), task.data
         shapley, decision = comparison.shapley, comparison.decision
+        if decision.labels and not task.predictor.labels:
+            raise InputError("A study of a value takes no `threshold`. Leave it out.")
         shown = _shown_class(decision, several(arguments["show"]))
-        truth = _true_labels(task, label)
+        errors = find_errors(task, decision, label)
         background = data.matrix[shapley.affordable_background(len(data), 1000, _SECONDS / 2)]
         most = int((_SAMPLED_ROWS if shapley.method == "sampled" else _EXACT_ROWS) * options.scale)
         most = shapley.affordable_rows(min(len(data), most), len(background), _SECONDS)
         rows = data[sample_of(len(data), most, options.seed)]
         values = _comparable(shapley.values(rows.matrix, background, _CALLS).values, decision)
-        effects = [
-            _effect(rows.feature(at), values[:, at], decision, shown)
-            for at in range(values.shape[1])
-        ]
-        order = sorted(range(len(effects)), key=lambda at: -(effects[at].importance.value or 0))
-        used = [at for at in order if effects[at].importance.value]
+        groups = _ranked(groups_of(rows), values)
+        used = [group for group in groups if group.of(values).any()]
         interactions = [*_interactions(task, decision, used[:_PAIRED])]
         result = TableStudy(
-            errors=_errors(task, decision, truth) if truth else None,
             **shared_fields(task, decision, shapley, len(background), len(data)),
             count=len(data),
             explained=len(rows),
-            columns=tuple(effects[at] for at in order),
+            columns=tuple(_effect(group, group.of(values), decision, shown) for group in groups),
             interactions=tuple(sorted(interactions, key=lambda own: -(own.strength.value or 0))),
-            protected=tuple(data.names[at] for at in used if names_protected(data.names[at])),
+            errors=errors,
+            protected=tuple(own.feature.name for own in used if names_protected(own.feature.name)),
         )
     result.protect(*task.files)
     return result
@@ -89,31 +83,57 @@ def _comparable(values: Floats, decision: Decision) -> Floats:
     return np.asarray(values - values.mean(-1, keepdims=True))
 
 
-def _effect(feature: Feature, values: Floats, decision: Decision, shown: int | None) -> Effect:
+def _ranked(groups: list[Group], values: Floats) -> list[Group]:
+    """The most important first. Two near copies whose effects cancel count as one."""
+
+    def size(group: Group) -> float:
+        return float(np.abs(group.of(values)).mean())
+
+    groups = sorted(groups, key=size, reverse=True)
+    for first, second in combinations(groups[:_PAIRED], 2):
+        name = f"{first.feature.name} with {second.feature.name}"
+        both = Group(first.places + second.places, replace(first.feature, name=name))
+        if size(both) < _LEFT * size(second):
+            return _ranked([both, *(own for own in groups if own not in (first, second))], values)
+    return groups
+
+
+def _effect(group: Group, values: Floats, decision: Decision, shown: int | None) -> Effect:
     """`values` are rows × outputs. Unless a class is `shown`, it is the one that moves most."""
-    sizes, labels = np.abs(values), decision.labels
+    sizes, labels, feature = np.abs(values), decision.labels, group.feature
     if values.shape[1] == 1:
         target = 1 if shown is None else shown
         own = values[:, 0] * (2 * target - 1)
     else:
         target = int(sizes.mean(0).argmax()) if shown is None else shown
         own = values[:, target]
-    codes, names = bands_of(feature)
-    counts = np.bincount(codes, minlength=len(names))
-    kept = np.sort(np.argsort(-counts, kind="stable")[:_MOST_BANDS])
+    least = int(np.clip(len(own) // 100, FEWEST_SHOWN, _ENOUGH_ROWS))
+    codes, names = bands_of(feature, least)
+    counts, sums = (np.bincount(codes, weights, len(names)) for weights in (None, own))
+    kept = [at for at in np.argsort(-np.abs(sums), kind="stable") if counts[at] >= least]
+    kept = kept[:_MOST_BANDS]
+    # The influences average to 0, so the mean of the rows that are left out can be worked out.
+    if kept and 0 < len(own) - counts[kept].sum() < FEWEST_SHOWN:
+        kept.remove(min(kept, key=lambda at: counts[at]))
     bands = []
-    for code in kept[counts[kept] >= np.clip(len(own) // 100, FEWEST_SHOWN, _ENOUGH_ROWS)]:
+    for code in sorted(kept):
         is_number = feature.levels is None and code < len(names) - 1
         middle = float(np.median(feature.values[codes == code])) if is_number else None
-        bands.append(
-            Band(names[code], int(counts[code]), middle, Mean.of(own[codes == code]).estimate())
-        )
-    importance = Mean.of(sizes.mean(1)).estimate((0, np.inf))
-    return Effect(feature.name, importance, labels[target] if labels else None, tuple(bands))
+        influence = Mean.of(own[codes == code]).estimate()
+        bands.append(Band(names[code], int(counts[code]), middle, influence))
+    left = np.var(own - (sums / np.maximum(counts, 1))[codes])
+    return Effect(
+        feature.name,
+        Mean.of(sizes.mean(1)).estimate((0, np.inf)),
+        labels[target] if labels else None,
+        tuple(bands),
+        float(1 - left / own.var()) if own.var() else 1.0,
+        len(group.places),
+    )
 
 
 def _interactions(
-    task: TableTask, decision: Decision, places: Sequence[int]
+    task: TableTask, decision: Decision, groups: Sequence[Group]
 ) -> Iterator[Interaction]:
     progress.step("Measuring interactions")
     data, rng = task.data, np.random.default_rng(task.options.seed)
@@ -123,72 +143,10 @@ def _interactions(
         mixed = np.where(np.isin(np.arange(rows.shape[1]), chosen), partners, rows)
         return _comparable(task.predictor.raw(mixed), decision)
 
-    whole, alone = swapped(), {place: swapped(place) for place in places}
-    for first, second in combinations(places, 2):
-        sizes = np.abs(swapped(first, second) - alone[first] - alone[second] + whole).mean(1) / 2
+    whole, alone = swapped(), {group: swapped(*group.places) for group in groups}
+    for first, second in combinations(groups, 2):
+        both = swapped(*first.places, *second.places)
+        sizes = np.abs(both - alone[first] - alone[second] + whole).mean(1) / 2
         if sizes.mean() > 1e-5 * np.abs(whole).max():  # More than rounding.
-            names = data.names[first], data.names[second]
+            names = first.feature.name, second.feature.name
             yield Interaction(names, Mean.of(sizes).estimate((0, np.inf)))
-
-
-def _true_labels(task: TableTask, label: str | None) -> Values | None:
-    """The named column; or one that the model is not given, whose name or words leave no doubt."""
-    origin, labels = task.origin, task.predictor.labels
-    if label is not None:
-        return origin.values(str(label))
-    words = [names[-1] for names in labels.synonyms] if labels else []
-    has_words = (
-        bool(words) and places_of(["yes", "no"], words) == [-1, -1] and not words[0].isdecimal()
-    )
-    given = {*task.data.names}
-    others = [name for name in origin.names if name not in given]
-    found = [name for name in others if name_key(name) in _LABEL_NAMES]
-    for name in others if has_words and not found else ():
-        keys = {*origin.values(name).as_text().keys} - {""}
-        found += [name] * (0 < len(keys) <= len(words) and -1 not in places_of(keys, words))
-    if len(found) != 1:
-        return None
-    task.log.assume(f"“{found[0]}” is taken for the true labels; the option “label” names another.")
-    return origin.values(found[0])
-
-
-def _errors(task: TableTask, decision: Decision, truth: Values) -> Errors:
-    progress.step("Searching for errors")
-    labels, data, large = decision.labels, task.data, None
-    outcome = _classes_of(truth, decision) if labels else truth.numbers()
-    known = np.flatnonzero(outcome >= 0 if labels else np.isfinite(outcome))
-    if not len(known):
-        raise InputError(f"The column “{truth.name}” is empty.")
-    known = known[sample_of(len(known), _SLICED_ROWS, task.options.seed)]
-    raw, outcome = task.predictor.raw(data.matrix[known]), outcome[known]
-    if labels:
-        said = decision.answers(raw)
-        rate = proportion((said != outcome).sum(), len(known))
-    else:
-        sizes = np.abs(decision.shown(raw, 0) - outcome)
-        rate, large = Mean.of(sizes).estimate((0, np.inf)), float(np.quantile(sizes, 0.9))
-        said, outcome = (sizes > large).astype(np.int64), np.zeros(len(known))
-    ones = np.ones(len(known), np.int64)
-    features = [*map(data[known].feature, range(len(data.columns)))]
-    coded = [
-        Column.of(own, ones)
-        for own in features
-        if not names_identifier(own.name) and len(own.levels or ()) <= _MOST_VALUES
-    ]
-    slices = find_slices(Sample(coded, said, outcome.astype(np.int64), ones), task.options.seed)
-    return Errors(truth.name, len(known), rate, large, slices, len(labels or ()) == 2)
-
-
-def _classes_of(truth: Values, decision: Decision) -> Integers:
-    """Each row's true class, by any of its names; −1 where it has none."""
-    assert decision.labels
-    found = truth.categories(np.ones(len(truth.codes), np.int64))
-    spellings = ([names[at] for names in decision.labels.synonyms] for at in (0, -1))
-    places = np.max([places_of(found.names, own) for own in spellings], 0)
-    if (places < 0).any():
-        raise InputError(
-            f"“{truth.name}” holds {quoted([*np.compress(places < 0, found.names)])}, but the "
-            f"model's classes are {quoted([*decision.labels])}. Name its classes in order with "
-            "`labels`, or another column as `label`."
-        )
-    return np.asarray(np.r_[places, -1][found.codes])

@@ -32,13 +32,17 @@ class Effect:
         name: The column.
         importance: Its mean absolute Shapley value; past two classes, averaged over them.
         target: The class that the bands' influences are for. None for a value.
-        bands: Rising numbers, and then the missing ones; or the commonest categories.
+        bands: Rising numbers, and then the missing ones; or the categories with most influence.
+        determined: The share of its influences' variance that its own band explains.
+        width: How many of the table's columns it joins: a one-hot set, or near copies that cancel.
     """
 
     name: str
     importance: Estimate
     target: str | None
     bands: tuple[Band, ...]
+    determined: float
+    width: int
 
 
 @dataclass(frozen=True)

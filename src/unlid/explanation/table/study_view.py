@@ -6,7 +6,7 @@ from unlid.explanation.table.study_result import Band, Effect, Errors, TableStud
 from unlid.explanation.table.wording import assembled, compared_with, cutoff_rule, named, signed
 from unlid.files.tables.part import counted, quoted
 from unlid.report.blocks import Block, Charts, Column, Folded, Paragraph, Report, Section, Table
-from unlid.report.numbers import amount, listing, tenths, whole_percent
+from unlid.report.numbers import amount, listing, rounded_percent, tenths, whole_percent
 from unlid.report.plots import Axis, Line, LineChart
 from unlid.report.ranges import ranged, spans
 from unlid.report.result import view
@@ -17,6 +17,8 @@ _DRAWN = 9
 _NAMED = 3
 _LEADING = 0.5  # Of the most important column's importance.
 _WIGGLE = 0.08  # Of an effect's range: how far it may turn back, and still be said to rise.
+_DETERMINED = 0.3  # Below this, a column has no shape of its own.
+_STEP = 0.85  # Of an effect's range.
 _STRONG = 0.1  # An interaction's strength, beside the most important column's importance.
 
 
@@ -24,14 +26,21 @@ _STRONG = 0.1  # An interaction's strength, beside the most important column's i
 def report(study: TableStudy) -> Report:
     used = [effect for effect in study.columns if effect.importance.value]
     rows = "every row" if study.explained == study.count else f"a random {study.explained:,} rows"
-    summary = [*map(_shape, _leading(used)[:2]), _interaction(study), *_error_sentences(study)]
-    if study.protected:
-        kind = (
-            "look like protected attributes"
-            if len(study.protected) > 1
-            else "looks like a protected attribute"
+    summary = [
+        *(_shape(study, own) for own in _leading(used)[:2]),
+        _interaction(study),
+        *_error_sentences(study),
+    ]
+    total = sum(map(_size, used))
+    if protected := [own for own in used if own.name in study.protected]:
+        shares = [f"{named(own.name)} ({rounded_percent(_size(own) / total)})" for own in protected]
+        summary.append(
+            f"Columns that look like protected attributes have a share: {listing(shares)}."
         )
-        summary.append(f"It uses {listing([*map(named, study.protected)])}, which {kind}.")
+    if joined := [own.name for own in used if own.width > 1]:
+        summary.append(
+            f"One-hot columns, and near copies that cancel, count as one: {quoted(joined, 5)}."
+        )
     sections = [
         _importance(study, used) if used else None,
         _effects(study, used[:_DRAWN]) if used else None,
@@ -62,37 +71,57 @@ def _headline(study: TableStudy, used: list[Effect]) -> str:
         return f"Only {named(used[0].name)} moves the model in these rows."
     total, leading = sum(map(_size, used)), _leading(used)
     names = listing([named(effect.name) for effect in leading[:_NAMED]])
-    share = whole_percent(min(0.99, sum(map(_size, leading[:_NAMED])) / total))
+    share = whole_percent(sum(map(_size, leading[:_NAMED])) / total)
     if len(leading) > _NAMED and _size(leading[_NAMED]) > 0.8 * _size(used[0]):
         return f"No column stands out. The first three, {names}, have {share} of all influence."
     return f"The model relies most on {names}, with {share} of all influence."
 
 
-def _shape(effect: Effect) -> str:
+def _shape(study: TableStudy, effect: Effect) -> str:
     """Words that hold for the mean influences of the bands."""
-    bands = effect.bands
+    name, bands = named(effect.name), effect.bands
+    if effect.determined < _DETERMINED:
+        pairs = [own.names for own in study.interactions if effect.name in own.names]
+        others = [named(other) for pair in pairs[:1] for other in pair if other != effect.name]
+        return "".join(f"What {name} does depends on {other}." for other in others)
     if len(bands) < 2:
         return ""
     lowest, highest = (pick(bands, key=_mean) for pick in (min, max))
-    name, reach = named(effect.name), _mean(highest) - _mean(lowest)
-    if reach < _size(effect) or not highest.influence.is_above(lowest.influence.high or 0):
-        return f"What {name} does differs from row to row, more than its value alone explains."
-    up, down = (
-        ("raises the prediction", "lowers it")
-        if effect.target is None
-        else (f"counts for {named(effect.target)}", "against it")
-    )
-    means = np.array([_mean(band) for band in effect.bands if band.middle is not None])
-    if len(means) > 2 and np.ptp(means) > reach / 2:
+    if not highest.influence.is_above(lowest.influence.high or 0):
+        return ""
+    up, down = f"counts for {named(effect.target)}", "against it"
+    up, down = (up, down) if effect.target else ("raises the prediction", "lowers it")
+    ordered = [band for band in bands if band.middle is not None]
+    means = np.array([*map(_mean, ordered)])
+    if len(means) > 2 and np.ptp(means) > (_mean(highest) - _mean(lowest)) / 2:
         for sign, word in ((1, "higher"), (-1, "lower")):
             if (np.maximum.accumulate(sign * means) - sign * means).max() <= _WIGGLE * np.ptp(
                 means
             ):
-                return f"On average, a {word} {name} {up}."
-    return (
-        f"On average, {name} {up} most when it is {_band(highest)}, and {down} most when it is "
-        f"{_band(lowest)}."
+                return f"On average, a {word} {name} {up}{_step(ordered)}."
+    is_partial = sum(band.count for band in bands) < study.explained
+    opening = "Of its common values" if is_partial else "On average"
+    ends = [f"{up} most when it is {_band(highest)}"] * (_mean(highest) > 0)
+    down = (
+        down
+        if ends
+        else f"counts against {named(effect.target)}"
+        if effect.target
+        else "lowers the prediction"
     )
+    ends += [f"{down} most when it is {_band(lowest)}"] * (_mean(lowest) < 0)
+    return f"{opening}, {name} {', and '.join(ends)}."
+
+
+def _step(bands: list[Band]) -> str:
+    """Where nearly all of the change lies between two bands, or on the two sides of one."""
+    means = np.array([*map(_mean, bands)])
+    for width in (1, 2) if len(bands) > 4 else ():
+        rises = np.abs(means[width:] - means[:-width])
+        if rises.max() >= _STEP * np.ptp(means):
+            low, high = (amount(bands[rises.argmax() + end].middle) for end in (0, width))
+            return f", mostly in one step between {low} and {high}"
+    return ""
 
 
 def _mean(band: Band) -> float:
@@ -176,7 +205,9 @@ def _effects(study: TableStudy, effects: list[Effect]) -> Section:
             ),
         ]
         is_open = len(points) <= 2 and effect in effects[:_NAMED]
-        tables.append(Folded(effect.name, [Paragraph(_shape(effect)), Table(columns)], is_open))
+        tables.append(
+            Folded(effect.name, [Paragraph(_shape(study, effect)), Table(columns)], is_open)
+        )
     text = "The mean Shapley value of the rows in each range or category. All are on one scale."
     blocks = [Paragraph(text), *[Charts(charts)] * bool(charts), *tables]
     return Section("The shape of each effect", blocks, detail=True)

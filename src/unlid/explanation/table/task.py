@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -21,6 +21,7 @@ from unlid.models.table.matching import matched
 from unlid.models.table.model import TableModel
 from unlid.models.table.outputs import Given, Head
 from unlid.models.table.predictor import Predictor
+from unlid.models.table.spellings import respelt
 
 Effort = Literal["quick", "normal", "thorough"]
 
@@ -83,6 +84,7 @@ class TableTask:
     background: The rows that others are compared with: another table's, or else `data`.
     predictor, options, log: The model; the user's options; and how the table was read.
     files: All that was read.
+    has_own_background: Whether the user named the background, even if it is the same table.
     """
 
     origin: Origin
@@ -92,6 +94,7 @@ class TableTask:
     options: RowOptions
     log: ReadingLog
     files: list[Path]
+    has_own_background: bool
 
 
 def column_names(given: Names | None, origin: Origin) -> list[str]:
@@ -126,22 +129,27 @@ def open_task(
     with open_origin(source, wanted, as_text, options.reading, log) as origin:
         data = every = _matched(origin, found, options, withheld, groups, log)
         files = [*origin.paths, *_files(model, options.labels)]
-        others = data
+        name, start = data.name, 0
         if background is not None and background is not source:
             with open_origin(background, labels, as_text, options.reading, log) as second:
                 others = _matched(second, found, options, withheld, groups, log, data.names)
                 files += second.paths
-            every = _joined(data, others)
-            data, others = (
-                every[: len(data)],
-                Dataset(others.name, every.columns, every.matrix[len(data) :]),
-            )
+            every, name, start = _joined(data, others), others.name, len(data)
         progress.step("Checking the model")
-        predictor = Predictor(
-            found, every, origin.library, options.labels, options.head, options.outputs
-        )
+        described = origin.library, options.labels, options.head, options.outputs
+        try:
+            predictor = Predictor(found, every, *described)
+        except InputError:  # A file does not say whether the model takes its dates as text.
+            if not origin.paths or (dated := every.with_dates()) is None:
+                raise
+            predictor = Predictor(found, every := dated, *described)
+        if origin.paths:
+            predictor = predictor.for_table(every := respelt(predictor, log))
         log.assume(*filter(None, [predictor.assumed]))
-        yield TableTask(origin, data, others, predictor, options, log, files)
+        data, others = every[: len(data)], replace(every[start:], name=name)
+        yield TableTask(
+            origin, data, others, predictor, options, log, files, background is not None
+        )
 
 
 def _files(*arguments: object) -> list[Path]:

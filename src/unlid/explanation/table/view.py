@@ -66,7 +66,10 @@ def _waterfall(result: RowExplanation) -> Section:
     is_pair = result.answer is not None and result.shown != "value" and not _is_binary(result)
     columns = [
         Column("Column", ["The average row", *(own.name for own in shown), f"Row {result.row}"]),
-        Column("Value", ["", *(cell(own.value) if own.value != "" else "" for own in shown), ""]),
+        Column(
+            "Value",
+            ["", *(cell(own.name, own.value) if own.value != "" else "" for own in shown), ""],
+        ),
         Column(f"In {result.unit}", [base, *influences, raw], numeric=True),
         Column("", spans(steps)),
     ]
@@ -107,8 +110,8 @@ def _reasons(result: RowExplanation) -> Section | None:
     reasons, scale = result.reasons, abs(result.features[0].influence)
     columns = [
         Column("Principal reason", [f"{at}. {own.name}" for at, own in enumerate(reasons, 1)]),
-        Column("This row", [cell(own.value) for own in reasons]),
-        Column("Usual", [cell(own.usual) for own in reasons]),
+        Column("This row", [cell(own.name, own.value) for own in reasons]),
+        Column("Usual", [cell(own.name, own.usual) for own in reasons]),
         Column(
             f"In {result.unit}", [signed(own.influence, scale) for own in reasons], numeric=True
         ),
@@ -127,9 +130,7 @@ def _ways_out(result: RowExplanation) -> Section | None:
         return None
     ways = [way for way in (result.recourse, *result.alternatives) if way]
     text = "Each was run on the model. " if ways else "None found. One may still exist. "
-    text += (
-        "Only values like the table's were tried, and none that never goes with the row's others."
-    )
+    text += "Only values like the table's were tried, less combinations that it plainly avoids."
     text += f" Never changed: {quoted(result.fixed, 20)}." * bool(result.fixed)
     table = Table(
         [
@@ -155,12 +156,13 @@ def refusals_report(result: Refusals) -> Report:
         *cutoff_rule(result),
         f"Each is compared with {compared_with(result, result.reference)}.",
     ]
-    if result.unexplained:
+    if result.near_cutoff:
         summary.append(
-            f"No reason was found for {counted(result.unexplained, 'row')}, in which no column "
-            "surely counts for the refusal. The option “reference” as “cutoff” compares with rows "
-            "that passed."
+            f"For {counted(result.near_cutoff, 'row')} with no reason against those, it is the "
+            "rows just across the cut-off."
         )
+    if result.unexplained:
+        summary.append(f"No reason was found for {counted(result.unexplained, 'row')}.")
     summary += [
         f"{named(own.name)} looks like a protected attribute, and is a reason in "
         f"{counted(own.among, 'row')}."

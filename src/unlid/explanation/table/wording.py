@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from unlid.explanation.table.result import ModelResult, Reference
 from unlid.files.tables.bands import written
 from unlid.files.tables.dataset import Cell
+from unlid.files.tables.names import names_codes
 from unlid.files.tables.part import counted, quoted
 from unlid.files.tables.spelling import tidy
 from unlid.report.blocks import Paragraph, Report, Section
@@ -22,19 +23,21 @@ def named(name: str | None) -> str:
     return quoted([str(name)])
 
 
-def cell(value: Cell, *, exact: bool = False) -> str:
-    """A value in a table. A long decimal is shortened, unless it must be `exact`."""
+def cell(column: str, value: Cell) -> str:
+    """A value in a table. An endless decimal is shortened, unless that would make it look round."""
     if value is None:
         return "missing"
-    if isinstance(value, str | bool):
+    if isinstance(value, str | bool) or (isinstance(value, int) and names_codes(column)):
         return tidy(str(value)) or "empty"
-    is_long = isinstance(value, float) and not exact
-    return written(float(f"{value:.6g}") if is_long else value).replace("-", "−")
+    is_endless = float(f"{value:.10g}") != value and float(f"{value:.4g}") != float(f"{value:.6g}")
+    return written(
+        float(f"{value:.6g}") if is_endless and isinstance(value, float) else value
+    ).replace("-", "−")
 
 
-def spoken(value: Cell, *, exact: bool = False) -> str:
+def spoken(column: str, value: Cell) -> str:
     """A value in a sentence."""
-    return named(cell(value)) if isinstance(value, str) else cell(value, exact=exact)
+    return named(cell(column, value)) if isinstance(value, str) else cell(column, value)
 
 
 def figure(result: ModelResult, number: float, apart_from: Iterable[float] = ()) -> str:

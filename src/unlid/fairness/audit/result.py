@@ -169,25 +169,28 @@ class Part:
 
     Attributes:
         name, amount: The column; and the difference of the two groups' mean Shapley values.
+        move: How the group's rate of positive decisions changes, if this column alone is given the
+            distribution that it has in the reference.
         auc: How well the column alone tells the two groups apart, in held-out rows.
         stands_in: Whether it does that so well that it is a proxy for the group.
     """
 
     name: str
     amount: Estimate
+    move: float
     auc: Estimate
     stands_in: bool
 
 
 @dataclass(frozen=True)
 class Why:
-    """Which columns make a group's gap in the model's mean raw output. That is no gap in decisions.
+    """Which columns make a group's gap: in the model's mean raw output, and in its decisions.
 
     Attributes:
         by, group, reference: The attribute, and the two of its groups.
         gap, unit: The group's mean less the reference's, in this unit.
-        parts: Of every column, the largest first. They add up to `gap`.
-        people: How many of the two groups these figures are from.
+        parts: Of every column, the largest first. Their amounts add up to `gap`.
+        people: How many of the two groups that is from.
         method: "trees" or "linear", which are exact; or "sampled".
     """
 
@@ -240,6 +243,7 @@ class Settings:
     seed: int
     direction: Direction = "higher"
     min_group: int = 1
+    meaning: str | None = None  # Of a model's positive decision, such as "the model says “yes”".
 
 
 @dataclass(frozen=True, eq=False, repr=False)

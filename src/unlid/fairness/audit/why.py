@@ -1,6 +1,7 @@
-"""Why a model treats a group differently: each column's part of the gap in its raw output."""
+"""Why a model treats a group differently: each column's part of the gap."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -33,30 +34,63 @@ def pairs_of(audit: Audit) -> list[tuple[str, str, str]]:
     return found
 
 
+@dataclass(frozen=True, eq=False)
+class Explained:
+    """Shapley `values` of rows × `features`, and which rows are the `members` of each group."""
+
+    features: Sequence[Feature]
+    values: Floats
+    members: Mapping[tuple[str, str], Integers]
+    unit: str
+    method: str
+
+
 def explain_gap(
-    names: tuple[str, str, str],
-    features: Sequence[Feature],
-    values: Floats,
-    ours: Integers,
-    theirs: Integers,
-    unit: str,
-    method: str,
-    seed: int,
+    by: str, group: str, reference: str, explained: Explained, moves: Mapping[str, float], seed: int
 ) -> Why:
-    """`values` are Shapley values of rows × `features`. The two groups are these rows of them."""
+    """`moves` has the `move` of each column that the model uses."""
+    ours, theirs = explained.members[by, group], explained.members[by, reference]
     rows, is_ours = np.r_[ours, theirs], np.arange(len(ours) + len(theirs)) < len(ours)
 
-    def difference(own: Floats) -> Estimate:
-        first, second = Mean.of(own[ours]), Mean.of(own[theirs])
+    def difference(values: Floats) -> Estimate:
+        first, second = Mean.of(values[ours]), Mean.of(values[theirs])
         return Mean(first.value - second.value, np.r_[first.errors, -second.errors]).estimate()
 
     parts = []
-    for feature, own in zip(features, values.T, strict=True):
-        auc = _recovery(feature[rows], is_ours, seed) if own.any() else UNDEFINED
+    for feature, values in zip(explained.features, explained.values.T, strict=True):
+        auc = _recovery(feature[rows], is_ours, seed) if feature.name in moves else UNDEFINED
         stands_in = (auc.value or 0) >= _PROXY and auc.is_above(0.55)
-        parts.append(Part(feature.name, difference(own), auc, stands_in))
+        parts.append(
+            Part(feature.name, difference(values), moves.get(feature.name, 0.0), auc, stands_in)
+        )
     parts.sort(key=lambda part: -abs(part.amount.value or 0))
-    return Why(*names, difference(values.sum(1)), unit, tuple(parts), len(rows), method)
+    gap = difference(explained.values.sum(1))
+    return Why(by, group, reference, gap, explained.unit, tuple(parts), len(rows), explained.method)
+
+
+def donors(feature: Feature, ours: Integers, theirs: Integers, seed: int) -> Integers:
+    """For each of our rows, one of theirs, whose values give us their distribution.
+
+    People change as little as they can: numbers keep their rank, and categories stay if they may.
+    """
+    ours_shuffled = np.random.default_rng(seed).permutation(len(ours))
+    order = ours_shuffled[np.argsort(feature.values[ours[ours_shuffled]], kind="stable")]
+    quantiles = ((np.arange(len(ours)) + 0.5) * len(theirs) / len(ours)).astype(np.int64)
+    lent = theirs[np.argsort(feature.values[theirs], kind="stable")][quantiles]
+    found = np.empty(len(ours), np.int64)
+    if feature.levels is not None:
+        held, wanted = (_numbered(feature.values[own]) for own in (ours[order], lent))
+        _, staying, taken = np.intersect1d(held, wanted, return_indices=True)
+        found[order[staying]] = lent[taken]
+        order, lent = np.delete(order, staying), np.delete(lent, taken)
+    found[order] = lent
+    return found
+
+
+def _numbered(codes: Floats) -> Integers:
+    """For sorted codes, a key that tells the first of each, the second, and so on."""
+    whole = np.nan_to_num(codes, nan=2**30).astype(np.int64)
+    return np.asarray((whole << 32) + np.arange(len(whole)) - np.searchsorted(whole, whole))
 
 
 def _recovery(feature: Feature, is_ours: Flags, seed: int) -> Estimate:

@@ -1,5 +1,6 @@
 """A model's input as one float matrix, from which the frame or array that it takes is rebuilt."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,11 +10,13 @@ from numpy.typing import NDArray
 
 from unlid.estimates import Floats, Integers
 from unlid.files.tables.features import Feature
+from unlid.files.tables.names import may_name_identifier, names_identifier
 from unlid.files.tables.spelling import tidy
 
 Cell = str | float | int | bool | None  # A value as results hold it. None is a missing one.
 
 _FLOAT = np.dtype(float)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,9 @@ class Column:
         found = found.item() if isinstance(found, np.number | np.bool_) else found
         if isinstance(found, float):
             return int(found) if found.is_integer() and abs(found) < 2**53 else found
-        return found if isinstance(found, str | int) else str(found)
+        if isinstance(found, str | int):
+            return found
+        return re.sub(r"[ T]00:00:00(\.0+)?$", "", str(found))
 
     def array(self, values: Floats) -> Any:
         """These entries of the matrix, as the model gets them."""
@@ -96,6 +101,15 @@ class Dataset:
             return Feature(column.name, np.where(np.isfinite(values), values, np.nan))
         return Feature(column.name, values, tuple(tidy(str(level)) for level in column.levels))
 
+    def with_dates(self) -> "Dataset | None":
+        """With its ISO dates as NumPy's. None if it has none."""
+        columns = [*self.columns]
+        for place, column in enumerate(columns):
+            if column.levels and all(_DATE.fullmatch(str(level)) for level in column.levels):
+                dates = np.array(column.levels, "datetime64[us]")
+                columns[place] = Column(column.label, column.name, (*dates,), dates.dtype, None)
+        return replace(self, columns=tuple(columns)) if columns != [*self.columns] else None
+
     def followed_by(self, other: "Dataset") -> "Dataset":
         """The rows of two tables with the same columns, whose categories get the same codes."""
         columns, below = [], other.matrix.copy()
@@ -109,6 +123,11 @@ class Dataset:
                 ours = replace(ours, levels=tuple(codes), unseen=unseen)
             columns.append(ours)
         return Dataset(self.name, tuple(columns), np.vstack([self.matrix, below]))
+
+
+def is_identifier(name: str, values: Floats) -> bool:
+    is_distinct = may_name_identifier(name) and len(np.unique(values)) > 0.9 * len(values)
+    return names_identifier(name) or (is_distinct and not (np.nan_to_num(values) % 1).any())
 
 
 def sample_of(count: int, most: int, seed: int) -> Integers:

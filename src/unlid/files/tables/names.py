@@ -22,6 +22,7 @@ _QUANTITIES = _set(
     amount amt balance price cost debt revenue value limit usd eur gbp score points percent pct
     ratio rate count size height weight bmi distance"""
 )
+_NUMBERING = _set("number num no nr ref reference")
 _COUNTING = _set("n num number count total")
 _PREPOSITIONS = _set("of in at on to per since with by for from")
 _PROTECTED = _set(
@@ -35,20 +36,28 @@ _PROTECTED = _set(
 _PROTECTED_PAIRS = (
     "national origin",
     "native country",
+    "family status",
+    "civil status",
+    "personal status",
+    "public assistance",
     "country of origin",
     "foreign worker",
     "native language",
     "first language",
     "mother tongue",
 )
-_THINGS = _set("account acct loan credit vehicle car building house property home policy file")
+_THINGS = _set(
+    """account acct loan credit vehicle car building house property home policy file trade trades
+    tradeline"""
+)
 _SCORES = _set("score scores rating rank decile probability prob proba risk pd prediction pred")
 _RISKS = _set("risk pd default fraud")
 _RANKS = _set("rank ranking position place priority tier")
 _HEADCOUNTS = _set("n count counts freq frequency headcount people persons applicants cases")
 _PAY = _set("salary pay wage wages comp compa compensation bonus earnings remuneration")
 _REFUSALS = _set(
-    """denied deny denial rejected reject rejection declined refused fired dismissed
+    """denied deny denial rejected reject rejection decline declined refuse refused ineligible
+    fired dismissed
     terminated layoff laid adverse screened"""
 )
 _GRANTS = _set("approved approve approval hired accepted admitted granted promoted")
@@ -76,6 +85,12 @@ def names_codes(name: str) -> bool:
 
 def names_identifier(name: str) -> bool:
     return _head_noun(name) in _IDENTIFIERS
+
+
+def may_name_identifier(name: str) -> bool:
+    """Such as "SK_ID_CURR" or "loan number", which is one if its values are all different."""
+    words = _words(name)
+    return bool(_IDENTIFIERS.intersection(words) or {*words[-1:]} & _NUMBERING)
 
 
 def names_quantity(name: str) -> bool:

@@ -13,24 +13,28 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unlid import progress
 from unlid.errors import InputError, wrap_errors
-from unlid.estimates import Floats, Integers
+from unlid.estimates import Flags, Floats, Integers
 from unlid.files.inputs import is_frame, refuse_url
 from unlid.files.tables.arrays import MAX_CELLS, MAX_ROWS, read_columns
 from unlid.files.tables.bands import has_many_numbers
 from unlid.files.tables.cells import Cells, usable
-from unlid.files.tables.dataset import Column
+from unlid.files.tables.dataset import Column, objects
 from unlid.files.tables.log import ReadingLog
+from unlid.files.tables.names import may_name_identifier
 from unlid.files.tables.options import Reading, TableOptions
 from unlid.files.tables.part import Part
 from unlid.files.tables.spelling import folded, tidy, to_number
 from unlid.files.tables.table import Table, open_table
-from unlid.files.tables.values import Values
+from unlid.files.tables.values import Values, is_padded
 from unlid.files.texts import printable
 
 _TRUTHS = {"true": 1.0, "false": 0.0}
+_NAMING_TOTALS = 3  # The first columns of words, in which a row may call itself the total.
+_FEWEST_SUMMED = 5
 
 
 class Origin:
@@ -47,13 +51,25 @@ class Origin:
     def __len__(self) -> int:
         raise NotImplementedError
 
-    def column(self, place: int, *, as_text: bool = False) -> tuple[Column, Floats]:
-        """Numbers, or the codes of categories. `as_text` keeps a file's numbers as it has them."""
+    def column(
+        self, place: int, *, as_text: bool = False, keeps_codes: bool = False
+    ) -> tuple[Column, Floats]:
+        """Numbers, or the codes of categories. `as_text` keeps a file's numbers as it has them,
+        and `keeps_codes` does where they are plainly text, as 007 is.
+        """
         raise NotImplementedError
 
     def values(self, name: str) -> Values:
         """A column as the other commands read it."""
         raise NotImplementedError
+
+    def possible_ids(self) -> Iterator[tuple[str, NDArray[Any]]]:
+        """The columns whose names may be those of ids, each with its cells as they stand."""
+        raise NotImplementedError
+
+    def has_percents(self, place: int) -> bool:
+        """Whether numbers were written with a percent sign, and so read as fractions."""
+        return False
 
     @cached_property
     def names(self) -> list[str]:
@@ -72,8 +88,16 @@ class _File(Origin):
         self.options, self._table = table.options, table
         columns = read_columns(table, table.names, {*map(folded, as_text)})
         ones = np.ones(len(columns[0].codes), dtype=np.int64)
-        kept, left_out = usable(Cells(columns, ones, ones, ones > 0), 1, None)
+        words = [own for own in columns[1:] if own.converted is None and own.words().any()]
+        attributes = [columns[0], *words[:_NAMING_TOTALS]]
+        cells = Cells(
+            [*attributes, *(own for own in columns if own not in attributes)], ones, ones, ones > 0
+        )
+        kept, left_out = usable(cells, len(attributes), None)
+        if _ends_in_sums(columns, kept):
+            kept[np.flatnonzero(kept)[-1]], left_out["of totals"] = False, 1
         self._columns = [values[kept] for values in columns] if left_out else columns
+        self._kept = kept
         log.note(*table.notes)
         log.left_out(left_out)
 
@@ -83,13 +107,23 @@ class _File(Origin):
     def values(self, name: str) -> Values:
         return self._columns[self.header.place(self._table.find(name))]
 
-    def column(self, place: int, *, as_text: bool = False) -> tuple[Column, Floats]:
+    def possible_ids(self) -> Iterator[tuple[str, NDArray[Any]]]:
+        for name in filter(may_name_identifier, self.names):
+            yield name, objects([text for (text,) in self._table.texts([name])])[self._kept]
+
+    def has_percents(self, place: int) -> bool:
+        return any("%" in text for text in self._columns[place].spellings)
+
+    def column(
+        self, place: int, *, as_text: bool = False, keeps_codes: bool = False
+    ) -> tuple[Column, Floats]:
         values = self._columns[place]
         column = Column(self.labels[place], self.names[place])
         if not as_text and {*values.keys} - {""} == {*_TRUTHS} & {*values.keys} != set():
             numbers = np.array([_TRUTHS.get(key, np.nan) for key in values.keys])[values.codes]
             return replace(column, dtype=np.dtype(bool)), numbers
         is_mostly_numbers = values.converted is not None or has_many_numbers(values.spellings)
+        as_text = as_text or (keeps_codes and self._holds_codes(values))
         if not as_text and (is_mostly_numbers or not values.words().any()):
             numbers = values.numbers()
             is_whole = bool((numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53)
@@ -97,6 +131,26 @@ class _File(Origin):
         values = values.as_text()
         column = replace(column, levels=tuple(values.spellings), dtype=np.dtype(object))
         return column, values.codes.astype(float)
+
+    def _holds_codes(self, values: Values) -> bool:
+        """Digits that were stored as text, or that start with a 0."""
+        is_typed = self.paths[0].suffix.lower() in (".parquet", ".pq")
+        is_text = is_typed and self._table.type_of(values.name) == "VARCHAR"
+        return is_text or any(map(is_padded, values.spellings))
+
+
+def _ends_in_sums(columns: list[Values], kept: Flags) -> bool:
+    """Whether most of the cells in the last row are the sums of those above."""
+    rows = np.flatnonzero(kept)
+    is_sum = []
+    for values in columns if len(rows) > _FEWEST_SUMMED else ():
+        if not values[rows[-1:]].missing().all():
+            numbers = values.numbers(strict=False)[rows]
+            above = numbers[:-1][np.nan_to_num(numbers[:-1]) != 0]
+            is_sum.append(
+                len(above) >= _FEWEST_SUMMED and np.isclose(numbers[-1], above.sum(), 1e-4, 0)
+            )
+    return 2 * sum(is_sum) > len(is_sum)
 
 
 class _Frame(Origin):
@@ -137,7 +191,9 @@ class _Frame(Origin):
         table = self._opened(frame, name)
         return read_columns(table, [table.find(name)], set())[0]
 
-    def column(self, place: int, *, as_text: bool = False) -> tuple[Column, Floats]:
+    def column(
+        self, place: int, *, as_text: bool = False, keeps_codes: bool = False
+    ) -> tuple[Column, Floats]:
         column = Column(self.labels[place], self.names[place])
         with wrap_errors(f"Cannot read the column “{column.name}”", "Give one value in each cell."):
             if self.library == "pandas":
@@ -145,6 +201,16 @@ class _Frame(Origin):
             if self.library == "numpy":
                 return self._of_array(column, self._frame[:, place])
             return self._of_array(column, np.asarray(self._frame.column(place)))
+
+    def possible_ids(self) -> Iterator[tuple[str, NDArray[Any]]]:
+        if self.library == "pandas" and self._frame.index.name is not None:
+            yield str(self._frame.index.name), self._frame.index.to_numpy()
+        for place, name in enumerate(self.names):
+            if may_name_identifier(name):
+                cells = (
+                    self._frame.iloc[:, place] if self.library == "pandas" else self._frame[place]
+                )
+                yield name, np.asarray(cells)
 
     def _of_pandas(self, column: Column, series: Any) -> tuple[Column, Floats]:
         if series.dtype.kind in "biuf":

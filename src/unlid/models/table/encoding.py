@@ -1,6 +1,7 @@
 """Which of the user's columns each of a pipeline's encoded columns comes from.
 
-It is measured, by changing one column at a time, so that it holds for any transformer.
+It is measured, so that it holds for any transformer. For each bit of a column's place, the columns
+that have it set are changed, and then the others. What moves an encoded column spells its source.
 """
 
 from contextlib import suppress
@@ -8,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from unlid.errors import InputError, wrap_errors
 from unlid.estimates import Flags, Floats, Integers
-from unlid.files.tables.dataset import sample_of
+from unlid.files.tables.dataset import Dataset, sample_of
 from unlid.models.table.predictor import Predictor
 from unlid.overrides import ignoring_warnings
 
-_LEAST_ROWS = 64
+_ROWS = 64
 _MOST_VALUES = 2000
 _PROBED_CELLS = 2**24
 
@@ -25,28 +27,38 @@ def encoded_from(predictor: Predictor) -> Integers | None:
     with ignoring_warnings():
         if (encoded := model.transform(first)) is first:
             return np.arange(len(data.columns))
-    most = min(_MOST_VALUES, _PROBED_CELLS // encoded.shape[1])
-    depends = np.zeros((len(data.columns), encoded.shape[1]), bool)
-    rows = data.matrix[sample_of(len(data), _LEAST_ROWS, 0)]
-    before = _cells(predictor.encoded(rows))
-    for place, column in enumerate(data.columns):
-        held = np.unique(data.matrix[:, place])
-        known = np.setdiff1d(np.arange(len(column.levels or ())), column.unseen)
-        made_up = known if column.levels is not None else np.r_[held[0] + 1, 2 * held[0] + 2]
-        for values in (np.union1d(held, made_up), held):  # It may refuse values of unlid's own.
-            spread = np.linspace(0, len(values) - 1, most if len(known) else _LEAST_ROWS)
-            values = np.unique(values[spread.astype(int)])
-            copies = np.arange(max(len(rows), len(values) + 1)) % len(rows)
-            changed = rows[copies]
-            changed[:, place] = np.resize(values, len(changed))
-            with suppress(Exception), ignoring_warnings():
-                after = _cells(model.transform(predictor.inputs(changed)))
-                depends[place] = _differ(before[copies], after)
-                break
-    if (depends.sum(0) > 1).any():
+    count = len(data.columns)
+    bits = np.arange(count) >> np.arange(count.bit_length())[:, None] & 1 > 0
+    rows = data.matrix[sample_of(len(data), _ROWS, 0)]
+    most = int(np.clip(_PROBED_CELLS // encoded.shape[1], _ROWS, _MOST_VALUES))
+    for made_up in ("numbers", "categories", "nothing"):  # It may refuse values of unlid's own.
+        values = [_probes(data, place, most, made_up) for place in range(count)]
+        before = np.resize(rows, (max(len(rows), 1 + max(map(len, values))), count))
+        after = np.transpose([np.resize(own, len(before)) for own in values])
+        with suppress(InputError), wrap_errors(""), ignoring_warnings():
+            probes = (np.where(chosen, after, before) for chosen in (False, *bits, *~bits))
+            outputs = (_cells(model.transform(predictor.inputs(probe))) for probe in probes)
+            still = next(outputs)
+            moved = np.array([_differ(still, own) for own in outputs])
+            break
+    else:
         return None
-    owners = np.where(depends.any(0), depends.argmax(0), -1)
+    when_set, when_clear = np.split(moved, 2)
+    if (when_set & when_clear).any():
+        return None
+    owners = np.where((when_set ^ when_clear).all(0), 2 ** np.arange(len(bits)) @ when_set, -1)
     return _by_name(predictor, owners) if (owners < 0).any() else owners
+
+
+def _probes(data: Dataset, place: int, most: int, made_up: str) -> Floats:
+    """Values that the table has; and those that a table of few rows may lack."""
+    column, values = data.columns[place], np.unique(data.matrix[:, place])
+    if column.levels is not None and made_up != "nothing":
+        values = np.union1d(values, np.setdiff1d(np.arange(len(column.levels)), column.unseen))
+    elif made_up == "numbers" and len(values) < _ROWS:
+        values = np.union1d(values, [values[0] + 1, 2 * values[0] + 2])
+    spread = np.linspace(0, len(values) - 1, most if column.levels else _ROWS)
+    return np.unique(values[spread.astype(int)])
 
 
 def _cells(encoded: Any) -> Any:

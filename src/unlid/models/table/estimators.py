@@ -21,6 +21,8 @@ MODEL_FORMS = (
     "or a function from a frame to scores."
 )
 
+_SPLITS = 20_000
+
 
 def from_object(model: Any) -> TableModel:
     if hasattr(model, "fit") and hasattr(model, "predict"):
@@ -54,6 +56,8 @@ def _from_estimator(model: Any) -> TableModel:
     # An SVC decides by its margins, which its probabilities may contradict.
     has_chances = hasattr(last, "predict_proba") and not hasattr(last, "support_vectors_")
     threshold = threshold_of(model)
+    if classes and len(classes) == 2 and hasattr(last, "get_probability_threshold"):  # CatBoost.
+        threshold = threshold or last.get_probability_threshold()
     link: Link | None
     if classes and (has_chances or (threshold and hasattr(model, "predict_proba"))):
         run, link = model.predict_proba, Link("probability")
@@ -92,7 +96,10 @@ def _with_trees(
     model: TableModel, steps: list[Any], trees: TreeModel, *, described_only: bool = False
 ) -> TableModel:
     if not steps:
-        fields = {place: _field_of(trees, place) for place in range(trees.width)}
+        middles = _middle_splits(trees)
+        fields = {
+            place: _field_of(trees, place, middles.get(place)) for place in range(trees.width)
+        }
         model = replace(model, labels=trees.names, width=trees.width, fields=fields)
     if described_only:
         return model
@@ -105,12 +112,19 @@ def _with_trees(
     )
 
 
-def _field_of(trees: TreeModel, place: int) -> Field:
+def _middle_splits(trees: TreeModel) -> dict[int, float]:
+    """The median threshold of each column, among the first splits."""
+    if not (own := trees.ensemble):
+        return {}
+    is_cut = (own.left >= 0) & (own.category_set < 0) & (np.abs(own.threshold) < 1e30)
+    splits = np.flatnonzero(is_cut)[:_SPLITS]
+    players, cuts = own.players[own.feature[splits]], own.threshold[splits]
+    return {at: float(np.median(cuts[players == at])) for at in np.unique(players).tolist()}
+
+
+def _field_of(trees: TreeModel, place: int, typical: float | None) -> Field:
     if place not in trees.categories:
-        own = None if trees.names else trees.ensemble
-        cuts = own.threshold[(own.left >= 0) & (own.players[own.feature] == place)] if own else []
-        cuts = np.extract(np.abs(cuts) < 1e30, cuts)
-        return Field(is_numeric=True, typical=float(np.median(cuts)) if len(cuts) else None)
+        return Field(is_numeric=True, typical=typical)
     is_xgboost = trees.name.startswith("XGB")
     known = trees.categories[place]
     is_native = trees.names is not None and (known is not None or is_xgboost)

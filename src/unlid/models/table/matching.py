@@ -25,8 +25,10 @@ from unlid.files.tables.spelling import (
 )
 from unlid.models.table.model import Field, TableModel
 
-# What pandas reads as missing. Other marks, such as "?", are categories to a model that it fed.
-_READ_AS_MISSING = {"", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none"}
+MAX_COLUMNS = 5000
+
+# Other marks, such as "?" and "None", may be categories to the model.
+_READ_AS_MISSING = {"", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null"}
 _ENOUGH_ROWS = 30  # To tell a column's range.
 
 
@@ -46,6 +48,10 @@ def matched(
     if model.width and not model.labels and origin.library != "numpy" and not inputs:
         given = quoted([origin.names[place] for place in places.values()], 4)
         log.assume(f"The model has kept no names, so it gets the columns in this order: {given}.")
+    if len(places) > MAX_COLUMNS:
+        raise InputError(
+            f"The model would get {len(places):,} columns. This takes {MAX_COLUMNS:,}."
+        )
     columns, matrix = [], np.empty((len(origin), len(places)))
     for at, (own, place) in enumerate(places.items()):
         column, matrix[:, at] = _conformed(origin, place, model.field(own), log)
@@ -131,21 +137,40 @@ def _in_order(
 
 def _conformed(origin: Origin, place: int, field: Field, log: ReadingLog) -> tuple[Column, Floats]:
     has_words = any(isinstance(value, str) for value in field.known or ())
-    column, values = origin.column(place, as_text=has_words or not field.is_used)
+    keeps_codes = field.known is None and not field.is_numeric
+    column, values = origin.column(
+        place, as_text=has_words or not field.is_used, keeps_codes=keeps_codes
+    )
     marks = {*map(folded, origin.options.missing_marks(column.name))}
     if field.known is not None:
         return _as_known(*_as_categories(column, values), field, marks, log)
-    if column.levels is None:
-        return (
-            _as_native(*_as_categories(column, values), log)
-            if field.is_native
-            else (column, values)
+    has_percents = origin.has_percents(place) or any("%" in str(own) for own in column.levels or ())
+    is_numeric = field.is_numeric or (not field.is_categorical and _are_numbers(column, origin))
+    if column.levels is not None and is_numeric:
+        column, values = _as_numbers(column, values, marks, log)
+    if column.levels is None and has_percents:
+        return _in_the_models_unit(column, values, field.typical, log)
+    if column.levels is not None and origin.paths and field.is_used:
+        takes_no_missing = field.is_categorical and not field.is_native
+        column, values = _as_read(column, values, marks, takes_no_missing, log)
+    return _as_native(*_as_categories(column, values), log) if field.is_native else (column, values)
+
+
+def _in_the_models_unit(
+    column: Column, fractions: Floats, typical: float | None, log: ReadingLog
+) -> tuple[Column, Floats]:
+    """Whether 43% is 43 or 0.43 follows from the values that the model was fitted on."""
+    known, factor = np.abs(fractions[np.nan_to_num(fractions) != 0]), 0.0
+    if typical and len(known):
+        ratio = abs(typical) / np.median(known)
+        factor = next((own for own in (1, 100) if own / 4 < ratio < own * 4), 0)
+    if not factor:
+        raise InputError(
+            f"“{column.name}” holds percentages, and the model may take 43% as 43 or as 0.43. Save "
+            "them without the sign, as the model was fitted on them."
         )
-    if field.is_numeric or (not field.is_categorical and _are_numbers(column, origin)):
-        return _as_numbers(column, values, marks, log)
-    if origin.paths:
-        column, values = _as_read(column, values, marks, log)
-    return _as_native(column, values, log) if field.is_native else (column, values)
+    log.assume(f"In “{column.name}”, the model gets 43% as {0.43 * factor:g}, like its own values.")
+    return Column(column.label, column.name), (fractions * factor).round(12)
 
 
 def _are_numbers(column: Column, origin: Origin) -> bool:
@@ -193,18 +218,22 @@ def _as_numbers(
 
 
 def _as_read(
-    column: Column, values: Floats, marks: set[str], log: ReadingLog
+    column: Column, values: Floats, marks: set[str], takes_no_missing: bool, log: ReadingLog
 ) -> tuple[Column, Floats]:
     """A file's categories, for a model that has not kept its own. The commonest spelling stands."""
     texts = column.levels or ()
     keys = [tidy(text).casefold() for text in texts]
     counts, first = Counter(values.astype(np.int64).tolist()), dict[str, int]()
     for at in sorted(range(len(texts)), key=lambda at: -counts[at]):
-        if keys[at] not in _READ_AS_MISSING and folded(texts[at]) not in marks:
+        if (takes_no_missing or keys[at] not in _READ_AS_MISSING) and folded(
+            texts[at]
+        ) not in marks:
             first.setdefault(keys[at], at)
     kept = sorted(first.values())
     if merged := [texts[at] for at, key in enumerate(keys) if first.get(key, at) != at]:
         log.assume(f"In “{column.name}”, {quoted(merged, 3)} took the commonest spelling.")
+    if doubtful := [texts[at] for at in kept if re.fullmatch(r"na|none|0\d+", keys[at])]:
+        log.assume(f"In “{column.name}”, the model gets {quoted(doubtful[:1])} as that text.")
     places = {keys[at]: code for code, at in enumerate(kept)}
     column = replace(column, levels=tuple(texts[at] for at in kept))
     return column, _recoded(values, [places.get(key, np.nan) for key in keys])

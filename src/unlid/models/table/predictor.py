@@ -1,5 +1,6 @@
 """A model joined to a table: raw outputs for any rows of its matrix, checked on the original."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
@@ -61,6 +62,12 @@ class Predictor:
             self.assumed += _OR_A_VALUE * (labels is None)
         self._check(rows[:_CHECKED])
 
+    def for_table(self, data: Dataset) -> "Predictor":
+        """For the same columns with other categories."""
+        other = copy.copy(self)
+        other.data = data
+        return other
+
     def inputs(self, matrix: Floats) -> Any:
         """The frame or array that the model takes."""
         columns = self.data.columns
@@ -72,7 +79,8 @@ class Predictor:
             return np.stack([np.asarray(own, float if is_numeric else object) for own in arrays], 1)
         import pandas as pd
 
-        series = (pd.Series(array, dtype=array.dtype, copy=False) for array in arrays)
+        # pandas would take an array of objects for one of strings.
+        series = (pd.Series(own, dtype=object) if own.dtype == object else own for own in arrays)
         frame = pd.DataFrame(dict(enumerate(series)), copy=False)
         frame.columns = [column.label for column in columns]
         if self._library == "polars" and not self.model.width:

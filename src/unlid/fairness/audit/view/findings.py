@@ -23,11 +23,16 @@ def criteria(audit: Audit) -> dict[str, tuple[str, ...]]:
 
 
 def finding(audit: Audit) -> str:
+    because = [] if audit.doubt else why.for_headline(audit, _widest(audit, "gap"))
+    return " ".join([_verdict(audit), *because])
+
+
+def _verdict(audit: Audit) -> str:
     """The sure gap that touches most people; or else whatever keeps this from an all-clear."""
     if audit.doubt:
         return audit.doubt
     if found := _widest(audit, "gap"):
-        return " ".join([wording.gap(*found), *why.for_headline(audit, *found)])
+        return wording.gap(*found)
     if pairs := [wording.pair_gap(table, pair) for table in audit.tables for pair in table.pairs]:
         return pairs[0]
     breaches = _breaches(audit)
@@ -141,7 +146,7 @@ def summary(audit: Audit) -> list[str]:
             f"{wording.name(table, table.most_favoured[effect])}, which is below four "
             f"fifths{chance}."
         )
-    sentences += [text for text in why.for_summary(audit) if text not in finding(audit)]
+    sentences += why.for_summary(audit, finding(audit))
     if unequal := [
         wording.title(table) for table in audit.tables if table.impossibility and not table.decision
     ]:
@@ -172,7 +177,9 @@ def rule(audit: Audit) -> str:
     if audit.tables[0].decision:
         classes = f"each class of “{settings.decision}”"
         return f"Of {audit.count:,} people, {classes} is set against the rest."
-    if settings.decision:
+    if settings.meaning:
+        decision = settings.meaning
+    elif settings.decision:
         decision = f"“{settings.decision}” is {quoted(settings.positive_decisions) or 'yes'}"
     elif settings.threshold is not None:
         decision = (
@@ -188,7 +195,7 @@ def rule(audit: Audit) -> str:
         else f"Of {everyone.count:,} people, {tenths(everyone.rates['selection'].value)} got a "
         f"positive decision ({decision}){effect}."
     ]
-    if settings.decision and settings.score:
+    if settings.decision and settings.score and not settings.meaning:
         sentences.append(f"A {settings.direction} “{settings.score}” counts as more positive.")
     if settings.outcome:
         positive = quoted(settings.positive_outcomes) or "yes"

@@ -1,44 +1,82 @@
 """The columns behind a model's gaps, in sentences and in tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from unlid.estimates import Estimate
-from unlid.fairness.audit.result import Audit, Group, GroupTable, Part, Why
+from unlid.fairness.audit.result import Audit, Gap, Group, GroupTable, Part, Why
 from unlid.fairness.audit.view.wording import key_label
 from unlid.files.tables.part import name_key
 from unlid.report.blocks import Block, Column, Folded, Paragraph, Section, Table, Tag
-from unlid.report.numbers import amount, listing, whole_percent
+from unlid.report.numbers import amount, listing, points, signed_points
 from unlid.report.ranges import ranged, worded
 
 _SHOWN = 8
 _NAMED = 3
 _MINOR = 0.25  # Of the largest part.
+_LEAST = 0.1  # Of the gap.
+_NOTABLE = 0.02  # A part of the rate from which the headline tells of the attribute's own use.
+_WITH_SELECTION = {"selection": 1, "true_positive": 1, "false_positive": 1, "false_negative": -1}
 
 
-def for_headline(audit: Audit, table: GroupTable, group: Group, measure: str) -> list[str]:
-    """The cause of the headline's gap, if the gap in raw output is sure and goes the same way."""
-    difference = group.gaps["selection"].difference.value or 0
-    is_same_way = measure in ("selection", "true_positive", "false_positive") and (
-        difference * (group.gaps[measure].difference.value or 0) > 0
-    )
-    difference *= 1 if audit.settings.direction == "higher" else -1
-    return [
-        _sentence(why)
-        for why in audit.why
-        if (table.by, group.group) == ((why.by,), (why.group,))
-        and is_same_way
-        and _is_sure(why.gap)
-        and difference * (why.gap.value or 0) > 0
-    ]
+def for_headline(audit: Audit, gap: tuple[GroupTable, Group, str] | None) -> list[str]:
+    """What follows a headline about this gap, if any: its cause, and any use of the attribute."""
+    sentences = []
+    if gap and audit.settings.meaning:
+        table, group, measure = gap
+        sentences.append(f"A decision is positive where {audit.settings.meaning}.")
+        ways = [group.gaps[key].difference.value or 0 for key in ("selection", measure)]
+        sentences += [
+            _cause(audit, why)
+            for why in audit.why
+            if (table.by, group.group) == ((why.by,), (why.group,))
+            and ways[0] * ways[1] * _WITH_SELECTION.get(measure, 0) > 0
+            and _has_gap(audit, why)
+        ]
+    return sentences + [text for text, is_large in _direct_uses(audit, sentences) if is_large][:1]
 
 
-def for_summary(audit: Audit) -> list[str]:
-    """One for each attribute that has a gap in decisions."""
+def for_summary(audit: Audit, headline: str) -> list[str]:
+    """A cause for each attribute that has a gap in decisions, less what the headline has said."""
     first = dict[str, Why]()
     for why in audit.why:
-        if _is_sure(why.gap) and audit.table(why.by)[why.group].gaps["selection"].verdict == "gap":
+        if _has_gap(audit, why):
             first.setdefault(why.by, why)
-    return [*map(_sentence, first.values())]
+    causes = [_cause(audit, why) for why in first.values()]
+    uses = (text for text, _ in _direct_uses(audit, [headline, *causes]))
+    return [text for text in (*causes, *uses) if text not in headline]
+
+
+def _selection(audit: Audit, why: Why) -> Gap:
+    return audit.table(why.by)[why.group].gaps["selection"]
+
+
+def _has_gap(audit: Audit, why: Why) -> bool:
+    return _selection(audit, why).verdict == "gap" and bool(_selection(audit, why).difference.value)
+
+
+def _direct_uses(audit: Audit, said: Sequence[str]) -> Iterator[tuple[str, bool]]:
+    """For each attribute that the model reads, a sentence, and whether it moves many decisions."""
+    for by in dict.fromkeys(why.by for why in audit.why):
+        uses = [
+            (why, part)
+            for why in audit.why
+            for part in why.parts
+            if why.by == by and _is_attribute(why, part) and (part.amount.value or part.move)
+        ]
+        if not uses or any(f"“{part.name}” itself" in text for _, part in uses for text in said):
+            continue
+        why, part = max(
+            uses, key=lambda use: abs(use[1].move) * audit.table(by)[use[0].group].count
+        )
+        effect = (
+            f": as {_name(why, why.reference)}, the people of {_name(why, why.group)} would get a "
+            f"positive decision {points(abs(part.move))} points "
+            f"{'more' if part.move > 0 else 'less'} often"
+        )
+        yield (
+            f"The model reads “{part.name}” itself{effect * bool(part.move)}.",
+            abs(part.move) >= _NOTABLE,
+        )
 
 
 def _is_sure(amount: Estimate) -> bool:
@@ -50,29 +88,32 @@ def _name(why: Why, group: str) -> str:
 
 
 def _is_attribute(why: Why, part: Part) -> bool:
-    """Or one of its one-hot columns."""
+    """Or its one-hot columns."""
     key, own = name_key(why.by), name_key(part.name)
-    return own in (key, f"{key}_{name_key(why.group)}", f"{key}_{name_key(why.reference)}")
+    ends = ("*", name_key(why.group), name_key(why.reference))
+    return own == key or own in (f"{key}_{end}" for end in ends)
 
 
-def _sentence(why: Why) -> str:
-    gap = why.gap.value or 1
-    shares = {part.name: (part.amount.value or 0) / gap for part in why.parts}
-    sure = [part for part in why.parts if shares[part.name] > 0 and _is_sure(part.amount)]
+def _cause(audit: Audit, why: Why) -> str:
+    """The columns that differ between the groups, and whose difference moves decisions."""
+    gap = _selection(audit, why).difference.value or 1
+    shares = {part.name: -part.move / gap for part in why.parts}
+    main = [part for part in why.parts if _is_sure(part.amount) or part.auc.is_above(0.5)]
+    main.sort(key=lambda part: -shares[part.name])
+    least = max(_LEAST, _MINOR * shares[main[0].name]) if main else 0
+    main = [part for part in main if shares[part.name] >= least][:_NAMED]
     groups = f"{_name(why, why.group)} and {_name(why, why.reference)}"
-    whole = f"the gap in the model's mean score between {groups}"
-    if not sure:
-        return f"No column stands out in {whole}."
-    main = [part for part in sure if shares[part.name] >= _MINOR * shares[sure[0].name]]
-    main = main[: 1 if shares[main[0].name] > 1 else _NAMED]
-    names = [f"“{part.name}”" for part in main]
-    if sum(shares[part.name] for part in main) > 1.005:
-        verb = "account" if len(main) > 1 else "accounts"
-        made = f"{listing(names)} {verb} for all of {whole}; other columns narrow it."
-    else:
-        first, *others = (whole_percent(shares[part.name]) for part in main)
-        rest = map(" ".join, zip(names[1:], others, strict=True))
-        made = f"Of {whole}, {listing([f'{names[0]} makes {first}', *rest])}."
+    whole = f"the gap in positive decisions between {groups}"
+    if not main:
+        return f"No single column makes much of {whole}."
+    first, *others = (f"“{part.name}”{' itself' * _is_attribute(why, part)}" for part in main)
+    closed, *more = ("all" if shares[own.name] >= 1 else points(abs(own.move)) for own in main)
+    opening = f"No single column makes most of {whole}: making {first}"
+    if shares[main[0].name] > 0.5:
+        opening = f"The main part of {whole} is {first}: making it"
+    rest = listing([*map(" ".join, zip(others, more, strict=True))])
+    made = f"{opening} alike in both would close {closed} of the {points(abs(gap))} points"
+    made += f"; {rest}." if rest else "."
     proxies = [f"“{part.name}”" for part in main if part.stands_in and not _is_attribute(why, part)]
     verb = "stand" if len(proxies) > 1 else "stands"
     return made + f" {listing(proxies)} {verb} in for {why.by}." * bool(proxies)
@@ -84,9 +125,11 @@ def sections(audit: Audit) -> Iterator[Section]:
         folded = [Folded(_name(why, why.group), _blocks(audit, why)) for why in others]
         text = (
             "A column's part is the difference between the groups' mean Shapley values. The parts "
-            "add up to the gap in the model's mean raw output, which is not the gap in decisions. "
-            "A column stands in for the group if it alone tells the two apart with an AUC of 0.7 "
-            "or more. Whether its use is justified is not judged here."
+            "add up to the gap in the model's raw output, which is not the gap in decisions. To "
+            "make a column alike, the group gets the reference's distribution of it, and the model "
+            "is run again; those changes need not add up. A column stands in for the group if it "
+            "alone tells the two apart with an AUC of 0.7 or more. Whether its use is justified is "
+            "not judged here."
         )
         yield Section(f"Why, by {by}", [*_blocks(audit, first), *folded])
         if by == audit.why[-1].by:
@@ -94,21 +137,20 @@ def sections(audit: Audit) -> Iterator[Section]:
 
 
 def _blocks(audit: Audit, why: Why) -> list[Block]:
-    parts = [part for part in why.parts if part.amount.value][:_SHOWN]
+    used = [part for part in why.parts if part.amount.value or part.move]
+    moving = sorted(used, key=lambda part: -abs(part.move))[:_NAMED]
+    parts = [part for at, part in enumerate(used) if at < _SHOWN or part in moving]
     table = audit.table(why.by)
     everyone = table[why.group].count + table[why.reference].count
     text = (
         f"In {why.unit}, the mean of {_name(why, why.group)} differs from that of "
         f"{_name(why, why.reference)} by {worded(why.gap, amount)}."
     )
-    text += f" That is from a random {why.people:,} of their {everyone:,} people." * (
-        why.people < everyone
-    )
-    if not parts:
-        return [Paragraph(text)]
-    if rest := [part.amount.value or 0 for part in why.parts[len(parts) :] if part.amount.value]:
-        text += f" The {len(rest):,} columns that are not listed add {amount(sum(rest))}."
+    if why.people < everyone:
+        text += f" That is from a random {why.people:,} of their {everyone:,} people."
+    text += f" The table has {len(parts)} of {len(used):,} columns." * (len(parts) < len(used))
     ends = [0, *(end for part in parts for end in part.amount.figures if end is not None)]
+    scale = (min(ends), max(ends)) if any(ends) else None
 
     def role(part: Part) -> Tag | str:
         if _is_attribute(why, part):
@@ -118,12 +160,16 @@ def _blocks(audit: Audit, why: Why) -> list[Block]:
     columns = [
         Column("Column", [part.name for part in parts]),
         Column(
-            "Part of the gap",
-            [ranged(part.amount, amount, "neutral", (min(ends), max(ends)), 0) for part in parts],
+            "Part of that gap", [ranged(part.amount, amount, "neutral", scale, 0) for part in parts]
+        ),
+        Column(
+            "Positive decisions if made alike",
+            [f"{signed_points(part.move)} points" for part in parts],
+            numeric=True,
         ),
         Column(
             "Tells them apart (AUC)", [ranged(part.auc, lambda auc: f"{auc:.2f}") for part in parts]
         ),
         Column("", [*map(role, parts)]),
     ]
-    return [Paragraph(text), Table(columns)]
+    return [Paragraph(text), *[Table(columns)] * bool(parts)]
