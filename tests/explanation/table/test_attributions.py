@@ -195,6 +195,9 @@ def test_onnx(by_name, tmp_path):
     (tmp_path / "m.onnx").write_bytes(to_onnx(model, example).SerializeToString())
     found = unlid.attributions(frame[:9], tmp_path / "m.onnx", effort="quick")
     np.testing.assert_allclose(totals(found), model.predict_proba(frame[:9])[:, 1], atol=1e-5)
+    if not by_name:
+        with pytest.raises(unlid.InputError, match="another order"):
+            unlid.attributions(frame.iloc[:, ::-1], tmp_path / "m.onnx")
 
 
 def test_shaps_plots_take_the_result():

@@ -73,6 +73,11 @@ class Decision:
             return effects.index("harms") if effects.count("harms") == 1 else None
         return effects.index("harms") if "harms" in effects else 1 - effects.index("helps")
 
+    def is_approval(self, answer: int) -> bool:
+        assert self.labels
+        is_the_other = len(self.labels) == 2 and self.refusal == 1 - answer
+        return is_the_other or implied_effect(self.labels[answer]) == "helps"
+
     def shown(self, raw: Floats, answer: int) -> Floats:
         """That answer's probability or score; or the value."""
         return self.link(raw)[:, answer if self.link.has_classes else 0]

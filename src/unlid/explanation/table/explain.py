@@ -86,7 +86,7 @@ def _explain_row(
     decision, raw = comparison.decision, task.predictor.raw(row)
     answer, rival, target = _classes(decision, raw, options["target"], options["against"])
     toward_answer = decision.contrasts(raw.shape[1], np.array([answer]), np.array([rival]))
-    has_reasons = decision.labels is not None and decision.refusal in (None, answer)
+    has_reasons = decision.labels is not None and not decision.is_approval(answer)
     for reference in comparison.references(asked, answer):
         background, drawn_from = comparison.background(reference, answer)
         found = comparison.shapley.values(row, background)

@@ -11,7 +11,7 @@ import numpy as np
 from unlid.errors import InputError
 from unlid.estimates import Floats
 from unlid.models.links import Link
-from unlid.models.table.model import Field, Linear, TableModel
+from unlid.models.table.model import Field, Linear, TableModel, median_splits
 from unlid.models.table.pipelines import fields_of, threshold_of, unwrapped
 from unlid.models.trees.loading import as_trees
 from unlid.models.trees.model import TreeModel
@@ -20,8 +20,6 @@ MODEL_FORMS = (
     "Give a fitted XGBoost, LightGBM, CatBoost or scikit-learn model or its file, an ONNX file, "
     "or a function from a frame to scores."
 )
-
-_SPLITS = 20_000
 
 
 def from_object(model: Any) -> TableModel:
@@ -113,13 +111,10 @@ def _with_trees(
 
 
 def _middle_splits(trees: TreeModel) -> dict[int, float]:
-    """The median threshold of each column, among the first splits."""
     if not (own := trees.ensemble):
         return {}
-    is_cut = (own.left >= 0) & (own.category_set < 0) & (np.abs(own.threshold) < 1e30)
-    splits = np.flatnonzero(is_cut)[:_SPLITS]
-    players, cuts = own.players[own.feature[splits]], own.threshold[splits]
-    return {at: float(np.median(cuts[players == at])) for at in np.unique(players).tolist()}
+    is_cut = (own.left >= 0) & (own.category_set < 0)
+    return median_splits(own.players[own.feature[is_cut]], own.threshold[is_cut])
 
 
 def _field_of(trees: TreeModel, place: int, typical: float | None) -> Field:

@@ -4,9 +4,14 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from unlid.estimates import Floats
 from unlid.models.links import Link
 from unlid.models.trees.model import TreeModel
+
+_SPLITS = 20_000
 
 
 @dataclass(frozen=True)
@@ -76,3 +81,10 @@ class TableModel:
 
     def field(self, place: int) -> Field:
         return self.fields.get(place, Field())
+
+
+def median_splits(columns: NDArray[Any], thresholds: Floats) -> dict[int, float]:
+    """A `typical` value for each column, from the first of the trees' splits."""
+    kept = np.flatnonzero(np.abs(thresholds) < 1e30)[:_SPLITS]
+    columns, thresholds = columns[kept], thresholds[kept]
+    return {at: float(np.median(thresholds[columns == at])) for at in np.unique(columns).tolist()}

@@ -75,8 +75,8 @@ class Outputs:
         known = classes or tuple(said)
         if not 1 < len(known) <= _MOST_CLASSES:
             raise InputError(
-                f"The model gives {'the same answer' if len(known) < 2 else 'too many answers'} for "
-                "these rows. Have it return probabilities, or a number for each row."
+                f"The model gives {'the same answer' if len(known) < 2 else 'too many answers'} "
+                "for these rows. Have it return probabilities, or a number for each row."
             )
 
         def read(returned: Any) -> Floats:
