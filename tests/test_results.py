@@ -116,6 +116,16 @@ def test_the_results_of_tables_open_whole(name, version, tmp_path):
         assert result.apply(rows).tolist() == [0, 1]
 
 
+@pytest.mark.parametrize(
+    "name", ["row-explanation-1", "refusals-1", "table-study-1", "audit-model-2"]
+)
+def test_the_results_of_a_tables_model_open_whole(name, tmp_path):
+    saved = Path(__file__).parent / "data" / f"{name}.json"
+    result = unlid.load(saved)
+    assert holds(result.to_dict(), json.loads(saved.read_bytes()))
+    assert "income" in result.save(tmp_path / "a.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("change", [{"text": "short"}, {"parts": []}, {"fills": ["one"]}])
 def test_a_damaged_text_result_is_refused(tmp_path, change):
     saved = json.loads((Path(__file__).parent / "data" / "text-explanation-1.json").read_bytes())

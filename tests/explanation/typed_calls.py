@@ -12,4 +12,5 @@ def calls() -> None:
     assert_type(unlid.explain("review.txt", encoding="utf-8"), unlid.TextExplanation)
     assert_type(unlid.explain("photo.jpg").finding, str)
     assert_type(unlid.explain(io.BytesIO(), intensity_range=(0, 4095)), unlid.ImageExplanation)
+    assert_type(unlid.explain("loans.csv", "model.json", row=17), unlid.RowExplanation)
     assert_type(unlid.explain(io.StringIO("A film.")), unlid.TextExplanation)

@@ -41,6 +41,11 @@ def audit_model(arguments: Mapping[str, Any], own: Mapping[str, Any]) -> Audit:
         names = [*groups, *withheld, *origin.names * own["slices"]]
         columns = {values.name: values for values in map(origin.values, names)}
         outcome = None if own["outcome"] is None else origin.values(str(own["outcome"]))
+        if outcome and outcome.converted is not None:
+            raise InputError(
+                f"An audit's `outcome` is a yes or a no, but “{outcome.name}” holds many numbers. "
+                "Leave it out. unlid study shows where a model of a value errs."
+            )
         name, _, threshold = str(own["threshold"]).rpartition("=")
         threshold = threshold if name else own["threshold"]
         target, positive = _target(task, name or arguments["target"], own["positive"], outcome)

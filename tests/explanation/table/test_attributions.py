@@ -279,6 +279,12 @@ def test_a_model_that_lists_no_categories_gets_its_own_spelling(tmp_path):
     np.testing.assert_allclose(totals(found), model.predict(X, "RawFormulaVal"), atol=1e-5)
 
 
+def test_a_table_that_was_not_scaled_is_refused():
+    scaled = (NUMBERS - NUMBERS.mean()) / NUMBERS.std()
+    with pytest.raises(unlid.InputError, match="“income” runs from"):
+        unlid.attributions(NUMBERS, XGBClassifier(n_estimators=9).fit(scaled, Y))
+
+
 def test_a_row_of_sums_is_no_row(tmp_path):
     text = NUMBERS.to_csv(index=False) + ",".join(map(str, NUMBERS.sum().round(3)))
     (tmp_path / "rows.csv").write_text(text)

@@ -153,6 +153,26 @@ def test_a_way_out_keeps_to_what_ties_the_columns():
             assert new.late < 8 and "SK_ID_CURR" not in way.changes
 
 
+def test_copies_that_cancel_are_no_reason_and_no_average():
+    frame = X.assign(square=np.square(X.age))
+    row = int(np.argmin(X.debt - X.age / 1000))
+    result = unlid.explain(frame, lambda rows: rows.age - np.sqrt(rows.square) - rows.debt, row=row)
+    assert re.search("above the average of .*, mainly because debt is [0-9.]+$", result.finding)
+
+
+@pytest.mark.parametrize("name", ["Nationalität", "estado_civil", "客户性别"])
+def test_protected_names_in_other_languages(name):
+    frame = X.rename(columns={"town": name})
+    assert unlid.explain(frame, lambda rows: rows[name] == "north", row=0).recourse is None
+
+
+def test_a_protected_column_does_not_limit_a_way_out():
+    frame = X.assign(sex=np.where(X.debt > 0.4, "female", "male")).eval("debt = debt + noise / 50")
+    row = int(frame.debt.argmax())
+    way = unlid.explain(frame, lambda rows: rows.debt < 0.25, row=row).recourse
+    assert 0.22 < way.changes["debt"] < 0.25
+
+
 def test_refusals_are_not_compared_with_each_other(model, refused):
     with pytest.raises(unlid.InputError, match=r"for every row.* `background`"):
         unlid.explain(X.iloc[refused], model, row=0)

@@ -222,3 +222,28 @@ def test_making_a_column_alike_changes_as_few_as_it_can(seed):
     numbers = rng.normal(size=120)
     new = numbers[donors(Feature("pay", numbers), ours, theirs, seed)]
     np.testing.assert_array_equal(new.argsort(), numbers[ours].argsort())
+
+
+def test_the_attribute_under_another_name_is_no_proxy():
+    frame = X.join(pd.get_dummies(SEX, prefix="sex", dtype=int))
+    result = unlid.audit(
+        frame,
+        model=lambda rows: expit(rows.sex_male - rows.debt * 2),
+        group="sex_male",
+        effort="quick",
+    )
+    assert "“sex_*” itself" in result.finding and "stands in" not in first_screen(result)
+
+
+def test_labels_that_do_not_fit_the_model_are_asked_about():
+    with pytest.raises(unlid.InputError, match="other way round"):
+        unlid.study(X.assign(no=1 - Y), one_hot(LogisticRegression()).fit(X, Y), label="no")
+    pay = np.exp(2 + 2 * X.debt)
+    with pytest.raises(unlid.InputError, match="different units"):
+        unlid.study(X.assign(pay=pay), one_hot(Ridge()).fit(X, np.log(pay)), label="pay")
+
+
+def test_a_rare_class_that_is_missed_is_told():
+    fraud = (X.noise > 2.3) * 1
+    told = first_screen(study(lambda rows: expit(rows.noise - 3), X.assign(y=fraud), label="y"))
+    assert f"It misses {(X.noise[fraud == 1] <= 3).mean():.1%} of “class 1”" in told

@@ -20,6 +20,8 @@ MOST_REASONS = 4
 _SECONDS = 2.0  # For one row. Past that, deep trees get a sample of the background.
 _NEAR = 0.1  # The share of the rows across the cut-off that are just across it.
 _FEWEST_NEAR = 20
+_RANKED_ROWS = 1000
+_COPY = 0.95  # The rank correlation of two near copies.
 _MINOR = 0.05  # Of the strongest reason.
 
 
@@ -73,6 +75,34 @@ class Comparison:
     @cached_property
     def _first(self) -> Floats:
         return self.task.predictor.raw(self.rows[:: 1 + len(self.rows) // 200])
+
+    @property
+    def spread(self) -> float:
+        """About the standard deviation of the first raw output."""
+        return float(self._first[:, 0].std())
+
+    def netted(self, values: Floats) -> Floats:
+        """Rows × columns, in which the weaker of two near copies that pull apart joins the other.
+
+        A number and its square may get large opposite values, of which only the sum counts.
+        """
+        values = values.copy()
+        for pair in self._copies:
+            both = values[:, pair]
+            apart = np.flatnonzero(both.prod(1) < 0)
+            values[apart[:, None], pair] = 0
+            values[apart, pair[np.abs(both[apart]).argmax(1)]] = both[apart].sum(1)
+        return values
+
+    @cached_property
+    def _copies(self) -> Integers:
+        rows = self.rows[:: 1 + len(self.rows) // _RANKED_ROWS]
+        numbers = np.flatnonzero([column.levels is None for column in self.task.data.columns])
+        if len(rows) < _FEWEST_NEAR or len(numbers) < 2:
+            return np.zeros((0, 2), np.int64)
+        ranks = [np.searchsorted(np.sort(own), own) for own in rows.T[numbers]]
+        with np.errstate(all="ignore"):
+            return numbers[np.argwhere(np.triu(np.abs(np.corrcoef(ranks)) > _COPY, 1))]
 
     def background(self, reference: Reference, answer: int) -> tuple[Floats, int]:
         """The rows that one with this answer is compared with, and how many they are drawn from."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from unlid import progress
 from unlid.errors import InputError
-from unlid.estimates import Floats, Mean, proportion
+from unlid.estimates import FEWEST_SHOWN, Floats, Mean, proportion
 from unlid.explanation.table.decision import Decision
 from unlid.explanation.table.grouping import groups_of
 from unlid.explanation.table.study_result import Errors
@@ -23,6 +23,8 @@ from unlid.slices.search import find_slices
 _ROWS = 300_000
 _MOST_VALUES = 200
 _LABEL_NAMES = ("label", "true_label", "target", "class", "outcome", "y", "y_true")
+_ENOUGH_ROWS = 30
+_UNITS = 3.0  # How far the slope of the labels on the predictions may be from 1.
 _RELATED = 0.2  # The least correlation with the model's answers, of labels that nobody named.
 
 
@@ -46,11 +48,17 @@ def find_errors(task: TableTask, decision: Decision, label: str | None) -> Error
         task.log.assume(f"“{name}” is taken for the true labels; the option “label” names another.")
     if not (known := np.isfinite(outcome)).any():
         raise InputError(f"The column “{name}” is empty.")
-    said, outcome, large = said[known], outcome[known], None
+    said, outcome, large, missed, miss_rate = said[known], outcome[known], None, None, None
+    _check_fit(name, outcome, said, decision)
     if decision.labels:
         rate = proportion((said != outcome).sum(), len(said))
+        counts, wrong = (np.bincount(outcome.astype(int), own) for own in (None, said != outcome))
+        shares = np.where(counts >= FEWEST_SHOWN, wrong / np.maximum(counts, 1), -1)
+        baseline = 1 - counts.max() / len(said)
+        if shares.max() > 0:
+            missed, miss_rate = decision.labels[int(shares.argmax())], float(shares.max())
     else:
-        sizes = np.abs(said - outcome)
+        sizes, baseline = np.abs(said - outcome), np.abs(outcome - np.median(outcome)).mean()
         rate, large = Mean.of(sizes).estimate((0, np.inf)), float(np.quantile(sizes, 0.9))
         said, outcome = sizes > large, np.zeros(len(said))
     ones = np.ones(len(said), np.int64)
@@ -61,7 +69,37 @@ def find_errors(task: TableTask, decision: Decision, label: str | None) -> Error
     ]
     sample = Sample(coded, said.astype(np.int64), outcome.astype(np.int64), ones)
     slices = find_slices(sample, task.options.seed)
-    return Errors(name, len(said), rate, large, slices, len(decision.labels or ()) == 2)
+    return Errors(
+        name,
+        len(said),
+        rate,
+        float(baseline),
+        missed,
+        miss_rate,
+        large,
+        slices,
+        len(decision.labels or ()) == 2,
+    )
+
+
+def _check_fit(name: str, outcome: Floats, said: Floats, decision: Decision) -> None:
+    """Refuses labels that plainly run the other way than the answers, or are in another unit."""
+    if len(said) < _ENOUGH_ROWS or not np.ptp(said) or not np.ptp(outcome):
+        return
+    correlation = np.corrcoef(outcome, said)[0, 1]
+    if len(decision.labels or ()) == 2 and correlation * np.sqrt(len(said)) < -3:
+        raise InputError(
+            f"The model's answers run against “{name}”, so its classes seem to be the other way "
+            "round. Name them in the model's order with `labels`, as that column spells them."
+        )
+    ratio = outcome.std() / said.std()
+    is_offset = abs(outcome.mean() - said.mean()) > outcome.std() / 2
+    if not decision.labels and is_offset and not 1 / _UNITS < ratio * correlation < _UNITS:
+        raise InputError(
+            f"“{name}” averages {outcome.mean():.3g} and the model's predictions {said.mean():.3g}"
+            ", and they vary by unlike amounts, so they seem to be in different units. Give a "
+            "`label` in the model's own, such as a logarithm."
+        )
 
 
 def _candidates(task: TableTask, decision: Decision) -> list[str]:

@@ -91,12 +91,13 @@ def _explain_row(
         background, drawn_from = comparison.background(reference, answer)
         found = comparison.shapley.values(row, background)
         errors = lead(found.errors, toward_answer, is_error=True)
-        (reasons,) = principal(lead(found.values, toward_answer), errors)
+        (reasons,) = principal(comparison.netted(lead(found.values, toward_answer)), errors)
         if reasons[0] >= 0 or not (decision.refusal == answer or target != answer):
             break
 
     toward_target = toward_answer * (1 if target == answer else -1)
     (influences,) = lead(found.values, toward_target)
+    (nets,) = comparison.netted(influences[None])
     order = np.argsort(-np.abs(influences), kind="stable")
     steps = decision.shown(found.base + found.values[0, order].cumsum(0), target)
     features = {
@@ -104,6 +105,7 @@ def _explain_row(
             data.names[at],
             data.columns[at].cell(row[0, at]),
             float(influences[at]) + 0.0,
+            float(nets[at]) + 0.0,
             None if errors is None else float(errors[0, at]),
             _usual(data.columns[at], background[:, at]),
             float(after),
@@ -135,6 +137,7 @@ def _explain_row(
         base=offset + float(toward_target[0] @ found.base),
         raw=offset + float(toward_target[0] @ raw[0]),
         start=float(decision.shown(found.base[None], target)[0]),
+        spread=comparison.spread,
         features=tuple(features.values()),
         reasons=tuple(features[at] for at in reasons if at >= 0 and has_reasons),
         reference=reference,

@@ -9,19 +9,18 @@ from unlid.report.numbers import listing, rounded_percent
 
 _NAMED = 3
 _MINOR = 0.2  # Of the strongest column's influence.
-_CANCELLED = 0.2  # The net influence, as a share of all, below which a value is about average.
+_NEAR = 0.25  # In standard deviations: how far a value that is near the average may be from it.
 
 
 def headline(result: RowExplanation) -> str:
     side = _side(result)
     towards, away = _strongest(result, side), _strongest(result, -side)
-    total = sum(abs(own.influence) for own in result.features)
     if result.answer is None:
         value = float(result.value or 0)
         mean = "geometric mean" if "logarithm" in result.unit else "average"
         own, usual = figure(result, value, [result.start]), figure(result, result.start, [value])
         opening = f"The model predicts {own} for row {result.row}"
-        if towards and away and abs(result.raw - result.base) < _CANCELLED * total:
+        if towards and away and abs(result.raw - result.base) < _NEAR * result.spread:
             up, down = (towards, away)[::side]
             return (
                 f"{opening}, near the {mean} of {usual}. What raises it most is that "
@@ -40,8 +39,8 @@ def headline(result: RowExplanation) -> str:
         is_noise = any(own.error for own in result.features) and result.raw != result.base
         unsure = "The sampling was too coarse to tell why; the option “effort” allows more."
         return f"{opening}. {unsure if is_noise else 'No column stands out.'}"
-    pushes = sum(max(0, side * own.influence) for own in result.features)
-    if 2 * sum(abs(own.influence) for own in towards) > pushes:
+    pushes = sum(max(0, side * own.net) for own in result.features)
+    if 2 * sum(abs(own.net) for own in towards) > pushes:
         return f"{opening}, mainly because {_facts(towards)}."
     verb = "are" if len(towards) > 1 else "is"
     return f"{opening}, for many reasons. The strongest {verb} that {_facts(towards)}."
@@ -54,13 +53,14 @@ def _side(result: RowExplanation) -> int:
 
 
 def _strongest(result: RowExplanation, side: int) -> list[Influence]:
-    largest = abs(result.features[0].influence)
+    ranked = sorted(result.features, key=lambda own: -abs(own.net))
+    largest = abs(ranked[0].net)
     found = [
         own
-        for own in result.features
-        if side * own.influence > max(2 * (own.error or 0), 0.02 * largest, 1e-9 * abs(result.raw))
+        for own in ranked
+        if side * own.net > max(2 * (own.error or 0), 0.02 * largest, 1e-9 * abs(result.raw))
     ]
-    return [own for own in found if own.influence / found[0].influence >= _MINOR][:_NAMED]
+    return [own for own in found if own.net / found[0].net >= _MINOR][:_NAMED]
 
 
 def _facts(features: Sequence[Influence]) -> str:
@@ -93,8 +93,8 @@ def _opening(result: RowExplanation) -> str:
 
 def summary(result: RowExplanation) -> list[str]:
     sentences = [way_out(result, result.recourse)] if result.recourse else [no_way_out(result)]
-    side, strongest = _side(result), result.features[0]
-    if result.alike is None and result.answer and side * strongest.influence < 0:
+    side, strongest = _side(result), max(result.features, key=lambda own: abs(own.net))
+    if result.alike is None and result.answer and side * strongest.net < 0:
         sentences += [f"For {named(result.rival)}: {_facts([strongest])}."] * (
             strongest in _strongest(result, -side)
         )

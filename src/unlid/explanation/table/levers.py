@@ -10,7 +10,7 @@ from unlid.estimates import Flags, Floats, Integers
 from unlid.explanation.table.formulas import find_formulas
 from unlid.explanation.table.grouping import one_hot_sets
 from unlid.files.tables.dataset import Dataset, sample_of
-from unlid.files.tables.names import names_codes
+from unlid.files.tables.names import names_codes, names_protected
 from unlid.files.tables.spelling import MISSING, declines, folded
 
 _ROWS = 5000
@@ -79,9 +79,8 @@ class Levers:
         self._starts = np.cumsum([0, *(len(edges) + 2 for edges in self._edges)])
         bands = np.zeros((len(matrix), self._starts[-1]), np.float32)
         np.put_along_axis(bands, self._bands(matrix), 1, 1)
-        self._together = together = bands.T @ bands
-        counts = together.diagonal()
-        self._never = (together == 0) & (np.outer(counts, counts) >= _EXPECTED * len(matrix))
+        self._together = bands.T @ bands
+        self._never = self._pairs_ruled_out()
 
         numbers = [
             at for at, own in enumerate(self._distinct) if len(own) > 1 and self._is_number(at)
@@ -124,6 +123,25 @@ class Levers:
             limits = np.fmax(widest, own[first] - own)
             is_plausible &= ~(cells[:, first, None] - cells > limits).any(1)
         return np.asarray(is_plausible)
+
+    def _pairs_ruled_out(self) -> Flags:
+        """New bands × other bands that never meet, though chance would have them do so often.
+
+        A number's whole empty tail counts as one. A protected column limits no number.
+        """
+        together, counts = self._together, self._together.diagonal()
+        expected = np.outer(counts, counts / len(self._table))
+        never = (together == 0) & (expected >= _EXPECTED)
+        is_protected = np.repeat([*map(names_protected, self._table.names)], np.diff(self._starts))
+        for place, distinct in enumerate(self._distinct):
+            if self._is_number(place) and len(distinct) > 2:
+                own = np.arange(self._starts[place], self._starts[place + 1] - 1)
+                for bands in (own, own[::-1]):
+                    tail = together[bands].cumsum(0) == 0
+                    never[bands] |= tail & ((tail * expected[bands]).sum(0) >= _EXPECTED)
+                never[own] &= ~is_protected
+                never[own[:, None], own] = False
+        return np.asarray(never)
 
     def _is_number(self, place: int) -> bool:
         column = self._table.columns[place]

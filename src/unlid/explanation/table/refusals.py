@@ -52,7 +52,8 @@ def write_reasons(
         if len(left := np.flatnonzero(places[:, 0] < 0)):
             below = comparison.background(own_reference, refusal)[0]
             found = comparison.shapley.values(data.matrix[rows[left]], below)
-            pushes[left], compared[left] = lead(found.values, contrasts[left]), own_reference
+            pushes[left] = comparison.netted(lead(found.values, contrasts[left]))
+            compared[left] = own_reference
             places[left] = principal(
                 pushes[left], lead(found.errors, contrasts[left], is_error=True)
             )

@@ -18,6 +18,8 @@ class Influence:
     Attributes:
         name, value: The column, and what the row has in it. None is a missing value.
         influence: Its Shapley value, for the target and in the model's raw output.
+        net: The same; but where a near copy pulls the other way, the stronger has their sum and
+            the weaker 0. Sentences and reasons go by this.
         error: The standard error of a sampled one.
         usual: The median or the commonest value in the rows that it is compared with.
         after: The target's probability, or the value, once this and all stronger ones are added.
@@ -26,6 +28,7 @@ class Influence:
     name: str
     value: Cell
     influence: float
+    net: float
     error: float | None
     usual: Cell
     after: float
@@ -97,6 +100,7 @@ class RowExplanation(ModelResult):
         base, raw: The raw output of the average row, and of this one. Influences lead from one to
             the other. Past two classes, it is the target's lead over the other of the two.
         start: The probability or value at `base`.
+        spread: About the standard deviation of the raw output, over the background.
         features: Every column, strongest first.
         reasons: Up to four that count most for the answer, unless that is plainly an approval.
         reference: "all" rows, or those just across the "cutoff".
@@ -119,6 +123,7 @@ class RowExplanation(ModelResult):
     base: float
     raw: float
     start: float
+    spread: float
     features: tuple[Influence, ...]
     reasons: tuple[Influence, ...]
     reference: Reference

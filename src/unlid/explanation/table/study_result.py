@@ -65,6 +65,8 @@ class Errors:
     Attributes:
         label, count: The column of true labels, and the rows that have one.
         rate: The share of wrong answers; or for a value, the mean absolute error.
+        baseline: The same for always giving the commonest class, or the median.
+        missed, miss_rate: The class that it gets wrong most often, and for what share of its rows.
         large: For a value, the error that the worst tenth of the rows exceed.
         slices: Subgroups with more wrong answers, or more such errors, than the rest.
         has_sides: Whether their false positives and negatives are of two classes.
@@ -73,6 +75,9 @@ class Errors:
     label: str
     count: int
     rate: Estimate
+    baseline: float
+    missed: str | None
+    miss_rate: float | None
     large: float | None
     slices: tuple[Slice, ...]
     has_sides: bool

@@ -150,11 +150,18 @@ def _error_sentences(study: TableStudy) -> list[str]:
         return ["To see where it errs, name the true labels with the option “label”."]
     rate, rows = errors.rate.value, f"these {counted(errors.count, 'row')}"
     if errors.large is None:
-        sentence, what = f"It is wrong for {tenths(rate)} of {rows}", "it is wrong for"
+        what = "it is wrong for"
+        sentence = (
+            f"The model is wrong for {tenths(rate)} of {rows}, and always giving the commonest "
+            f"class would be for {tenths(errors.baseline)}"
+        )
+        if errors.missed:
+            sentence += f". It misses {tenths(errors.miss_rate)} of {named(errors.missed)}"
     else:
-        sentence, what = (
-            f"Its mean absolute error in {rows} is {amount(rate)}",
-            f"it errs by over {amount(errors.large)} in",
+        what = f"it errs by over {amount(errors.large)} in"
+        sentence = (
+            f"The model's mean absolute error in {rows} is {amount(rate)}, and that of always "
+            f"giving the median {amount(errors.baseline)}"
         )
     return [
         f"{sentence}.",

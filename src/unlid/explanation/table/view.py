@@ -46,7 +46,10 @@ def _waterfall(result: RowExplanation) -> Section:
     rest = result.features[len(shown) :]
     if len(shown) < len(moving):
         total = sum(own.influence for own in rest)
-        shown = [*shown, Influence(f"{len(rest):,} others", "", total, None, "", rest[-1].after)]
+        shown = [
+            *shown,
+            Influence(f"{len(rest):,} others", "", total, total, None, "", rest[-1].after),
+        ]
     scale, ends = max(abs(own.influence) for own in result.features), [result.base]
     for own in shown:
         ends.append(ends[-1] + own.influence)
@@ -55,10 +58,10 @@ def _waterfall(result: RowExplanation) -> Section:
         *pairwise(ends),
         (result.raw, result.raw),
     ]
+    margins = [signed(Z * (own.error or 0), scale).lstrip("+") for own in shown]
     influences = [
-        signed(own.influence, scale)
-        + (f" ± {signed(Z * own.error, scale).lstrip('+')}" if own.error else "")
-        for own in shown
+        signed(own.influence, scale) + f" ± {margin}" * (margin != "0")
+        for own, margin in zip(shown, margins, strict=True)
     ]
     base, raw = (signed(end, scale).lstrip("+") for end in (result.base, result.raw))
     last = result.value if result.probability is None else result.probability
@@ -112,14 +115,16 @@ def _reasons(result: RowExplanation) -> Section | None:
         Column("Principal reason", [f"{at}. {own.name}" for at, own in enumerate(reasons, 1)]),
         Column("This row", [cell(own.name, own.value) for own in reasons]),
         Column("Usual", [cell(own.name, own.usual) for own in reasons]),
-        Column(
-            f"In {result.unit}", [signed(own.influence, scale) for own in reasons], numeric=True
-        ),
+        Column(f"In {result.unit}", [signed(own.net, scale) for own in reasons], numeric=True),
     ]
     text = (
         "The usual value is the median, or the commonest category, of "
         f"{compared_with(result, result.reference)}."
     )
+    if any(own.net != own.influence for own in result.features):
+        text += (
+            " Where two near copies pull apart, only their sum counts, under the stronger's name."
+        )
     return Section(
         f"Principal reasons for {named(result.answer)}", [Table(columns), Paragraph(text)]
     )

@@ -97,6 +97,8 @@ class Dataset:
     def feature(self, place: int) -> Feature:
         """One column, for the code that bands and counts."""
         column, values = self.columns[place], self.matrix[:, place]
+        if column.levels is None and getattr(column.dtype, "kind", "") == "b":
+            return Feature(column.name, values, ("False", "True"))
         if column.levels is None:
             return Feature(column.name, np.where(np.isfinite(values), values, np.nan))
         return Feature(column.name, values, tuple(tidy(str(level)) for level in column.levels))

@@ -31,12 +31,40 @@ _PROTECTED = _set(
     religion religious nationality citizenship citizen birthplace immigrant foreigner
     disability disabled veteran marital married marriage age dob birth birthdate birthyear
     born yob ageyrs ageyears agep agegrp agecat agegroup maternity paternity spouse vet visa
-    eeo geschlecht sexe sexo geslacht alter edad âge età idade leeftijd"""
+    eeo geschlecht sexe sexo geslacht alter edad âge età idade leeftijd
+    nationalität staatsangehörigkeit familienstand herkunft konfession behinderung geburtsdatum
+    geburtsjahr nationalité ethnie handicap naissance matrimonial género genero raza raça etnia
+    nacionalidad nacionalidade religión religião discapacidad deficiência nacimiento nascimento
+    sesso nazionalità cittadinanza religione disabilità nascita nationaliteit etniciteit religie
+    płeć wiek narodowość obywatelstwo wyznanie kön ålder køn kjønn alder sukupuoli ikä pohlaví věk
+    cinsiyet yaş uyruk пол возраст национальность гражданство вероисповедание"""
 )
 _PROTECTED_PAIRS = (
     "national origin",
     "native country",
     "family status",
+    *(
+        "estado civil",
+        "stato civile",
+        "état civil",
+        "etat civil",
+        "burgerlijke staat",
+        "stan cywilny",
+    ),
+    *(
+        "семейное положение",
+        "性别",
+        "性別",
+        "年龄",
+        "年齡",
+        "年齢",
+        "国籍",
+        "國籍",
+        "民族",
+        "种族",
+        "人種",
+    ),
+    *("宗教", "婚姻", "성별", "나이", "연령", "국적", "종교"),
     "civil status",
     "personal status",
     "public assistance",

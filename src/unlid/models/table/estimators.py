@@ -11,7 +11,7 @@ import numpy as np
 from unlid.errors import InputError
 from unlid.estimates import Floats
 from unlid.models.links import Link
-from unlid.models.table.model import Field, Linear, TableModel, median_splits
+from unlid.models.table.model import Field, Linear, TableModel, fields_of_splits
 from unlid.models.table.pipelines import fields_of, threshold_of, unwrapped
 from unlid.models.trees.loading import as_trees
 from unlid.models.trees.model import TreeModel
@@ -94,10 +94,8 @@ def _with_trees(
     model: TableModel, steps: list[Any], trees: TreeModel, *, described_only: bool = False
 ) -> TableModel:
     if not steps:
-        middles = _middle_splits(trees)
-        fields = {
-            place: _field_of(trees, place, middles.get(place)) for place in range(trees.width)
-        }
+        splits = _split_fields(trees)
+        fields = {place: _field_of(trees, place, splits.get(place)) for place in range(trees.width)}
         model = replace(model, labels=trees.names, width=trees.width, fields=fields)
     if described_only:
         return model
@@ -110,16 +108,16 @@ def _with_trees(
     )
 
 
-def _middle_splits(trees: TreeModel) -> dict[int, float]:
+def _split_fields(trees: TreeModel) -> dict[int, Field]:
     if not (own := trees.ensemble):
         return {}
     is_cut = (own.left >= 0) & (own.category_set < 0)
-    return median_splits(own.players[own.feature[is_cut]], own.threshold[is_cut])
+    return fields_of_splits(own.players[own.feature[is_cut]], own.threshold[is_cut])
 
 
-def _field_of(trees: TreeModel, place: int, typical: float | None) -> Field:
+def _field_of(trees: TreeModel, place: int, numeric: Field | None) -> Field:
     if place not in trees.categories:
-        return Field(is_numeric=True, typical=typical)
+        return numeric or Field(is_numeric=True)
     is_xgboost = trees.name.startswith("XGB")
     known = trees.categories[place]
     is_native = trees.names is not None and (known is not None or is_xgboost)

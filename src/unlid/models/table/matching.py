@@ -62,6 +62,7 @@ def matched(
     data = Dataset(origin.name, tuple(columns), matrix)
     if not model.labels and origin.library != "numpy" and not inputs:
         _check_order(data, model)
+    _check_ranges(data, [*map(model.field, places)], log)
     return data
 
 
@@ -79,6 +80,25 @@ def _check_order(data: Dataset, model: TableModel) -> None:
                     f"had values near {typical:.3g}, but “{name}” runs from {lows[at]:.6g} to "
                     f"{highs[at]:.6g}. Name them in its order with `inputs`."
                 )
+
+
+def _check_ranges(data: Dataset, fields: Sequence[Field], log: ReadingLog) -> None:
+    """A column wholly outside the model's own values is in another unit, or is not scaled."""
+    lows, highs = np.fmin.reduce(data.matrix), np.fmax.reduce(data.matrix)
+    spans = {at: own.span for at, own in enumerate(fields) if own.span and lows[at] < highs[at]}
+    odd = [at for at, (low, high) in spans.items() if highs[at] < low or high < lows[at]]
+    if odd and len(data) >= _ENOUGH_ROWS:
+        low, high = spans[at := odd[0]]
+        text = (
+            f"“{data.names[at]}” runs from {lows[at]:.4g} to {highs[at]:.4g}, but the model was "
+            f"fitted on values from about {low:.3g} to {high:.3g}."
+        )
+        gap = max(low - highs[at], lows[at] - high)
+        if 2 * len(odd) >= len(spans) or gap > high - low:
+            raise InputError(
+                f"{text} Give the table in the model's units, or a pipeline that scales it."
+            )
+        log.assume(text)
 
 
 def _key(label: Hashable) -> str:

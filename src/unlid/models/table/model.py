@@ -12,6 +12,8 @@ from unlid.models.links import Link
 from unlid.models.trees.model import TreeModel
 
 _SPLITS = 20_000
+_MANY_CUTS = 5
+_DEVIATIONS = 4
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Field:
         is_strict: It fails on any other.
         is_used: False for one that a pipeline drops.
         typical: A value from the middle of the training data, if the model shows one.
+        span: A range in which some of the training data lay, if the model shows one.
     """
 
     is_numeric: bool = False
@@ -34,6 +37,7 @@ class Field:
     is_strict: bool = False
     is_used: bool = True
     typical: float | None = None
+    span: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +87,17 @@ class TableModel:
         return self.fields.get(place, Field())
 
 
-def median_splits(columns: NDArray[Any], thresholds: Floats) -> dict[int, float]:
-    """A `typical` value for each column, from the first of the trees' splits."""
+def fields_of_splits(columns: NDArray[Any], thresholds: Floats) -> dict[int, Field]:
+    """What the first of the trees' splits show of each column of numbers."""
     kept = np.flatnonzero(np.abs(thresholds) < 1e30)[:_SPLITS]
-    columns, thresholds = columns[kept], thresholds[kept]
-    return {at: float(np.median(thresholds[columns == at])) for at in np.unique(columns).tolist()}
+    columns, thresholds, found = columns[kept], thresholds[kept], {}
+    for place in np.unique(columns).tolist():
+        own = thresholds[columns == place]
+        span = (float(own.min()), float(own.max())) if len(np.unique(own)) >= _MANY_CUTS else None
+        found[place] = Field(is_numeric=True, typical=float(np.median(own)), span=span)
+    return found
+
+
+def field_of_scaler(mean: float, deviation: float = 0) -> Field:
+    span = (mean - _DEVIATIONS * deviation, mean + _DEVIATIONS * deviation) if deviation else None
+    return Field(is_numeric=True, typical=mean, span=span)

@@ -9,7 +9,7 @@ import numpy as np
 
 from unlid.errors import InputError
 from unlid.models.onnx_session import open_session
-from unlid.models.table.model import Field, TableModel, median_splits
+from unlid.models.table.model import Field, TableModel, field_of_scaler, fields_of_splits
 
 _TYPES = {
     "tensor(float)": np.float32,
@@ -53,8 +53,8 @@ def from_onnx(path: Path) -> TableModel:
     model = TableModel(path.name, run)
     if is_matrix:
         width = inputs[0].shape[1] if isinstance(inputs[0].shape[1], int) else None
-        field, typical = _field_of(inputs[0]), _typical_values(path, inputs[0].name)
-        fields = {at: replace(field, typical=typical.get(at)) for at in range(width or 0)}
+        field, shown = _field_of(inputs[0]), _first_fields(path, inputs[0].name)
+        fields = {at: shown.get(at, field) for at in range(width or 0)}
         return replace(model, width=width, fields=fields)
     labels = tuple(own.name for own in inputs)
     return replace(
@@ -62,8 +62,8 @@ def from_onnx(path: Path) -> TableModel:
     )
 
 
-def _typical_values(path: Path, matrix: str) -> dict[int, float]:
-    """By column, the mean of a scaler or the median split of trees that take the matrix."""
+def _first_fields(path: Path, matrix: str) -> dict[int, Field]:
+    """What a scaler or the trees that take the matrix show of its columns."""
     if not find_spec("onnx"):
         return {}
     import onnx
@@ -71,11 +71,11 @@ def _typical_values(path: Path, matrix: str) -> dict[int, float]:
     for node in onnx.load(path, load_external_data=False).graph.node:
         own = {field.name: field for field in node.attribute} if matrix in node.input else {}
         if node.op_type == "Scaler" and "offset" in own and any(own["offset"].floats):
-            return dict(enumerate(own["offset"].floats))
+            return dict(enumerate(map(field_of_scaler, own["offset"].floats)))
         if "nodes_values" in own:
             is_split = np.array(own["nodes_modes"].strings) != b"LEAF"
             columns = np.array(own["nodes_featureids"].ints)[is_split]
-            return median_splits(columns, np.array(own["nodes_values"].floats)[is_split])
+            return fields_of_splits(columns, np.array(own["nodes_values"].floats)[is_split])
     return {}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from unlid.models.table.model import Field
+from unlid.models.table.model import Field, field_of_scaler
 
 _TAKE_NUMBERS = ("Scaler", "PowerTransformer", "QuantileTransformer", "PolynomialFeatures", "PCA")
 _MIDDLES = ("mean", "median")  # An imputer's strategies for numbers.
@@ -65,15 +65,21 @@ def fields_of(steps: Sequence[Any], places: Sequence[int]) -> Iterator[tuple[int
         for place, own in zip(places, known, strict=False):
             yield place, Field(is_categorical=True, known=tuple(own.tolist()))
     elif type(first).__name__.endswith(_TAKE_NUMBERS) or getattr(first, "strategy", "") in _MIDDLES:
-        middles = (getattr(first, name, None) for name in ("mean_", "center_", "statistics_"))
-        typical = next((own.tolist() for own in middles if own is not None), [None] * len(places))
-        for place, own in zip(places, typical, strict=False):
-            yield place, Field(is_numeric=True, typical=own)
+        yield from zip(places, _numeric_fields(first, len(places)), strict=False)
     elif type(first).__name__ == "SimpleImputer" and all(s == s for s in first.statistics_):
         marked = first.missing_values  # Such as "?", which the encoder behind it never sees.
         for place, field in fields_of(rest, places):
             known = field.known and (*field.known, *[marked] * isinstance(marked, str))
             yield place, Field(field.is_numeric, field.is_categorical, known)
+
+
+def _numeric_fields(step: Any, count: int) -> list[Field]:
+    middles = (getattr(step, name, None) for name in ("mean_", "center_", "statistics_"))
+    if (middle := next((own for own in middles if own is not None), None)) is None:
+        return [Field(is_numeric=True)] * count
+    variances = getattr(step, "var_", None)
+    deviations = np.zeros(count) if variances is None else np.sqrt(variances)
+    return [*map(field_of_scaler, middle.tolist(), deviations.tolist())]
 
 
 def _column_fields(columns: Any, places: Sequence[int]) -> Iterator[tuple[int, Field]]:

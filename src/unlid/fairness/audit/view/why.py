@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from unlid.estimates import Estimate
 from unlid.fairness.audit.result import Audit, Gap, Group, GroupTable, Part, Why
 from unlid.fairness.audit.view.wording import key_label
+from unlid.files.tables.names import names_protected, share_a_word
 from unlid.files.tables.part import name_key
 from unlid.report.blocks import Block, Column, Folded, Paragraph, Section, Table, Tag
 from unlid.report.numbers import amount, listing, points, signed_points
@@ -13,6 +14,7 @@ from unlid.report.ranges import ranged, worded
 _SHOWN = 8
 _NAMED = 3
 _MINOR = 0.25  # Of the largest part.
+_SAME = 0.97  # The AUC of a column that is the attribute under another name.
 _LEAST = 0.1  # Of the gap.
 _NOTABLE = 0.02  # A part of the rate from which the headline tells of the attribute's own use.
 _WITH_SELECTION = {"selection": 1, "true_positive": 1, "false_positive": 1, "false_negative": -1}
@@ -23,10 +25,10 @@ def for_headline(audit: Audit, gap: tuple[GroupTable, Group, str] | None) -> lis
     sentences = []
     if gap and audit.settings.meaning:
         table, group, measure = gap
-        sentences.append(f"A decision is positive where {audit.settings.meaning}.")
+        sentences.append(f"Positive means that {audit.settings.meaning}.")
         ways = [group.gaps[key].difference.value or 0 for key in ("selection", measure)]
         sentences += [
-            _cause(audit, why)
+            _cause(audit, why, names_groups=False)
             for why in audit.why
             if (table.by, group.group) == ((why.by,), (why.group,))
             and ways[0] * ways[1] * _WITH_SELECTION.get(measure, 0) > 0
@@ -41,7 +43,11 @@ def for_summary(audit: Audit, headline: str) -> list[str]:
     for why in audit.why:
         if _has_gap(audit, why):
             first.setdefault(why.by, why)
-    causes = [_cause(audit, why) for why in first.values()]
+    causes = [
+        _cause(audit, why)
+        for why in first.values()
+        if _cause(audit, why, names_groups=False) not in headline
+    ]
     uses = (text for text, _ in _direct_uses(audit, [headline, *causes]))
     return [text for text in (*causes, *uses) if text not in headline]
 
@@ -88,13 +94,12 @@ def _name(why: Why, group: str) -> str:
 
 
 def _is_attribute(why: Why, part: Part) -> bool:
-    """Or its one-hot columns."""
-    key, own = name_key(why.by), name_key(part.name)
-    ends = ("*", name_key(why.group), name_key(why.reference))
-    return own == key or own in (f"{key}_{end}" for end in ends)
+    """Or a form of it, such as its one-hot columns or its code."""
+    is_kin = share_a_word(why.by, part.name) or all(map(names_protected, (why.by, part.name)))
+    return name_key(why.by) == name_key(part.name) or (is_kin and (part.auc.value or 0) >= _SAME)
 
 
-def _cause(audit: Audit, why: Why) -> str:
+def _cause(audit: Audit, why: Why, *, names_groups: bool = True) -> str:
     """The columns that differ between the groups, and whose difference moves decisions."""
     gap = _selection(audit, why).difference.value or 1
     shares = {part.name: -part.move / gap for part in why.parts}
@@ -103,7 +108,7 @@ def _cause(audit: Audit, why: Why) -> str:
     least = max(_LEAST, _MINOR * shares[main[0].name]) if main else 0
     main = [part for part in main if shares[part.name] >= least][:_NAMED]
     groups = f"{_name(why, why.group)} and {_name(why, why.reference)}"
-    whole = f"the gap in positive decisions between {groups}"
+    whole = "the gap in positive decisions" + f" between {groups}" * names_groups
     if not main:
         return f"No single column makes much of {whole}."
     first, *others = (f"“{part.name}”{' itself' * _is_attribute(why, part)}" for part in main)
