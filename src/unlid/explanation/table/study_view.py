@@ -3,7 +3,14 @@
 import numpy as np
 
 from unlid.explanation.table.study_result import Band, Effect, Errors, TableStudy
-from unlid.explanation.table.wording import assembled, compared_with, cutoff_rule, named, signed
+from unlid.explanation.table.wording import (
+    assembled,
+    compared_with,
+    cutoff_rule,
+    heading,
+    named,
+    signed,
+)
 from unlid.files.tables.part import counted, quoted
 from unlid.report.blocks import Block, Charts, Column, Folded, Paragraph, Report, Section, Table
 from unlid.report.numbers import amount, listing, rounded_percent, tenths, whole_percent
@@ -177,7 +184,7 @@ def _importance(study: TableStudy, used: list[Effect]) -> Section:
     listed, total = used[:_LISTED], sum(map(_size, used))
     columns = [
         Column("Column", [effect.name for effect in listed]),
-        Column(f"In {study.unit}", [amount(_size(effect)) for effect in listed], numeric=True),
+        Column(heading(study), [amount(_size(effect)) for effect in listed], numeric=True),
         Column("Share", [tenths(_size(effect) / total) for effect in listed], numeric=True),
         Column("", spans([(0, _size(effect)) for effect in listed])),
     ]
@@ -224,7 +231,7 @@ def _interactions(study: TableStudy) -> Section:
     pairs = study.interactions[:5]
     columns = [
         Column("Interaction", [" × ".join(pair.names) for pair in pairs]),
-        Column(f"In {study.unit}", [ranged(pair.strength, amount) for pair in pairs]),
+        Column(heading(study), [ranged(pair.strength, amount) for pair in pairs]),
     ]
     text = (
         "How much one column's effect changes with the other, among the eight most important: half "

@@ -12,6 +12,7 @@ from unlid.explanation.table.wording import (
     compared_with,
     cutoff_rule,
     figure,
+    heading,
     named,
     signed,
 )
@@ -73,7 +74,7 @@ def _waterfall(result: RowExplanation) -> Section:
             "Value",
             ["", *(cell(own.name, own.value) if own.value != "" else "" for own in shown), ""],
         ),
-        Column(f"In {result.unit}", [base, *influences, raw], numeric=True),
+        Column(heading(result), [base, *influences, raw], numeric=True),
         Column("", spans(steps)),
     ]
     what = _explained(result, is_pair)
@@ -115,7 +116,7 @@ def _reasons(result: RowExplanation) -> Section | None:
         Column("Principal reason", [f"{at}. {own.name}" for at, own in enumerate(reasons, 1)]),
         Column("This row", [cell(own.name, own.value) for own in reasons]),
         Column("Usual", [cell(own.name, own.usual) for own in reasons]),
-        Column(f"In {result.unit}", [signed(own.net, scale) for own in reasons], numeric=True),
+        Column(heading(result), [signed(own.net, scale) for own in reasons], numeric=True),
     ]
     text = (
         "The usual value is the median, or the commonest category, of "

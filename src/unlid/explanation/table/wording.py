@@ -61,6 +61,11 @@ def signed(number: float, scale: float) -> str:
     return f"{number:+,.{digits}f}".replace("-", "−") if round(number, digits) else "0"
 
 
+def heading(result: ModelResult) -> str:
+    """Of a column of Shapley values."""
+    return "Influence" if result.unit == "the value" else f"In {result.unit}"
+
+
 def cutoff_rule(result: ModelResult) -> list[str]:
     if not result.cutoff or result.shown == "value":
         return []
