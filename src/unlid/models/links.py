@@ -8,7 +8,7 @@ import numpy as np
 from unlid.estimates import Floats
 
 LinkKind = Literal[
-    "probability",  # The outputs are probabilities. One output is that of the second of two classes.
+    "probability",  # One output is the probability of the second of two classes.
     "sigmoid",  # One output: the second class's log-odds, over `scale`.
     "softmax",
     "one-vs-rest",  # A sigmoid of each output, divided by their sum.
