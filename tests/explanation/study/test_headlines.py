@@ -217,7 +217,7 @@ def test_a_concepts_place_is_that_of_all_its_regions(of_photos):
         influence=(1, 1, 5, 0),
         regions=file.getvalue(),
     )
-    assert whereabouts(single, "sky") == f"the area at the top of {single.name}"
+    assert whereabouts(single, "sky") == f"the area along the top of {single.name}"
     assert whereabouts(single, "land") == f"most of {single.name}"
 
 
