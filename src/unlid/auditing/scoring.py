@@ -148,6 +148,8 @@ def _scored(
 
 
 def _cells(values: Values) -> Any:
+    if values.converted is not None and not values.words().any():
+        return values.numbers()
     values = values.as_text()
     return objects(values.spellings)[values.codes]
 

@@ -136,9 +136,7 @@ def test_for_a_class_that_lost_the_report_says_what_misled_the_model():
     result = unlid.explain(scene(), PatchWatcher(), target="barred", **OPTIONS)
     assert result.features[0].mask[BARS].mean() > 0.3
     assert result.features[result.misleading[0]].mask[STRIPES].mean() > 0.3
-    assert (
-        "What sets them apart is the area in the upper right quarter: without it" in result.finding
-    )
+    assert "What sets them apart is the area in the upper right part: without it" in result.finding
     assert result.checks.decisive.says.name == "barred"
     assert_figures_replay(result, predictor(PatchWatcher()))
     assert_statements_replay(result, predictor(PatchWatcher()))

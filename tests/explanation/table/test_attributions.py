@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import shap
-from catboost import CatBoostClassifier
+from catboost import CatBoost, CatBoostClassifier
 from lightgbm import LGBMClassifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
@@ -285,6 +285,24 @@ def test_a_table_that_was_not_scaled_is_refused():
         unlid.attributions(NUMBERS, XGBClassifier(n_estimators=9).fit(scaled, Y))
 
 
+def test_a_background_keeps_its_own_values():
+    row = pd.DataFrame({"job": pd.Categorical(["clerk"]), "debt": [1]})
+    found = unlid.attributions(
+        row, lambda rows: 5 * (rows.job == "temp") + rows.debt, X[["job", "debt"]]
+    )
+    assert found.base == pytest.approx(5 * (X.job == "temp").mean() + X.debt.mean())
+    found = unlid.attributions(
+        np.array([[1, 2]]), lambda rows: 3 + rows.sum(1), np.full((4, 2), 0.5)
+    )
+    assert found.base == 4
+
+
+def test_catboosts_own_classifier_has_classes():
+    settings = {"loss_function": "Logloss", "iterations": 5, "allow_writing_files": False}
+    model = CatBoost(settings | {"verbose": 0}).fit(NUMBERS, Y)
+    assert unlid.attributions(NUMBERS, model).unit == "log-odds"
+
+
 def test_a_row_of_sums_is_no_row(tmp_path):
     text = NUMBERS.to_csv(index=False) + ",".join(map(str, NUMBERS.sum().round(3)))
     (tmp_path / "rows.csv").write_text(text)
@@ -318,6 +336,7 @@ def test_a_model_without_names_needs_its_own_columns(estimator):
         (lambda rows: rows[["debt", "age"]], "not probabilities"),
         (lambda rows: rows.salary, "It was given “income”"),
         (lambda rows: [0.5], "one answer for each row"),
+        (lambda rows: rows.age % 3, "If they are classes"),
         (Ridge(), "not fitted"),
         (3, "no model of tables"),
     ],

@@ -153,7 +153,8 @@ class Finding:
         named = {area(result, statement).where: statement for statement in alternatives}
         if len(named) < 2 or len(named) < len(alternatives):  # Parts of one thing.
             return None
-        return f"No single part is needed: {_COUNTS[len(named)]} is enough ({'; '.join(named)})."
+        places = f"{'; '.join(named)}; there may be more"
+        return f"No single part is needed: {_COUNTS[len(named)]} is enough ({places})."
 
     def _backs(self, statement: ImageStatement) -> bool:
         """Whether no row of the table goes against it."""

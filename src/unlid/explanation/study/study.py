@@ -91,7 +91,7 @@ def study(
     arguments = dict(locals())
     first = model[0] if isinstance(model, list) and model else model
     may_be_rows = first is not None and not (text or path) and _may_be_table(source)
-    is_asked = rows or inputs or drop or threshold is not None
+    is_asked = rows or any(own is not None for own in (inputs, drop, threshold))
     is_script = isinstance(first, str) and ".py:" in first
     if not (is_asked or (may_be_rows and not is_script and _takes_rows(first, trust_pickle))):
         try:

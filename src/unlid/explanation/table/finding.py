@@ -31,6 +31,7 @@ def headline(result: RowExplanation) -> str:
         opening = _opening(result)
     if result.alike is not None:
         usual = f"{opening}, as it does for {_share(result.alike)} of the rows."
+        usual = usual if result.alike > 0.5 else f"{opening}."
         sides = ((result.answer, towards[:2]), (result.rival, away[:2]))
         return " ".join(
             [usual, *(f"For {named(name)}: {_facts(own)}." for name, own in sides if own)]

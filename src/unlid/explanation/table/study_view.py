@@ -80,7 +80,7 @@ def _headline(study: TableStudy, used: list[Effect]) -> str:
     names = listing([named(effect.name) for effect in leading[:_NAMED]])
     share = whole_percent(sum(map(_size, leading[:_NAMED])) / total)
     if len(leading) > _NAMED and _size(leading[_NAMED]) > 0.8 * _size(used[0]):
-        return f"No column stands out. The first three, {names}, have {share} of all influence."
+        return f"No single column leads. The first three, {names}, have {share} of all influence."
     return f"The model relies most on {names}, with {share} of all influence."
 
 
@@ -168,7 +168,7 @@ def _error_sentences(study: TableStudy) -> list[str]:
         what = f"it errs by over {amount(errors.large)} in"
         sentence = (
             f"The model's mean absolute error in {rows} is {amount(rate)}, and that of always "
-            f"giving the median {amount(errors.baseline)}"
+            f"giving the median would be {amount(errors.baseline)}"
         )
     return [
         f"{sentence}.",
@@ -193,7 +193,7 @@ def _importance(study: TableStudy, used: list[Effect]) -> Section:
         len(used) > len(listed) + 1
     )
     if unused := [effect.name for effect in study.columns[len(used) :]]:
-        text += f" No influence was found for {quoted(unused, _LISTED)}."
+        text += f" Unused, or the same in all these rows: {quoted(unused, _LISTED)}."
     return Section("Which columns matter", [Table(columns), Paragraph(text)])
 
 

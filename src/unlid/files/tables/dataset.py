@@ -123,6 +123,10 @@ class Dataset:
                 below[:, place] = np.array([*new, np.nan])[own]
                 unseen = (*ours.unseen, *(new[at] for at in theirs.unseen))
                 ours = replace(ours, levels=tuple(codes), unseen=unseen)
+                if hasattr(ours.dtype, "categories") and ours.dtype != theirs.dtype:
+                    ours = replace(ours, dtype=type(ours.dtype)([*codes]))
+            elif ours.dtype != theirs.dtype:
+                ours = replace(ours, dtype=_FLOAT)
             columns.append(ours)
         return Dataset(self.name, tuple(columns), np.vstack([self.matrix, below]))
 

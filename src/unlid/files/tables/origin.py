@@ -215,7 +215,9 @@ class _Frame(Origin):
     def _of_pandas(self, column: Column, series: Any) -> tuple[Column, Floats]:
         if series.dtype.kind in "biuf":
             numbers = series.to_numpy(float, na_value=np.nan)
-            return replace(column, dtype=series.dtype), self._unmarked(column, numbers)
+            return replace(column, dtype=series.dtype), self._unmarked(
+                column, numbers, series.dtype.kind in "iu"
+            )
         if hasattr(series, "cat"):
             codes, levels = series.cat.codes.to_numpy(), series.cat.categories
         else:
@@ -226,7 +228,9 @@ class _Frame(Origin):
 
     def _of_array(self, column: Column, cells: Any) -> tuple[Column, Floats]:
         if cells.dtype.kind in "biuf":
-            return replace(column, dtype=cells.dtype), self._unmarked(column, cells.astype(float))
+            return replace(column, dtype=cells.dtype), self._unmarked(
+                column, cells.astype(float), cells.dtype.kind in "iu"
+            )
         places: dict[Any, int] = {}
         codes = [
             -1 if cell is None or cell != cell else places.setdefault(cell, len(places))
@@ -237,7 +241,11 @@ class _Frame(Origin):
         column = replace(column, levels=tuple(places), dtype=dtype, blank=blank)
         return column, _as_floats(np.array(codes))
 
-    def _unmarked(self, column: Column, numbers: Floats) -> Floats:
+    def _unmarked(self, column: Column, numbers: Floats, is_whole: bool) -> Floats:
+        if is_whole and (np.abs(numbers) > 2**53).any():
+            raise InputError(
+                f"“{column.name}” holds whole numbers too large to keep exactly. Give them as text."
+            )
         marks = [*map(to_number, self.options.missing_marks(column.name))]
         return np.where(np.isin(numbers, np.array(marks, float)), np.nan, numbers)
 

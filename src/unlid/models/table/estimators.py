@@ -23,7 +23,8 @@ MODEL_FORMS = (
 
 
 def from_object(model: Any) -> TableModel:
-    if hasattr(model, "fit") and hasattr(model, "predict"):
+    is_booster = type(model).__name__ == "CatBoost"  # Its `predict` gives margins, even of classes.
+    if hasattr(model, "fit") and hasattr(model, "predict") and not is_booster:
         return _from_estimator(model)
     if (trees := as_trees(model)) is not None:
         return _with_trees(TableModel(trees.name, trees.raw), [], trees)

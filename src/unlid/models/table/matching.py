@@ -90,11 +90,11 @@ def _check_ranges(data: Dataset, fields: Sequence[Field], log: ReadingLog) -> No
     if odd and len(data) >= _ENOUGH_ROWS:
         low, high = spans[at := odd[0]]
         text = (
-            f"“{data.names[at]}” runs from {lows[at]:.4g} to {highs[at]:.4g}, but the model was "
-            f"fitted on values from about {low:.3g} to {high:.3g}."
+            f"“{data.names[at]}” runs from {lows[at]:.4g} to {highs[at]:.4g}, but the model's "
+            f"splits or scaler lie between {low:.3g} and {high:.3g}."
         )
         gap = max(low - highs[at], lows[at] - high)
-        if 2 * len(odd) >= len(spans) or gap > high - low:
+        if gap > high - low:
             raise InputError(
                 f"{text} Give the table in the model's units, or a pipeline that scales it."
             )
@@ -317,7 +317,8 @@ def _as_known(
 
 def unseen_error(column: Column, code: float, row: int) -> InputError:
     levels = [tidy(str(level)) for level in column.levels or ()]
-    known = [level for at, level in enumerate(levels) if at not in column.unseen]
+    unseen = {*column.unseen}
+    known = [level for at, level in enumerate(levels) if at not in unseen]
     return InputError(
         f"Row {row} has {quoted([levels[int(code)]])} in “{column.name}”, which the model was not "
         f"fitted on. It knows {quoted(known, 12)}. Mend the value, or name it with `missing`."

@@ -45,6 +45,13 @@ class Outputs:
         if array.shape[1] == 1 and (array.dtype.kind not in "fiu" or (is_class and not head)):
             return cls._of_labels(array, classes)
         scores = _scores(returned)
+        if not (model.link or given or head == "value") and _are_codes(scores):
+            if head:
+                return cls._of_labels(array, classes)
+            raise InputError(
+                "The model gives a few whole numbers. If they are classes, give `head` softmax; "
+                "if they are a quantity, give `head` value."
+            )
         link = model.link or _guessed_link(scores, head, given)
         if head == "value" and link.has_classes:
             raise InputError("This model has classes. Leave `head` out.")
@@ -105,6 +112,12 @@ def _array(returned: Any) -> tuple[NDArray[Any], tuple[Any, ...] | None]:
 def _scores(returned: Any) -> Floats:
     with wrap_errors("The model must return numbers"):
         return _array(returned)[0].astype(float)
+
+
+def _are_codes(scores: Floats) -> bool:
+    """Such as 0, 1 and 2, or −1 and 1. Plain 0 and 1 are no and yes."""
+    is_small = scores.shape[1] == 1 and np.isin(scores, range(-1, 10)).all()
+    return bool(is_small and np.ptp(scores) and not np.isin(scores, (0, 1)).all())
 
 
 def _guessed_link(scores: Floats, head: Head | None, given: Given | None) -> Link:

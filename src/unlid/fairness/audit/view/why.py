@@ -1,11 +1,12 @@
 """The columns behind a model's gaps, in sentences and in tables."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from unlid.estimates import Estimate
 from unlid.fairness.audit.result import Audit, Gap, Group, GroupTable, Part, Why
 from unlid.fairness.audit.view.wording import key_label
-from unlid.files.tables.names import names_protected, share_a_word
+from unlid.files.tables.names import names_protected
 from unlid.files.tables.part import name_key
 from unlid.report.blocks import Block, Column, Folded, Paragraph, Section, Table, Tag
 from unlid.report.numbers import amount, listing, points, signed_points
@@ -95,7 +96,8 @@ def _name(why: Why, group: str) -> str:
 
 def _is_attribute(why: Why, part: Part) -> bool:
     """Or a form of it, such as its one-hot columns or its code."""
-    is_kin = share_a_word(why.by, part.name) or all(map(names_protected, (why.by, part.name)))
+    own, other = (re.split(r"[\W_]+", name_key(name).strip("_*")) for name in (why.by, part.name))
+    is_kin = own[0] == other[0] and names_protected(own[0])
     return name_key(why.by) == name_key(part.name) or (is_kin and (part.auc.value or 0) >= _SAME)
 
 
