@@ -292,9 +292,9 @@ def test_a_background_keeps_its_own_values():
     )
     assert found.base == pytest.approx(5 * (X.job == "temp").mean() + X.debt.mean())
     found = unlid.attributions(
-        np.array([[1, 2]]), lambda rows: 3 + rows.sum(1), np.full((4, 2), 0.5)
+        np.array([[1, 2]]), lambda rows: 30 + rows.sum(1), np.full((4, 2), 0.5)
     )
-    assert found.base == 4
+    assert found.base == 31
 
 
 def test_catboosts_own_classifier_has_classes():
