@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from unlid.estimates import Flags, Floats, Integers
 from unlid.explanation.table.formulas import find_formulas
 from unlid.explanation.table.grouping import one_hot_sets
-from unlid.files.tables.dataset import Dataset, sample_of
+from unlid.files.tables.dataset import Dataset, changed, sample_of
 from unlid.files.tables.names import names_codes, names_protected
 from unlid.files.tables.spelling import MISSING, declines, folded
 
@@ -224,10 +224,6 @@ class Levers:
             *column.unseen,
             *(code for code, key in keys.items() if key in MISSING or declines(key)),
         ]
-
-
-def changed(row: Floats, rows: Floats) -> Flags:
-    return np.asarray((rows != row) & ~(np.isnan(rows) & np.isnan(row)))
 
 
 def _counted(cells: Floats) -> tuple[Floats, NDArray[np.intp]]:

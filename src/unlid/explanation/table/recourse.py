@@ -12,10 +12,10 @@ import numpy as np
 
 from unlid.estimates import Flags, Floats, Integers
 from unlid.explanation.table.decision import Decision
-from unlid.explanation.table.levers import Levers, changed
+from unlid.explanation.table.levers import Levers
 from unlid.explanation.table.result import Recourse
 from unlid.explanation.table.task import TableTask
-from unlid.files.tables.dataset import sample_of
+from unlid.files.tables.dataset import changed, sample_of
 from unlid.models.table.predictor import Predictor
 
 MOST_LEVERS = 4

@@ -11,6 +11,7 @@ import numpy as np
 
 from unlid import progress
 from unlid.estimates import Floats, Integers
+from unlid.files.tables.dataset import changed
 
 Model = Callable[[Floats], Floats]
 
@@ -25,7 +26,7 @@ def sampled_values(
     below, own = model(background), model(rows)
     order, base = np.argsort(below[:, 0], kind="stable"), below.mean(0)
     pairs = (rng.integers(len(table), size=500) for table in (rows, background))
-    apart = _differ(rows[next(pairs)], background[next(pairs)]).sum(1).mean()
+    apart = changed(rows[next(pairs)], background[next(pairs)]).sum(1).mean()
     draws = max(2, int(calls / max(2 * apart - 2, 2)))
     repeats = draws // len(background)
     draws = repeats * len(background) or draws
@@ -52,10 +53,6 @@ def sampled_values(
     return values, errors, base
 
 
-def _differ(rows: Floats, partners: Floats) -> np.typing.NDArray[np.bool_]:
-    return np.asarray((rows != partners) & ~(np.isnan(rows) & np.isnan(partners)))
-
-
 def _walks(
     model: Model,
     rows: Floats,
@@ -70,7 +67,7 @@ def _walks(
     width, gains = rows.shape[1], []
     for part in np.array_split(np.arange(len(at)), 1 + len(at) * width**2 // _CHUNK_CELLS):
         row, partner = rows[at[part]], background[partners[part]]
-        differs = _differ(row, partner)
+        differs = changed(row, partner)
         ranks = np.where(differs, rng.random(row.shape), 2).argsort(1).argsort(1)
         lengths = differs.sum(1)
         draw, taken = np.nonzero(np.arange(1, width + 1) < lengths[:, None])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unlid.estimates import Floats, Integers
+from unlid.estimates import Flags, Floats, Integers
 from unlid.files.tables.features import Feature
 from unlid.files.tables.names import may_name_identifier, names_identifier
 from unlid.files.tables.spelling import tidy
@@ -119,8 +119,7 @@ class Dataset:
             if ours.levels is not None and theirs.levels is not None:
                 codes = {level: at for at, level in enumerate(ours.levels)}
                 new = [codes.setdefault(level, len(codes)) for level in theirs.levels]
-                own = np.nan_to_num(below[:, place], nan=-1).astype(np.int64)
-                below[:, place] = np.array([*new, np.nan])[own]
+                below[:, place] = recoded(below[:, place], new)
                 unseen = (*ours.unseen, *(new[at] for at in theirs.unseen))
                 ours = replace(ours, levels=tuple(codes), unseen=unseen)
                 if hasattr(ours.dtype, "categories") and ours.dtype != theirs.dtype:
@@ -129,6 +128,16 @@ class Dataset:
                 ours = replace(ours, dtype=_FLOAT)
             columns.append(ours)
         return Dataset(self.name, tuple(columns), np.vstack([self.matrix, below]))
+
+
+def changed(before: Floats, after: Floats) -> Flags:
+    """Where two rows, or sets of rows, differ. Two missing values do not."""
+    return np.asarray((before != after) & ~(np.isnan(before) & np.isnan(after)))
+
+
+def recoded(codes: Floats, new: Sequence[float]) -> Floats:
+    """Each code's entry in `new`. A missing one stays missing."""
+    return np.array([*new, np.nan], dtype=float)[np.nan_to_num(codes, nan=-1).astype(np.int64)]
 
 
 def is_identifier(name: str, values: Floats) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from unlid.errors import InputError
 from unlid.estimates import Floats
-from unlid.files.tables.dataset import Column, Dataset
+from unlid.files.tables.dataset import Column, Dataset, recoded
 from unlid.files.tables.log import ColumnReading, ReadingLog
 from unlid.files.tables.origin import Origin
 from unlid.files.tables.part import counted, quoted
@@ -200,10 +200,6 @@ def _are_numbers(column: Column, origin: Origin) -> bool:
     )
 
 
-def _recoded(values: Floats, new: Sequence[float]) -> Floats:
-    return np.array([*new, np.nan], dtype=float)[np.nan_to_num(values, nan=-1).astype(np.int64)]
-
-
 def _as_categories(column: Column, values: Floats) -> tuple[Column, Floats]:
     if column.levels is not None:
         return column, values
@@ -234,7 +230,7 @@ def _as_numbers(
                 "Give the table as the model was fitted on it, or a pipeline that encodes it. If "
                 "that marks a missing value, name it with `missing`."
             )
-    return Column(column.label, column.name), _recoded(values, numbers)
+    return Column(column.label, column.name), recoded(values, numbers)
 
 
 def _as_read(
@@ -256,7 +252,7 @@ def _as_read(
         log.assume(f"In “{column.name}”, the model gets {quoted(doubtful[:1])} as that text.")
     places = {keys[at]: code for code, at in enumerate(kept)}
     column = replace(column, levels=tuple(texts[at] for at in kept))
-    return column, _recoded(values, [places.get(key, np.nan) for key in keys])
+    return column, recoded(values, [places.get(key, np.nan) for key in keys])
 
 
 def _as_native(column: Column, values: Floats, log: ReadingLog) -> tuple[Column, Floats]:
@@ -297,7 +293,7 @@ def _as_known(
         else:
             codes.append(len(levels) if at in is_held else np.nan)
             levels += [level] * (at in is_held)
-    values, unseen = _recoded(values, codes), tuple(range(len(known), len(levels)))
+    values, unseen = recoded(values, codes), tuple(range(len(known), len(levels)))
     if respelt:
         log.note(f"In “{column.name}”, {quoted(respelt, 5)} took the model's own spelling.")
     are_numbers = all(isinstance(level, int | float) for level in levels)
